@@ -62,13 +62,19 @@ if(NOT CORDON_PLATFORM_FOLDERS)
   message(FATAL_ERROR "CORDON_PLATFORM is '${CORDON_PLATFORM}'; expected linux, macos, windows or other")
 endif()
 
-# Sets `result` to the sources in and below the current folder, less those of other systems.
+# Sets `result` to the sources in and below the current folder, less those of other systems and of the layers
+# that lie below it.
 function(cordon_sources result)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   foreach(folder linux macos windows other portable posix)
     if(NOT folder IN_LIST CORDON_PLATFORM_FOLDERS)
       list(FILTER sources EXCLUDE REGEX "(^|/)${folder}/")
     endif()
+  endforeach()
+  file(GLOB inner_layers RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  foreach(inner IN LISTS inner_layers)
+    cmake_path(GET inner PARENT_PATH folder)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
   endforeach()
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
@@ -78,6 +84,7 @@ endfunction()
 function(cordon_layer name)
   cmake_parse_arguments(LAYER "" "" "USES;LINKS" ${ARGN})
   cordon_sources(sources)
+  list(REMOVE_ITEM sources main.cpp)
   add_library(cordon_${name} STATIC ${sources})
   target_compile_features(cordon_${name} PUBLIC cxx_std_23)
   target_include_directories(cordon_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

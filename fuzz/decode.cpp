@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "launch/linux/watch/decode.hpp"
-#include "launch/linux/watch/noise.hpp"
-#include "os/text.hpp"
-#include "wire/status.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/watch/decode.hpp"
+#include "launcher/linux/watch/noise.hpp"
+#include "launcher/protocol/status.hpp"
 
 using namespace cordon;
 
@@ -24,13 +24,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   seccomp_data raw{};
   constexpr std::size_t header = 2 + sizeof raw.args;
   if (size < header) return 0;
-  const launch::Syscall& entry = launch::syscall_table()[data[0] % launch::syscall_table().size()];
-  raw.arch = launch::architectures()[data[1] % launch::architectures().size()].audit_value;
+  const launcher::Syscall& entry = launcher::syscall_table()[data[0] % launcher::syscall_table().size()];
+  raw.arch = launcher::architectures()[data[1] % launcher::architectures().size()].audit_value;
   std::memcpy(raw.args, data + 2, sizeof raw.args);
   std::string memory(reinterpret_cast<const char*>(data) + header, size - header);
   memory.resize(std::size_t{3} * 4096, data[1] > 127 ? 'x' : '\0');
 
-  const auto call = launch::decode(entry, raw, [&](std::uint64_t address, std::span<char> buffer) {
+  const auto call = launcher::decode(entry, raw, [&](std::uint64_t address, std::span<char> buffer) {
     if (address > memory.size() || buffer.size() > memory.size() - address) return EFAULT;
     memory.copy(buffer.data(), buffer.size(), address);
     return 0;
@@ -40,18 +40,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   // A metadata call that decoded as anything else would escape mediation.
-  require(launch::changes_metadata(call->action) == launch::changes_metadata(entry.action));
+  require(launcher::changes_metadata(call->action) == launcher::changes_metadata(entry.action));
   for (const std::string& text :
        {call->target.path, call->source.path, call->attribute, call->address.text}) {
     require(text.size() < PATH_MAX && !text.contains('\0'));
   }
 
-  wire::Refusal refusal{.operation = entry.name, .path = call->target.path, .program = call->source.path};
-  refusal.noise = launch::judge_noise(refusal, {call->source.path, call->attribute});
-  std::string bytes = wire::encode(wire::refusal_record(refusal));
-  wire::Status status;
-  status.apply(wire::take_record(bytes).value());
+  protocol::Refusal refusal{.operation = entry.name, .path = call->target.path, .program = call->source.path};
+  refusal.noise = launcher::judge_noise(refusal, {call->source.path, call->attribute});
+  std::string bytes = protocol::encode(protocol::refusal_record(refusal));
+  protocol::Status status;
+  status.apply(protocol::take_record(bytes).value());
   require(bytes.empty() && status.refusals.at(0).path == refusal.path &&
-          os::is_utf8(os::inert(refusal.path)));
+          base::is_utf8(base::inert(refusal.path)));
   return 0;
 }

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "mcp/server.hpp"
-#include "rpc/message.hpp"
-#include "tools/encoding.hpp"
+#include "frontends/mcp/server.hpp"
+#include "frontends/rpc/message.hpp"
+#include "frontends/tools/encoding.hpp"
 
 namespace {
 

@@ -1,9 +1,9 @@
 // Every parser that the proxy points at a client's or a server's bytes. No connection is made.
 #include <cstdlib>
 
-#include "os/text.hpp"
-#include "proxy/http_messages.hpp"
-#include "proxy/socks.hpp"
+#include "base/text.hpp"
+#include "execution/proxy/http_messages.hpp"
+#include "execution/proxy/socks.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -15,7 +15,7 @@ void require(bool holds) {
 // What is checked must be what a report names and what the next proxy is asked for.
 void check_endpoint(const policy::Endpoint& endpoint) {
   const std::string text = to_string(endpoint);
-  require(text == os::inert(text) && !text.contains(' '));
+  require(text == base::inert(text) && !text.contains(' '));
   require(policy::parse_host_pattern(text).value().matches(endpoint));
   require(to_string(socks::parse_request(socks::request(endpoint)).value()) == text);
 }
@@ -32,7 +32,7 @@ void read_request(std::string_view bytes) {
 
   // An upstream proxy must find one request, for the same endpoint, with all that follows as its body.
   const Upstream next;
-  const std::string forwarded = os::concat(forwarded_request(request.head(), *target, &next), *body);
+  const std::string forwarded = base::concat(forwarded_request(request.head(), *target, &next), *body);
   if (forwarded.size() > largest_head) return;
   std::string_view rest = forwarded;
   HttpParser again(HttpParser::Kind::request);

@@ -1,3 +1,5 @@
+cordon_layer(launcher USES protocol)
+
 add_executable(cordon_launch_program main.cpp)
-target_link_libraries(cordon_launch_program PRIVATE cordon_launch)
+target_link_libraries(cordon_launch_program PRIVATE cordon_launcher)
 cordon_program(cordon_launch_program cordon-launch)

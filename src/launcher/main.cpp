@@ -1,6 +1,6 @@
-#include "launch/launch.hpp"
-#include "os/conventions.hpp"
+#include "base/conventions.hpp"
+#include "launcher/launch.hpp"
 
 int main(int argc, char** argv) {
-  return cordon::launch::launcher_main(cordon::os::program_arguments(argc, argv));
+  return cordon::launcher::launcher_main(cordon::base::program_arguments(argc, argv));
 }

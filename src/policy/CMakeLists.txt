@@ -1,1 +1,1 @@
-cordon_layer(policy USES os)
+cordon_layer(policy USES base)

@@ -3,10 +3,10 @@
 #include <array>
 #include <cstdint>
 
-#include "os/environment.hpp"
-#include "os/files.hpp"
-#include "os/path.hpp"
-#include "os/text.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -44,7 +44,7 @@ std::string digest(std::string_view text) {
 }
 
 std::string label_of(const std::string& entry) {
-  return os::child_of(entry, "workspace");
+  return base::child_of(entry, "workspace");
 }
 
 }  // namespace
@@ -54,37 +54,39 @@ std::span<const CacheVariable> cache_variables() {
 }
 
 std::string usual_cache_home() {
-  const std::optional<std::string> base = os::xdg_directory("XDG_CACHE_HOME", ".cache");
-  return base ? os::child_of(*base, "cordon") : "";
+  const std::optional<std::string> base = base::xdg_directory("XDG_CACHE_HOME", ".cache");
+  return base ? base::child_of(*base, "cordon") : "";
 }
 
 std::string prepare_cache(const std::string& cache_home, const std::string& workspace) {
-  const WorkspaceCache cache{workspace, os::child_of(cache_home, digest(workspace))};
+  const WorkspaceCache cache{workspace, base::child_of(cache_home, digest(workspace))};
   const std::string label = label_of(cache.entry);
-  const os::FileKind kind = os::kind_of(label);
-  const std::string owner = kind == os::FileKind::regular ? os::read_file(label, max_label).value_or("") : "";
-  if (owner == workspace && os::kind_of(cache.data()) == os::FileKind::directory) return cache.data();
+  const base::FileKind kind = base::kind_of(label);
+  const std::string owner =
+      kind == base::FileKind::regular ? base::read_file(label, max_label).value_or("") : "";
+  if (owner == workspace && base::kind_of(cache.data()) == base::FileKind::directory) return cache.data();
   // Inside another sandbox, whose caches these variables name, making one would only be refused.
-  if (os::is_within(os::variable(variables[0].name).value_or(""), cache_home)) return "";
+  if (base::is_within(base::variable(variables[0].name).value_or(""), cache_home)) return "";
   // The label is empty while another launch is writing it.
-  const bool is_free = kind == os::FileKind::absent ||
-                       (kind == os::FileKind::regular && (owner.empty() || owner == workspace));
-  if (!is_free || os::kind_of(cache.entry) == os::FileKind::link || !os::make_directories(cache.data(), 0700))
+  const bool is_free = kind == base::FileKind::absent ||
+                       (kind == base::FileKind::regular && (owner.empty() || owner == workspace));
+  if (!is_free || base::kind_of(cache.entry) == base::FileKind::link ||
+      !base::make_directories(cache.data(), 0700))
     return "";
-  if (kind == os::FileKind::absent && !os::create_file(label, workspace) &&
-      os::kind_of(label) != os::FileKind::regular)
+  if (kind == base::FileKind::absent && !base::create_file(label, workspace) &&
+      base::kind_of(label) != base::FileKind::regular)
     return "";
-  return os::kind_of(cache.data()) == os::FileKind::directory ? cache.data() : "";
+  return base::kind_of(cache.data()) == base::FileKind::directory ? cache.data() : "";
 }
 
 std::vector<WorkspaceCache> list_caches(const std::string& cache_home) {
   std::vector<WorkspaceCache> caches;
-  for (const std::string& name : os::list_directory(cache_home)) {
-    const std::string entry = os::child_of(cache_home, name);
-    if (os::kind_of(entry) != os::FileKind::directory ||
-        os::kind_of(label_of(entry)) != os::FileKind::regular)
+  for (const std::string& name : base::list_directory(cache_home)) {
+    const std::string entry = base::child_of(cache_home, name);
+    if (base::kind_of(entry) != base::FileKind::directory ||
+        base::kind_of(label_of(entry)) != base::FileKind::regular)
       continue;
-    caches.push_back({os::read_file(label_of(entry), max_label).value_or(""), entry});
+    caches.push_back({base::read_file(label_of(entry), max_label).value_or(""), entry});
   }
   std::ranges::sort(caches, {}, &WorkspaceCache::workspace);
   return caches;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "os/path.hpp"
+#include "base/path.hpp"
 
 // Tools that cannot write the host's caches get caches of their own, one set for each workspace, so that no
 // command can poison what another project or the user builds from.
@@ -26,7 +26,7 @@ struct WorkspaceCache {
   /// Holds the name of the workspace, out of the commands' reach, and `data`.
   std::string entry;
 
-  [[nodiscard]] std::string data() const { return os::child_of(entry, "data"); }
+  [[nodiscard]] std::string data() const { return base::child_of(entry, "data"); }
 };
 
 /// Makes the cache if it is absent, and returns its data directory. Empty if that cannot be done.

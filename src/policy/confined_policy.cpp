@@ -1,10 +1,10 @@
 #include "cordon/confined_policy.hpp"
 
-#include "os/conventions.hpp"
-#include "os/files.hpp"
-#include "os/path.hpp"
-#include "os/result.hpp"
-#include "os/text.hpp"
+#include "base/conventions.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/roots.hpp"
@@ -13,20 +13,20 @@
 namespace cordon {
 namespace {
 
-using os::concat;
-using os::quote;
+using base::concat;
+using base::quote;
 using policy::innermost;
 using Paths = std::vector<std::string>;
 using Rules = std::vector<PathRule>;
 
 void add(Rules& list, const std::string& path, std::string_view rule) {
   const PathRule entry{path, std::string(rule)};
-  if (!os::contains(list, entry)) list.push_back(entry);
+  if (!base::contains(list, entry)) list.push_back(entry);
 }
 
-Result<os::ResolvedPath> resolve_grant(const std::string& path, const Policy& policy) {
-  os::ResolvedPath resolved = CORDON_TRY(os::resolve_path(path));
-  if (resolved.links.empty() || !os::contains(policy.approved, path)) return resolved;
+Result<base::ResolvedPath> resolve_grant(const std::string& path, const Policy& policy) {
+  base::ResolvedPath resolved = CORDON_TRY(base::resolve_path(path));
+  if (resolved.links.empty() || !base::contains(policy.approved, path)) return resolved;
   return fail("GRANT_REDIRECTED",
               concat("the approved ", quote(path), " now leads to ", quote(resolved.path)));
 }
@@ -38,7 +38,7 @@ Result<> resolve_all(Paths& paths, const Policy& policy) {
 
 Result<> add_trusted(const Policy& policy, const Rules& roots, Rules& read_only) {
   for (const std::string& path : policy.trusted) {
-    const os::ResolvedPath resolved = CORDON_TRY(os::resolve_path(path));
+    const base::ResolvedPath resolved = CORDON_TRY(base::resolve_path(path));
     if (const std::string* link = policy::replaceable_link(resolved, roots)) {
       return fail(
           codes::sandbox_unavailable,
@@ -46,7 +46,7 @@ Result<> add_trusted(const Policy& policy, const Rules& roots, Rules& read_only)
                  ", which the command could replace; name the real path, or narrow what is writable"));
     }
     for (const PathRule& root : roots) {
-      if (os::is_within(root.path, resolved.path)) {
+      if (base::is_within(root.path, resolved.path)) {
         return fail(codes::usage,
                     concat(quote(root.path), " cannot be made writable: it is part of cordon's own ",
                            quote(resolved.path)));
@@ -61,7 +61,7 @@ Result<> add_trusted(const Policy& policy, const Rules& roots, Rules& read_only)
 }
 
 /// The path, and every link on the way that a command could point elsewhere.
-Paths with_links(const os::ResolvedPath& resolved, const Rules& roots) {
+Paths with_links(const base::ResolvedPath& resolved, const Rules& roots) {
   Paths paths{resolved.path};
   for (const std::string& link : resolved.links) {
     if (innermost(roots, link) != nullptr) paths.push_back(link);
@@ -73,27 +73,26 @@ Paths with_links(const os::ResolvedPath& resolved, const Rules& roots) {
 Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_only) {
   Paths asked;
   for (const std::string& path : policy.guards.protect) {
-    const bool is_relative = !path.empty() && !os::is_absolute(path);
-    os::append(
-        asked,
-        with_links(CORDON_TRY(os::resolve_path(is_relative ? os::child_of(policy.workspace, path) : path)),
-                   roots.writable));
+    const bool is_relative = !path.empty() && !base::is_absolute(path);
+    base::append(asked, with_links(CORDON_TRY(base::resolve_path(
+                                       is_relative ? base::child_of(policy.workspace, path) : path)),
+                                   roots.writable));
   }
   Paths all = asked;
   if (policy.guards.protect_git != Demand::off) {
     for (const std::string& path : roots.git_control_paths) {
-      const os::ResolvedPath resolved = os::resolve_path(path).value_or(os::ResolvedPath{.path = path});
+      const base::ResolvedPath resolved = base::resolve_path(path).value_or(base::ResolvedPath{.path = path});
       for (const std::string& each : with_links(resolved, roots.writable)) {
         // A link to the workspace itself, or above, must not make all of it read-only.
-        if (innermost(roots.writable, each) != nullptr && !os::is_within(policy.workspace, each))
+        if (innermost(roots.writable, each) != nullptr && !base::is_within(policy.workspace, each))
           all.push_back(each);
       }
     }
   }
   for (const std::string& path : all) {
-    if (os::contains(policy.write, path)) continue;
+    if (base::contains(policy.write, path)) continue;
     for (const std::string& grant : policy.write) {
-      if (!os::is_within(grant, path)) continue;
+      if (!base::is_within(grant, path)) continue;
       return fail(codes::usage, concat(quote(grant), " lies in the protected ", quote(path),
                                        ", which can be granted only as a whole"));
     }
@@ -105,12 +104,12 @@ Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_o
 
 /// Hides `path` but for `open`, by hiding the siblings on the way down to each exception.
 void hide_around(const std::string& path, const Paths& open, Paths& hidden) {
-  if (std::ranges::none_of(open, [&](const std::string& each) { return os::is_within(each, path); })) {
+  if (std::ranges::none_of(open, [&](const std::string& each) { return base::is_within(each, path); })) {
     hidden.push_back(path);
-  } else if (!os::contains(open, path)) {
-    for (const std::string& name : os::list_directory(path)) {
-      const std::string child = os::child_of(path, name);
-      if (os::kind_of(child) != os::FileKind::link) hide_around(child, open, hidden);
+  } else if (!base::contains(open, path)) {
+    for (const std::string& name : base::list_directory(path)) {
+      const std::string child = base::child_of(path, name);
+      if (base::kind_of(child) != base::FileKind::link) hide_around(child, open, hidden);
     }
   }
 }
@@ -118,27 +117,27 @@ void hide_around(const std::string& path, const Paths& open, Paths& hidden) {
 Result<Paths> derive_hidden(const Policy& policy, const Rules& roots) {
   if (policy.guards.hide.empty()) return Paths{};
   Paths open = policy::paths_of(roots);
-  os::append(open, policy.guards.reveal);
+  base::append(open, policy.guards.reveal);
   open.push_back(policy.workspace);
   Paths hidden;
   for (const std::string& entry : policy.guards.hide) {
     for (const std::string& path : CORDON_TRY(policy::expand_hidden(entry))) {
-      const std::string resolved = CORDON_TRY(os::resolve_path(path)).path;
-      if (os::is_within_any(resolved, policy.guards.reveal)) continue;
-      const bool is_needed = os::is_root(resolved) || resolved == "/dev" || resolved == "/proc" ||
-                             (os::contains(open, resolved) && !os::contains(policy.write, resolved));
+      const std::string resolved = CORDON_TRY(base::resolve_path(path)).path;
+      if (base::is_within_any(resolved, policy.guards.reveal)) continue;
+      const bool is_needed = base::is_root(resolved) || resolved == "/dev" || resolved == "/proc" ||
+                             (base::contains(open, resolved) && !base::contains(policy.write, resolved));
       if (is_needed)
         return fail(codes::usage, concat(quote(resolved), " cannot be hidden: the command needs it"));
       hide_around(resolved, open, hidden);
     }
   }
-  return os::outermost(std::move(hidden));
+  return base::outermost(std::move(hidden));
 }
 
 Result<> resolve_sockets(Policy& policy, const Rules& roots) {
   for (std::string& socket : policy.guards.allow_sockets) {
     if (socket.starts_with('@')) continue;
-    const os::ResolvedPath resolved = CORDON_TRY(resolve_grant(socket, policy));
+    const base::ResolvedPath resolved = CORDON_TRY(resolve_grant(socket, policy));
     if (const std::string* link = policy::replaceable_link(resolved, roots)) {
       return fail(codes::usage, concat("the allowed socket ", quote(socket), " goes through the link ",
                                        quote(*link), ", which commands can change; name the real path"));
@@ -152,12 +151,12 @@ Result<> resolve_sockets(Policy& policy, const Rules& roots) {
 
 Result<std::string> resolve_workspace(const std::string& path) {
   if (path.empty()) return fail(codes::usage, "the workspace path is empty");
-  os::ResolvedPath resolved = CORDON_TRY(os::resolve_path(path));
+  base::ResolvedPath resolved = CORDON_TRY(base::resolve_path(path));
   // Asking for the path as given keeps `absent/..` from passing as its tidied form.
-  if (resolved.kind == os::FileKind::directory && os::kind_of(path + "/.") == os::FileKind::directory) {
+  if (resolved.kind == base::FileKind::directory && base::kind_of(path + "/.") == base::FileKind::directory) {
     return std::move(resolved.path);
   }
-  const bool is_file = resolved.kind == os::FileKind::regular || resolved.kind == os::FileKind::other;
+  const bool is_file = resolved.kind == base::FileKind::regular || resolved.kind == base::FileKind::other;
   return fail(codes::usage, concat("the workspace ", quote(path),
                                    is_file ? " is not a directory" : " does not exist or cannot be entered"));
 }
@@ -167,9 +166,9 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
     return fail(codes::usage, "danger-full-access is not a confined mode: such a command is run as it is");
   }
   policy.workspace = CORDON_TRY(resolve_workspace(policy.workspace));
-  if (!os::conventions.shares_temp) policy.temp = TempArea::private_directory;
+  if (!base::conventions.shares_temp) policy.temp = TempArea::private_directory;
   if (!policy.temp_directory.empty()) {
-    policy.temp_directory = CORDON_TRY(os::resolve_path(policy.temp_directory)).path;
+    policy.temp_directory = CORDON_TRY(base::resolve_path(policy.temp_directory)).path;
   }
   CORDON_TRY(resolve_all(policy.write, policy));
   CORDON_TRY(resolve_all(policy.guards.reveal, policy));

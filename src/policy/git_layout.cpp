@@ -1,16 +1,16 @@
 #include "policy/git_layout.hpp"
 
-#include "os/environment.hpp"
-#include "os/files.hpp"
-#include "os/path.hpp"
-#include "os/temp_directories.hpp"
-#include "os/text.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/temp_directories.hpp"
+#include "base/text.hpp"
 
 namespace cordon::policy {
 namespace {
 
-using os::child_of;
-using os::FileKind;
+using base::child_of;
+using base::FileKind;
 using Paths = std::vector<std::string>;
 
 constexpr std::size_t max_file = 1 << 20;
@@ -24,25 +24,25 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string contents_of(const std::string& path) {
-  return os::kind_of(path) == FileKind::regular ? os::read_file(path, max_file).value_or("") : "";
+  return base::kind_of(path) == FileKind::regular ? base::read_file(path, max_file).value_or("") : "";
 }
 
 /// Empty if `pointer` is, or if it passes a link that lies in `untrusted`.
 std::string follow(const std::string& base, std::string_view pointer, const Paths& untrusted = {}) {
   pointer = trimmed(pointer);
   if (pointer.empty()) return "";
-  const Result<os::ResolvedPath> target =
-      os::resolve_path(os::is_absolute(pointer) ? pointer : child_of(base, pointer));
-  const auto is_untrusted = [&](const std::string& link) { return os::is_within_any(link, untrusted); };
+  const Result<base::ResolvedPath> target =
+      base::resolve_path(base::is_absolute(pointer) ? pointer : child_of(base, pointer));
+  const auto is_untrusted = [&](const std::string& link) { return base::is_within_any(link, untrusted); };
   return target && std::ranges::none_of(target->links, is_untrusted) ? target->path : "";
 }
 
 /// Every value of `key` in a file of git's config syntax, whatever its section.
 Paths values_of(std::string_view config, std::string_view key) {
   Paths values;
-  for (const std::string_view line : os::split(config, '\n')) {
+  for (const std::string_view line : base::split(config, '\n')) {
     const std::size_t equals = line.find('=');
-    if (equals != std::string_view::npos && os::ascii_lower(trimmed(line.substr(0, equals))) == key) {
+    if (equals != std::string_view::npos && base::ascii_lower(trimmed(line.substr(0, equals))) == key) {
       values.emplace_back(trimmed(line.substr(equals + 1)));
     }
   }
@@ -55,8 +55,8 @@ std::string configured_work_tree(const std::string& repository, const Paths& unt
 }
 
 bool is_repository(const std::string& directory) {
-  return os::kind_of(directory + "/HEAD") != FileKind::absent &&
-         os::kind_of(directory + "/objects") != FileKind::absent;
+  return base::kind_of(directory + "/HEAD") != FileKind::absent &&
+         base::kind_of(directory + "/objects") != FileKind::absent;
 }
 
 class Collector {
@@ -83,8 +83,8 @@ class Collector {
     for (const std::string& path : values_of(contents_of(workspace + "/.gitmodules"), "path")) {
       if (--listed_budget_ < 0) return;
       const std::string work_tree = follow(workspace, path);
-      if (work_tree == workspace || !os::is_within(work_tree, workspace)) continue;
-      if (os::kind_of(work_tree + "/.git") == FileKind::directory)
+      if (work_tree == workspace || !base::is_within(work_tree, workspace)) continue;
+      if (base::kind_of(work_tree + "/.git") == FileKind::directory)
         add_repository(work_tree + "/.git", work_tree);
       add_embedded_submodules(work_tree);
     }
@@ -93,9 +93,9 @@ class Collector {
  private:
   void add_named(const std::string& base, const Paths& values) {
     for (const std::string& value : values) {
-      const std::string path = os::expand_home(value).value_or("");
-      if (os::is_absolute(path) || (!path.empty() && !base.empty())) {
-        paths_.push_back(os::is_absolute(path) ? path : child_of(base, path));
+      const std::string path = base::expand_home(value).value_or("");
+      if (base::is_absolute(path) || (!path.empty() && !base.empty())) {
+        paths_.push_back(base::is_absolute(path) ? path : child_of(base, path));
       }
     }
   }
@@ -103,15 +103,16 @@ class Collector {
   /// A directory that is too large or closed to look into is protected whole.
   Paths directories_in(const std::string& parent) {
     Paths found;
-    if (os::kind_of(parent) == FileKind::absent) return found;
-    const Paths names = os::list_directory(parent);
-    if (std::ssize(names) > budget_ || os::kind_of(parent + "/.") == FileKind::absent) {
+    if (base::kind_of(parent) == FileKind::absent) return found;
+    const Paths names = base::list_directory(parent);
+    if (std::ssize(names) > budget_ || base::kind_of(parent + "/.") == FileKind::absent) {
       paths_.push_back(parent);
       return found;
     }
     budget_ -= std::ssize(names);
     for (const std::string& name : names) {
-      if (os::kind_of(child_of(parent, name)) == FileKind::directory) found.push_back(child_of(parent, name));
+      if (base::kind_of(child_of(parent, name)) == FileKind::directory)
+        found.push_back(child_of(parent, name));
     }
     return found;
   }
@@ -119,13 +120,13 @@ class Collector {
   /// A submodule's name may hold slashes.
   void add_submodules(const std::string& modules) {
     for (const std::string& directory : directories_in(modules)) {
-      if (os::kind_of(directory + "/config") != FileKind::regular) {
+      if (base::kind_of(directory + "/config") != FileKind::regular) {
         add_submodules(directory);
         continue;
       }
       const std::string work_tree = configured_work_tree(directory);
       add_repository(directory, work_tree);
-      if (!work_tree.empty() && os::kind_of(work_tree + "/.git") == FileKind::regular)
+      if (!work_tree.empty() && base::kind_of(work_tree + "/.git") == FileKind::regular)
         paths_.push_back(work_tree + "/.git");
     }
   }
@@ -140,7 +141,7 @@ class Collector {
 GitLayout find_git_layout(const std::string& workspace, const std::vector<std::string>& writable) {
   GitLayout layout;
   const std::string dot_git = child_of(workspace, ".git");
-  const FileKind kind = os::kind_of(dot_git);
+  const FileKind kind = base::kind_of(dot_git);
   if (kind == FileKind::absent) return layout;
 
   std::string repository = dot_git;
@@ -160,20 +161,20 @@ GitLayout find_git_layout(const std::string& workspace, const std::vector<std::s
   if (kind == FileKind::regular) {
     // An earlier command may have had the shared temp area even if this one does not.
     Paths untrusted = writable;
-    os::append(untrusted, os::host_temp_directories());
-    untrusted.insert(untrusted.end(), {"/dev/shm", os::variable("TMPDIR").value_or("/tmp")});
+    base::append(untrusted, base::host_temp_directories());
+    untrusted.insert(untrusted.end(), {"/dev/shm", base::variable("TMPDIR").value_or("/tmp")});
     bool points_back = false;
     const std::string common = follow(repository, contents_of(repository + "/commondir"));
-    if (!common.empty() && os::parent_of(repository) == child_of(common, "worktrees")) {
+    if (!common.empty() && base::parent_of(repository) == child_of(common, "worktrees")) {
       points_back = follow(repository, contents_of(repository + "/gitdir"), untrusted) == dot_git &&
-                    !os::is_within_any(repository, writable);
+                    !base::is_within_any(repository, writable);
       repository = common;
     } else {
       points_back = configured_work_tree(repository, untrusted) == workspace &&
-                    os::kind_of(repository + "/config") == FileKind::regular;
+                    base::kind_of(repository + "/config") == FileKind::regular;
     }
-    if (points_back && is_repository(repository) && !os::is_within(workspace, repository) &&
-        !os::is_within_any(repository, writable)) {
+    if (points_back && is_repository(repository) && !base::is_within(workspace, repository) &&
+        !base::is_within_any(repository, writable)) {
       layout.outside_directory = repository;
     }
   }

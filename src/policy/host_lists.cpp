@@ -1,7 +1,7 @@
 #include "policy/host_lists.hpp"
 
-#include "os/result.hpp"
-#include "os/text.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -29,11 +29,11 @@ Result<std::vector<std::string_view>> members_of(std::string_view entry) {
   if (!entry.starts_with('@')) return std::vector{entry};
   std::vector<std::string> names;
   for (const HostList& list : lists) {
-    if (list.name == entry) return os::split(list.patterns, ' ');
+    if (list.name == entry) return base::split(list.patterns, ' ');
     names.emplace_back(list.name);
   }
-  return fail(codes::usage,
-              os::concat("unknown host list ", os::quote(entry), "; the lists are ", os::join(names, ", ")));
+  return fail(codes::usage, base::concat("unknown host list ", base::quote(entry), "; the lists are ",
+                                         base::join(names, ", ")));
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ Result<std::vector<std::string>> expand_host_patterns(const std::vector<std::str
   const std::vector<HostPattern> patterns = CORDON_TRY(parse_host_patterns(entries));
   std::vector<std::string> texts;
   for (const HostPattern& pattern : patterns) {
-    if (std::string text = to_string(pattern); !os::contains(texts, text)) texts.push_back(std::move(text));
+    if (std::string text = to_string(pattern); !base::contains(texts, text)) texts.push_back(std::move(text));
   }
   return texts;
 }

@@ -1,7 +1,7 @@
 #include "policy/host_pattern.hpp"
 
-#include "os/result.hpp"
-#include "os/text.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -27,12 +27,12 @@ Result<> check_name(std::string_view name) {
     if (static_cast<unsigned char>(name[at]) >= 0x80) {
       return malformed("the name is not ASCII; write it in its xn-- form");
     }
-    return malformed(os::concat(os::quote(name.substr(at, 1)), " is no part of a host name"));
+    return malformed(base::concat(base::quote(name.substr(at, 1)), " is no part of a host name"));
   }
   if (name.starts_with('.') || name.ends_with('.') || name.contains("..")) {
     return malformed("the name has an empty label");
   }
-  for (const std::string_view label : os::split(name, '.')) {
+  for (const std::string_view label : base::split(name, '.')) {
     if (label.size() > longest_label) return malformed("a label is longer than 63 bytes");
   }
   return {};
@@ -55,7 +55,7 @@ Result<Authority> split_authority(std::string_view text) {
   if (colon == npos) return Authority{text, std::nullopt};
   const std::string_view digits = text.substr(colon + 1);
   if (digits.contains(':')) return malformed("an IPv6 address goes in brackets, as in [::1]:8080");
-  const std::optional<std::uint16_t> port = os::parse_number<std::uint16_t>(digits);
+  const std::optional<std::uint16_t> port = base::parse_number<std::uint16_t>(digits);
   if (!port || *port == 0) return malformed("the port is not a number from 1 to 65535");
   return Authority{text.substr(0, colon), port};
 }
@@ -73,7 +73,7 @@ Result<HostPattern> parse_pattern(std::string_view text) {
   if (host.address && wildcard) return malformed("an address has no subdomains");
   // Whoever writes 8080 or 010.0.0.1 in a policy hardly means 0.0.31.144 or 8.0.0.1.
   if (host.address && !authority.host.starts_with('[') && host.text != authority.host) {
-    return malformed(os::concat("it would mean ", host.text, "; write an address as four decimal numbers"));
+    return malformed(base::concat("it would mean ", host.text, "; write an address as four decimal numbers"));
   }
   return HostPattern{wildcard ? HostPattern::Scope::subdomains : HostPattern::Scope::exact, std::move(host),
                      authority.port};
@@ -82,11 +82,11 @@ Result<HostPattern> parse_pattern(std::string_view text) {
 }  // namespace
 
 Host Host::of(const IpAddress& address) {
-  return {address.is_v4() ? to_string(address) : os::concat("[", to_string(address), "]"), address};
+  return {address.is_v4() ? to_string(address) : base::concat("[", to_string(address), "]"), address};
 }
 
 bool Host::is_below(std::string_view domain) const {
-  return !address && text.ends_with(os::concat(".", domain));
+  return !address && text.ends_with(base::concat(".", domain));
 }
 
 bool HostPattern::matches(const Endpoint& endpoint) const {
@@ -98,9 +98,9 @@ bool HostPattern::matches(const Endpoint& endpoint) const {
 Result<Host> parse_host(std::string_view text) {
   if (text.starts_with('[') || text.contains(':')) return parse_v6_host(text);
   if (text.ends_with('.')) text.remove_suffix(1);
-  std::string name = os::ascii_lower(text);
+  std::string name = base::ascii_lower(text);
   CORDON_TRY(check_name(name));
-  if (!is_numeric(os::split(name, '.').back())) return Host{std::move(name), std::nullopt};
+  if (!is_numeric(base::split(name, '.').back())) return Host{std::move(name), std::nullopt};
   const std::optional<IpAddress> address = parse_ip_address(name);
   if (!address) return malformed("the IPv4 address is not valid");
   return Host::of(*address);
@@ -116,18 +116,18 @@ Result<Endpoint> parse_endpoint(std::string_view text, std::optional<std::uint16
 Result<HostPattern> parse_host_pattern(std::string_view text) {
   Result<HostPattern> pattern = parse_pattern(text);
   if (pattern) return pattern;
-  return malformed(os::concat("bad host pattern ", os::quote(text), ": ", pattern.error().message));
+  return malformed(base::concat("bad host pattern ", base::quote(text), ": ", pattern.error().message));
 }
 
 std::string to_string(const Endpoint& endpoint) {
-  return os::concat(endpoint.host.text, ":", std::to_string(endpoint.port));
+  return base::concat(endpoint.host.text, ":", std::to_string(endpoint.port));
 }
 
 std::string to_string(const HostPattern& pattern) {
   const std::string_view wildcard = pattern.scope == HostPattern::Scope::exact ? ""
                                     : pattern.scope == HostPattern::Scope::any ? "*"
                                                                                : "*.";
-  return os::concat(wildcard, pattern.host.text, pattern.port ? ":" + std::to_string(*pattern.port) : "");
+  return base::concat(wildcard, pattern.host.text, pattern.port ? ":" + std::to_string(*pattern.port) : "");
 }
 
 bool is_listed(const std::vector<HostPattern>& patterns, const Endpoint& endpoint) {

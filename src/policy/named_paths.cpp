@@ -1,9 +1,9 @@
 #include "policy/named_paths.hpp"
 
-#include "os/environment.hpp"
-#include "os/files.hpp"
-#include "os/path.hpp"
-#include "os/text.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -22,7 +22,7 @@ constexpr std::string_view credentials_in_config =
 
 std::unexpected<Error> unknown_list(const std::string& entry, std::string_view known) {
   return fail(codes::usage,
-              os::concat("unknown list ", os::quote(entry), "; expected ", known, " or a path"));
+              base::concat("unknown list ", base::quote(entry), "; expected ", known, " or a path"));
 }
 
 }  // namespace
@@ -33,10 +33,10 @@ Result<Paths> expand_hidden(const std::string& entry) {
   Paths paths;
   const auto add = [&](const std::optional<std::string>& base, std::string_view names) {
     if (!base) return;
-    for (const std::string_view name : os::split(names, ' ')) paths.push_back(os::child_of(*base, name));
+    for (const std::string_view name : base::split(names, ' ')) paths.push_back(base::child_of(*base, name));
   };
-  add(os::home_directory(), credentials_in_home);
-  add(os::xdg_directory("XDG_CONFIG_HOME", ".config"), credentials_in_config);
+  add(base::home_directory(), credentials_in_home);
+  add(base::xdg_directory("XDG_CONFIG_HOME", ".config"), credentials_in_config);
   return paths;
 }
 
@@ -44,7 +44,7 @@ Result<Paths> expand_devices(const std::string& entry) {
   if (!entry.starts_with('@')) return Paths{entry};
   if (entry != "@gpu") return unknown_list(entry, "@gpu");
   Paths paths;
-  for (const std::string& name : os::list_directory("/dev")) {
+  for (const std::string& name : base::list_directory("/dev")) {
     if (name.starts_with("nvidia") || name == "dri" || name == "kfd" || name == "dxg" || name == "accel") {
       paths.push_back("/dev/" + name);
     }
@@ -55,7 +55,7 @@ Result<Paths> expand_devices(const std::string& entry) {
 Paths open_sockets(const Policy& policy) {
   Paths paths{"/run/systemd/userdb", "/var/lib/sss/pipes/nss", "/run/nslcd/socket",
               "/run/samba/winbindd/pipe"};
-  os::append(paths, policy.guards.allow_sockets);
+  base::append(paths, policy.guards.allow_sockets);
   paths.push_back(policy.workspace);
   if (!policy.temp_directory.empty()) paths.push_back(policy.temp_directory);
   // These would carry a name out through a closed network.

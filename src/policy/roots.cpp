@@ -1,10 +1,10 @@
 #include "policy/roots.hpp"
 
-#include "os/environment.hpp"
-#include "os/files.hpp"
-#include "os/result.hpp"
-#include "os/temp_directories.hpp"
-#include "os/text.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/result.hpp"
+#include "base/temp_directories.hpp"
+#include "base/text.hpp"
 #include "policy/caches.hpp"
 #include "policy/git_layout.hpp"
 #include "policy/named_paths.hpp"
@@ -12,8 +12,8 @@
 namespace cordon::policy {
 namespace {
 
-using os::concat;
-using os::quote;
+using base::concat;
+using base::quote;
 using Rules = std::vector<PathRule>;
 
 void add(Rules& list, std::string path, std::string_view rule) {
@@ -21,30 +21,31 @@ void add(Rules& list, std::string path, std::string_view rule) {
 }
 
 void add_if_directory(Rules& roots, const std::string& path, std::string_view rule) {
-  const Result<os::ResolvedPath> resolved = os::resolve_path(path);
-  if (resolved && resolved->kind == os::FileKind::directory) add(roots, resolved->path, rule);
+  const Result<base::ResolvedPath> resolved = base::resolve_path(path);
+  if (resolved && resolved->kind == base::FileKind::directory) add(roots, resolved->path, rule);
 }
 
 void add_host_temp(Rules& roots) {
-  for (const std::string& directory : os::host_temp_directories())
+  for (const std::string& directory : base::host_temp_directories())
     add_if_directory(roots, directory, rules::temp);
-  const std::optional<std::string> named = os::variable("TMPDIR");
+  const std::optional<std::string> named = base::variable("TMPDIR");
   if (!named || !named->starts_with('/')) return;
-  const Result<os::ResolvedPath> resolved = os::resolve_path(*named);
-  if (!resolved || resolved->kind != os::FileKind::directory || replaceable_link(*resolved, roots) != nullptr)
+  const Result<base::ResolvedPath> resolved = base::resolve_path(*named);
+  if (!resolved || resolved->kind != base::FileKind::directory ||
+      replaceable_link(*resolved, roots) != nullptr)
     return;
   // A stray TMPDIR must not quietly open the whole home directory.
-  const Result<os::ResolvedPath> home = os::resolve_path(os::home_directory().value_or("/"));
-  if (home && !os::is_within(home->path, resolved->path)) add(roots, resolved->path, rules::temp);
+  const Result<base::ResolvedPath> home = base::resolve_path(base::home_directory().value_or("/"));
+  if (home && !base::is_within(home->path, resolved->path)) add(roots, resolved->path, rules::temp);
 }
 
 Result<> add_standing_grants(const Policy& policy, Rules& roots) {
-  std::vector<os::ResolvedPath> grants;
+  std::vector<base::ResolvedPath> grants;
   for (const std::string& path : policy.standing_write) {
-    grants.push_back(CORDON_TRY(os::resolve_path(path)));
+    grants.push_back(CORDON_TRY(base::resolve_path(path)));
     add(roots, grants.back().path, rules::grant);
   }
-  for (const os::ResolvedPath& grant : grants) {
+  for (const base::ResolvedPath& grant : grants) {
     if (const std::string* link = replaceable_link(grant, roots)) {
       return fail(codes::usage,
                   concat("the configured grant of ", quote(grant.path), " goes through the link ",
@@ -56,14 +57,15 @@ Result<> add_standing_grants(const Policy& policy, Rules& roots) {
 
 Result<> add_devices(const std::string& entry, Rules& roots) {
   for (const std::string& path : CORDON_TRY(expand_devices(entry))) {
-    const os::ResolvedPath device = CORDON_TRY(os::resolve_path(path));
-    if (device.kind == os::FileKind::absent || !os::is_within(device.path, "/dev") || device.path == "/dev") {
+    const base::ResolvedPath device = CORDON_TRY(base::resolve_path(path));
+    if (device.kind == base::FileKind::absent || !base::is_within(device.path, "/dev") ||
+        device.path == "/dev") {
       return fail(codes::usage, concat(quote(path), " is not a device under /dev"));
     }
-    if (device.kind == os::FileKind::other) add(roots, device.path, rules::device);
-    for (const std::string& name : os::list_directory(device.path)) {
-      std::string node = os::child_of(device.path, name);
-      if (os::kind_of(node) == os::FileKind::other) add(roots, std::move(node), rules::device);
+    if (device.kind == base::FileKind::other) add(roots, device.path, rules::device);
+    for (const std::string& name : base::list_directory(device.path)) {
+      std::string node = base::child_of(device.path, name);
+      if (base::kind_of(node) == base::FileKind::other) add(roots, std::move(node), rules::device);
     }
   }
   return {};
@@ -72,11 +74,11 @@ Result<> add_devices(const std::string& entry, Rules& roots) {
 /// Caches are a convenience, so any doubt just leaves them out.
 std::string find_cache(const Policy& policy, const Rules& roots) {
   if (policy.cache_home.empty()) return "";
-  const Result<os::ResolvedPath> home = os::resolve_path(policy.cache_home);
+  const Result<base::ResolvedPath> home = base::resolve_path(policy.cache_home);
   if (!home || replaceable_link(*home, roots) != nullptr) return "";
   // There the tools' own caches beside it are writable already, and cordon creates nothing in the user's
   // tree.
-  if (os::is_within(home->path, policy.workspace)) return "";
+  if (base::is_within(home->path, policy.workspace)) return "";
   return prepare_cache(home->path, policy.workspace);
 }
 
@@ -85,13 +87,13 @@ std::string find_cache(const Policy& policy, const Rules& roots) {
 const PathRule* innermost(const Rules& candidates, std::string_view path) {
   const PathRule* best = nullptr;
   for (const PathRule& candidate : candidates) {
-    if (!os::is_within(path, candidate.path)) continue;
+    if (!base::is_within(path, candidate.path)) continue;
     if (best == nullptr || candidate.path.size() > best->path.size()) best = &candidate;
   }
   return best;
 }
 
-const std::string* replaceable_link(const os::ResolvedPath& resolved, const Rules& roots) {
+const std::string* replaceable_link(const base::ResolvedPath& resolved, const Rules& roots) {
   for (const std::string& link : resolved.links) {
     if (innermost(roots, link) != nullptr) return &link;
   }

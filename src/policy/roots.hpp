@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/path.hpp"
 #include "cordon/confined_policy.hpp"
-#include "os/path.hpp"
 
 namespace cordon::policy {
 
@@ -22,7 +22,7 @@ struct Roots {
 
 /// A link on the way that lies in one of `roots`, or null. A link that a command can replace must not decide
 /// what a later command may do, or what cordon trusts.
-[[nodiscard]] const std::string* replaceable_link(const os::ResolvedPath& resolved,
+[[nodiscard]] const std::string* replaceable_link(const base::ResolvedPath& resolved,
                                                   const std::vector<PathRule>& roots);
 
 [[nodiscard]] std::vector<std::string> paths_of(const std::vector<PathRule>& list);

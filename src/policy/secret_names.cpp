@@ -1,7 +1,7 @@
 #include "policy/secret_names.hpp"
 
-#include "os/conventions.hpp"
-#include "os/text.hpp"
+#include "base/conventions.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 namespace {
@@ -34,15 +34,15 @@ std::string spaced_words(std::string_view name) {
     previous = c;
   }
   if (words.back() != ' ') words += ' ';
-  return os::ascii_lower(words);
+  return base::ascii_lower(words);
 }
 
 }  // namespace
 
 bool is_secret_name(std::string_view name, const SecretRules& rules) {
-  if (os::is_variable_among(name, rules.keep)) return false;
-  if (os::is_variable_among(name, rules.drop)) return true;
-  if (os::is_variable_among(name, harmless_names)) return false;
+  if (base::is_variable_among(name, rules.keep)) return false;
+  if (base::is_variable_among(name, rules.drop)) return true;
+  if (base::is_variable_among(name, harmless_names)) return false;
   const std::string words = spaced_words(name);
   const auto occurs = [&](std::string_view word) { return words.contains(spaced_words(word)); };
   return std::ranges::any_of(secret_words, occurs) || std::ranges::any_of(rules.words, occurs);

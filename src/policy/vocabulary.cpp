@@ -1,9 +1,9 @@
 #include <array>
 
+#include "base/conventions.hpp"
+#include "base/text.hpp"
 #include "cordon/outcome.hpp"
 #include "cordon/policy.hpp"
-#include "os/conventions.hpp"
-#include "os/text.hpp"
 
 namespace cordon {
 namespace {
@@ -21,8 +21,8 @@ Result<Value> parse(std::string_view what, const std::array<std::string_view, co
   for (std::size_t i = 0; i < count; ++i) {
     if (names[i] == text) return static_cast<Value>(i);
   }
-  return fail(codes::usage, os::concat("unknown ", what, " ", os::quote(text),
-                                       "; expected one of: ", os::join({names.begin(), names.end()}, ", ")));
+  return fail(codes::usage, base::concat("unknown ", what, " ", base::quote(text), "; expected one of: ",
+                                         base::join({names.begin(), names.end()}, ", ")));
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ Result<ApprovalPolicy> parse_approval_policy(std::string_view text) {
 
 Result<TempArea> parse_temp_area(std::string_view text) {
   Result<TempArea> area = parse<TempArea>("temp area", temp_names, text);
-  if (area != TempArea::shared || os::conventions.shares_temp) return area;
+  if (area != TempArea::shared || base::conventions.shares_temp) return area;
   return fail(codes::usage,
               "the shared temp area cannot be given on this system; commands get a private one");
 }

@@ -1,21 +1,21 @@
+#include "base/text.hpp"
 #include "cordon/policy.hpp"
-#include "os/text.hpp"
 
 namespace cordon {
 
 Policy widen(Policy policy, const Widening& widening) {
   policy.mode = std::max(policy.mode, widening.mode.value_or(policy.mode));
-  os::append(policy.write, widening.write);
-  os::append(policy.guards.reveal, widening.read);
-  os::append(policy.guards.allow_sockets, widening.sockets);
+  base::append(policy.write, widening.write);
+  base::append(policy.guards.reveal, widening.read);
+  base::append(policy.guards.allow_sockets, widening.sockets);
   for (const auto* paths : {&widening.write, &widening.read, &widening.sockets})
-    os::append(policy.approved, *paths);
+    base::append(policy.approved, *paths);
   if (!widening.hosts.empty() && policy.guards.network == Network::off) {
     // A list that `off` had overruled must not come back with the one approved host.
     policy.guards.allow_hosts.clear();
     policy.guards.network = Network::hosts;
   }
-  os::append(policy.guards.allow_hosts, widening.hosts);
+  base::append(policy.guards.allow_hosts, widening.hosts);
   return policy;
 }
 

@@ -1,9 +1,9 @@
-// usage: helper-attempt            lists the cases of src/verify
+// usage: helper-attempt            lists the cases of src/execution/verify
 //        helper-attempt OUT IN     tries each case on OUT/<case>/, with IN/<case>/ as the place inside
 
 #include <cstdio>
 
-#include "verify/cases.hpp"
+#include "execution/verify/cases.hpp"
 
 int main(int argc, char** argv) {
   if (argc == 3) {

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "verify/linux/raw.hpp"
+#include "execution/verify/linux/raw.hpp"
 
 namespace {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <tuple>
 
-#include "os/environment.hpp"
-#include "os/files.hpp"
-#include "os/path.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
 
 namespace cordon::testing {
 
@@ -15,22 +15,23 @@ namespace cordon::testing {
 class Scratch {
  public:
   Scratch()
-      : root_(os::resolve_path(os::make_unique_directory("/var/tmp/cordon-test-").value()).value().path) {}
+      : root_(base::resolve_path(base::make_unique_directory("/var/tmp/cordon-test-").value()).value().path) {
+  }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { std::ignore = os::remove_tree(root_); }
+  ~Scratch() { std::ignore = base::remove_tree(root_); }
 
   [[nodiscard]] const std::string& root() const { return root_; }
-  [[nodiscard]] std::string path(std::string_view name) const { return os::child_of(root_, name); }
+  [[nodiscard]] std::string path(std::string_view name) const { return base::child_of(root_, name); }
 
   std::string directory(std::string_view name) const {
-    os::make_directories(path(name), 0755).value();
+    base::make_directories(path(name), 0755).value();
     return path(name);
   }
 
   std::string file(std::string_view name, std::string_view contents) const {
-    os::make_directories(os::parent_of(path(name)), 0755).value();
-    os::write_file(path(name), contents).value();
+    base::make_directories(base::parent_of(path(name)), 0755).value();
+    base::write_file(path(name), contents).value();
     return path(name);
   }
 
@@ -42,7 +43,7 @@ class Scratch {
 class ScopedVariable {
  public:
   ScopedVariable(const char* name, const std::optional<std::string>& value)
-      : name_(name), before_(os::variable(name)) {
+      : name_(name), before_(base::variable(name)) {
     set(value);
   }
   ScopedVariable(const ScopedVariable&) = delete;

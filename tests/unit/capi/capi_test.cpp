@@ -6,7 +6,7 @@
 #include <memory>
 #include <thread>
 
-#include "os/process.hpp"
+#include "base/process.hpp"
 #include "support/scratch.hpp"
 
 namespace cordon {
@@ -32,7 +32,7 @@ std::string taken(char* text) {
 }
 
 bool exists(const std::string& path) {
-  return os::kind_of(path) != os::FileKind::absent;
+  return base::kind_of(path) != base::FileKind::absent;
 }
 
 #define EXPECT_HOLDS(text, part) \
@@ -46,7 +46,7 @@ class CApi : public ::testing::Test {
   CallHandle shell(const std::string& script, const Strings& settings) {
     const char* const argv[] = {"sh", "-c", script.c_str(), nullptr};
     cordon_call* call = nullptr;
-    error = said(cordon_call_new(context, argv, os::c_strings(settings).data(), &call));
+    error = said(cordon_call_new(context, argv, base::c_strings(settings).data(), &call));
     return {call, cordon_call_free};
   }
 
@@ -69,7 +69,7 @@ class CApi : public ::testing::Test {
 
   std::string new_session(const Strings& settings) {
     char* id = nullptr;
-    error = said(cordon_session_new(context, os::c_strings(settings).data(), &id));
+    error = said(cordon_session_new(context, base::c_strings(settings).data(), &id));
     return taken(id);
   }
 
@@ -161,7 +161,7 @@ TEST_F(CApi, AConfinedArgvConfinesAndOutlivesItsContext) {
     argv.emplace_back(*word);
   EXPECT_HOLDS(cordon_confined_json(confined), "\"denial_signatures\":[");
   cordon_confined_free(confined);
-  EXPECT_EQ(os::Process::spawn({.argv = argv}).value().wait().code, 1);
+  EXPECT_EQ(base::Process::spawn({.argv = argv}).value().wait().code, 1);
   EXPECT_TRUE(exists(inside));
   EXPECT_FALSE(exists(outside));
 }
@@ -177,7 +177,7 @@ TEST_F(CApi, ConfineRefusesWhatAnArgvCannotCarry) {
 
 TEST_F(CApi, WithoutALauncherNothingRuns) {
   cordon_close(context);
-  ASSERT_EQ(said(cordon_open(os::c_strings({"launcher=" + scratch.path("absent")}).data(), &context)), "");
+  ASSERT_EQ(said(cordon_open(base::c_strings({"launcher=" + scratch.path("absent")}).data(), &context)), "");
   EXPECT_EQ(run(shell("touch file", {workspace, "mode=workspace-write"})), nullptr);
   EXPECT_HOLDS(error, "SANDBOX_UNAVAILABLE: ");
   EXPECT_FALSE(exists(inside));
@@ -285,7 +285,7 @@ TEST_F(CApi, ABadSettingIsRefusedByName) {
     EXPECT_HOLDS(error, cause);
   }
   cordon_context* other = context;
-  EXPECT_HOLDS(said(cordon_open(os::c_strings({"backend=none"}).data(), &other)), "USAGE: ");
+  EXPECT_HOLDS(said(cordon_open(base::c_strings({"backend=none"}).data(), &other)), "USAGE: ");
   EXPECT_EQ(other, nullptr);
 }
 

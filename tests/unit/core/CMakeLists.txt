@@ -1,1 +1,1 @@
-cordon_suite(core cordon_sandbox cordon_launch)
+cordon_suite(core cordon_sandbox cordon_launcher)

@@ -7,12 +7,12 @@
 #include <random>
 #include <set>
 
-#include "launch/linux/confine/filter.hpp"
-#include "launch/linux/confine/syscalls.hpp"
-#include "os/text.hpp"
-#include "wire/status.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/confine/filter.hpp"
+#include "launcher/linux/confine/syscalls.hpp"
+#include "launcher/protocol/status.hpp"
 
-namespace cordon::launch {
+namespace cordon::launcher {
 namespace {
 
 std::uint32_t verdict_of(const std::vector<sock_filter>& program, const seccomp_data& call) {
@@ -92,33 +92,35 @@ TEST(Wire, CarriesAnyTextInPlansAndRecords) {
     return made;
   };
   for (int round = 0; round < 500; ++round) {
-    const wire::Plan plan{.backends = {wire::Backend::landlock},
-                          .argv = {text(), text()},
-                          .allow_sockets = {text()},
-                          .environment = {text(), text()},
-                          .watch = round % 2 == 0,
-                          .timeout_ms = round};
-    ASSERT_EQ(wire::parse_arguments(wire::to_arguments(plan)).value(), plan);
+    const protocol::Plan plan{.backends = {protocol::Backend::landlock},
+                              .argv = {text(), text()},
+                              .allow_sockets = {text()},
+                              .environment = {text(), text()},
+                              .watch = round % 2 == 0,
+                              .timeout_ms = round};
+    ASSERT_EQ(protocol::parse_arguments(protocol::to_arguments(plan)).value(), plan);
 
-    const wire::Record record{text(), text(), text()};
-    const std::string bytes = wire::encode(record);
+    const protocol::Record record{text(), text(), text()};
+    const std::string bytes = protocol::encode(record);
     std::string arriving = bytes.substr(0, random() % bytes.size());
-    ASSERT_FALSE(wire::take_record(arriving));
+    ASSERT_FALSE(protocol::take_record(arriving));
     arriving = bytes + "2";
-    ASSERT_EQ(wire::take_record(arriving), record);
+    ASSERT_EQ(protocol::take_record(arriving), record);
     ASSERT_EQ(arriving, "2");
   }
 }
 
 TEST(Wire, NeverLetsAChainEndUnconfined) {
-  EXPECT_FALSE(wire::parse_arguments(
+  EXPECT_FALSE(protocol::parse_arguments(
       std::vector<std::string>{"--backend", "landlock", "--backend", "none", "--", "true"}));
-  EXPECT_FALSE(wire::parse_arguments(std::vector<std::string>{"--", "true"}));
+  EXPECT_FALSE(protocol::parse_arguments(std::vector<std::string>{"--", "true"}));
 }
 
 TEST(Assessment, NamesEachGap) {
-  using wire::Backend;
-  const auto gaps = [](const wire::Host& host) { return os::join(wire::assess({}, host).gaps, " "); };
+  using protocol::Backend;
+  const auto gaps = [](const protocol::Host& host) {
+    return base::join(protocol::assess({}, host).gaps, " ");
+  };
   for (int abi = 1; abi <= 12; ++abi) {
     EXPECT_EQ(gaps({Backend::landlock, abi, true}), "");
     EXPECT_EQ(gaps({Backend::landlock, abi, false}),
@@ -130,4 +132,4 @@ TEST(Assessment, NamesEachGap) {
 }
 
 }  // namespace
-}  // namespace cordon::launch
+}  // namespace cordon::launcher

@@ -8,9 +8,9 @@
 #include <csignal>
 #include <thread>
 
+#include "base/text.hpp"
 #include "cordon/classify.hpp"
 #include "cordon/command.hpp"
-#include "os/text.hpp"
 #include "support/scratch.hpp"
 
 namespace cordon {
@@ -77,7 +77,7 @@ TEST(Provider, ProbesEachBackendOnceAndFailsClosed) {
   const ConfinedPolicy policy = ConfinedPolicy::from({.workspace = scratch.root()}).value();
   for (int round = 0; round < 3; ++round)
     EXPECT_EQ(provider.confine({"true"}, policy).error().code, codes::sandbox_unavailable);
-  EXPECT_EQ(os::read_file(scratch.path("calls"), 99).value(), "\n\n\n");
+  EXPECT_EQ(base::read_file(scratch.path("calls"), 99).value(), "\n\n\n");
 }
 
 TEST(RunCommand, CarriesItsOwnPolicyOnEachCall) {
@@ -97,7 +97,7 @@ TEST(RunCommand, CarriesItsOwnPolicyOnEachCall) {
     const std::jthread second(run, 1);
   }
   for (const int which : {0, 1}) {
-    EXPECT_EQ(os::list_directory(workspaces.at(which)), std::vector{"by" + std::to_string(which)});
+    EXPECT_EQ(base::list_directory(workspaces.at(which)), std::vector{"by" + std::to_string(which)});
     EXPECT_EQ(outcomes.at(which).sandbox.suggested.write, std::vector{workspaces.at(1 - which)});
   }
 }

@@ -11,8 +11,8 @@
 #include <random>
 #include <thread>
 
-#include "files/text_format.hpp"
-#include "os/text.hpp"
+#include "base/text.hpp"
+#include "execution/files/text_format.hpp"
 #include "support/scratch.hpp"
 
 namespace cordon {
@@ -26,7 +26,7 @@ std::string code_of(const Result<Value>& result) {
 }
 
 std::string contents_of(const std::string& path) {
-  return os::read_file(path, 1 << 26).value_or("<absent>");
+  return base::read_file(path, 1 << 26).value_or("<absent>");
 }
 
 struct stat status_of(const std::string& path) {
@@ -68,7 +68,7 @@ class Files : public ::testing::Test {
 TEST_F(Files, WritesInsideAndMakesParents) {
   EXPECT_EQ(write("a/b/f", "text"), "ok");
   EXPECT_EQ(contents_of(ws + "/a/b/f"), "text");
-  EXPECT_EQ(os::list_directory(ws + "/a/b"), std::vector<std::string>{"f"});
+  EXPECT_EQ(base::list_directory(ws + "/a/b"), std::vector<std::string>{"f"});
 }
 
 TEST_F(Files, RefusesEveryWayOut) {
@@ -80,7 +80,7 @@ TEST_F(Files, RefusesEveryWayOut) {
                                        "dangling",   "absent/../../out/new", ws + "-twin/f"};
   for (const std::string& path : paths) EXPECT_EQ(write(path, "x"), codes::fs_sandbox_denied) << path;
   EXPECT_EQ(edit("file", {"old", "new"}), codes::fs_sandbox_denied);
-  EXPECT_EQ(os::list_directory(out), std::vector<std::string>{"old"});
+  EXPECT_EQ(base::list_directory(out), std::vector<std::string>{"old"});
   EXPECT_EQ(contents_of(out + "/old"), "old");
 
   policy.mode = Mode::danger_full_access;
@@ -141,7 +141,7 @@ TEST_F(Files, ALinkSwappedInMidCallNeverLeadsOut) {
     for (const char* path : {"d/f", "d/new/f", "g"}) ++outcomes[write(path, "inside")];
     ++outcomes[edit("d/f", {"outside", "changed"})];
   }
-  EXPECT_EQ(os::list_directory(out), std::vector<std::string>{"f"});
+  EXPECT_EQ(base::list_directory(out), std::vector<std::string>{"f"});
   EXPECT_EQ(contents_of(out + "/f"), "outside");
 }
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "os/text.hpp"
+#include "base/text.hpp"
 #include "policy/host_lists.hpp"
 
 namespace cordon::policy {
@@ -63,10 +63,10 @@ TEST(Host, RefusesWhatIsNoName) {
                                       "[fe80::1%eth0]"sv,
                                       "[::1\0]"sv,
                                       "a:80"sv}) {
-    EXPECT_FALSE(parse_host(text)) << os::inert(text);
+    EXPECT_FALSE(parse_host(text)) << base::inert(text);
   }
   const std::string label(63, 'a');
-  const std::string longest = os::join({label, label, label, label}, ".").substr(2);
+  const std::string longest = base::join({label, label, label, label}, ".").substr(2);
   EXPECT_TRUE(parse_host(longest));
   EXPECT_FALSE(parse_host("a" + longest));
   EXPECT_FALSE(parse_host("a" + label));
@@ -131,12 +131,12 @@ TEST(HostLists, ExpandToCanonicalPatterns) {
   EXPECT_EQ(expand_host_patterns({"A.test.:0443", "*.B.test", "a.test:443", "[0::1]", "*:80"}).value(),
             (Strings{"a.test:443", "*.b.test", "[::1]", "*:80"}));
   for (const HostList& list : host_lists()) {
-    EXPECT_EQ(os::join(expand_host_patterns({std::string(list.name)}).value(), " "), list.patterns);
+    EXPECT_EQ(base::join(expand_host_patterns({std::string(list.name)}).value(), " "), list.patterns);
   }
 }
 
 TEST(AddressRule, KnowsWhatIsPublic) {
-  for (const std::string_view address : os::split(
+  for (const std::string_view address : base::split(
            "0.0.0.0 10.255.255.255 100.64.0.0 100.127.255.255 127.9.9.9 169.254.0.1 172.16.0.0 "
            "172.31.255.255 192.0.0.8 192.168.1.1 198.19.0.1 224.0.0.1 255.255.255.255 :: ::1 ::10.0.0.1 "
            "::ffff:10.0.0.1 ::ffff:0:10.0.0.1 64:ff9b::127.0.0.1 64:ff9b:1::1 2002:c0a8:101:: 2001::1 "
@@ -144,7 +144,7 @@ TEST(AddressRule, KnowsWhatIsPublic) {
            ' ')) {
     EXPECT_FALSE(dials({"*"}, address)) << address;
   }
-  for (const std::string_view address : os::split(
+  for (const std::string_view address : base::split(
            "9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 172.32.0.0 223.255.255.255 "
            "::ffff:11.0.0.1 64:ff9b::11.0.0.1 2002:b00:1:: 2001:200::1 2a00::1",
            ' ')) {

@@ -6,12 +6,12 @@
 #include <map>
 #include <thread>
 
-#include "os/text.hpp"
+#include "base/text.hpp"
+#include "execution/proxy/client.hpp"
+#include "execution/proxy/failure.hpp"
+#include "execution/proxy/gate.hpp"
+#include "execution/proxy/http_messages.hpp"
 #include "policy/host_lists.hpp"
-#include "proxy/client.hpp"
-#include "proxy/failure.hpp"
-#include "proxy/gate.hpp"
-#include "proxy/http_messages.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -44,15 +44,15 @@ class Gate : public testing::Test {
     };
   }
 
-  std::string at(const char* host) const { return os::concat(host, ":", std::to_string(port)); }
+  std::string at(const char* host) const { return base::concat(host, ":", std::to_string(port)); }
 
   Result<Route> open(const Strings& patterns, const char* host, Protocol protocol = Protocol::connect) {
     settings.allowed = policy::parse_host_patterns(patterns).value();
     return open_route(settings, protocol, policy::parse_endpoint(at(host)).value());
   }
 
-  os::Descriptor accepted() const {
-    return os::Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK));
+  base::Descriptor accepted() const {
+    return base::Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK));
   }
 
   // Everything that a client gets before the proxy hangs up, if it says `request` and then nothing.
@@ -67,7 +67,7 @@ class Gate : public testing::Test {
   }
 
   const policy::IpAddress loopback = policy::parse_ip_address("127.0.0.1").value();
-  os::Descriptor listener{socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)};
+  base::Descriptor listener{socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0)};
   std::uint16_t port = 0;
   Settings settings;
   std::vector<policy::IpAddress> answer{loopback};
@@ -89,7 +89,7 @@ TEST_F(Gate, AListedNameIsResolvedOnce) {
 
 TEST_F(Gate, OnlyAddressesThatPassedAreDialled) {
   // Bound and not listening, so that this port of the second address is ours and refuses.
-  const os::Descriptor deaf(socket(AF_INET, SOCK_STREAM, 0));
+  const base::Descriptor deaf(socket(AF_INET, SOCK_STREAM, 0));
   if (!deaf) FAIL();
   const sockaddr_in second{
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};

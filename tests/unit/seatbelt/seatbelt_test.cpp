@@ -3,16 +3,16 @@
 
 #include <random>
 
+#include "base/path.hpp"
+#include "base/text.hpp"
 #include "cordon/classify.hpp"
-#include "os/path.hpp"
-#include "os/text.hpp"
+#include "execution/sandbox/dialect.hpp"
+#include "launcher/protocol/assessment.hpp"
+#include "launcher/protocol/seatbelt_profile.hpp"
 #include "policy/spelling.hpp"
-#include "sandbox/dialect.hpp"
 #include "support/scratch.hpp"
-#include "wire/assessment.hpp"
-#include "wire/seatbelt_profile.hpp"
 
-namespace cordon::wire {
+namespace cordon::protocol {
 namespace {
 
 using Strings = std::vector<std::string>;
@@ -25,9 +25,9 @@ const SeatbeltSetting setting{.terminals = {"/dev/ttys004"}, .canary = "/canary"
 bool allows(const SeatbeltProfile& profile, std::string_view operation, const std::string& path) {
   bool allowed = false;
   bool was_named = false;
-  for (const std::string_view line : os::split(profile.text, '\n')) {
+  for (const std::string_view line : base::split(profile.text, '\n')) {
     const std::size_t filter = line.find('(', 1);
-    const auto words = os::split(line.substr(1, std::min(filter, line.size() - 1) - 1), ' ');
+    const auto words = base::split(line.substr(1, std::min(filter, line.size() - 1) - 1), ' ');
     const auto covers = [&](std::string_view word) {
       return word == "default" || word == operation ||
              (word.ends_with('*') && operation.starts_with(word.substr(0, word.size() - 1)));
@@ -35,10 +35,10 @@ bool allows(const SeatbeltProfile& profile, std::string_view operation, const st
     bool matches = filter == std::string_view::npos;
     if (const std::size_t name = line.find("(param \"P"); name != std::string_view::npos) {
       const std::string& value = profile.parameters.at(std::stoul(std::string(line.substr(name + 9))));
-      matches = line.contains("(subpath") ? os::is_within(path, value) : path == value;
+      matches = line.contains("(subpath") ? base::is_within(path, value) : path == value;
     }
     if (line.ends_with(R"sb( (regex #"^/dev/ttys[0-9]+$")))sb")) matches = path.starts_with("/dev/ttys");
-    const bool is_named = os::contains(words, operation);
+    const bool is_named = base::contains(words, operation);
     if (!matches || !std::ranges::any_of(words, covers) || (was_named && !is_named)) continue;
     allowed = words[0] == "allow";
     was_named = is_named;
@@ -62,7 +62,7 @@ class Dice {
                           &made.hide, &made.allow_sockets}) {
       for (std::size_t count = below(3); count > 0; --count) list->push_back(path());
     }
-    made.write = os::outermost(made.write);
+    made.write = base::outermost(made.write);
     return made;
   }
 
@@ -77,19 +77,19 @@ TEST(SeatbeltProfile, AllowsWhatThePlanDoesAndNoMore) {
     const SeatbeltProfile profile = seatbelt_profile(plan, setting);
     for (int probe = 0; probe < 8; ++probe) {
       const std::string path = dice.path();
-      SCOPED_TRACE(path + " under " + os::join(to_arguments(plan), " "));
-      const bool hidden = os::is_within_any(path, plan.hide);
+      SCOPED_TRACE(path + " under " + base::join(to_arguments(plan), " "));
+      const bool hidden = base::is_within_any(path, plan.hide);
       const bool writable =
-          os::is_within_any(path, plan.write) && !os::is_within_any(path, plan.read_only()) && !hidden;
+          base::is_within_any(path, plan.write) && !base::is_within_any(path, plan.read_only()) && !hidden;
       for (const char* operation : {"file-write-data", "file-write-create", "file-write-mode", "file-link"})
         ASSERT_EQ(allows(profile, operation, path), writable) << operation;
       ASSERT_EQ(allows(profile, "file-read-data", path), !hidden);
 
       Strings fixed = plan.read_only();
-      os::append(fixed, plan.hide);
-      os::append(fixed, plan.write);
+      base::append(fixed, plan.hide);
+      base::append(fixed, plan.write);
       const bool holds_one =
-          std::ranges::any_of(fixed, [&](auto& each) { return os::is_within(each, path); });
+          std::ranges::any_of(fixed, [&](auto& each) { return base::is_within(each, path); });
       ASSERT_EQ(allows(profile, "file-write-unlink", path), writable && !holds_one);
     }
   }
@@ -104,7 +104,7 @@ TEST(SeatbeltProfile, NoFileNameChangesTheText) {
       suffix += pieces[dice.below(pieces.size())];
     const auto renamed = [&](const std::string& path) {
       std::string made;
-      for (const std::string_view name : os::split(path, '/')) made += os::concat("/", name, suffix);
+      for (const std::string_view name : base::split(path, '/')) made += base::concat("/", name, suffix);
       return made;
     };
     const Plan plain = dice.plan();
@@ -116,9 +116,9 @@ TEST(SeatbeltProfile, NoFileNameChangesTheText) {
     odd.launcher = renamed(odd.launcher);
     const SeatbeltProfile profile = seatbelt_profile(odd, {{renamed("/tty")}, renamed("/canary")});
     ASSERT_EQ(profile.text, seatbelt_profile(plain, setting).text);
-    for (const std::string_view line : os::split(profile.text, '\n'))
+    for (const std::string_view line : base::split(profile.text, '\n'))
       ASSERT_EQ(std::ranges::count(line, '('), std::ranges::count(line, ')')) << line;
-    for (const std::string& root : odd.write) ASSERT_TRUE(os::contains(profile.parameters, root));
+    for (const std::string& root : odd.write) ASSERT_TRUE(base::contains(profile.parameters, root));
   }
 }
 
@@ -140,7 +140,7 @@ TEST(SeatbeltProfile, ReadOnlyLeavesOnlyDevices) {
 }
 
 TEST(SeatbeltProfile, ACanaryOutsideTheRootsHasNoRuleOfItsOwn) {
-  EXPECT_FALSE(os::contains(seatbelt_profile({.write = {"/w"}}, setting).parameters, setting.canary));
+  EXPECT_FALSE(base::contains(seatbelt_profile({.write = {"/w"}}, setting).parameters, setting.canary));
 }
 
 TEST(SeatbeltProfile, TheCanaryIsRefusedEvenInARoot) {
@@ -212,4 +212,4 @@ TEST(Spelling, FoldsWhatAFilesystemWould) {
 }
 
 }  // namespace
-}  // namespace cordon::wire
+}  // namespace cordon::protocol

@@ -169,7 +169,7 @@ TEST_F(Approval, CancellingReachesACallbackAndAnApproverProgram) {
   must(config.escalation.use_approver(program));
   std::stop_source second;
   const std::jthread canceller([&](const std::stop_token& over) {
-    while (os::kind_of(started) == os::FileKind::absent && !over.stop_requested()) usleep(1000);
+    while (base::kind_of(started) == base::FileKind::absent && !over.stop_requested()) usleep(1000);
     second.request_stop();
   });
   EXPECT_EQ(code_of(ask(session, write_outside, {.stop = second.get_token()})), "APPROVAL_CANCELLED");

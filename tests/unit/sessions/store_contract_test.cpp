@@ -2,9 +2,9 @@
 #include <set>
 #include <thread>
 
-#include "os/text.hpp"
-#include "session/base64.hpp"
-#include "session/store.hpp"
+#include "base/text.hpp"
+#include "calls/session/base64.hpp"
+#include "calls/session/store.hpp"
 #include "unit/sessions/world.hpp"
 
 namespace cordon::testing {
@@ -225,7 +225,7 @@ TEST_P(EachStore, ASessionIsFoundWhicheverStoreIsChosenUntilItIsRemoved) {
 
 TEST_P(EachStore, AnEventPastTheLimitIsRefusedAndHarmsNothing) {
   const Session session = start();
-  const std::string fields = os::concat(R"({"text":")", std::string(session::max_record_bytes, 'x'), "\"}");
+  const std::string fields = base::concat(R"({"text":")", std::string(session::max_record_bytes, 'x'), "\"}");
   EXPECT_EQ(code_of(session.log().add(session::Durability::written, {"note/long", fields})), "USAGE");
   EXPECT_EQ(must(session.begin_call(call, policy_of(session))), 1U);
 }
@@ -252,7 +252,7 @@ TEST(Narrowing, MayOnlyNarrow) {
 TEST(Base64, ReadsBackAnyBytesAndNothingElse) {
   std::mt19937 random(1);
   for (std::string bytes; bytes.size() < 100; bytes += static_cast<char>(random())) {
-    EXPECT_EQ(session::from_base64(os::base64(bytes)), bytes);
+    EXPECT_EQ(session::from_base64(base::base64(bytes)), bytes);
   }
   for (const char* text : {"A", "QQ", "QQ=x", "Q!=="}) EXPECT_FALSE(session::from_base64(text)) << text;
 }

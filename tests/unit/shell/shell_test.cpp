@@ -3,9 +3,9 @@
 
 #include <random>
 
-#include "os/text.hpp"
+#include "base/text.hpp"
+#include "execution/shell/output_buffer.hpp"
 #include "policy/secret_names.hpp"
-#include "shell/output_buffer.hpp"
 #include "support/scratch.hpp"
 
 namespace cordon {
@@ -54,7 +54,7 @@ TEST_F(Output, EveryByteIsShownOrCountedAndSaved) {
     const auto take = [&] {
       taken = buffer.take();
       EXPECT_LE(taken.text.size(), limits.tail_bytes);
-      EXPECT_TRUE(os::is_utf8(taken.text));
+      EXPECT_TRUE(base::is_utf8(taken.text));
       EXPECT_EQ(taken.text, whole.substr(accounted + taken.omitted, taken.text.size()));
       accounted += taken.omitted + taken.text.size();
     };
@@ -68,30 +68,30 @@ TEST_F(Output, EveryByteIsShownOrCountedAndSaved) {
     ASSERT_EQ(accounted, whole.size());
     ASSERT_EQ(taken.spill_path.empty(), whole.size() <= limits.tail_bytes);
     if (taken.spill_path.empty()) continue;
-    EXPECT_EQ(os::read_file(taken.spill_path, 1000).value(), whole.substr(0, limits.spill_bytes));
+    EXPECT_EQ(base::read_file(taken.spill_path, 1000).value(), whole.substr(0, limits.spill_bytes));
     EXPECT_EQ(taken.spill_problem.empty(), whole.size() <= limits.spill_bytes);
   }
 }
 
 TEST_F(Output, ALinkInPlaceOfTheDirectoryRedirectsNothing) {
-  const std::string directory = os::parent_of(overflow().spill_path);
+  const std::string directory = base::parent_of(overflow().spill_path);
   const std::string elsewhere = scratch.directory("elsewhere");
-  ASSERT_TRUE(os::remove_tree(directory));
+  ASSERT_TRUE(base::remove_tree(directory));
   ASSERT_EQ(symlink(elsewhere.c_str(), directory.c_str()), 0);
-  EXPECT_EQ(os::read_file(overflow().spill_path, 100).value(), "0123456789");
+  EXPECT_EQ(base::read_file(overflow().spill_path, 100).value(), "0123456789");
 
-  ASSERT_TRUE(os::remove_tree(scratch.path("tmp")));
+  ASSERT_TRUE(base::remove_tree(scratch.path("tmp")));
   ASSERT_EQ(symlink(elsewhere.c_str(), scratch.path("tmp").c_str()), 0);
-  EXPECT_EQ(os::read_file(overflow().spill_path, 100).value(), "0123456789");
-  EXPECT_TRUE(os::list_directory(elsewhere).empty());
+  EXPECT_EQ(base::read_file(overflow().spill_path, 100).value(), "0123456789");
+  EXPECT_TRUE(base::list_directory(elsewhere).empty());
 }
 
 TEST_F(Output, OldFilesGoAndNothingIsLeft) {
   std::string last;
   for (int i = 0; i < 50; ++i) last = overflow().spill_path;
-  EXPECT_EQ(os::list_directory(os::parent_of(last)).size(), shell::SpillDirectory::max_files);
+  EXPECT_EQ(base::list_directory(base::parent_of(last)).size(), shell::SpillDirectory::max_files);
   spills.reset();
-  EXPECT_TRUE(os::list_directory(scratch.path("tmp")).empty());
+  EXPECT_TRUE(base::list_directory(scratch.path("tmp")).empty());
 }
 
 }  // namespace

@@ -5,11 +5,11 @@
 #include <random>
 #include <set>
 
-#include "os/text.hpp"
-#include "os/windows/pure/command_line.hpp"
-#include "os/windows/pure/identity.hpp"
-#include "os/windows/pure/path_syntax.hpp"
-#include "os/windows/pure/pattern.hpp"
+#include "base/text.hpp"
+#include "base/windows/pure/command_line.hpp"
+#include "base/windows/pure/identity.hpp"
+#include "base/windows/pure/path_syntax.hpp"
+#include "base/windows/pure/pattern.hpp"
 
 namespace cordon::win {
 namespace {
@@ -30,14 +30,14 @@ class Dice {
     return chosen;
   }
 
-  std::string text(const Strings& pieces, std::size_t most) { return os::join(some(pieces, most), ""); }
+  std::string text(const Strings& pieces, std::size_t most) { return base::join(some(pieces, most), ""); }
 
  private:
   std::mt19937 engine_{9};
 };
 
 bool within(std::string_view path, std::string_view root) {
-  return is_within(path, root, os::ascii_lower);
+  return is_within(path, root, base::ascii_lower);
 }
 
 TEST(WindowsPath, HasOneTidyForm) {
@@ -106,8 +106,8 @@ TEST(WindowsPath, ContainmentIsAPrefixOfNamesOnOneDrive) {
   const auto generate = [&](std::size_t depth) {
     Strings parts = dice.some({"a", "A", "ab", "a b", "a.b"}, depth);
     parts.insert(parts.begin(), Strings{"c:", "C:", "d:"}[dice.below(3)]);
-    const std::string path = tidy(os::join(parts, "/") + "/").value();
-    for (std::string& part : parts) part = os::ascii_lower(part);
+    const std::string path = tidy(base::join(parts, "/") + "/").value();
+    for (std::string& part : parts) part = base::ascii_lower(part);
     return std::pair(path, parts);
   };
   for (int round = 0; round < rounds; ++round) {
@@ -193,10 +193,10 @@ TEST(WindowsIdentity, EachSeedAndKindHasItsOwnWellFormedSid) {
     for (const std::string& sid : {workspace_sid(seed), call_sid(seed)}) {
       sids.insert(sid);
       ASSERT_TRUE(is_own_sid(sid));
-      const std::vector<std::string_view> parts = os::split(sid, '-');
+      const std::vector<std::string_view> parts = base::split(sid, '-');
       ASSERT_EQ(parts.size(), 9U);
       for (const std::string_view part : std::span(parts).subspan(1))
-        ASSERT_TRUE(os::parse_number<std::uint32_t>(part)) << sid;
+        ASSERT_TRUE(base::parse_number<std::uint32_t>(part)) << sid;
     }
   }
   EXPECT_EQ(sids.size(), 2 * seeds.size());

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cordon/error.hpp"
+
+namespace cordon::base {
+
+/// Absent when unset or empty.
+[[nodiscard]] std::optional<std::string> variable(const char* name);
+/// NAME=VALUE entries.
+[[nodiscard]] std::vector<std::string> environment();
+[[nodiscard]] std::optional<std::string> home_directory();
+/// $`name` if it is absolute, else `fallback` under the home directory.
+[[nodiscard]] std::optional<std::string> xdg_directory(const char* name, std::string_view fallback);
+/// Expands a leading `~` or `~/`.
+[[nodiscard]] Result<std::string> expand_home(std::string_view path);
+/// The running program.
+[[nodiscard]] Result<std::string> own_executable();
+
+}  // namespace cordon::base

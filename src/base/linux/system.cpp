@@ -1,0 +1,45 @@
+#include "base/posix/system.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "base/conventions.hpp"
+#include "base/descriptor.hpp"
+#include "base/process.hpp"
+#include "base/result.hpp"
+#include "base/temp_directories.hpp"
+
+namespace cordon::base {
+
+const Conventions conventions{.list_separator = ':', .program_suffix = "", .shares_temp = true};
+
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  CORDON_TRY(check(pipe2(ends.data(), O_CLOEXEC), "make a pipe"));
+  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::string signal_name(int number) {
+  const char* const abbreviation = sigabbrev_np(number);
+  return "SIG" + (abbreviation != nullptr ? abbreviation : std::to_string(number));
+}
+
+char** raw_environment() {
+  return environ;
+}
+
+int close_other_descriptors(posix_spawnattr_t& /*attributes*/, posix_spawn_file_actions_t& actions,
+                            int count) {
+  return posix_spawn_file_actions_addclosefrom_np(&actions, count);
+}
+
+void respell(std::string& /*path*/) {}
+
+std::vector<std::string> host_temp_directories() {
+  return {"/tmp"};
+}
+
+}  // namespace cordon::base

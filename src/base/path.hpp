@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cordon/error.hpp"
+
+namespace cordon::base {
+
+// Paths are in the system's own form: on Windows `C:\dir\name`, in UTF-8 and compared without case.
+
+/// False for a path that is to be joined to a directory.
+[[nodiscard]] bool is_absolute(std::string_view text);
+[[nodiscard]] bool has_separator(std::string_view text);
+/// Absolute, with no `.`, `..` or spare separator.
+[[nodiscard]] bool is_tidy(std::string_view text);
+
+// These look at the text alone, and take tidy paths.
+
+[[nodiscard]] bool is_root(std::string_view path);
+/// True for `root` itself too.
+[[nodiscard]] bool is_within(std::string_view path, std::string_view root);
+[[nodiscard]] bool is_within_any(std::string_view path, const std::vector<std::string>& roots);
+[[nodiscard]] std::string parent_of(std::string_view path);
+[[nodiscard]] std::string_view name_of(std::string_view path);
+[[nodiscard]] std::string child_of(std::string_view directory, std::string_view name);
+/// Drops repeats and paths that lie within another, and sorts the rest.
+[[nodiscard]] std::vector<std::string> outermost(std::vector<std::string> paths);
+
+// These ask the filesystem.
+
+enum class FileKind { absent, directory, regular, link, other };
+
+/// Does not follow a final link.
+[[nodiscard]] FileKind kind_of(const std::string& path);
+
+[[nodiscard]] bool is_socket(const std::string& path);
+
+struct ResolvedPath {
+  /// Absolute and link-free. The part that does not exist is tidied lexically.
+  std::string path;
+  FileKind kind = FileKind::absent;
+  /// Where each symbolic link on the way lives.
+  std::vector<std::string> links;
+};
+
+/// Orders links and `..` as the system does. Fails with USAGE for an empty path, a NUL byte
+/// or a loop of links.
+[[nodiscard]] Result<ResolvedPath> resolve_path(std::string_view path);
+
+[[nodiscard]] Result<std::string> current_directory();
+
+}  // namespace cordon::base

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cordon::base {
+
+[[nodiscard]] std::string concat_all(std::initializer_list<std::string_view> parts);
+
+template <class... Parts>
+[[nodiscard]] std::string concat(const Parts&... parts) {
+  return concat_all({std::string_view(parts)...});
+}
+
+[[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// Leaves out empty pieces.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+[[nodiscard]] std::string ascii_lower(std::string_view text);
+
+/// The length of the well-formed UTF-8 sequence that starts `text`, or 0.
+[[nodiscard]] std::size_t utf8_sequence_length(std::string_view text);
+[[nodiscard]] bool is_utf8(std::string_view text);
+[[nodiscard]] std::string base64(std::string_view bytes);
+
+/// One line that a terminal cannot act on: controls, invisible and reordering characters, and invalid bytes
+/// become escapes.
+[[nodiscard]] std::string inert(std::string_view text);
+/// `inert`, in single quotes.
+[[nodiscard]] std::string quote(std::string_view text);
+/// An inert word that bash reads back as exactly `text`.
+[[nodiscard]] std::string shell_word(std::string_view text);
+
+template <class Number>
+[[nodiscard]] std::optional<Number> parse_number(std::string_view text, int base = 10) {
+  Number value{};
+  const char* const begin = std::to_address(text.begin());
+  const auto [stop, error] = std::from_chars(begin, begin + text.size(), value, base);
+  if (error != std::errc{} || stop != begin + text.size()) return std::nullopt;
+  return value;
+}
+
+template <class Range, class Value>
+[[nodiscard]] bool contains(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+template <class T>
+void append(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+}  // namespace cordon::base

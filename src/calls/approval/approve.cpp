@@ -1,0 +1,116 @@
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/approval/answerers.hpp"
+#include "calls/session/events.hpp"
+#include "calls/session/granted_paths.hpp"
+#include "calls/session/store.hpp"
+#include "cordon/approval.hpp"
+
+namespace cordon {
+namespace {
+
+using approval::Reply;
+using base::concat;
+using session::Durability;
+
+bool is_yes(Answer answer) {
+  return answer == Answer::allow_once || answer == Answer::allow_for_session;
+}
+
+std::string_view outcome_name(Answer answer) {
+  if (is_yes(answer)) return "allowed-once";
+  return answer == Answer::reject ? "rejected" : answer == Answer::cancel ? "cancelled" : "unavailable";
+}
+
+/// Completes "escalating this command to".
+std::string target(const Widening& widening) {
+  return widening.mode ? concat("\"", to_string(*widening.mode), "\"") : describe(widening);
+}
+
+std::unexpected<Error> refusal(const Reply& reply, const Widening& widening) {
+  const std::string what = "escalating this command to " + target(widening);
+  const std::string why = reply.reason.empty() ? "" : ": " + base::inert(reply.reason);
+  if (reply.answer == Answer::reject)
+    return fail(codes::approval_rejected, concat("the user rejected ", what, why));
+  if (reply.answer == Answer::cancel) {
+    return fail(codes::approval_cancelled, concat("approval for ", what, " was cancelled", why));
+  }
+  return fail(codes::approval_unavailable, concat("approval for ", what, " is unavailable", why));
+}
+
+Reply ask_chain(const EscalationSettings& settings, const Escalation& escalation, const Asking& asking,
+                const std::string& request) {
+  Reply reply = approval::ask_rules(settings, escalation);
+  const auto still_open = [&] { return reply.answer == Answer::pass && !asking.stop.stop_requested(); };
+  if (still_open() && asking.answerer)
+    reply = approval::ask_callback(asking, escalation, settings.prompt_timeout);
+  if (still_open() && asking.use_approver && !settings.approver.empty()) {
+    reply = approval::ask_program(settings, escalation, request, asking.stop);
+  }
+  if (still_open() && asking.use_terminal) {
+    reply = approval::ask_terminal(asking, escalation, settings.prompt_timeout);
+  }
+  if (asking.stop.stop_requested()) return {Answer::cancel, "caller", "the call was cancelled"};
+  if (reply.answer != Answer::pass) return reply;
+  return {Answer::unavailable, "nobody", "no person or approver program was there to answer"};
+}
+
+/// A yes is void if it no longer means what was shown.
+Reply checked_again(Reply reply, const Escalation& escalation, const session::Fold& now) {
+  if (!is_yes(reply.answer)) return reply;
+  if (now.revision != escalation.policy().revision) {
+    return {Answer::cancel, "cordon", "the session's policy changed while the question was open"};
+  }
+  Widening shown = escalation.widening();
+  // The same command does something else in another directory or workspace.
+  base::append(shown.read, {escalation.call().directory, escalation.policy().policy.workspace});
+  if (const std::vector<std::string> moved = session::take_redirected_paths(shown); !moved.empty()) {
+    return {Answer::cancel, "cordon",
+            base::quote(moved[0]) + " now goes through a link, and is not what was shown"};
+  }
+  return reply;
+}
+
+}  // namespace
+
+bool would_ask(const EscalationSettings& service, const Escalation& escalation) {
+  return approval::ask_rules(service, escalation).answer == Answer::pass;
+}
+
+Result<CallPolicy> approve(const EscalationSettings* service, const Session* session,
+                           const Escalation& escalation, const Asking& asking) {
+  const Widening& widening = escalation.widening();
+  const std::string cannot = concat("cannot escalate this command to ", target(widening), ": ");
+  if (service == nullptr) return fail(codes::approval_no_service, cannot + "there is no approval service");
+  if (session == nullptr) {
+    return fail(
+        codes::approval_no_session,
+        cannot + "an approval must be on record, and this call has no session; see 'cordon session new'");
+  }
+
+  CallPolicy granted = escalation.policy();
+  const session::Draft asked = session::approval_asked(session->id(), escalation.call(), granted.policy,
+                                                       widening, escalation.justification());
+  const EventNumber request = CORDON_TRY(session->log().add(Durability::synced, asked));
+  Reply reply = ask_chain(*service, escalation, asking, asked.fields);
+  CORDON_TRY(session->log().append(Durability::synced, [&](const session::Fold& now) {
+    reply = checked_again(std::move(reply), escalation, now);
+    std::vector drafts{
+        session::approval_decided(request, outcome_name(reply.answer), reply.by, reply.reason)};
+    if (reply.answer == Answer::allow_for_session && asking.may_keep && escalation.can_be_kept()) {
+      drafts.push_back(session::grant_kept(request, granted.policy.mode, widening));
+    }
+    return drafts;
+  }));
+  if (!is_yes(reply.answer)) return refusal(reply, widening);
+
+  granted.policy = widen(std::move(granted.policy), widening);
+  granted.approved = std::make_shared<CallPolicy::Approved>();
+  granted.approved->request = request;
+  granted.approved->widening = widening;
+  granted.approved->session = session->id();
+  granted.approved->call = escalation.call();
+  return granted;
+}
+
+}  // namespace cordon

@@ -1,0 +1,182 @@
+#include "base/environment.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/approval/host_scope.hpp"
+#include "calls/session/granted_paths.hpp"
+#include "cordon/approval.hpp"
+#include "policy/host_lists.hpp"
+
+namespace cordon {
+namespace {
+
+using base::concat;
+using base::quote;
+using Strings = std::vector<std::string>;
+
+std::unexpected<Error> invalid(std::string_view why) {
+  return fail(codes::escalation_invalid, concat("invalid escalation: ", why));
+}
+
+std::unexpected<Error> not_wider(std::string_view why) {
+  return fail(codes::escalation_not_wider,
+              concat(why, ", so nobody was asked and nothing ran; call again without the escalation fields"));
+}
+
+/// Any failure here is the request's fault.
+template <class Value>
+Result<Value> or_invalid(Result<Value> value) {
+  if (!value) return invalid(value.error().message);
+  return value;
+}
+
+bool is_blank(std::string_view text) {
+  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+}
+
+Result<Strings> resolved(const Strings& paths, const std::string& directory) {
+  Strings all;
+  for (const std::string& given : paths) {
+    if (given.empty()) continue;
+    const std::string path = CORDON_TRY(base::expand_home(given));
+    all.push_back(
+        CORDON_TRY(base::resolve_path(base::is_absolute(path) ? path : base::child_of(directory, path)))
+            .path);
+  }
+  return all;
+}
+
+/// An abstract socket, @NAME, is no path.
+Result<Strings> resolved_sockets(const Strings& sockets, const std::string& directory) {
+  Strings all;
+  for (const std::string& socket : sockets) {
+    base::append(all, socket.starts_with('@') ? Strings{socket} : CORDON_TRY(resolved({socket}, directory)));
+  }
+  return all;
+}
+
+Result<Strings> expanded_hosts(Strings hosts) {
+  std::erase(hosts, "");
+  return policy::expand_host_patterns(hosts);
+}
+
+Result<Widening> requested(const EscalationFields& fields, const std::string& directory) {
+  if (fields.write.size() + fields.read.size() + fields.sockets.size() + fields.hosts.size() >
+      max_escalation_entries) {
+    return fail(codes::usage,
+                concat("it names more than ", std::to_string(max_escalation_entries), " paths and hosts"));
+  }
+  Widening wanted;
+  wanted.write = CORDON_TRY(resolved(fields.write, directory));
+  wanted.read = CORDON_TRY(resolved(fields.read, directory));
+  wanted.sockets = CORDON_TRY(resolved_sockets(fields.sockets, directory));
+  wanted.hosts = CORDON_TRY(expanded_hosts(fields.hosts));
+  if (fields.mode.empty()) return wanted;
+  if (!wanted.empty()) return fail(codes::usage, "ask for a mode or for named paths and hosts, not both");
+  wanted.mode = CORDON_TRY(parse_mode(fields.mode));
+  return wanted;
+}
+
+/// What `wanted` would make readable, named so that the person sees it. A writable path is a readable one.
+Strings hidden_among(const Widening& wanted, const ConfinedPolicy& confined) {
+  Strings hidden = wanted.read;
+  base::append(hidden, wanted.write);
+  std::erase_if(hidden, [&](const std::string& path) { return confined.may_read(path).allowed; });
+  for (const std::string& path : confined.hidden_paths()) {
+    if (base::is_within_any(path, wanted.read)) hidden.push_back(path);
+  }
+  return base::outermost(std::move(hidden));
+}
+
+Result<Strings> unreachable_among(const Strings& hosts, const Guards& guards) {
+  if (guards.network != Network::hosts) return guards.network == Network::on ? Strings() : hosts;
+  const std::vector<policy::HostPattern> listed = CORDON_TRY(policy::parse_host_patterns(guards.allow_hosts));
+  Strings unreachable;
+  for (const policy::HostPattern& wanted : CORDON_TRY(policy::parse_host_patterns(hosts))) {
+    const auto allows = [&](const policy::HostPattern& entry) {
+      // A private address has to be listed itself, so `*` is not taken to cover any address.
+      return approval::names_all_of(entry, wanted) && (!entry.port || entry.port == wanted.port) &&
+             (entry.host.address || !wanted.host.address);
+    };
+    if (std::ranges::none_of(listed, allows)) unreachable.push_back(policy::to_string(wanted));
+  }
+  return unreachable;
+}
+
+void drop_repeats(Strings& list) {
+  std::ranges::sort(list);
+  list.erase(std::unique(list.begin(), list.end()), list.end());
+}
+
+/// The part of `wanted` that the policy refuses now.
+Result<Widening> still_refused(Widening wanted, const ConfinedPolicy& confined) {
+  const Policy& policy = confined.policy();
+  const Guards& guards = policy.guards;
+  std::erase_if(wanted.write, [&](const std::string& path) { return confined.may_write(path).allowed; });
+  wanted.read = hidden_among(wanted, confined);
+  std::erase_if(wanted.sockets, [&](const std::string& path) {
+    return guards.sockets == Demand::off || base::is_within(path, policy.workspace) ||
+           base::is_within_any(path, guards.allow_sockets);
+  });
+  wanted.hosts = CORDON_TRY(unreachable_among(wanted.hosts, guards));
+  drop_repeats(wanted.write);
+  drop_repeats(wanted.sockets);
+  return wanted;
+}
+
+/// Nobody is asked for what a yes could not give.
+Result<> check_grantable(const Policy& policy, const Widening& widening) {
+  const ConfinedPolicy widened = CORDON_TRY(ConfinedPolicy::from(widen(policy, widening)));
+  for (const std::string& path : widening.write) {
+    if (!session::can_be_granted(path))
+      return fail(codes::usage, quote(path) + " is absent and cannot be made");
+    if (const PathVerdict verdict = widened.may_write(path); !verdict.allowed) {
+      return fail(codes::usage, concat(quote(path), " cannot be made writable: the `", verdict.by.rule,
+                                       "` rule for ", quote(verdict.by.path), " would still refuse it"));
+    }
+  }
+  return {};
+}
+
+Result<Widening> strictly_wider(const Widening& wanted, const Policy& policy) {
+  if (policy.mode == Mode::danger_full_access || (wanted.mode && *wanted.mode <= policy.mode)) {
+    return not_wider(concat("the request to ", describe(wanted), " is not wider than the current mode, ",
+                            to_string(policy.mode)));
+  }
+  if (wanted.mode) return wanted;
+  Widening widening = CORDON_TRY(still_refused(wanted, CORDON_TRY(ConfinedPolicy::from(policy))));
+  if (widening.empty()) return not_wider(concat("this call may already ", describe(wanted)));
+  CORDON_TRY(or_invalid(check_grantable(policy, widening)));
+  return widening;
+}
+
+}  // namespace
+
+Result<std::optional<Escalation>> check_escalation(const EscalationFields& fields, const Call& call,
+                                                   const CallPolicy& policy) {
+  const std::string& workspace = policy.policy.workspace;
+  const std::string directory =
+      base::is_absolute(call.directory) ? call.directory : base::child_of(workspace, call.directory);
+  const Widening wanted = CORDON_TRY(or_invalid(requested(fields, directory)));
+  if (wanted.empty() && is_blank(fields.justification)) return std::nullopt;
+  if (wanted.empty()) {
+    return invalid("a justification needs a mode or paths to ask for; leave it out of a plain call");
+  }
+  if (policy.approved) return invalid("this call has been widened once already");
+
+  Escalation escalation;
+  // First, since a caller that is told only to add a justification would ask again in vain.
+  escalation.widening_ = CORDON_TRY(strictly_wider(wanted, policy.policy));
+  if (is_blank(fields.justification)) return invalid("it needs a justification, for the person who is asked");
+  if (fields.justification.size() > max_justification_bytes) {
+    return invalid(
+        concat("the justification is longer than ", std::to_string(max_justification_bytes), " bytes"));
+  }
+  escalation.call_ = call;
+  escalation.call_.directory = CORDON_TRY(or_invalid(base::resolve_path(directory))).path;
+  escalation.policy_ = policy;
+  escalation.justification_ = fields.justification;
+  return escalation;
+}
+
+}  // namespace cordon

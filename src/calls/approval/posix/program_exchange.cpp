@@ -1,0 +1,64 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/descriptor.hpp"
+#include "base/result.hpp"
+#include "calls/approval/patience.hpp"
+#include "calls/approval/system.hpp"
+
+namespace cordon::approval {
+namespace {
+
+constexpr std::size_t max_answer_bytes = 4096;
+
+/// Leaves the child to be reaped.
+bool has_exited(const base::Process& process) {
+  siginfo_t info{};
+  return waitid(P_PID, process.id(), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+void feed(base::Descriptor& pipe, std::string_view& input) {
+  const ssize_t count = write(pipe.get(), input.data(), input.size());
+  if (count > 0) input.remove_prefix(count);
+  if (input.empty()) pipe.reset();
+}
+
+}  // namespace
+
+Result<Exchange> exchange_with_program(base::SpawnRequest request, std::string_view input,
+                                       std::chrono::milliseconds patience, const std::stop_token& stop) {
+  // The question's read end stays open here too, so a program that never reads cannot cause a SIGPIPE.
+  base::Pipe question = CORDON_TRY(base::make_pipe());
+  base::Pipe answer = CORDON_TRY(base::make_pipe());
+  CORDON_TRY(base::check(fcntl(question.write.get(), F_SETFL, O_NONBLOCK), "set up a pipe"));
+  request.descriptors = {question.read.get(), answer.write.get(), STDERR_FILENO};
+  std::expected<base::Process, int> process = base::Process::spawn(request);
+  if (!process)
+    return fail(codes::spawn_failed, "it cannot be started: " + base::describe_errno(process.error()));
+  answer.write.reset();
+
+  const Patience waiting(patience, stop);
+  Exchange exchange;
+  while (true) {
+    if (const std::optional<Exchange::End> end = waiting.run_out()) return Exchange{.end = *end};
+    // Its exit ends the answer: something that it started may keep the pipe open for ever.
+    const bool exited = has_exited(*process);
+    std::array<pollfd, 2> ends{{{answer.read.get(), POLLIN, 0}, {question.write.get(), POLLOUT, 0}}};
+    if (poll(ends.data(), ends.size(), exited ? 0 : answer.read ? Patience::slice_ms : 1) < 0) continue;
+    if (ends[1].revents != 0) feed(question.write, input);
+    if (ends[0].revents != 0) {
+      if (!base::read_some(answer.read.get(), exchange.text)) answer.read.reset();
+      if (exchange.text.size() > max_answer_bytes)
+        return fail(codes::io_error, "it printed more than one word");
+    } else if (exited) {
+      exchange.status = process->wait();
+      return exchange;
+    }
+  }
+}
+
+}  // namespace cordon::approval

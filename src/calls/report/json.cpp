@@ -1,0 +1,110 @@
+#include "calls/report/json.hpp"
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+
+namespace cordon::report {
+namespace {
+
+template <class Value>
+Json name_or_null(const std::optional<Value>& value) {
+  return value ? Json(to_string(*value)) : Json();
+}
+
+Json denial_json(const Denial& denial) {
+  Json object;
+  object["operation"] = denial.operation;
+  set_bytes(object, "path", denial.path);
+  object["program"] = denial.program;
+  object["count"] = denial.count;
+  object["benign"] = denial.benign;
+  object["rule"] = denial.rule;
+  return object;
+}
+
+}  // namespace
+
+std::string dump(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void set_bytes(Json& object, const std::string& key, std::string_view bytes) {
+  object[key] = bytes;
+  if (!base::is_utf8(bytes)) object[key + "_base64"] = base::base64(bytes);
+}
+
+void set_bytes(Json& object, const std::string& key, const std::vector<std::string>& list) {
+  object[key] = list;
+  if (std::ranges::all_of(list, base::is_utf8)) return;
+  Json& encoded = object[key + "_base64"];
+  for (const std::string& bytes : list) encoded.push_back(base::base64(bytes));
+}
+
+Json to_json(const GuardReport& guards) {
+  Json object = Json::object();
+  for (const auto& [name, strength] : guards) object[name] = to_string(strength);
+  return object;
+}
+
+Json to_json(const SandboxFacts& facts) {
+  Json object;
+  object["mode"] = to_string(facts.mode);
+  set_bytes(object, "workspace", facts.workspace);
+  object["backend"] = facts.backend;
+  object["enforcement"] = name_or_null(facts.enforcement);
+  object["gaps"] = facts.gaps;
+  object["guards"] = to_json(facts.guards);
+  object["denied"] = facts.denied;
+  object["evidence"] = name_or_null(facts.evidence);
+  Json& denials = object["denials"] = Json::array();
+  for (const Denial& denial : facts.denials) denials.push_back(denial_json(denial));
+  object["denials_omitted"] = facts.denials_omitted;
+  set_bytes(object, "suggested_writes", facts.suggested.write);
+  set_bytes(object, "suggested_reads", facts.suggested.read);
+  set_bytes(object, "suggested_sockets", facts.suggested.sockets);
+  object["suggested_hosts"] = facts.suggested.hosts;
+  object["notes"] = facts.notes;
+  return object;
+}
+
+Json to_json(const Outcome& outcome) {
+  Json object;
+  object["schema_version"] = schema_version;
+  object["exit_code"] = outcome.exit_code ? Json(*outcome.exit_code) : Json();
+  object["signal"] = outcome.signal ? Json(base::signal_name(*outcome.signal)) : Json();
+  object["timed_out"] = outcome.timed_out;
+  object["leftover_processes"] = outcome.leftover_processes;
+  object["sandbox"] = to_json(outcome.sandbox);
+  return object;
+}
+
+Json to_json(const ConfinedArgv& confined, const Policy& policy) {
+  Json object;
+  object["schema_version"] = schema_version;
+  set_bytes(object, "argv", confined.argv);
+  object["mode"] = to_string(policy.mode);
+  set_bytes(object, "workspace", policy.workspace);
+  object["backend"] = confined.backend;
+  object["enforcement"] = to_string(confined.enforcement);
+  object["gaps"] = confined.gaps;
+  object["guards"] = to_json(confined.guards);
+  object["denial_signatures"] = confined.denial_signatures;
+  Json& rules = object["runner_failure_rules"] = Json::array();
+  for (const RunnerFailureRule& rule : confined.runner_failure_rules) {
+    Json& entry = rules.emplace_back();
+    if (!rule.allowed_exit_codes.empty()) entry["allowed_exit_codes"] = rule.allowed_exit_codes;
+    entry["fatal_signatures"] = rule.fatal_signatures;
+    entry["informational_lines"] = rule.informational_lines;
+  }
+  return object;
+}
+
+Json to_json(const Error& error) {
+  Json object;
+  object["error"]["code"] = error.code;
+  object["error"]["message"] = error.message;
+  return object;
+}
+
+}  // namespace cordon::report

@@ -1,0 +1,117 @@
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/session/effective.hpp"
+#include "calls/session/granted_paths.hpp"
+#include "calls/session/store.hpp"
+#include "cordon/session.hpp"
+
+namespace cordon {
+namespace {
+
+using base::concat;
+
+Result<> check_workspace(const SessionHeader& header) {
+  const Result<std::string> now = resolve_workspace(header.workspace);
+  if (now && *now == header.workspace) return {};
+  return fail(codes::session_workspace_changed,
+              concat("the workspace of session ", header.id, ", ", base::quote(header.workspace),
+                     now ? ", now leads to " + base::quote(*now) : ", is gone",
+                     "; put it back, or start a new session"));
+}
+
+Result<Policy> narrowed(const Policy& policy, const Narrowing& narrow) {
+  if (!narrow) return policy;
+  Policy result = CORDON_TRY(narrow(policy));
+  if (const std::optional<std::string_view> more = session::what_widens(policy, result)) {
+    return fail(codes::usage, concat("a call may narrow its session's policy, but this one asks for ", *more,
+                                     "; request an escalation, or change the session"));
+  }
+  result.mode = std::min(result.mode, policy.mode);
+  return result;
+}
+
+void add_new(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  for (const std::string& entry : more) {
+    if (!base::contains(list, entry)) list.push_back(entry);
+  }
+}
+
+Widening in_force(const std::vector<KeptGrant>& grants, Mode mode) {
+  Widening all;
+  for (const KeptGrant& grant : grants) {
+    if (mode < grant.given_under || mode == Mode::danger_full_access) continue;
+    add_new(all.write, grant.widening.write);
+    add_new(all.read, grant.widening.read);
+    add_new(all.sockets, grant.widening.sockets);
+    add_new(all.hosts, grant.widening.hosts);
+  }
+  return all;
+}
+
+Result<CallPolicy> policy_at(const SessionHeader& header, const session::Fold& fold, const Config& config,
+                             Policy base, const Narrowing& narrow) {
+  const SessionStatus now = CORDON_TRY(session::status_of(header, fold, config, base.mode));
+  CORDON_TRY(check_workspace(header));
+  if (now.selected_preset) {
+    base = overlaid(std::move(base), CORDON_TRY(config.preset(*now.selected_preset)).settings);
+  }
+  base.workspace = header.workspace;
+  base.mode = now.mode;
+
+  CallPolicy call{
+      .policy = CORDON_TRY(narrowed(base, narrow)), .approval = now.approval, .revision = fold.revision};
+  call.kept = in_force(now.grants, call.policy.mode);
+  for (const std::string& path : session::take_redirected_paths(call.kept)) {
+    call.notes.push_back(
+        concat("the kept grant of ", base::quote(path), " is not in force: it now goes through a link"));
+  }
+  std::erase_if(call.kept.write, [&](const std::string& path) {
+    if (session::can_be_granted(path)) return false;
+    call.notes.push_back(
+        concat("the kept grant of ", base::quote(path), " is not in force: it cannot be made"));
+    return true;
+  });
+  if (call.kept.empty()) return call;
+  // Narrowed again, so that a call that turns the network off does not get the kept hosts.
+  call.policy = CORDON_TRY(narrowed(widen(std::move(base), call.kept), narrow));
+  if (call.policy.guards.network == Network::off) call.kept.hosts.clear();
+  return call;
+}
+
+}  // namespace
+
+std::vector<std::string> session::take_redirected_paths(Widening& widening) {
+  std::vector<std::string> redirected;
+  for (std::vector<std::string>* paths : {&widening.write, &widening.read, &widening.sockets}) {
+    std::erase_if(*paths, [&](const std::string& path) {
+      if (path.starts_with('@')) return false;
+      const Result<base::ResolvedPath> now = base::resolve_path(path);
+      if (now && now->links.empty()) return false;
+      redirected.push_back(path);
+      return true;
+    });
+  }
+  return redirected;
+}
+
+bool session::can_be_granted(const std::string& path) {
+  std::string nearest = path;
+  while (base::kind_of(nearest) == base::FileKind::absent && !base::is_root(nearest))
+    nearest = base::parent_of(nearest);
+  return nearest == path || base::can_create_in(nearest);
+}
+
+Result<CallPolicy> Session::policy(const Config& config, Policy base, const Narrowing& narrow) const {
+  return policy_at(header_, CORDON_TRY(log_->read()), config, std::move(base), narrow);
+}
+
+Result<CallPolicy> Session::policy_over(const Config& config,
+                                        const std::function<Policy(const SessionStatus&)>& base) const {
+  const session::Fold fold = CORDON_TRY(log_->read());
+  const SessionStatus now = CORDON_TRY(session::status_of(header_, fold, config));
+  return policy_at(header_, fold, config, base(now), {});
+}
+
+}  // namespace cordon

@@ -1,0 +1,83 @@
+#include "calls/session/printing.hpp"
+
+#include "base/text.hpp"
+#include "calls/session/fields.hpp"
+
+namespace cordon::session {
+namespace {
+
+using base::concat;
+
+Json text_or_null(const std::optional<std::string>& text) {
+  return text ? Json(*text) : Json();
+}
+
+std::string padded(std::string_view text, std::size_t width) {
+  return concat(text, std::string(width - std::min(width, text.size()), ' '), "  ");
+}
+
+std::string row(std::string_view label, std::string_view value) {
+  return concat("\n", padded(label, 9), value);
+}
+
+}  // namespace
+
+std::string status_json(const SessionHeader& header, const SessionStatus& status) {
+  Json object;
+  object["id"] = header.id;
+  report::set_bytes(object, "workspace", header.workspace);
+  object["mode"] = to_string(status.mode);
+  object["approval"] = to_string(status.approval);
+  object["preset"] = status.preset;
+  object["selected_preset"] = text_or_null(status.selected_preset);
+  object["created"] = header.created;
+  object["parent"] = text_or_null(header.parent);
+  object["seed_length"] = header.seed_length;
+  object["events"] = status.events;
+  Json& grants = object["grants"] = Json::array();
+  for (const KeptGrant& grant : status.grants) {
+    Json entry = widening_json(grant.widening);
+    entry["id"] = grant.id;
+    entry["given_under"] = to_string(grant.given_under);
+    entry["active"] = status.mode >= grant.given_under;
+    grants.push_back(std::move(entry));
+  }
+  return report::dump(object);
+}
+
+std::string status_text(const SessionHeader& header, const SessionStatus& status) {
+  std::string preset = base::inert(status.preset);
+  if (status.selected_preset && status.selected_preset != status.preset) {
+    preset += concat(" (last selected: ", base::inert(*status.selected_preset), ")");
+  }
+  std::string text = concat(row("id", header.id), row("workspace", base::inert(header.workspace)),
+                            row("mode", to_string(status.mode)), row("approval", to_string(status.approval)),
+                            row("preset", preset), row("created", base::inert(header.created)),
+                            row("events", std::to_string(status.events)));
+  if (header.parent) text += row("parent", base::inert(*header.parent));
+  for (const KeptGrant& grant : status.grants) {
+    text += row("grant " + std::to_string(grant.id), describe(grant.widening));
+    if (status.mode < grant.given_under) text += concat(" (inert below ", to_string(grant.given_under), ")");
+  }
+  return text.substr(1);
+}
+
+std::string status_line(const SessionHeader& header, const SessionStatus& status) {
+  return concat(header.id, "  ", base::inert(header.created), "  ", padded(to_string(status.mode), 18),
+                padded(to_string(status.approval), 5), base::inert(header.workspace));
+}
+
+std::string context_json(const std::string& text, bool changed) {
+  Json object;
+  object["text"] = text;
+  object["changed"] = changed;
+  return report::dump(object);
+}
+
+std::string failure_json(const std::string& id, const Error& error) {
+  Json object = report::to_json(error);
+  object["id"] = id;
+  return report::dump(object);
+}
+
+}  // namespace cordon::session

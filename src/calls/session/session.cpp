@@ -1,0 +1,205 @@
+#include "cordon/session.hpp"
+
+#include <random>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/session/effective.hpp"
+#include "calls/session/events.hpp"
+#include "calls/session/granted_paths.hpp"
+#include "calls/session/store.hpp"
+
+namespace cordon {
+namespace {
+
+using session::Draft;
+using session::Durability;
+using session::Fold;
+using session::Store;
+using Drafts = Result<std::vector<Draft>>;
+
+constexpr std::size_t max_id_length = 64;
+/// The code that the approval layer gives a yes that is overtaken sooner.
+constexpr std::string_view overtaken = "APPROVAL_CANCELLED";
+
+bool is_id(std::string_view id) {
+  return !id.empty() && id.size() <= max_id_length &&
+         id.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") ==
+             std::string_view::npos;
+}
+
+std::string new_id() {
+  std::random_device random;
+  return session::checksum(
+      base::concat(std::to_string(random()), ":", std::to_string(random()), session::utc_now()));
+}
+
+Result<std::string> store_directory(const Config& config) {
+  if (config.state_directory.empty()) {
+    return fail(codes::usage, "there is nowhere to keep sessions: set HOME or CORDON_STATE_DIR");
+  }
+  return base::child_of(config.state_directory, "sessions");
+}
+
+/// Tries `action` on the store that has the session.
+template <class Action>
+auto in_either_store(const Config& config, const std::string& id, Action action)
+    -> std::invoke_result_t<Action, Store&> {
+  if (!is_id(id)) {
+    return fail(codes::usage, base::quote(id.substr(0, max_id_length + 1)) +
+                                  " is not a session id, which has up to 64 letters, digits, '-' and '_'");
+  }
+  const std::string directory = CORDON_TRY(store_directory(config));
+  auto result = action(*session::jsonl_store(directory));
+  if (result || result.error().code != codes::session_not_found) return result;
+  return action(*session::sqlite_store(directory));
+}
+
+/// Fills in what the child takes from its parent, all from one state of the parent's log. Returns the seed.
+Result<std::vector<std::string>> inherit(const Config& config, const NewSession& request,
+                                         SessionHeader& child) {
+  const Session parent = CORDON_TRY(Session::open(config, *request.parent));
+  std::vector<std::string> seed;
+  const auto copy = [&](EventNumber, std::string_view record) { seed.emplace_back(record); };
+  const Fold fold = CORDON_TRY(request.fork ? parent.log().scan(copy) : parent.log().read());
+  const SessionStatus status = CORDON_TRY(session::status_of(parent.header(), fold, config));
+  child.parent = parent.id();
+  child.workspace = parent.header().workspace;
+  child.inherited = {status.mode, status.approval, status.selected_preset};
+  child.seed_length = seed.size();
+  return seed;
+}
+
+bool is_the_call_shown(const Call& call, const std::string& workspace, const Call& shown) {
+  const Result<base::ResolvedPath> directory = base::resolve_path(
+      base::is_absolute(call.directory) ? call.directory : base::child_of(workspace, call.directory));
+  return call.tool == shown.tool && call.command == shown.command && call.path == shown.path &&
+         call.detail == shown.detail && directory && directory->path == shown.directory;
+}
+
+}  // namespace
+
+Result<Session> Session::create(const Config& config, const NewSession& request) {
+  if (request.fork && !request.parent) return fail(codes::usage, "a fork needs a parent session");
+  const SessionSettings settings = CORDON_TRY(session::spelled_out(request.settings, config));
+  SessionHeader header{.id = new_id(), .created = session::utc_now()};
+  std::vector<std::string> records;
+  if (request.parent) records = CORDON_TRY(inherit(config, request, header));
+  if (!request.parent || !request.workspace.empty()) {
+    header.workspace = CORDON_TRY(resolve_workspace(request.workspace));
+  }
+
+  Fold fold;
+  for (const std::string& record : records) CORDON_TRY(session::fold_in(fold, header, record));
+  base::append(records, CORDON_TRY(session::extend(fold, header, session::settings_changed(settings))));
+
+  const std::string directory = CORDON_TRY(store_directory(config));
+  CORDON_TRY(base::make_directories(directory, 0700));
+  const std::unique_ptr<Store> store = config.session_store == SessionStore::sqlite
+                                           ? session::sqlite_store(directory)
+                                           : session::jsonl_store(directory);
+  CORDON_TRY(store->create(header, records, fold));
+  std::shared_ptr<session::Log> log = CORDON_TRY(store->open(header.id));
+  return Session(std::move(log), std::move(header));
+}
+
+Result<Session> Session::open(const Config& config, const std::string& id) {
+  const std::shared_ptr<session::Log> log =
+      CORDON_TRY(in_either_store(config, id, [&](Store& store) { return store.open(id); }));
+  return Session(log, log->header());
+}
+
+Result<std::vector<std::string>> Session::list(const Config& config) {
+  const std::string directory = CORDON_TRY(store_directory(config));
+  std::vector<std::string> ids = CORDON_TRY(session::jsonl_store(directory)->list());
+  base::append(ids, CORDON_TRY(session::sqlite_store(directory)->list()));
+  std::erase_if(ids, std::not_fn(is_id));
+  std::ranges::sort(ids);
+  return ids;
+}
+
+Result<> Session::remove(const Config& config, const std::string& id) {
+  return in_either_store(config, id, [&](Store& store) { return store.remove(id); });
+}
+
+Result<SessionStatus> Session::status(const Config& config) const {
+  return session::status_of(header_, CORDON_TRY(log_->read()), config);
+}
+
+Result<> Session::set(const Config& config, const SessionSettings& change) const {
+  CORDON_TRY(log_->append(Durability::synced, [&](const Fold& fold) -> Drafts {
+    return session::settings_changed(CORDON_TRY(session::news_in(change, header_, fold, config)));
+  }));
+  return {};
+}
+
+Result<> Session::revoke(std::optional<EventNumber> grant) const {
+  CORDON_TRY(log_->append(Durability::synced, [&](const Fold& fold) -> Drafts {
+    std::vector<Draft> drafts;
+    for (const KeptGrant& kept : fold.grants) {
+      if (!grant || kept.id == *grant) drafts.push_back(session::grant_revoked(kept.id));
+    }
+    if (!grant || !drafts.empty()) return drafts;
+    return fail(codes::usage, base::concat("session ", id(), " has no grant ", std::to_string(*grant),
+                                           "; see 'cordon session show ", id(), "'"));
+  }));
+  return {};
+}
+
+Result<bool> Session::log_context(const std::string& text) const {
+  // The log could not give other bytes back, and would then never match them.
+  const std::string storable = base::is_utf8(text) ? text : base::inert(text);
+  const std::string sum = session::checksum(storable);
+  bool differs = false;
+  CORDON_TRY(log_->append(Durability::written, [&](const Fold& fold) -> Drafts {
+    differs = fold.context_checksum != sum;
+    return differs ? std::vector{session::context_given(storable)} : std::vector<Draft>();
+  }));
+  return differs;
+}
+
+Result<EventNumber> Session::begin_call(const Call& call, const CallPolicy& policy) const {
+  if (policy.approved && (policy.approved->session != id() ||
+                          !is_the_call_shown(call, policy.policy.workspace, policy.approved->call))) {
+    return fail(codes::approval_mismatch, "that approval was given for another call, directory or session");
+  }
+  if (policy.approved && policy.approved->spent.exchange(true)) {
+    return fail(codes::approval_spent, "that approval was for one call, which has been made");
+  }
+  for (Widening granted : {policy.kept, policy.approved ? policy.approved->widening : Widening()}) {
+    if (const std::vector<std::string> moved = session::take_redirected_paths(granted); !moved.empty()) {
+      return fail(codes::grant_redirected,
+                  base::concat("the granted path ", base::quote(moved[0]), " now goes through a link"));
+    }
+  }
+  return log_->append(
+      policy.approved ? Durability::synced : Durability::written, [&](const Fold& now) -> Drafts {
+        if (policy.approved && now.revision != policy.revision) {
+          return fail(overtaken,
+                      "the approval was cancelled: the session's policy changed before the call began");
+        }
+        return std::vector{session::call_started(call, policy)};
+      });
+}
+
+Result<> Session::end_command_call(EventNumber call, const Result<Outcome>& result) const {
+  if (!result) return end_file_call(call, std::unexpected(result.error()));
+  CORDON_TRY(log_->add(Durability::written, session::call_ended(call, *result)));
+  return {};
+}
+
+Result<> Session::end_file_call(EventNumber call, const Result<>& result) const {
+  CORDON_TRY(log_->add(Durability::written, session::call_ended(call, result)));
+  return {};
+}
+
+Result<> Session::read_events(const std::function<void(const SessionEvent&)>& visit) const {
+  CORDON_TRY(log_->scan([&](EventNumber number, std::string_view record) {
+    visit({number, std::string(session::event_type(record, number).value_or("")), std::string(record)});
+  }));
+  return {};
+}
+
+}  // namespace cordon

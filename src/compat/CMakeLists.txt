@@ -1,1 +1,0 @@
-cordon_layer(compat USES config launch sandbox)

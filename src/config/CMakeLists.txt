@@ -1,1 +1,0 @@
-cordon_layer(config USES policy wire)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "base/descriptor.hpp"
+
+// What differs between the POSIX systems.
+
+namespace cordon::files {
+
+/// Opens the directory `path`, from `start` if it is relative. Fails, with errno, if any part of it is a
+/// link.
+[[nodiscard]] base::Descriptor open_directory_without_links(int start, const std::string& path);
+/// Whether the directory's files are views of processes, whose contents depend on who reads them.
+[[nodiscard]] bool shows_processes(int directory);
+/// Copies the extended attributes, access lists included, that this user may set.
+void copy_attributes(int from, int to);
+
+}  // namespace cordon::files

@@ -1,0 +1,98 @@
+#include "execution/proxy/gate.hpp"
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "execution/proxy/failure.hpp"
+#include "execution/proxy/handshake.hpp"
+#include "execution/proxy/resolver.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+using Addresses = std::vector<policy::IpAddress>;
+
+// Each attempt holds a descriptor, and a name's owner chooses how many addresses it has.
+constexpr std::size_t most_attempts_per_family = 4;
+
+std::unexpected<Error> refuse(const Settings& settings, const policy::Endpoint& endpoint,
+                              std::string_view reason, std::string_view explanation) {
+  const std::string name = to_string(endpoint);
+  settings.report(base::concat(name, " ", reason, "\n"));
+  return fail(failure::refused,
+              base::concat("the sandbox's network policy refused ", name, ": ", explanation));
+}
+
+Result<Addresses> addresses_of(const Settings& settings, const policy::Host& host, Deadline deadline) {
+  return host.address ? Addresses{*host.address} : settings.resolve(host.text, deadline);
+}
+
+Result<Addresses> apply_address_rule(const Settings& settings, const policy::Endpoint& endpoint,
+                                     Addresses addresses) {
+  const policy::Host first = policy::Host::of(addresses.front());
+  std::erase_if(addresses, [&](const policy::IpAddress& address) {
+    return !policy::may_dial(settings.allowed, address, endpoint.port);
+  });
+  if (!addresses.empty()) return addresses;
+  return refuse(settings, endpoint, "address",
+                base::concat("its address ", first.text, " is not public, and is not itself on the list"));
+}
+
+// IPv4 and IPv6 in turn, so that a family with no working route costs one attempt.
+Addresses in_dialling_order(const Addresses& addresses) {
+  Addresses v4;
+  Addresses v6;
+  for (const policy::IpAddress& address : addresses) (address.is_v4() ? v4 : v6).push_back(address);
+  Addresses order;
+  for (std::size_t index = 0; index < most_attempts_per_family; ++index) {
+    if (index < v4.size()) order.push_back(v4[index]);
+    if (index < v6.size()) order.push_back(v6[index]);
+  }
+  return order;
+}
+
+Result<Route> go_direct(const Settings& settings, const policy::Endpoint& endpoint, Deadline deadline) {
+  Addresses addresses = CORDON_TRY(addresses_of(settings, endpoint.host, deadline));
+  addresses = CORDON_TRY(apply_address_rule(settings, endpoint, std::move(addresses)));
+  Route route;
+  route.socket = CORDON_TRY(dial(in_dialling_order(addresses), endpoint.port, deadline));
+  return route;
+}
+
+Result<Route> go_through(const Upstream& upstream, const Settings& settings, Protocol protocol,
+                         const policy::Endpoint& endpoint, Deadline deadline) {
+  // Behind a proxy, outside names often do not resolve at all. Only what needs no lookup can be checked.
+  if (endpoint.host.address) {
+    CORDON_TRY(apply_address_rule(settings, endpoint, {*endpoint.host.address}));
+  } else if (is_localhost(endpoint.host.text)) {
+    CORDON_TRY(apply_address_rule(settings, endpoint, loopback_addresses()));
+  }
+  const Addresses addresses = CORDON_TRY(addresses_of(settings, upstream.endpoint.host, deadline));
+  Route route;
+  route.socket = CORDON_TRY(dial(in_dialling_order(addresses), upstream.endpoint.port, deadline));
+  if (protocol == Protocol::http && upstream.kind == Upstream::Kind::http) {
+    route.http_proxy = upstream;
+  } else {
+    CORDON_TRY(request_tunnel(route.socket, upstream, endpoint, deadline));
+  }
+  return route;
+}
+
+}  // namespace
+
+Result<Route> open_route(const Settings& settings, Protocol protocol, const policy::Endpoint& endpoint) {
+  // Before any lookup: a DNS query is itself a way to send data out.
+  if (!policy::is_listed(settings.allowed, endpoint)) {
+    return refuse(settings, endpoint, "unlisted", "it is not on the list of allowed hosts");
+  }
+  const std::optional<Upstream> upstream =
+      CORDON_TRY(choose_upstream(settings.environment, protocol, endpoint));
+  const Deadline deadline = Clock::now() + settings.limits.connect;
+  Result<Route> route = upstream ? go_through(*upstream, settings, protocol, endpoint, deadline)
+                                 : go_direct(settings, endpoint, deadline);
+  if (route || route.error().code == failure::refused) return route;
+  return fail(failure::unreachable,
+              base::concat("cannot reach ", to_string(endpoint),
+                           upstream ? " through the upstream proxy" : "", ": ", route.error().message));
+}
+
+}  // namespace cordon::proxy

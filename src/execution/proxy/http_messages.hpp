@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "execution/proxy/http_parser.hpp"
+#include "execution/proxy/upstream.hpp"
+#include "policy/host_pattern.hpp"
+
+namespace cordon::proxy {
+
+inline constexpr std::string_view tunnel_established = "HTTP/1.1 200 Connection established\r\n\r\n";
+
+struct HttpTarget {
+  policy::Endpoint endpoint;
+  /// With the query. Empty for CONNECT.
+  std::string path;
+};
+
+/// Where a request wants to go, by its first line alone: the Host field has no say.
+[[nodiscard]] Result<HttpTarget> target_of(const HttpHead& request);
+/// The head to send on, addressed to `target` and to nothing else. `next` is the HTTP proxy that will read
+/// it, or null if the server itself will.
+[[nodiscard]] std::string forwarded_request(const HttpHead& request, const HttpTarget& target,
+                                            const Upstream* next);
+[[nodiscard]] std::string connect_request(const policy::Endpoint& endpoint, const Upstream& next);
+/// A whole response.
+[[nodiscard]] std::string error_response(const Error& error);
+
+/// Passes a server's response on, telling the client that the connection ends with it.
+class ResponseFilter {
+ public:
+  /// What to send for `bytes`. May point into `bytes`; valid until the next call.
+  [[nodiscard]] Result<std::string_view> pass(std::string_view bytes);
+  /// Whether the final head has passed, after which it is too late for an error response.
+  [[nodiscard]] bool has_answered() const { return answered_; }
+
+ private:
+  HttpParser parser_{HttpParser::Kind::response};
+  bool answered_ = false;
+  std::string out_;
+};
+
+}  // namespace cordon::proxy

@@ -1,0 +1,90 @@
+#include <sys/socket.h>
+
+#include <array>
+#include <memory>
+
+#include "base/result.hpp"
+#include "execution/proxy/failure.hpp"
+#include "execution/proxy/posix/nonblocking.hpp"
+#include "execution/proxy/socket.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+constexpr std::size_t buffer_size = std::size_t{256} << 10;
+
+// One direction. It reads only when it has nothing left to write, which is all the back-pressure needed.
+class Flow {
+ public:
+  Flow(const Socket& from, const Socket& to, const Filter& filter)
+      : from_(from.descriptor.get()), to_(to.descriptor.get()), filter_(filter) {}
+
+  [[nodiscard]] bool is_open() const { return open_; }
+
+  [[nodiscard]] pollfd awaited() const {
+    if (!open_) return {-1, 0, 0};
+    return pending_.empty() ? pollfd{from_, POLLIN, 0} : pollfd{to_, POLLOUT, 0};
+  }
+
+  /// `bytes` must stay valid until they are written.
+  Result<> queue(std::string_view bytes) {
+    pending_ = filter_ ? CORDON_TRY(filter_(bytes)) : bytes;
+    return {};
+  }
+
+  /// Once the awaited event has come.
+  Result<> advance(Flow& opposite) {
+    if (pending_.empty()) {
+      const ssize_t count = recv(from_, buffer_.get(), buffer_size, 0);
+      if (count < 0 && should_retry()) return {};
+      if (count <= 0) {
+        shutdown(to_, SHUT_WR);
+        open_ = false;
+        // A peer that only ended its output still listens; one that failed does not.
+        if (count < 0) opposite.open_ = false;
+        return {};
+      }
+      CORDON_TRY(queue({buffer_.get(), static_cast<std::size_t>(count)}));
+    }
+    if (!pending_.empty()) write_pending();
+    return {};
+  }
+
+ private:
+  void write_pending() {
+    const ssize_t count = send(to_, pending_.data(), pending_.size(), MSG_NOSIGNAL);
+    if (count >= 0) {
+      pending_.remove_prefix(count);
+    } else if (!should_retry()) {
+      // The opposite flow goes on: a server may answer and close before it has read an upload.
+      open_ = false;
+    }
+  }
+
+  int from_;
+  int to_;
+  const Filter& filter_;
+  std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(buffer_size);
+  std::string_view pending_;
+  bool open_ = true;
+};
+
+}  // namespace
+
+Result<> relay(Socket& client, Socket& server, const Filter& to_server, const Filter& to_client,
+               Clock::duration idle) {
+  Flow up(client, server, to_server);
+  Flow down(server, client, to_client);
+  CORDON_TRY(up.queue(client.unread));
+  CORDON_TRY(down.queue(server.unread));
+  while (up.is_open() || down.is_open()) {
+    std::array watched{up.awaited(), down.awaited()};
+    if (!wait_for(watched, Clock::now() + idle))
+      return fail(failure::timed_out, "the connection was idle too long");
+    if (watched[0].revents != 0) CORDON_TRY(up.advance(down));
+    if (watched[1].revents != 0 && down.is_open()) CORDON_TRY(down.advance(up));
+  }
+  return {};
+}
+
+}  // namespace cordon::proxy

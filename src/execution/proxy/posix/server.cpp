@@ -1,0 +1,119 @@
+#include "execution/proxy/server.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "base/environment.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "execution/proxy/client.hpp"
+#include "execution/proxy/failure.hpp"
+#include "execution/proxy/http_messages.hpp"
+#include "execution/proxy/posix/nonblocking.hpp"
+#include "execution/proxy/resolver.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+constexpr int listener = STDIN_FILENO;
+constexpr std::chrono::milliseconds pause_when_exhausted{50};
+
+// There is nothing to save, and the kernel closes the connections.
+[[noreturn]] void leave(int /*signal*/ = 0) {
+  _exit(0);
+}
+
+Result<> prepare_process() {
+  int listening = 0;
+  socklen_t size = sizeof listening;
+  if (getsockopt(listener, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) != 0 || listening == 0) {
+    return fail(codes::usage, "the proxy's stdin must be a listening socket; use 'cordon run --allow-host'");
+  }
+  CORDON_TRY(base::check(fcntl(listener, F_SETFL, O_NONBLOCK), "set up the proxy's socket"));
+
+  // The first process of a PID namespace gets only the signals that it handles.
+  std::signal(SIGTERM, leave);
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+
+  // Two descriptors for each connection are more than the usual soft limit.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  return {};
+}
+
+// A thread for each connection. Never destroyed, since the process ends inside `run`.
+class Server {
+ public:
+  explicit Server(std::vector<policy::HostPattern> allowed)
+      : settings_{std::move(allowed), base::variable, resolve,
+                  [this](std::string_view line) { report(line); }} {}
+
+  [[noreturn]] void run() {
+    while (true) {
+      // Asked for no event, stdout still tells when its reader has gone.
+      std::array<pollfd, 2> watched{{{listener, POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
+      wait_for(watched, Deadline::max());
+      if (watched[1].revents != 0 || (watched[0].revents & ~POLLIN) != 0) leave();
+      base::Descriptor accepted(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      if (accepted) {
+        admit(Socket{std::move(accepted), {}});
+      } else if (!should_retry() && errno != ECONNABORTED) {
+        std::this_thread::sleep_for(pause_when_exhausted);
+      }
+    }
+  }
+
+ private:
+  void report(std::string_view line) {
+    const std::scoped_lock lock(report_mutex_);
+    if (!base::write_all(STDOUT_FILENO, line)) leave();
+  }
+
+  void admit(Socket client) {
+    if (clients_ >= settings_.limits.connections) {
+      const Error busy{std::string(failure::busy),
+                       base::concat("the proxy serves at most ", std::to_string(settings_.limits.connections),
+                                    " connections at once")};
+      std::ignore = client.send(error_response(busy), Clock::now());
+      return;
+    }
+    send_without_delay(client.descriptor.get());
+    ++clients_;
+    try {
+      std::thread([this, client = std::move(client)]() mutable {
+        serve_client(settings_, std::move(client));
+        --clients_;
+      }).detach();
+    } catch (const std::system_error&) {
+      // Out of threads: this client is closed, and the others go on.
+      --clients_;
+    }
+  }
+
+  const Settings settings_;
+  std::mutex report_mutex_;
+  std::atomic<int> clients_ = 0;
+};
+
+}  // namespace
+
+Result<> serve(std::vector<policy::HostPattern> allowed) {
+  CORDON_TRY(prepare_process());
+  Server(std::move(allowed)).run();
+}
+
+}  // namespace cordon::proxy

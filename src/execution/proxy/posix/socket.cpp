@@ -1,0 +1,134 @@
+#include "execution/proxy/socket.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+#include "base/result.hpp"
+#include "execution/proxy/failure.hpp"
+#include "execution/proxy/posix/nonblocking.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+// RFC 8305's delay between attempts.
+constexpr std::chrono::milliseconds head_start{250};
+
+Result<> wait_on(const Socket& socket, short event, Deadline deadline) {
+  pollfd watched{socket.descriptor.get(), event, 0};
+  if (Clock::now() < deadline && wait_for({&watched, 1}, deadline)) return {};
+  return fail(failure::timed_out, "timed out");
+}
+
+std::unexpected<Error> broken(int error_number) {
+  return fail(failure::unreachable, base::describe_errno(error_number));
+}
+
+// Invalid, with errno set, if the attempt failed at once.
+base::Descriptor start_connecting(const policy::IpAddress& address, std::uint16_t port) {
+  sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
+  sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  const bool is_v4 = address.is_v4();
+  std::memcpy(is_v4 ? static_cast<void*>(&v4.sin_addr) : &v6.sin6_addr, address.octets().data(),
+              is_v4 ? sizeof v4.sin_addr : sizeof v6.sin6_addr);
+  const auto* const peer = is_v4 ? reinterpret_cast<sockaddr*>(&v4) : reinterpret_cast<sockaddr*>(&v6);
+
+  base::Descriptor attempt(socket(is_v4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (attempt && connect(attempt.get(), peer, is_v4 ? sizeof v4 : sizeof v6) != 0 && errno != EINPROGRESS) {
+    attempt.reset();
+  }
+  return attempt;
+}
+
+int outcome_of(const base::Descriptor& attempt) {
+  int error_number = 0;
+  socklen_t size = sizeof error_number;
+  return getsockopt(attempt.get(), SOL_SOCKET, SO_ERROR, &error_number, &size) == 0 ? error_number : errno;
+}
+
+}  // namespace
+
+bool wait_for(std::span<pollfd> watched, Deadline deadline) {
+  while (true) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    const int ready = poll(watched.data(), watched.size(), std::clamp<decltype(+left)>(left, 0, INT_MAX));
+    if (ready >= 0 || errno != EINTR) return ready > 0;
+  }
+}
+
+bool should_retry() {
+  return errno == EAGAIN || errno == EINTR;
+}
+
+void send_without_delay(int socket) {
+  const int on = 1;
+  setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+Result<> Socket::fill(std::size_t count, Deadline deadline) {
+  while (unread.size() < count) {
+    CORDON_TRY(wait_on(*this, POLLIN, deadline));
+    errno = 0;
+    if (base::read_some(descriptor.get(), unread) || errno == EAGAIN) continue;
+    return errno != 0 ? broken(errno) : fail(failure::unreachable, "the connection was closed early");
+  }
+  return {};
+}
+
+Result<> Socket::send(std::string_view bytes, Deadline deadline) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::send(descriptor.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else {
+      if (!should_retry()) return broken(errno);
+      CORDON_TRY(wait_on(*this, POLLOUT, deadline));
+    }
+  }
+  return {};
+}
+
+void Socket::finish(Deadline deadline) {
+  shutdown(descriptor.get(), SHUT_WR);
+  do {
+    unread.clear();
+  } while (fill(1, deadline));
+}
+
+Result<Socket> dial(const std::vector<policy::IpAddress>& addresses, std::uint16_t port, Deadline deadline) {
+  std::vector<base::Descriptor> attempts;
+  int last_error = EHOSTUNREACH;
+  for (auto next = addresses.begin(); next != addresses.end() || !attempts.empty();) {
+    if (Clock::now() >= deadline) return broken(ETIMEDOUT);
+    if (next != addresses.end()) {
+      base::Descriptor attempt = start_connecting(*next++, port);
+      if (!attempt) {
+        last_error = errno;
+        continue;
+      }
+      attempts.push_back(std::move(attempt));
+    }
+    std::vector<pollfd> watched;
+    watched.reserve(attempts.size());
+    for (const base::Descriptor& attempt : attempts) watched.push_back({attempt.get(), POLLOUT, 0});
+    wait_for(watched, next == addresses.end() ? deadline : std::min(deadline, Clock::now() + head_start));
+
+    for (std::size_t index = 0; index < attempts.size(); ++index) {
+      if (watched[index].revents == 0) continue;
+      last_error = outcome_of(attempts[index]);
+      if (last_error == 0) {
+        send_without_delay(attempts[index].get());
+        return Socket{std::move(attempts[index]), {}};
+      }
+      attempts[index].reset();
+    }
+    std::erase_if(attempts, [](const base::Descriptor& attempt) { return !attempt; });
+  }
+  return broken(last_error);
+}
+
+}  // namespace cordon::proxy

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <vector>
+
+#include "execution/proxy/socket.hpp"
+#include "execution/proxy/upstream.hpp"
+#include "policy/host_pattern.hpp"
+
+namespace cordon::proxy {
+
+struct Limits {
+  int connections = 512;
+  /// For a client to say where it wants to go.
+  Clock::duration request = std::chrono::seconds(30);
+  /// To resolve, to connect and to get through an upstream proxy.
+  Clock::duration connect = std::chrono::seconds(30);
+  /// With no byte moving either way.
+  Clock::duration idle = std::chrono::minutes(15);
+};
+
+/// The functions are called from many threads at once.
+struct Settings {
+  std::vector<policy::HostPattern> allowed;
+  Environment environment;
+  std::function<Result<std::vector<policy::IpAddress>>(const std::string& name, Deadline)> resolve;
+  /// Gets `HOST:PORT REASON\n` for each refusal. The client is answered once it returns.
+  std::function<void(std::string_view line)> report;
+  Limits limits;
+};
+
+}  // namespace cordon::proxy

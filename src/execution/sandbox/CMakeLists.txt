@@ -1,0 +1,1 @@
+cordon_layer(sandbox USES policy protocol)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "cordon/command.hpp"
+#include "launcher/protocol/status.hpp"
+
+namespace cordon::sandbox {
+
+struct StartedLauncher;
+
+/// At most one launcher that waits for a call with this environment.
+struct Standby {
+  std::mutex mutex;
+  std::shared_ptr<StartedLauncher> launcher;
+  std::optional<std::vector<std::string>> environment;
+};
+
+/// Spawns the launcher for `plan` and follows it to its end. Of `command` it uses only the directory,
+/// environment, streams and stop token. `on_progress` may be empty. The result has `ending`.
+[[nodiscard]] Result<protocol::Status> run_launcher(
+    const std::string& launcher, protocol::Plan plan, const Command& command,
+    const std::function<void(const protocol::Status&)>& on_progress, Standby* standby = nullptr);
+
+}  // namespace cordon::sandbox

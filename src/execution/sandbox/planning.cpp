@@ -1,0 +1,222 @@
+#include "execution/sandbox/planning.hpp"
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/temp_directories.hpp"
+#include "base/text.hpp"
+#include "execution/sandbox/access_lists.hpp"
+#include "execution/sandbox/programs.hpp"
+#include "execution/sandbox/system.hpp"
+#include "launcher/protocol/bubblewrap_flags.hpp"
+#include "policy/caches.hpp"
+#include "policy/named_paths.hpp"
+#include "policy/roots.hpp"
+#include "policy/secret_names.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+Result<> check_argv(const Strings& argv) {
+  if (argv.empty() || argv[0].empty()) return fail(codes::usage, "no program is named");
+  for (const std::string& word : argv) {
+    if (word.contains('\0')) return fail(codes::usage, "an argument holds a NUL byte");
+  }
+  return {};
+}
+
+void plan_files(const ConfinedPolicy& confined, protocol::Plan& plan) {
+  const Policy& policy = confined.policy();
+  plan.write = base::outermost(policy::paths_of(confined.writable_roots()));
+  for (const PathRule& root : confined.writable_roots()) {
+    if (root.rule == rules::grant && base::contains(plan.write, root.path) &&
+        !base::contains(plan.create, root.path)) {
+      plan.create.push_back(root.path);
+    }
+  }
+  for (const auto& [path, rule] : confined.read_only_paths()) {
+    if (rule == rules::trust) {
+      (base::contains(policy.programs, path) ? plan.programs : plan.trusted).push_back(path);
+    } else {
+      (base::contains(policy.guards.protect, path) ? plan.protect : plan.protect_by_default).push_back(path);
+    }
+  }
+  for (const std::string& program : {plan.launcher, plan.bwrap}) {
+    if (base::is_within_any(program, plan.write) && !base::contains(plan.programs, program))
+      plan.programs.push_back(program);
+  }
+  plan.hide = confined.hidden_paths();
+  plan.private_temp = policy.mode == Mode::workspace_write && policy.temp == TempArea::private_directory &&
+                      policy.temp_directory.empty();
+  const auto uses_the_hosts = [](const std::string& path) {
+    return base::is_within(path, "/dev/shm") || base::is_within("/dev/shm", path);
+  };
+  plan.private_shared_memory =
+      policy.mode == Mode::read_only && base::kind_of("/dev/shm") == base::FileKind::directory &&
+      !base::is_within(policy.workspace, "/dev/shm") && std::ranges::none_of(plan.write, uses_the_hosts);
+}
+
+void plan_guards(const Policy& policy, protocol::Plan& plan) {
+  const Guards& guards = policy.guards;
+  Strings& demanded = policy.require_full ? plan.enforced_guards : plan.needed_guards;
+  if (guards.protect_git == Demand::required && !plan.protect_by_default.empty())
+    demanded.emplace_back(rules::protect);
+  if (guards.sockets == Demand::required) demanded.emplace_back(rules::sockets);
+  plan.guard_sockets = guards.sockets != Demand::off;
+  if (plan.guard_sockets) plan.allow_sockets = policy::open_sockets(policy);
+  plan.close_network = guards.network != Network::on;
+}
+
+std::string_view value_in(const Strings& environment, std::string_view name) {
+  for (const std::string_view entry : environment) {
+    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('='))
+      return entry.substr(name.size() + 1);
+  }
+  return {};
+}
+
+void plan_environment(const ConfinedPolicy& confined, const Strings& environment, protocol::Plan& plan) {
+  const Policy& policy = confined.policy();
+  if (policy.mode == Mode::workspace_write && policy.temp == TempArea::private_directory &&
+      !plan.private_temp) {
+    plan.environment.push_back("TMPDIR=" + policy.temp_directory);
+  }
+  if (policy.guards.scrub_environment) {
+    for (const std::string& entry : environment) {
+      std::string name = entry.substr(0, entry.find('='));
+      if (is_secret_name(name, policy.guards.secret_names)) plan.environment.push_back(std::move(name));
+    }
+  }
+  if (confined.cache_directory().empty()) return;
+  for (const auto& [name, folder] : policy::cache_variables()) {
+    // The user's own choice stands if the command can write there.
+    const Result<base::ResolvedPath> chosen = base::resolve_path(value_in(environment, name));
+    if (chosen && confined.may_write(chosen->path).allowed) continue;
+    plan.environment.push_back(base::concat(name, "=", base::child_of(confined.cache_directory(), folder)));
+  }
+}
+
+/// Loopback means the sandbox's own, unless the list names the host's.
+std::string hosts_without_proxy(const Strings& allowed) {
+  const auto names_loopback = [](std::string_view pattern) {
+    return pattern.starts_with("127.") || pattern.starts_with("[::1]") ||
+           pattern.substr(0, pattern.find(':')) == "localhost";
+  };
+  return std::ranges::any_of(allowed, names_loopback) ? "" : "localhost,127.0.0.1,::1";
+}
+
+/// The proxy reads what the command sends, so it runs confined too.
+Result<> plan_proxy(const Guards& guards, protocol::Plan& plan) {
+  const std::string program = base::child_of(base::parent_of(plan.launcher), "cordon");
+  if (!base::is_executable_file(program) || !base::is_executable_file(plan.launcher)) {
+    return fail(codes::sandbox_unavailable, "a host list needs cordon and cordon-launch side by side in " +
+                                                base::quote(base::parent_of(plan.launcher)));
+  }
+  if (base::is_within_any(program, plan.write) && !base::contains(plan.programs, program))
+    plan.programs.push_back(program);
+  protocol::Plan proxy{.backends = plan.backends,
+                       .argv = {program, "proxy"},
+                       .hide = plan.hide,
+                       .guard_sockets = true,
+                       .watch = false,
+                       .bwrap = plan.bwrap,
+                       .launcher = plan.launcher};
+  for (const std::string& host : guards.allow_hosts)
+    proxy.argv.insert(proxy.argv.end(), {"--allow-host", host});
+  plan.proxy = launcher_argv(plan.launcher, proxy);
+  for (const char* name : {"no_proxy=", "NO_PROXY=", "npm_config_noproxy="}) {
+    plan.environment.push_back(name + hosts_without_proxy(guards.allow_hosts));
+  }
+  plan.environment.emplace_back("NODE_USE_ENV_PROXY=1");
+  return {};
+}
+
+/// Moves the whole profile into the runner's flags, so that its argv is complete without the launcher.
+Result<> plan_runner(const ProviderSettings& settings, const Strings& untrusted, protocol::Plan& plan) {
+  Strings argv = settings.runner_command;
+  const std::string runner = find_trusted_program(argv[0], untrusted);
+  if (runner.empty()) {
+    return fail(codes::sandbox_unavailable,
+                base::concat("the runner ", base::quote(argv[0]),
+                             " is not on PATH, or only where commands can write"));
+  }
+  argv[0] = runner;
+  if (base::is_within_any(runner, plan.write) && base::kind_of(runner) != base::FileKind::absent)
+    plan.trusted.push_back(runner);
+  plan.private_shared_memory = false;
+  Strings flags = protocol::bubblewrap_flags(plan);
+  const auto after_base = std::ranges::find(flags, "/proc") + 1;
+  if (std::exchange(plan.private_temp, false)) {
+    flags.insert(after_base, {"--die-with-parent", "--tmpfs", "/tmp"});
+    plan.environment.emplace_back("TMPDIR=/tmp");
+  } else {
+    flags.insert(after_base, "--die-with-parent");
+  }
+  base::append(argv, flags);
+  argv.emplace_back("--");
+  base::append(argv, plan.argv);
+  plan.argv = std::move(argv);
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<protocol::Backend>> backend_chain(const ProviderSettings& settings) {
+  const bool has_runner = !settings.runner_command.empty();
+  if (settings.backend.empty()) return has_runner ? std::vector{protocol::Backend::custom} : system_chain();
+  const protocol::Backend backend = CORDON_TRY(protocol::parse_selectable_backend(settings.backend));
+  if (backend == protocol::Backend::custom && !has_runner) {
+    return fail(codes::usage, "the custom backend needs runner_command in the config");
+  }
+  if (backend != protocol::Backend::custom && !base::contains(system_chain(), backend)) {
+    return fail(codes::sandbox_unavailable, base::concat("the ", protocol::to_string(backend),
+                                                         " backend is for another operating system"));
+  }
+  return std::vector{backend};
+}
+
+Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& confined,
+                                 const ProviderSettings& settings, const Strings& environment) {
+  CORDON_TRY(check_argv(argv));
+  const Policy& policy = confined.policy();
+  protocol::Plan plan{.backends = CORDON_TRY(backend_chain(settings)),
+                      .argv = argv,
+                      .watch = policy.watch,
+                      .require_full = policy.require_full,
+                      .setup_timeout_ms = settings.probe_timeout.count(),
+                      .launcher = find_launcher(settings)};
+  if (plan.backends.empty()) return fail(codes::sandbox_unavailable, "cordon has no backend for this system");
+  Strings untrusted = policy::paths_of(confined.writable_roots());
+  base::append(untrusted, base::host_temp_directories());
+  untrusted.insert(untrusted.end(), {policy.workspace, "/dev/shm"});
+  if (base::contains(plan.backends, protocol::Backend::bwrap))
+    plan.bwrap = find_bubblewrap(settings, untrusted);
+
+  plan_files(confined, plan);
+  if (plan.backends[0] == protocol::Backend::windows_acl) CORDON_TRY(plan_access_lists(confined, plan));
+  plan_guards(policy, plan);
+  plan_environment(confined, environment, plan);
+  if (plan.backends[0] == protocol::Backend::custom) {
+    CORDON_TRY(plan_runner(settings, untrusted, plan));
+  } else if (policy.guards.network == Network::hosts) {
+    CORDON_TRY(plan_proxy(policy.guards, plan));
+  }
+  return plan;
+}
+
+Result<protocol::Plan> make_full_access_plan(const Strings& argv, const Policy& policy) {
+  CORDON_TRY(check_argv(argv));
+  if (policy.mode != Mode::danger_full_access)
+    return fail(codes::usage, "only danger-full-access runs unconfined");
+  return protocol::Plan{.backends = {protocol::Backend::none}, .argv = argv};
+}
+
+Strings launcher_argv(const std::string& launcher, const protocol::Plan& plan) {
+  Strings argv = protocol::to_arguments(plan);
+  argv.insert(argv.begin(), launcher);
+  return argv;
+}
+
+}  // namespace cordon::sandbox

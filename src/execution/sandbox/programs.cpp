@@ -1,0 +1,64 @@
+#include "execution/sandbox/programs.hpp"
+
+#include "base/conventions.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "execution/sandbox/own_library.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+std::string resolved(const std::string& path) {
+  return base::resolve_path(path).value_or(base::ResolvedPath{.path = path}).path;
+}
+
+std::string search_for_launcher() {
+  const std::string name = base::concat("cordon-launch", base::conventions.program_suffix);
+  std::vector<std::string> places;
+  if (const std::optional<std::string> library = own_library()) {
+    const std::string directory = base::parent_of(resolved(*library));
+    places = {base::child_of(base::parent_of(directory), "bin/" + name), base::child_of(directory, name)};
+  }
+  places.push_back(base::child_of(base::parent_of(base::own_executable().value_or("/")), name));
+#ifdef CORDON_BUILT_LAUNCHER
+  places.emplace_back(CORDON_BUILT_LAUNCHER);
+#endif
+  places.insert(places.end(), {"/usr/local/bin/cordon-launch", "/usr/bin/cordon-launch"});
+  const auto found = std::ranges::find_if(places, base::is_executable_file);
+  return found != places.end() ? resolved(*found) : places.front();
+}
+
+}  // namespace
+
+std::string find_launcher(const ProviderSettings& settings) {
+  if (!settings.launcher.empty()) return resolved(settings.launcher);
+  if (const std::optional<std::string> named = base::variable("CORDON_LAUNCHER")) return resolved(*named);
+  // Looked for once, before any command has run, so that none can put a launcher earlier in the search.
+  static const std::string found = search_for_launcher();
+  return found;
+}
+
+std::string find_trusted_program(const std::string& name, const std::vector<std::string>& untrusted) {
+  if (base::has_separator(name)) return resolved(name);
+  const std::string search_path = base::variable("PATH").value_or("/usr/bin:/bin");
+  const auto is_untrusted = [&](const std::string& path) { return base::is_within_any(path, untrusted); };
+  for (const std::string_view directory : base::split(search_path, base::conventions.list_separator)) {
+    if (!base::is_absolute(directory)) continue;
+    const Result<base::ResolvedPath> found = base::resolve_path(base::child_of(directory, name));
+    if (found && base::is_executable_file(found->path) && !is_untrusted(found->path) &&
+        std::ranges::none_of(found->links, is_untrusted)) {
+      return found->path;
+    }
+  }
+  return "";
+}
+
+std::string find_bubblewrap(const ProviderSettings& settings, const std::vector<std::string>& untrusted) {
+  if (!settings.bwrap.empty()) return resolved(settings.bwrap);
+  const std::string system = "/usr/bin/bwrap";
+  return base::is_executable_file(system) ? system : find_trusted_program("bwrap", untrusted);
+}
+
+}  // namespace cordon::sandbox

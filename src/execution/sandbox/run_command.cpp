@@ -1,0 +1,49 @@
+#include "base/environment.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "cordon/command.hpp"
+#include "execution/sandbox/launcher_process.hpp"
+#include "execution/sandbox/programs.hpp"
+#include "execution/sandbox/provider_state.hpp"
+#include "execution/sandbox/verdict.hpp"
+
+namespace cordon {
+
+Result<Outcome> run_command(Provider& provider, const Policy& policy, const Command& command) {
+  Command adapted = command;
+  if (!adapted.environment) adapted.environment = base::environment();
+  sandbox::PlannedCall call =
+      CORDON_TRY(sandbox::PlannedCall::make(command.argv, policy, provider.settings(), *adapted.environment));
+  protocol::Plan& plan = call.plan;
+  const std::string launcher = call.confined ? plan.launcher : sandbox::find_launcher(provider.settings());
+  if (call.confined) {
+    const protocol::Host host = CORDON_TRY(provider.state().choose(plan)).host;
+    // The outcome reports what was achieved, so only what the policy itself demands is binding.
+    plan.limit_gaps = false;
+    if (plan.close_network && protocol::uses_mounts(host.backend)) {
+      // Any command on a loopback can reach another's proxy, so only those with the same list share one.
+      const std::string hosts = base::join(call.confined->policy().guards.allow_hosts, " ");
+      plan.join_network =
+          provider.state().shared_network(launcher, base::concat(hosts, "\n", call.workspace));
+    }
+  }
+  plan.timeout_ms = std::max<std::int64_t>(command.timeout.count(), 0);
+  plan.grace_ms = std::max<std::int64_t>(command.grace.count(), 0);
+
+  sandbox::StreamSample standard_error;
+  if (adapted.directory.empty()) adapted.directory = call.workspace;
+  adapted.on_output = [&](Stream stream, std::string_view bytes) {
+    if (stream == Stream::error) standard_error.add(bytes);
+    if (command.on_output) command.on_output(stream, bytes);
+  };
+  const auto on_progress = [&](const protocol::Status& status) {
+    if (command.on_facts) command.on_facts(call.facts(status));
+  };
+  sandbox::Standby* const standby =
+      provider.settings().keep_launcher_ready ? &provider.state().standby : nullptr;
+  const protocol::Status status =
+      CORDON_TRY(sandbox::run_launcher(launcher, plan, adapted, on_progress, standby));
+  return call.outcome(status, standard_error, provider.settings());
+}
+
+}  // namespace cordon

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cordon/sandbox.hpp"
+#include "launcher/protocol/status.hpp"
+
+namespace cordon::sandbox {
+
+/// The start and the end of a stream: a runner fails at the one, and a command gives up at the other.
+class StreamSample {
+ public:
+  void add(std::string_view bytes);
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+/// One call, from its policy to its verdict.
+struct PlannedCall {
+  /// The one place that chooses between confinement and full access. `environment` is the command's.
+  [[nodiscard]] static Result<PlannedCall> make(const std::vector<std::string>& argv, const Policy& policy,
+                                                const ProviderSettings& settings,
+                                                const std::vector<std::string>& environment);
+
+  /// What is known so far. `status.host` must be set.
+  [[nodiscard]] SandboxFacts facts(const protocol::Status& status) const;
+  /// Fails if the sandbox did, rather than the command.
+  [[nodiscard]] Result<Outcome> outcome(const protocol::Status& status, const StreamSample& standard_error,
+                                        const ProviderSettings& settings) const;
+
+  std::string workspace;
+  /// Absent under danger-full-access.
+  std::optional<ConfinedPolicy> confined;
+  protocol::Plan plan;
+};
+
+}  // namespace cordon::sandbox

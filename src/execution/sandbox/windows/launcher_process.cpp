@@ -1,0 +1,69 @@
+#include "execution/sandbox/launcher_process.hpp"
+
+#include <tuple>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "base/windows/pipes.hpp"
+#include "cordon/classify.hpp"
+#include "execution/sandbox/planning.hpp"
+
+namespace cordon::sandbox {
+
+Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Plan plan,
+                                      const Command& command,
+                                      const std::function<void(const protocol::Status&)>& on_progress,
+                                      Standby* /*standby*/) {
+  if (!command.terminal.empty()) return fail(codes::usage, "a terminal cannot be given on Windows");
+  // The first two are in the order of Stream.
+  constexpr int records = 2;
+  std::array<base::Pipe, 3> pipes;
+  for (base::Pipe& pipe : pipes) pipe = CORDON_TRY(base::make_pipe());
+  const base::Pipe cancel = CORDON_TRY(base::make_pipe());
+  plan.status_descriptor = pipes[records].write.get();
+  plan.cancel_descriptor = cancel.read.get();
+  win::Inbox inbox = CORDON_TRY(win::Inbox::open());
+  std::expected<base::Process, int> process =
+      base::Process::spawn({.argv = launcher_argv(launcher, plan),
+                            .directory = command.directory,
+                            .environment = command.environment,
+                            .descriptors = {command.input, pipes[0].write.get(), pipes[1].write.get(),
+                                            pipes[records].write.get(), cancel.read.get()}});
+  if (!process) return std::unexpected(classify_spawn_failure(launcher, command.directory, process.error()));
+  for (int source = 0; source <= records; ++source) {
+    pipes.at(source).write.reset();
+    inbox.add(source, std::move(pipes.at(source).read));
+  }
+  const std::stop_callback on_stop(command.stop,
+                                   [&] { std::ignore = base::write_all(cancel.write.get(), "x"); });
+
+  protocol::Status status;
+  std::string unread;
+  const auto receive = [&](const win::Inbox::Piece& piece) {
+    if (piece.source != records) {
+      if (command.on_output && !piece.bytes.empty())
+        command.on_output(static_cast<Stream>(piece.source), piece.bytes);
+      return;
+    }
+    unread += piece.bytes;
+    while (const std::optional<protocol::Record> record = protocol::take_record(unread)) {
+      status.apply(*record);
+      if (on_progress && status.host && !status.ending && !status.failure) on_progress(status);
+    }
+  };
+  const std::array awaited{win::handle_of(process->id()), inbox.ready()};
+  for (DWORD woken = 0;
+       (woken = WaitForMultipleObjects(awaited.size(), awaited.data(), FALSE, INFINITE)) != WAIT_OBJECT_0;) {
+    if (woken == WAIT_FAILED) return win::failure("wait for", launcher);
+    if (const std::optional<win::Inbox::Piece> piece = inbox.take(0)) receive(*piece);
+  }
+  while (const std::optional<win::Inbox::Piece> piece = inbox.take_rest()) receive(*piece);
+
+  if (status.failure) return std::unexpected(*status.failure);
+  if (status.ending) return status;
+  return fail(codes::sandbox_unavailable,
+              base::concat(base::quote(launcher), " ended without a verdict",
+                           status.host ? "; the command may have run in part" : ""));
+}
+
+}  // namespace cordon::sandbox

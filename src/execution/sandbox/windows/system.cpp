@@ -1,0 +1,16 @@
+#include "execution/sandbox/system.hpp"
+
+namespace cordon::sandbox {
+
+std::vector<protocol::Backend> system_chain() {
+  return {protocol::Backend::windows_acl};
+}
+
+std::string fix_for(protocol::Backend /*backend*/, const std::string& reason) {
+  if (reason.contains("cordon-launch"))
+    return "keep cordon.exe and cordon-launch.exe, of one version, in the same directory";
+  return "it needs Windows 10 or later, which Wine is not, and a temp directory on NTFS or ReFS; it cannot "
+         "start inside another restricted token";
+}
+
+}  // namespace cordon::sandbox

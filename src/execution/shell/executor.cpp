@@ -1,0 +1,84 @@
+#include <thread>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "cordon/shell.hpp"
+#include "execution/shell/output_buffer.hpp"
+#include "execution/shell/system.hpp"
+#include "policy/secret_names.hpp"
+
+namespace cordon {
+namespace {
+
+Result<std::string> starting_directory(const Policy& policy, std::string_view given) {
+  std::string path = CORDON_TRY(base::expand_home(given));
+  if (!base::is_absolute(path)) path = base::child_of(policy.workspace, path);
+  path = CORDON_TRY(base::resolve_path(path)).path;
+  if (base::can_enter_directory(path)) return path;
+  return fail(codes::usage, base::concat("the working directory ", base::quote(path),
+                                         " does not exist or cannot be entered"));
+}
+
+}  // namespace
+
+ShellExecutor::ShellExecutor(Provider& provider, ShellSettings settings)
+    : provider_(provider),
+      settings_(std::move(settings)),
+      spills_(std::make_shared<shell::SpillDirectory>()) {
+  if (settings_.program.empty()) settings_.program = shell::default_shell();
+}
+
+Result<> ShellExecutor::check_can_serve(const Policy& policy) const {
+  if (confines() || policy.mode == Mode::danger_full_access) return {};
+  return fail(codes::sandbox_unavailable, base::concat("the mode is ", to_string(policy.mode),
+                                                       ", and the plain executor cannot confine"));
+}
+
+Result<Command> ShellExecutor::prepare(const Policy& policy, std::string_view script,
+                                       std::string_view directory) const {
+  CORDON_TRY(check_can_serve(policy));
+  if (script.find_first_not_of(" \t\r\n") == std::string_view::npos)
+    return fail(codes::usage, "the command is empty");
+  if (script.contains('\0')) return fail(codes::usage, "the command holds a NUL byte");
+  if (script.size() > shell::max_argument_bytes()) {
+    return fail(
+        codes::command_too_long,
+        base::concat("the command is ", std::to_string(script.size()), " bytes and the kernel allows ",
+                     std::to_string(shell::max_argument_bytes()), "; write it to a file and run that"));
+  }
+  return Command{.argv = shell::script_argv(settings_.program, script),
+                 .directory = CORDON_TRY(starting_directory(policy, directory)),
+                 .environment = without_secrets(base::environment(), settings_.secrets),
+                 .timeout = settings_.timeout,
+                 .grace = settings_.grace};
+}
+
+Result<ShellResult> ShellExecutor::run(const Policy& policy, Command command, std::string_view input) {
+  CORDON_TRY(check_can_serve(policy));
+  shell::OutputBuffer output(settings_.output, spills_);
+  shell::OutputBuffer error(settings_.output, spills_);
+  command.on_output = [&, observe = std::move(command.on_output)](Stream stream, std::string_view bytes) {
+    (stream == Stream::output ? output : error).append(bytes);
+    if (observe) observe(stream, bytes);
+  };
+
+  base::Pipe pipe;
+  std::jthread feeder;
+  if (!input.empty()) {
+    pipe = CORDON_TRY(base::make_pipe());
+    command.input = pipe.read.get();
+    feeder = std::jthread([input, end = std::move(pipe.write)](const std::stop_token& stop) mutable {
+      shell::feed(end.get(), input, stop, /*patient=*/true);
+      end.reset();
+    });
+  }
+  Outcome outcome = CORDON_TRY(run_command(provider_, policy, command));
+  output.close();
+  error.close();
+  return ShellResult{std::move(outcome), output.take(), error.take()};
+}
+
+}  // namespace cordon

@@ -1,0 +1,186 @@
+#include "frontends/acp/bridge.hpp"
+
+#include <atomic>
+#include <set>
+#include <thread>
+#include <tuple>
+
+#include "base/descriptor.hpp"
+#include "base/text.hpp"
+#include "frontends/acp/envelope.hpp"
+#include "frontends/acp/file_desk.hpp"
+#include "frontends/acp/requests.hpp"
+#include "frontends/acp/terminal_desk.hpp"
+#include "frontends/rpc/standard_streams.hpp"
+
+namespace cordon::acp {
+namespace {
+
+using namespace std::chrono_literals;
+using rpc::Json;
+using rpc::member;
+using Kind = rpc::Message::Kind;
+
+/// Lets an agent whose input has ended save its state and leave by itself.
+constexpr auto time_to_leave = 2s;
+
+bool is_response(const rpc::Message& message) {
+  return message.kind == Kind::result || message.kind == Kind::error;
+}
+
+/// With such a method the editor would start a program with arguments and variables of the agent's choosing.
+bool drop_terminal_logins(Json& result) {
+  if (!member(result, "authMethods").is_array()) return false;
+  return std::erase_if(result["authMethods"].get_ref<Json::array_t&>(), [](const Json& method) {
+           return member(method, "type") == "terminal" || member(method, "_meta").contains("terminal-auth");
+         }) > 0;
+}
+
+/// Decides where each message goes.
+class Bridge {
+ public:
+  explicit Bridge(const BridgeSetup& setup)
+      : setup_(setup), warden_(setup.config, setup.session, setup.policy) {}
+
+  Result<std::optional<Outcome>> run() {
+    rpc::Framer framer(message_limits);
+    const auto deliver = [this](const rpc::Frame& frame) { from_agent(frame); };
+    Command command = setup_.agent;
+    command.on_output = [&](Stream stream, std::string_view bytes) {
+      if (stream == Stream::output) return framer.feed(bytes, deliver);
+      std::ignore = base::write_all(2, bytes);
+    };
+    command.on_facts = [this](const SandboxFacts& facts) { tell_news(facts); };
+    Result<Outcome> outcome = agent_.run(warden_, setup_.call, command);
+    framer.feed("\n", deliver);
+    fail_unanswered(outcome ? "the agent has ended" : outcome.error().message);
+    if (!outcome) return std::unexpected(outcome.error());
+    return editor_has_left_ ? std::nullopt : std::optional(*std::move(outcome));
+  }
+
+  void receive(std::string_view bytes) {
+    editor_framer_.feed(bytes, [this](const rpc::Frame& frame) { from_editor(frame); });
+  }
+
+  void part(rpc::Parting parting) {
+    editor_has_left_ = true;
+    receive("\n");
+    agent_.dismiss(parting == rpc::Parting::end_of_input ? time_to_leave : 0s);
+  }
+
+ private:
+  void from_editor(const rpc::Frame& frame) {
+    const std::expected<rpc::Message, rpc::Fault> message = read_message(frame);
+    if (!frame.excess.empty()) return editor_.send(rpc::error_line(message.error()));
+    if (message && is_response(*message) && editor_.take_answer(*message)) return;
+    if (message && (message->method == "session/cancel" || message->method == "session/close"))
+      editor_.cancel_questions(member(message->body, "sessionId"));
+    if (message && message->kind == Kind::request) {
+      const std::scoped_lock lock(mutex_);
+      unanswered_.push_back(message->id);
+    }
+    agent_.send(frame.text + "\n");
+  }
+
+  void from_agent(const rpc::Frame& frame) {
+    std::expected<rpc::Message, rpc::Fault> message = read_message(frame);
+    if (!message) {
+      setup_.tell("a line from the agent was not passed on: " + message.error().message);
+      if (!message.error().id.is_null()) agent_.send(rpc::error_line(message.error()));
+      return;
+    }
+    if (serve_here(*message) || terminals_.relay_if_shown(*message)) return;
+    bool is_changed = false;
+    if (is_response(*message)) {
+      is_changed = drop_terminal_logins(message->body);
+      if (is_changed)
+        setup_.tell("the agent's terminal login is not offered to the editor; log in beforehand");
+      const std::scoped_lock lock(mutex_);
+      std::erase(unanswered_, message->id);
+    }
+    editor_.send(!is_changed && has_one_reading(frame.text, *message) ? frame.text + "\n"
+                                                                      : line_of(*message));
+  }
+
+  /// Nothing about files or terminals reaches the editor, not even a method of a later protocol.
+  bool serve_here(const rpc::Message& message) {
+    if (message.kind == Kind::notification && message.method == "$/cancel_request") {
+      const Json& id = member(message.body, "requestId");
+      return files_.cancel(id) || terminals_.cancel(id);
+    }
+    if (!message.method.starts_with("fs/") && !message.method.starts_with("terminal/")) return false;
+    if (message.kind == Kind::request && !files_.serve(message) && !terminals_.serve(message)) {
+      agent_.send(rpc::error_line(
+          {rpc::method_not_found, "the sandbox does not serve " + base::quote(message.method), message.id}));
+    }
+    return true;
+  }
+
+  void tell_news(const SandboxFacts& facts) {
+    const auto tell_once = [this](const std::string& line) {
+      if (told_.insert(line).second) setup_.tell(line);
+    };
+    if (!facts.gaps.empty()) tell_once("enforcement is partial; gaps: " + base::join(facts.gaps, ", "));
+    for (const std::string& note : facts.notes) tell_once(note);
+    for (const Denial& denial : facts.denials) {
+      if (!denial.benign) tell_once("the agent was refused: " + describe(denial));
+    }
+  }
+
+  void fail_unanswered(const std::string& why) {
+    const std::scoped_lock lock(mutex_);
+    for (const Json& id : unanswered_) editor_.send(rpc::error_line({rpc::internal_error, why, id}));
+  }
+
+  const BridgeSetup& setup_;
+  Warden warden_;
+  Agent agent_;
+  Editor editor_{[](std::string_view line) { std::ignore = base::write_all(1, line); }};
+  rpc::Framer editor_framer_{message_limits};
+  std::atomic<bool> editor_has_left_{false};
+  std::set<std::string> told_;
+  std::mutex mutex_;
+  /// The ids of the editor's requests.
+  std::vector<Json> unanswered_;
+  // Last, so that their threads end before anything that they use.
+  TerminalDesk terminals_{warden_, agent_, editor_};
+  FileDesk files_{warden_, agent_, editor_};
+};
+
+/// The thread that reads stdin cannot be woken, so it outlives the bridge and reaches it only through this.
+class Door {
+ public:
+  void lead_to(Bridge* bridge) {
+    const std::scoped_lock lock(mutex_);
+    bridge_ = bridge;
+  }
+
+  void listen(std::chrono::seconds patience) {
+    const auto receive = [this](std::string_view bytes) {
+      const std::scoped_lock lock(mutex_);
+      if (bridge_ != nullptr) bridge_->receive(bytes);
+    };
+    const rpc::Parting parting = rpc::read_standard_input(receive, patience).value_or(rpc::Parting::signal);
+    const std::scoped_lock lock(mutex_);
+    if (bridge_ != nullptr) bridge_->part(parting);
+  }
+
+ private:
+  std::mutex mutex_;
+  Bridge* bridge_ = nullptr;
+};
+
+}  // namespace
+
+Result<std::optional<Outcome>> serve(const BridgeSetup& setup) {
+  Bridge bridge(setup);
+  const auto door = std::make_shared<Door>();
+  const auto shut = [](Door* open) { open->lead_to(nullptr); };
+  const std::unique_ptr<Door, decltype(shut)> while_bridge_lives(door.get());
+  door->lead_to(&bridge);
+  const auto patience = std::chrono::ceil<std::chrono::seconds>(2 * setup.config.grace + 5s);
+  std::thread([door, patience] { door->listen(patience); }).detach();
+  return bridge.run();
+}
+
+}  // namespace cordon::acp

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "frontends/acp/agent.hpp"
+#include "frontends/acp/editor.hpp"
+#include "frontends/acp/terminal.hpp"
+
+namespace cordon::acp {
+
+/// Serves the `terminal/` requests. Destroying it ends every terminal.
+class TerminalDesk {
+ public:
+  TerminalDesk(Warden& warden, Agent& agent, Editor& editor)
+      : warden_(warden), agent_(agent), editor_(editor) {}
+  ~TerminalDesk();
+
+  /// Never waits for a command. False for a method that it does not know.
+  bool serve(const rpc::Message& request);
+  /// False if the request is not waiting here.
+  bool cancel(const rpc::Json& id);
+  /// The editor does not know these terminals. So where a tool call in `message` shows one, this sends the
+  /// message on with the output in its place, and an update when the command ends. False if it shows none.
+  bool relay_if_shown(rpc::Message& message);
+
+ private:
+  // NOLINTNEXTLINE(bugprone-exception-escape): as for rpc::Message.
+  struct Entry {
+    std::string id;
+    std::string session;
+    std::vector<rpc::Json> waiting;
+    /// The id and the content of the tool call that shows it.
+    rpc::Json shown_by;
+    rpc::Json shown_in;
+    bool ended = false;
+    bool released = false;
+    std::unique_ptr<Terminal> terminal;
+  };
+
+  Result<rpc::Json> create(const rpc::Json& params);
+  /// Null if the answer comes later.
+  Result<rpc::Json> act_on(const rpc::Message& request);
+  Result<> make_room();
+  Entry* shown_terminal(const rpc::Json& item);
+  rpc::Json with_output(rpc::Json content);
+  void on_end(Entry& entry);
+
+  Warden& warden_;
+  Agent& agent_;
+  Editor& editor_;
+  std::mutex mutex_;
+  std::uint64_t created_ = 0;
+  bool closing_ = false;
+  std::list<Entry> entries_;
+};
+
+}  // namespace cordon::acp

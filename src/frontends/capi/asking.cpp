@@ -1,0 +1,70 @@
+#include "frontends/capi/asking.hpp"
+
+#include "base/result.hpp"
+#include "calls/session/events.hpp"
+
+struct cordon_request {
+  std::string prompt;
+  std::string json;
+  bool can_be_kept;
+  std::stop_token withdrawn;
+};
+
+namespace cordon::capi {
+namespace {
+
+Answer answer_of(int given) {
+  switch (given) {
+    case CORDON_REJECT:
+      return Answer::reject;
+    case CORDON_ALLOW_ONCE:
+      return Answer::allow_once;
+    case CORDON_ALLOW_FOR_SESSION:
+      return Answer::allow_for_session;
+    case CORDON_CANCEL:
+      return Answer::cancel;
+    case CORDON_PASS:
+      return Answer::pass;
+    default:
+      return Answer::unavailable;
+  }
+}
+
+}  // namespace
+
+Result<CallPolicy> ask_if_escalated(const cordon_call& call, const Call& described, CallPolicy policy) {
+  const std::optional<Escalation> escalation =
+      CORDON_TRY(check_escalation(call.escalation, described, policy));
+  if (!escalation) return policy;
+
+  const std::optional<Session>& session = call.policy.session;
+  Asking asking{.stop = call.stop.get_token()};
+  if (call.on_approval != nullptr && session) {
+    asking.answerer = [&](const Escalation& asked, std::stop_token withdrawn) {
+      const session::Draft event = session::approval_asked(session->id(), asked.call(), asked.policy().policy,
+                                                           asked.widening(), asked.justification());
+      const cordon_request request{render_prompt(asked), event.fields, asked.can_be_kept(),
+                                   std::move(withdrawn)};
+      return answer_of(call.on_approval(call.approval_user, &request));
+    };
+  }
+  return approve(&call.host->config.escalation, session ? &*session : nullptr, *escalation, asking);
+}
+
+}  // namespace cordon::capi
+
+const char* cordon_request_prompt(const cordon_request* request) {
+  return request != nullptr ? request->prompt.c_str() : nullptr;
+}
+
+const char* cordon_request_json(const cordon_request* request) {
+  return request != nullptr ? request->json.c_str() : nullptr;
+}
+
+int cordon_request_can_be_kept(const cordon_request* request) {
+  return request != nullptr && request->can_be_kept;
+}
+
+int cordon_request_withdrawn(const cordon_request* request) {
+  return request != nullptr && request->withdrawn.stop_requested();
+}

@@ -1,0 +1,15 @@
+// Built in place of the commands in linux/.
+#include "frontends/cli/commands.hpp"
+
+namespace cordon::cli {
+
+Result<int> compat_main(Arguments /*arguments*/) {
+  return fail(codes::sandbox_unavailable,
+              "'cordon compat' stands in for bubblewrap and landlock-run, which exist only on Linux");
+}
+
+Result<int> proxy_main(Arguments /*arguments*/) {
+  return fail(codes::sandbox_unavailable, "a host list needs a network namespace, which only Linux has");
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,78 @@
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "execution/shell/system.hpp"
+#include "frontends/acp/bridge.hpp"
+#include "frontends/cli/commands.hpp"
+#include "frontends/cli/execution.hpp"
+#include "frontends/cli/output.hpp"
+#include "frontends/cli/session_flags.hpp"
+#include "frontends/cli/session_run.hpp"
+
+namespace cordon::cli {
+namespace {
+
+constexpr const char* acp_examples = R"(Examples:
+  cordon acp -- my-agent
+  cordon acp --agent-state ~/.my-agent --mode read-only -- my-agent --acp)";
+
+/// For an agent whose state was not named. It lies beside cordon's own state, which no agent may write.
+Result<std::string> make_agent_state(const std::string& program) {
+  const std::optional<std::string> home = base::xdg_directory("XDG_STATE_HOME", ".local/state");
+  if (!home)
+    return fail(codes::usage,
+                "there is no home directory for the agent's state; name one with --agent-state");
+  const std::string_view name = base::name_of(program);
+  if (name.find_first_not_of('.') == std::string_view::npos)
+    return fail(codes::usage, base::quote(program) + " is not a program");
+  const base::ResolvedPath agents = CORDON_TRY(base::resolve_path(base::child_of(*home, "cordon-agents")));
+  std::string directory = base::child_of(agents.path, name);
+  if (base::kind_of(directory) == base::FileKind::link)
+    return fail(codes::usage, base::quote(directory) + " is a link; name the real path with --agent-state");
+  CORDON_TRY(base::make_directories(directory, 0700));
+  return directory;
+}
+
+}  // namespace
+
+Result<int> acp_main(Arguments arguments) {
+  PolicyFlags flags;
+  std::vector<std::string> agent_state;
+  Command agent{.environment = base::environment()};
+  Parser parser("cordon acp", "Runs an ACP agent for an editor, and confines it and all that it asks for.",
+                acp_examples);
+  flags.declare(parser);
+  parser.option(
+      "--agent-state", "PATH", agent_state,
+      "Where the agent keeps its state; repeatable (default: a directory that XDG_STATE_HOME names)");
+  parser.command(agent.argv);
+  if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
+
+  if (shell::language() != shell::Language::bash)
+    return fail(codes::usage, "'cordon acp' runs an agent's commands with bash, which this system lacks");
+  const Config config = CORDON_TRY(flags.load());
+  base::append(flags.write, agent_state);
+  CallPolicy first = CORDON_TRY(sessionless_policy(config, flags));
+  if (agent_state.empty() && first.policy.mode != Mode::danger_full_access) {
+    first.policy.write.push_back(CORDON_TRY(make_agent_state(agent.argv[0])));
+    std::erase_if(*agent.environment,
+                  [](const std::string& entry) { return entry.starts_with("XDG_STATE_HOME="); });
+    agent.environment->push_back("XDG_STATE_HOME=" + first.policy.write.back());
+  }
+  agent.directory = CORDON_TRY(base::current_directory());
+  agent.grace = config.grace;
+  Call call = describe_run(agent.argv, agent.directory);
+  call.tool = "acp";
+
+  const Session session = CORDON_TRY(
+      Session::create(config, {.workspace = first.policy.workspace,
+                               .settings = {.mode = first.policy.mode, .approval = first.approval}}));
+  tell("session " + session.id());
+  const std::optional<Outcome> outcome =
+      CORDON_TRY(acp::serve({config, session, first.policy, agent, call, tell}));
+  return outcome ? exit_like(*outcome) : 0;
+}
+
+}  // namespace cordon::cli

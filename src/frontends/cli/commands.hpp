@@ -1,0 +1,26 @@
+#pragma once
+
+#include "frontends/cli/parser.hpp"
+
+namespace cordon::cli {
+
+inline constexpr int exit_refused = 125;
+
+// Each returns the exit status. `main` prints an error, as JSON too under `--json`, and exits with 125.
+[[nodiscard]] Result<int> run_main(Arguments arguments);
+[[nodiscard]] Result<int> confine_main(Arguments arguments);
+[[nodiscard]] Result<int> doctor_main(Arguments arguments);
+[[nodiscard]] Result<int> attempt_main(Arguments arguments);
+[[nodiscard]] Result<int> why_main(Arguments arguments);
+[[nodiscard]] Result<int> cache_main(Arguments arguments);
+[[nodiscard]] Result<int> mcp_main(Arguments arguments);
+[[nodiscard]] Result<int> proxy_main(Arguments arguments);
+[[nodiscard]] Result<int> session_main(Arguments arguments);
+[[nodiscard]] Result<int> acp_main(Arguments arguments);
+[[nodiscard]] Result<int> compat_main(Arguments arguments);
+[[nodiscard]] Result<int> acl_main(Arguments arguments);
+
+/// Empty on a system that has no use for the command.
+extern const std::string_view acl_summary;
+
+}  // namespace cordon::cli

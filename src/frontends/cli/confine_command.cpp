@@ -1,0 +1,31 @@
+#include "base/result.hpp"
+#include "calls/report/json.hpp"
+#include "frontends/cli/commands.hpp"
+#include "frontends/cli/output.hpp"
+#include "frontends/cli/policy_flags.hpp"
+
+namespace cordon::cli {
+
+Result<int> confine_main(Arguments arguments) {
+  PolicyFlags flags;
+  bool announce = false;
+  bool json = false;
+  std::vector<std::string> argv;
+  Parser parser("cordon confine",
+                "Prints an argv that runs the command confined, and what it promises, as JSON.",
+                "Example:\n  cordon confine --mode read-only -- bash -c 'git status'");
+  flags.declare(parser);
+  parser.flag("--announce", announce, "Have a failed run print its observed refusals, and match those lines");
+  parser.flag("--json", json, "Has no effect: the output is always JSON");
+  parser.command(argv);
+  if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
+
+  Config config = CORDON_TRY(flags.load());
+  config.provider.announce_refusals = announce;
+  const ConfinedPolicy policy = CORDON_TRY(ConfinedPolicy::from(CORDON_TRY(flags.policy(config))));
+  const ConfinedArgv confined = CORDON_TRY(Provider(config.provider).confine(argv, policy));
+  print(report::dump(report::to_json(confined, policy.policy())) + "\n");
+  return 0;
+}
+
+}  // namespace cordon::cli

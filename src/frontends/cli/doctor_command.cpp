@@ -1,0 +1,108 @@
+#include "base/conventions.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/report/json.hpp"
+#include "frontends/cli/commands.hpp"
+#include "frontends/cli/explanation.hpp"
+#include "frontends/cli/output.hpp"
+#include "frontends/cli/policy_flags.hpp"
+#include "frontends/cli/verification.hpp"
+
+namespace cordon::cli {
+namespace {
+
+using base::concat;
+
+std::string describe(const BackendStatus& backend, bool is_chosen) {
+  const std::string name =
+      concat(is_chosen ? "* " : "  ", backend.name, std::string(12 - backend.name.size(), ' '));
+  const std::string indent(name.size(), ' ');
+  if (!backend.usable)
+    return concat(name, "unusable: ", backend.reason, "\n", indent, "fix: ", backend.fix, "\n");
+  std::string text = concat(name, backend.name == "custom" ? "not probed" : "usable", "; enforcement ",
+                            to_string(backend.enforcement));
+  if (!backend.gaps.empty()) text += concat(" (gaps: ", base::join(backend.gaps, ", "), ")");
+  text += concat("; evidence ", to_string(backend.evidence));
+  if (backend.landlock_abi > 0) text += "; Landlock ABI " + std::to_string(backend.landlock_abi);
+  const std::string guards = describe_guards(backend.guards);
+  return concat(text, "\n", indent, "guards: ", guards.empty() ? "none" : guards, "\n");
+}
+
+report::Json backend_json(const BackendStatus& backend) {
+  report::Json object;
+  object["name"] = backend.name;
+  object["usable"] = backend.usable;
+  if (!backend.usable) {
+    object["reason"] = backend.reason;
+    object["fix"] = backend.fix;
+    return object;
+  }
+  object["enforcement"] = to_string(backend.enforcement);
+  object["gaps"] = backend.gaps;
+  object["guards"] = report::to_json(backend.guards);
+  object["evidence"] = to_string(backend.evidence);
+  object["landlock_abi"] = backend.landlock_abi;
+  return object;
+}
+
+/// The doctor is about the host, so it also works where there is no workspace to speak of.
+Result<ConfinedPolicy> policy_to_examine(const PolicyFlags& flags, const Config& config) {
+  Policy policy = CORDON_TRY(flags.apply(config.policy("/"), config));
+  const Result<std::string> workspace = flags.choose_workspace();
+  if (!workspace && flags.workspace) return std::unexpected(workspace.error());
+  policy.workspace = workspace.value_or(base::neutral_directory());
+  policy.mode = workspace ? std::min(policy.mode, Mode::workspace_write) : Mode::read_only;
+  policy.cache_home.clear();
+  return ConfinedPolicy::from(std::move(policy));
+}
+
+}  // namespace
+
+Result<int> doctor_main(Arguments arguments) {
+  PolicyFlags flags;
+  bool json = false;
+  bool verify = false;
+  Parser parser(
+      "cordon doctor",
+      "Tries each backend, and shows what it would give under the policy. Exits with 125 if none works.",
+      "Examples:\n  cordon doctor\n  cordon doctor --preset strict --json\n  cordon doctor --verify");
+  flags.declare(parser);
+  parser.flag("--json", json, "Print JSON");
+  parser.flag("--verify", verify,
+              "Also test each backend on a fixture; exit 1 if it does less than it claims");
+  if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
+
+  const Config config = CORDON_TRY(flags.load());
+  const ConfinedPolicy examined = CORDON_TRY(policy_to_examine(flags, config));
+  const std::vector<BackendStatus> survey = Provider(config.provider).survey(examined);
+  const auto chosen = std::ranges::find_if(survey, &BackendStatus::usable);
+  verify::Verification verification;
+  if (verify)
+    verification = CORDON_TRY(verify::verify_backends(config.provider, survey, examined.policy().watch));
+  if (json) {
+    report::Json result;
+    result["schema_version"] = report::schema_version;
+    result["version"] = CORDON_VERSION;
+    report::set_bytes(result, "config", config.path);
+    report::set_bytes(result, "state_directory", config.state_directory);
+    result["backend"] = chosen != survey.end() ? report::Json(chosen->name) : report::Json();
+    report::Json& backends = result["backends"] = report::Json::array();
+    for (const BackendStatus& backend : survey) backends.push_back(backend_json(backend));
+    if (verify) result["verification"] = verification_json(verification);
+    print(report::dump(result) + "\n");
+  } else {
+    std::string text = concat("config  ", base::inert(config.path),
+                              base::kind_of(config.path) == base::FileKind::absent ? " (absent)" : "",
+                              "\nstate   ", base::inert(config.state_directory), "\n\n");
+    for (auto backend = survey.begin(); backend != survey.end(); ++backend)
+      text += describe(*backend, backend == chosen);
+    print(text + (chosen != survey.end() ? "\n* is the one that commands get.\n"
+                                         : "\nNo backend works, so confined commands are refused.\n"));
+    print(describe_verification(verification));
+  }
+  if (chosen == survey.end()) return exit_refused;
+  return verify && !verification.passed() ? 1 : 0;
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,81 @@
+#include "frontends/cli/explanation.hpp"
+
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+#include "frontends/cli/output.hpp"
+
+namespace cordon::cli {
+namespace {
+
+using base::concat;
+
+constexpr std::size_t max_lines = 5;
+
+std::string describe(const Denial& denial) {
+  std::string line = concat("  ", denial.operation, " ", base::inert(denial.path));
+  std::vector<std::string> details;
+  if (!denial.program.empty()) details.push_back(base::inert(denial.program));
+  if (denial.count > 1) details.push_back(std::to_string(denial.count) + " times");
+  if (denial.rule != rules::mode)
+    details.push_back(denial.rule == rules::trust ? "cordon's own" : denial.rule + " guard");
+  return details.empty() ? line : concat(line, " (", base::join(details, ", "), ")");
+}
+
+std::string flags_for(const Widening& widening, bool in_session) {
+  std::vector<std::string> words;
+  const auto add = [&](const char* plain, const char* escalating, const std::vector<std::string>& values) {
+    for (const std::string& value : values)
+      words.push_back(concat(in_session ? escalating : plain, " ", base::shell_word(value)));
+  };
+  add("--write", "--escalate-write", widening.write);
+  add("--allow-socket", "--escalate-socket", widening.sockets);
+  add("--allow-host", "--escalate-host", widening.hosts);
+  if (words.size() > max_lines) {
+    words.resize(max_lines);
+    words.emplace_back("... (--report lists all)");
+  }
+  return base::join(words, " ");
+}
+
+void explain_refusals(const SandboxFacts& facts, bool in_session) {
+  std::vector<std::string> lines;
+  std::uint64_t more = facts.denials_omitted;
+  for (const Denial& denial : facts.denials) {
+    if (denial.benign) continue;
+    if (lines.size() < max_lines) {
+      lines.push_back(describe(denial));
+    } else {
+      ++more;
+    }
+  }
+  if (lines.empty())
+    return tell(
+        concat("going by its messages, the command was refused a write under ", to_string(facts.mode)));
+  tell(concat("refused under ", to_string(facts.mode), ":"));
+  for (const std::string& line : lines) tell(line);
+  if (more > 0) tell(concat("  and ", std::to_string(more), " more"));
+  if (const std::string flags = flags_for(facts.suggested, in_session); !flags.empty()) {
+    tell(concat("to allow it, run again with ", flags, in_session ? " --justification TEXT" : ""));
+  }
+}
+
+}  // namespace
+
+void explain(const Outcome& outcome, bool in_session) {
+  if (outcome.sandbox.denied) explain_refusals(outcome.sandbox, in_session);
+  for (const std::string& note : outcome.sandbox.notes) tell(note);
+  if (outcome.timed_out) tell("the command timed out and was ended");
+  if (const int count = outcome.leftover_processes; count > 0) {
+    tell(concat("ended ", std::to_string(count), count == 1 ? " leftover process" : " leftover processes"));
+  }
+}
+
+std::string describe_guards(const GuardReport& guards) {
+  std::vector<std::string> active;
+  for (const auto& [name, strength] : guards) {
+    if (strength != GuardStrength::off) active.push_back(concat(name, " ", to_string(strength)));
+  }
+  return base::join(active, ", ");
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,113 @@
+#include <exception>
+#include <span>
+
+#include "base/conventions.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "calls/report/json.hpp"
+#include "execution/verify/verify.hpp"
+#include "frontends/cli/commands.hpp"
+#include "frontends/cli/output.hpp"
+
+namespace cordon::cli {
+namespace {
+
+struct Subcommand {
+  std::string_view name;
+  /// Empty for one that the help leaves out.
+  std::string_view summary;
+  Result<int> (*enter)(Arguments);
+};
+
+Result<int> help_main(Arguments arguments);
+
+const Subcommand subcommands[] = {
+    {"run", "Run a command in the sandbox", run_main},
+    {"confine", "Print, as JSON, an argv that runs a command confined", confine_main},
+    {"why", "Say whether a path is writable, and by which rule", why_main},
+    {"doctor", "Show which backends work on this host, and how to fix the others", doctor_main},
+    {"cache", "List or prune the per-workspace tool caches", cache_main},
+    {"acl", acl_summary, acl_main},
+    {"session", "Start, change and audit sessions", session_main},
+    {"mcp", "Serve a sandboxed shell and editor to an MCP client", mcp_main},
+    {"acp", "Confine an ACP agent and serve it to an editor", acp_main},
+    {"compat", "Stand in for bubblewrap or landlock-run in a harness", compat_main},
+    {"help", "Show this text, or a command's", help_main},
+    {"proxy", "", proxy_main},
+    {verify::attempt_command, "", attempt_main},
+};
+
+constexpr std::string_view overview_examples = R"(
+Examples:
+  cordon run -- make test                      write only here and in the temp area
+  cordon run --mode read-only -- git log       write nothing
+  cordon run --write ~/.cargo -- cargo build   one more writable path
+  cordon run --json -- sh -c 'touch ../f'      the result and its refusals as JSON
+
+Exit status: the command's own; 124 on timeout; 125 if cordon refused or failed.
+)";
+
+Result<int> dispatch(std::string_view name, Arguments arguments) {
+  for (const Subcommand& subcommand : subcommands) {
+    if (subcommand.name == name) return subcommand.enter(arguments);
+  }
+  return fail(codes::usage, base::concat(name.starts_with('-') ? "unknown flag " : "unknown command ",
+                                         base::quote(name), "; see 'cordon --help'"));
+}
+
+Result<int> help_main(Arguments arguments) {
+  if (!arguments.empty() && !arguments[0].starts_with('-')) {
+    return dispatch(arguments[0], std::vector<std::string>{"--help"});
+  }
+  std::string text =
+      "cordon confines a command with the kernel and says what it refused.\n\n"
+      "Usage: cordon COMMAND [FLAGS]\n       cordon --version\n\nCommands:\n";
+  for (const Subcommand& subcommand : subcommands) {
+    if (subcommand.summary.empty()) continue;
+    text += base::concat("  ", subcommand.name, std::string(10 - subcommand.name.size(), ' '),
+                         subcommand.summary, "\n");
+  }
+  print(base::concat(text, overview_examples));
+  return 0;
+}
+
+Result<int> enter(std::vector<std::string> words) {
+  // `--config FILE` may come before the command's name as well as among its flags.
+  const std::size_t leading = words.empty()            ? 0
+                              : words[0] == "--config" ? 2
+                                                       : words[0].starts_with("--config=");
+  if (words.size() <= leading) return fail(codes::usage, "no command is given; see 'cordon --help'");
+  const std::size_t name_length =
+      (words[leading] == "session" || words[leading] == "cache") && words.size() > leading + 1 ? 2 : 1;
+  std::rotate(words.begin(), words.begin() + leading, words.begin() + leading + name_length);
+
+  if (words[0] == "--help" || words[0] == "-h") return help_main({});
+  if (words[0] == "--version") {
+    print("cordon " CORDON_VERSION "\n");
+    return 0;
+  }
+  return dispatch(words[0], Arguments(words).subspan(1));
+}
+
+int report_failure(const Error& error, Arguments words) {
+  const Arguments flags(words.begin(), std::ranges::find(words, "--"));
+  if (base::contains(flags, "--json") || (!words.empty() && words[0] == "confine")) {
+    print(report::dump(report::to_json(error)) + "\n");
+  }
+  tell(error.code == codes::usage ? error.message : base::concat(error.message, " [", error.code, "]"));
+  return exit_refused;
+}
+
+}  // namespace
+}  // namespace cordon::cli
+
+int main(int argc, char** argv) try {
+  std::vector<std::string> words = cordon::base::program_arguments(argc, argv);
+  if (cordon::base::name_of(argv[0]) == "landlock-run")
+    words.insert(words.begin(), {"compat", "landlock-run"});
+  const cordon::Result<int> status = cordon::cli::enter(words);
+  return status ? *status : cordon::cli::report_failure(status.error(), words);
+} catch (const std::exception& error) {
+  cordon::cli::tell(error.what());
+  return cordon::cli::exit_refused;
+}

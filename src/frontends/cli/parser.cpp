@@ -1,0 +1,115 @@
+#include "frontends/cli/parser.hpp"
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "frontends/cli/output.hpp"
+
+namespace cordon::cli {
+namespace {
+
+std::string help_row(std::string_view label, std::string_view help) {
+  constexpr std::size_t width = 28;
+  return base::concat("  ", label, std::string(label.size() + 2 < width ? width - label.size() : 2, ' '),
+                      help, "\n");
+}
+
+}  // namespace
+
+Parser::Parser(std::string name, std::string summary, std::string examples)
+    : name_(std::move(name)), summary_(std::move(summary)), examples_(std::move(examples)) {}
+
+void Parser::flag(const char* name, bool& target, const char* help) {
+  flags_.push_back({name, "", help, &target});
+}
+
+void Parser::option(const char* name, const char* value_name, std::optional<std::string>& target,
+                    const char* help) {
+  flags_.push_back({name, value_name, help, &target});
+}
+
+void Parser::option(const char* name, const char* value_name, std::vector<std::string>& target,
+                    const char* help) {
+  flags_.push_back({name, value_name, help, &target});
+}
+
+void Parser::positional(const char* name, std::string& target, const char* help) {
+  positionals_.push_back({name, help, &target});
+}
+
+std::unexpected<Error> Parser::refuse(std::string_view why) const {
+  return fail(codes::usage, base::concat(why, "; see '", name_, " --help'"));
+}
+
+std::string Parser::help() const {
+  std::string text = base::concat(summary_, "\nUsage: ", name_, " [OPTIONS]");
+  for (const Positional& each : positionals_) text += base::concat(" ", each.name);
+  text += command_ != nullptr ? " -- PROGRAM [ARG]...\n" : "\n";
+  if (!positionals_.empty()) text += "\nPositionals:\n";
+  for (const Positional& each : positionals_) text += help_row(each.name, each.help);
+  text += "\nOptions:\n" + help_row("-h,--help", "Print this help and exit");
+  for (const Flag& each : flags_) {
+    text += help_row(base::concat(each.name, each.value_name.empty() ? "" : " ", each.value_name), each.help);
+  }
+  return base::concat(text, "\n", examples_, "\n");
+}
+
+Result<> Parser::take_flag(Arguments& rest) const {
+  const std::string& word = rest.front();
+  rest = rest.subspan(1);
+  const std::string name = word.substr(0, word.find('='));
+  const auto flag = std::ranges::find(flags_, name, &Flag::name);
+  if (flag == flags_.end()) return refuse("unknown flag " + base::quote(name));
+  if (bool* const* is_set = std::get_if<bool*>(&flag->target)) {
+    if (name != word) return refuse(name + " takes no value");
+    **is_set = true;
+    return {};
+  }
+
+  // An unset shell variable must not make the next flag a value. `--flag=--value` still works.
+  if (name == word && (rest.empty() || rest.front().starts_with("--")))
+    return refuse(name + " needs a value");
+  std::string value = name == word ? rest.front() : word.substr(name.size() + 1);
+  if (name == word) rest = rest.subspan(1);
+  if (auto* const* list = std::get_if<std::vector<std::string>*>(&flag->target)) {
+    (*list)->push_back(std::move(value));
+    return {};
+  }
+  std::optional<std::string>& single = *std::get<std::optional<std::string>*>(flag->target);
+  if (single) return refuse(name + " is given more than once");
+  single = std::move(value);
+  return {};
+}
+
+Result<Parser::Parsed> Parser::parse(Arguments arguments) const {
+  auto next_positional = positionals_.begin();
+  for (bool flags_ended = false; !arguments.empty();) {
+    const std::string& word = arguments.front();
+    if (!flags_ended && (word == "--help" || word == "-h")) {
+      print(help());
+      return Parsed::help_shown;
+    }
+    if (!flags_ended && word == "--") {
+      flags_ended = true;
+      arguments = arguments.subspan(1);
+    } else if (!flags_ended && word.starts_with('-')) {
+      CORDON_TRY(take_flag(arguments));
+    } else if (next_positional != positionals_.end()) {
+      *(next_positional++)->target = word;
+      arguments = arguments.subspan(1);
+    } else if (command_ != nullptr && flags_ended) {
+      command_->assign(arguments.begin(), arguments.end());
+      break;
+    } else {
+      // Taking it for the program would run the second match of a glob, and drop the flags after it.
+      return refuse(base::concat("unexpected argument ", base::quote(word),
+                                 command_ != nullptr ? "; the program goes after --" : ""));
+    }
+  }
+  if (next_positional != positionals_.end())
+    return refuse(base::concat(next_positional->name, " is required"));
+  if (command_ != nullptr && (command_->empty() || command_->front().empty()))
+    return refuse("no program is named");
+  return Parsed::proceed;
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,206 @@
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/session/printing.hpp"
+#include "cordon/session.hpp"
+#include "frontends/cli/commands.hpp"
+#include "frontends/cli/output.hpp"
+#include "frontends/cli/policy_flags.hpp"
+
+namespace cordon::cli {
+namespace {
+
+using base::concat;
+
+/// Everything that a `cordon session` command can be given. Each declares its own part.
+struct Given {
+  Config config;
+  std::string id;
+  std::string grant;
+  std::optional<std::string> parent;
+  PolicyFlags flags;
+  std::optional<std::string> approval;
+  bool fork = false;
+  bool json = false;
+
+  [[nodiscard]] Result<Session> session() const { return Session::open(config, id); }
+
+  [[nodiscard]] Result<SessionSettings> settings() const {
+    SessionSettings settings{.preset = flags.preset};
+    if (flags.mode) settings.mode = CORDON_TRY(parse_mode(*flags.mode));
+    if (approval) settings.approval = CORDON_TRY(parse_approval_policy(*approval));
+    return settings;
+  }
+};
+
+void declare_id(Parser& parser, Given& given) {
+  parser.positional("ID", given.id, "The session");
+}
+
+void declare_json(Parser& parser, Given& given) {
+  parser.flag("--json", given.json, "Print JSON");
+}
+
+void declare_report(Parser& parser, Given& given) {
+  declare_id(parser, given);
+  declare_json(parser, given);
+}
+
+void declare_settings(Parser& parser, Given& given) {
+  parser.option("--mode", "MODE", given.flags.mode, "read-only, workspace-write or danger-full-access");
+  parser.option("--approval", "POLICY", given.approval, "ask or never");
+  parser.option("--preset", "NAME", given.flags.preset,
+                "A named mode and approval policy, with its other settings");
+}
+
+void declare_new(Parser& parser, Given& given) {
+  parser.option("--workspace", "DIR", given.flags.workspace, "Default: the parent's, else this directory");
+  declare_settings(parser, given);
+  parser.option("--parent", "ID", given.parent, "Inherit this session's policy");
+  parser.flag("--fork", given.fork, "Also start with a copy of the parent's log");
+}
+
+void declare_set(Parser& parser, Given& given) {
+  declare_id(parser, given);
+  declare_settings(parser, given);
+}
+
+void declare_revoke(Parser& parser, Given& given) {
+  declare_id(parser, given);
+  parser.positional("GRANT", given.grant, "A grant's number, as 'cordon session show' gives it, or 'all'");
+}
+
+Result<> create(const Given& given) {
+  NewSession request{.settings = CORDON_TRY(given.settings()), .parent = given.parent, .fork = given.fork};
+  if (!given.parent || given.flags.workspace) request.workspace = CORDON_TRY(given.flags.choose_workspace());
+  print(CORDON_TRY(Session::create(given.config, request)).id() + "\n");
+  return {};
+}
+
+Result<> set(const Given& given) {
+  const SessionSettings change = CORDON_TRY(given.settings());
+  if (change == SessionSettings())
+    return fail(codes::usage, "nothing to set: give --mode, --approval or --preset");
+  const Session session = CORDON_TRY(given.session());
+  CORDON_TRY(session.set(given.config, change));
+  const SessionStatus now = CORDON_TRY(session.status(given.config));
+  if (change.preset && !now.grants.empty())
+    tell(concat("kept grants outlast a preset; 'cordon session revoke ", session.id(), " all' ends them"));
+  return {};
+}
+
+Result<> show(const Given& given) {
+  const Session session = CORDON_TRY(given.session());
+  const SessionStatus status = CORDON_TRY(session.status(given.config));
+  print((given.json ? session::status_json : session::status_text)(session.header(), status) + "\n");
+  return {};
+}
+
+Result<> log(const Given& given) {
+  constexpr std::size_t batch_bytes = 65536;
+  std::string pending;
+  Result<> read = CORDON_TRY(given.session()).read_events([&](const SessionEvent& event) {
+    pending += concat(given.json ? event.json : describe(event), "\n");
+    if (pending.size() > batch_bytes) print(std::exchange(pending, ""));
+  });
+  print(pending);
+  return read;
+}
+
+Result<> context(const Given& given) {
+  const Session session = CORDON_TRY(given.session());
+  const std::string text = policy_context(CORDON_TRY(session.policy(given.config, given.config.policy(""))));
+  const bool changed = CORDON_TRY(session.log_context(text));
+  print((given.json ? session::context_json(text, changed) : text) + "\n");
+  return {};
+}
+
+Result<std::string> list_entry(const Given& given, const std::string& id) {
+  const Session session = CORDON_TRY(Session::open(given.config, id));
+  const SessionStatus status = CORDON_TRY(session.status(given.config));
+  return (given.json ? session::status_json : session::status_line)(session.header(), status);
+}
+
+Result<> list(const Given& given) {
+  for (const std::string& id : CORDON_TRY(Session::list(given.config))) {
+    const Result<std::string> entry = list_entry(given, id);
+    if (entry) {
+      print(*entry + "\n");
+    } else if (entry.error().code != codes::session_not_found) {
+      print(
+          concat(given.json ? session::failure_json(id, entry.error()) : concat(id, "  ", entry.error().code),
+                 "\n"));
+    }
+  }
+  return {};
+}
+
+Result<> remove(const Given& given) {
+  return Session::remove(given.config, given.id);
+}
+
+Result<> revoke(const Given& given) {
+  const std::optional<EventNumber> grant = base::parse_number<EventNumber>(given.grant);
+  if (!grant && given.grant != "all") {
+    return fail(codes::usage, concat(base::quote(given.grant), " is neither a grant's number nor 'all'"));
+  }
+  return CORDON_TRY(given.session()).revoke(grant);
+}
+
+struct Action {
+  std::string_view name;
+  const char* summary;
+  void (*declare)(Parser&, Given&);
+  Result<> (*perform)(const Given&);
+};
+
+constexpr Action actions[] = {
+    {"new", "Start a session and print its id", declare_new, create},
+    {"set", "Change the mode, approval policy or preset, from the next call on", declare_set, set},
+    {"show", "Show the effective policy and the kept grants", declare_report, show},
+    {"log", "Show what ran, what was refused, and who allowed what", declare_report, log},
+    {"context", "Print the policy as a message for a model, and log it if it is new", declare_report,
+     context},
+    {"list", "List the sessions", declare_json, list},
+    {"revoke", "End a kept grant", declare_revoke, revoke},
+    {"remove", "Delete a session and its log", declare_id, remove},
+};
+
+constexpr const char* session_examples = R"(Examples:
+  id=$(cordon session new --mode read-only)
+  cordon run --session "$id" --escalate-write ~/.cargo --justification 'fetch crates' -- cargo fetch
+  cordon session log "$id")";
+
+int show_help() {
+  std::string text =
+      "A session holds a policy, and the record of what ran under it.\n\n"
+      "Usage: cordon session COMMAND [FLAGS]\n\nCommands:\n";
+  for (const Action& action : actions) {
+    text += concat("  ", action.name, std::string(10 - action.name.size(), ' '), action.summary, "\n");
+  }
+  print(concat(text, "\n", session_examples, "\n"));
+  return 0;
+}
+
+}  // namespace
+
+Result<int> session_main(Arguments arguments) {
+  if (!arguments.empty() && (arguments[0] == "--help" || arguments[0] == "-h")) return show_help();
+  const Action* const action =
+      std::ranges::find(actions, arguments.empty() ? "" : arguments[0], &Action::name);
+  if (action == std::end(actions)) {
+    return fail(codes::usage,
+                concat(arguments.empty() ? "no session command is given"
+                                         : "unknown session command " + base::quote(arguments[0]),
+                       "; see 'cordon session --help'"));
+  }
+  Given given;
+  Parser parser(concat("cordon session ", action->name), action->summary, session_examples);
+  action->declare(parser, given);
+  parser.option("--config", "FILE", given.flags.config_path, "The config file");
+  if (CORDON_TRY(parser.parse(arguments.subspan(1))) == Parser::Parsed::help_shown) return 0;
+  given.config = CORDON_TRY(given.flags.load());
+  CORDON_TRY(action->perform(given));
+  return 0;
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,1 @@
+cordon_layer(compat USES config launcher sandbox)

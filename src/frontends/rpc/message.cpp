@@ -1,0 +1,93 @@
+#include "frontends/rpc/message.hpp"
+
+namespace cordon::rpc {
+namespace {
+
+bool is_id(const Json& value) {
+  return value.is_string() || value.is_number_integer();
+}
+
+Json parse_or_discard(const std::string& text) {
+  return Json::parse(text, nullptr, /*allow_exceptions=*/false);
+}
+
+std::unexpected<Fault> refuse(int code, std::string message, const Json& id) {
+  return std::unexpected(Fault{code, std::move(message), is_id(id) ? id : Json()});
+}
+
+Json envelope() {
+  Json message;
+  message["jsonrpc"] = "2.0";
+  return message;
+}
+
+std::string finish(Json message, const char* name, Json body) {
+  message[name] = std::move(body);
+  return report::dump(message) + "\n";
+}
+
+}  // namespace
+
+const Json& member(const Json& object, std::string_view name) {
+  static const Json null;
+  const auto found = object.find(name);
+  return found == object.end() ? null : *found;
+}
+
+std::expected<Message, Fault> parse(const Frame& frame) {
+  if (!frame.excess.empty()) return refuse(invalid_request, frame.excess, parse_or_discard(frame.request_id));
+  Json value = parse_or_discard(frame.text);
+  // The parser takes a NUL byte for the end of its input.
+  if (value.is_discarded() || frame.text.contains('\0'))
+    return refuse(parse_error, "the message is not valid JSON in UTF-8", parse_or_discard(frame.request_id));
+  if (!value.is_object())
+    return refuse(invalid_request, "a message must be one JSON object; batches are not supported", {});
+
+  Message message{.id = member(value, "id")};
+  const bool is_response = !value.contains("method") && (value.contains("result") || value.contains("error"));
+  if (member(value, "jsonrpc") != "2.0")
+    return refuse(invalid_request, R"("jsonrpc" must be "2.0")", is_response ? Json() : message.id);
+  if (is_response) {
+    const bool failed = value.contains("error");
+    message.kind = failed ? Message::Kind::error : Message::Kind::result;
+    message.body = std::move(value[failed ? "error" : "result"]);
+    return message;
+  }
+  if (!member(value, "method").is_string())
+    return refuse(invalid_request, R"("method" must be a string)", message.id);
+  if (value.contains("id") && !is_id(message.id))
+    return refuse(invalid_request, R"("id" must be a string or an integer)", {});
+  message.kind = value.contains("id") ? Message::Kind::request : Message::Kind::notification;
+  message.method = value["method"];
+  if (value.contains("params")) message.body = std::move(value["params"]);
+  return message;
+}
+
+std::string request_line(const Json& id, std::string_view method, Json params) {
+  Json message = envelope();
+  if (!id.is_null()) message["id"] = id;
+  message["method"] = method;
+  return finish(std::move(message), "params", std::move(params));
+}
+
+std::string notification_line(std::string_view method, Json params) {
+  return request_line(Json(), method, std::move(params));
+}
+
+std::string result_line(const Json& id, Json result) {
+  Json message = envelope();
+  message["id"] = id;
+  return finish(std::move(message), "result", std::move(result));
+}
+
+std::string error_line(const Fault& fault) {
+  Json message = envelope();
+  message["id"] = fault.id;
+  Json error;
+  error["code"] = fault.code;
+  error["message"] = fault.message;
+  if (!fault.data.is_null()) error["data"] = fault.data;
+  return finish(std::move(message), "error", std::move(error));
+}
+
+}  // namespace cordon::rpc

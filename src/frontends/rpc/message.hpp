@@ -1,0 +1,55 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+
+#include "calls/report/json.hpp"
+#include "frontends/rpc/framer.hpp"
+
+// JSON-RPC 2.0, one message a line, without batches.
+
+namespace cordon::rpc {
+
+using report::Json;
+
+inline constexpr int parse_error = -32700;
+inline constexpr int invalid_request = -32600;
+inline constexpr int method_not_found = -32601;
+inline constexpr int invalid_params = -32602;
+inline constexpr int internal_error = -32603;
+
+// The JSON type's destructor may allocate, which clang-tidy takes for an escaping exception.
+// NOLINTBEGIN(bugprone-exception-escape)
+struct Message {
+  enum class Kind { request, notification, result, error };
+
+  Kind kind = Kind::notification;
+  /// A string or an integer; null in a notification, and perhaps in an error.
+  Json id;
+  std::string method;
+  /// The params, the result or the error.
+  Json body;
+};
+
+/// An error to send back. `id` is null if the request's could not be read.
+struct Fault {
+  int code = invalid_request;
+  std::string message;
+  Json id;
+  Json data;
+};
+// NOLINTEND(bugprone-exception-escape)
+
+[[nodiscard]] std::expected<Message, Fault> parse(const Frame& frame);
+
+/// Null if `object` is no object or lacks the member.
+[[nodiscard]] const Json& member(const Json& object, std::string_view name);
+
+// Each gives one line, with its ending.
+[[nodiscard]] std::string request_line(const Json& id, std::string_view method, Json params);
+[[nodiscard]] std::string notification_line(std::string_view method, Json params);
+[[nodiscard]] std::string result_line(const Json& id, Json result);
+[[nodiscard]] std::string error_line(const Fault& fault);
+
+}  // namespace cordon::rpc

@@ -1,0 +1,95 @@
+#include "base/text.hpp"
+#include "frontends/tools/encoding.hpp"
+#include "frontends/tools/wording.hpp"
+
+namespace cordon::tools {
+namespace {
+
+using base::concat;
+using Names = std::vector<std::string>;
+
+constexpr std::uint64_t max_refusals_shown = 10;
+
+void add_missing(Names& list, const Names& wanted, const Names& allowed) {
+  for (const std::string& name : wanted) {
+    if (!base::contains(allowed, name) && !base::contains(list, name)) list.push_back(name);
+  }
+}
+
+/// A retry starts from the session's policy again, so it must repeat what the refused call was granted.
+Widening whole_retry(Widening retry, const Policy& used, const Policy& session) {
+  if (retry.mode) return {.mode = retry.mode};
+  if (used.mode > session.mode) add_missing(retry.write, {used.workspace}, {});
+  add_missing(retry.write, used.write, session.write);
+  add_missing(retry.read, used.guards.reveal, session.guards.reveal);
+  add_missing(retry.sockets, used.guards.allow_sockets, session.guards.allow_sockets);
+  add_missing(retry.hosts, used.guards.allow_hosts, session.guards.allow_hosts);
+  return retry;
+}
+
+std::string as_fields(const Widening& widening) {
+  Names fields;
+  const auto add = [&](std::string_view name, const Names& list) {
+    if (!list.empty()) fields.push_back(concat(name, "=", encode_list(list)));
+  };
+  if (widening.mode) fields.push_back(concat("sandbox_permissions=\"", to_string(*widening.mode), "\""));
+  add("writable_paths", widening.write);
+  add("readable_paths", widening.read);
+  add("sockets", widening.sockets);
+  add("hosts", widening.hosts);
+  return base::join(fields, ", ");
+}
+
+std::string advise(const Invocation& call, const SandboxFacts& facts, const Policy& used) {
+  constexpr std::string_view give_up = "Do not work around this; tell the user what is needed";
+  if (call.policy.approval == ApprovalPolicy::never || !call.bench.setup.config.tools.approval_service)
+    return concat("escalation is turned off. ", give_up);
+
+  std::string fields;
+  if (!facts.suggested.empty()) {
+    fields = as_fields(whole_retry(facts.suggested, used, call.policy.policy));
+  } else if (facts.denials.empty()) {
+    const Mode wider = used.mode == Mode::read_only ? Mode::workspace_write : Mode::danger_full_access;
+    fields = concat("writable_paths naming what it must write (or else ", as_fields({.mode = wider}), ")");
+  } else {
+    return concat("no grant of paths would allow it. ", give_up);
+  }
+  const std::string& tool = call.request.name;
+  const bool is_repeatable = !tool.starts_with("job_") && !tool.starts_with("terminal_");
+  return concat("do not work around this. If the access is needed, ",
+                is_repeatable ? "repeat this call" : "run the command with bash", " once with ", fields,
+                " and a justification; the user will be asked");
+}
+
+void list_refusals(Names& lines, const SandboxFacts& facts) {
+  std::uint64_t refusals = 0;
+  for (const Denial& denial : facts.denials) {
+    if (denial.benign || ++refusals > max_refusals_shown) continue;
+    lines.push_back(concat("refused: ", base::inert(denial.operation), " ", base::quote(denial.path),
+                           denial.program.empty() ? "" : " by " + base::inert(denial.program),
+                           " (rule: ", base::inert(denial.rule), ")"));
+  }
+  const std::uint64_t more = refusals - std::min(refusals, max_refusals_shown) + facts.denials_omitted;
+  if (more > 0) lines.push_back(concat("and ", std::to_string(more), " more refusals"));
+  if (facts.evidence == Evidence::standard_error)
+    lines.emplace_back("this is inferred from the command's messages; the refusal was not observed");
+}
+
+}  // namespace
+
+void show_sandbox(Invocation& call, const SandboxFacts& facts, const Policy& used) {
+  Names lines;
+  if (facts.denied) {
+    lines.push_back(concat("file access denied under ", to_string(facts.mode), " mode"));
+    list_refusals(lines, facts);
+    lines.push_back(advise(call, facts, used));
+  }
+  if (facts.enforcement == Enforcement::partial)
+    lines.push_back("enforcement is partial on this host; gaps: " +
+                    base::inert(base::join(facts.gaps, ", ")));
+  for (const std::string& note : facts.notes) lines.push_back(base::inert(note));
+  for (const std::string& line : lines) call.reply.notices.push_back("sandbox: " + line);
+  call.reply.sandbox = facts;
+}
+
+}  // namespace cordon::tools

@@ -1,0 +1,114 @@
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "frontends/tools/handlers.hpp"
+#include "frontends/tools/wording.hpp"
+
+namespace cordon::tools {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds pause_that_ends_a_wait{300};
+constexpr std::size_t max_input_bytes = 65536;
+
+/// The length of the escape sequence that starts `text`.
+std::size_t escape_length(std::string_view text) {
+  const auto through = [&](std::size_t from, char least) {
+    while (from < text.size() && text[from] >= ' ' && text[from] < least) ++from;
+    return std::min(from + 1, text.size());
+  };
+  if (text.starts_with("\x1b[")) return through(2, '@');
+  if (!text.starts_with("\x1b]")) return through(1, '0');
+  const std::size_t end = text.find_first_of("\a\x1b\n", 2);
+  return end == std::string_view::npos ? text.size() : end + (text[end] == '\a' ? 1 : 0);
+}
+
+/// Drops escape sequences, and makes a new line of each redrawn one.
+std::string plain_text(std::string_view screen) {
+  std::string text;
+  while (!screen.empty()) {
+    const char c = screen[0];
+    screen.remove_prefix(c == '\x1b' ? escape_length(screen) : 1);
+    if (c == '\r') {
+      const bool redraws = !screen.empty() && screen[0] != '\n' && screen[0] != '\r';
+      if (redraws && !text.empty() && text.back() != '\n') text += '\n';
+    } else if (c != '\x1b' && c != '\a') {
+      text += c;
+    }
+  }
+  return text;
+}
+
+void show_screen(Invocation& call, const JobTable::Entry& entry) {
+  JobReport report = entry.job->take_report();
+  report.output.text = plain_text(report.output.text);
+  show_job(call, "terminal_id", entry, std::move(report));
+}
+
+Result<> wait_and_show(Invocation& call, const JobTable::Entry& entry) {
+  JobWait until{.stop = call.stop(), .text = call.arguments.text("wait_for")};
+  if (until.text.empty()) until.quiet = pause_that_ends_a_wait;
+  const milliseconds asked(call.arguments.count("timeout_ms", until.text.empty() ? 2000 : 30'000));
+  until.timeout = std::min(asked, call.bench.shell.settings().max_timeout);
+  entry.job->wait(until);
+  if (!call.stop().stop_requested()) show_screen(call, entry);
+  return {};
+}
+
+Result<JobTable::Entry> named_terminal(const Invocation& call) {
+  return call.bench.terminals.find(call.arguments.text("terminal_id"));
+}
+
+}  // namespace
+
+Result<> run_terminal_open(Invocation& call) {
+  ShellExecutor& shell = call.bench.shell;
+  Call logged{.tool = "terminal_open", .command = call.arguments.text("command")};
+  if (logged.command.empty())
+    logged.command = base::concat("PS1='$ ' exec ", base::shell_word(shell.settings().program), " --norc -i");
+  Command command =
+      CORDON_TRY(shell.prepare(call.policy.policy, logged.command, call.arguments.text("workdir")));
+  logged.directory = command.directory;
+  command.timeout = {};
+  // Nothing draws this screen, and a history file would only be a refused write.
+  std::erase_if(*command.environment, [](std::string_view entry) {
+    return entry.starts_with("TERM=") || entry.starts_with("HISTFILE=");
+  });
+  base::append(*command.environment, {"TERM=dumb", "HISTFILE="});
+
+  CORDON_TRY(call.bench.terminals.check_room());
+  const Invocation::Begun begun = CORDON_TRY(call.begin(logged));
+  return wait_and_show(call, CORDON_TRY(call.start(call.bench.terminals, begun, logged.command, command)));
+}
+
+Result<> run_terminal_send(Invocation& call) {
+  const JobTable::Entry entry = CORDON_TRY(named_terminal(call));
+  if (!call.covers(*entry.job)) {
+    entry.job->stop();
+    return fail(
+        codes::terminal_closed,
+        entry.id + " was opened under a wider policy than the present one, so it is closed; open another");
+  }
+  const std::string text = call.arguments.text("text");
+  if (text.size() > max_input_bytes)
+    return fail(codes::usage, base::concat("the text is over ", std::to_string(max_input_bytes), " bytes"));
+  const Invocation::Begun begun = CORDON_TRY(call.begin({.tool = "terminal_send", .command = text}));
+  const Result<> typed =
+      entry.job->type(call.arguments.flag("submit", true) ? text + "\r" : text, call.stop());
+  call.end(begun, typed);
+  CORDON_TRY(typed);
+  return wait_and_show(call, entry);
+}
+
+Result<> run_terminal_read(Invocation& call) {
+  return wait_and_show(call, CORDON_TRY(named_terminal(call)));
+}
+
+Result<> run_terminal_close(Invocation& call) {
+  const JobTable::Entry entry = CORDON_TRY(named_terminal(call));
+  entry.job->stop();
+  show_screen(call, entry);
+  return {};
+}
+
+}  // namespace cordon::tools

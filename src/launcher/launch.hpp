@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "launcher/protocol/status.hpp"
+
+namespace cordon::launcher {
+
+struct Hooks {
+  /// If set, stdout or stderr goes here instead of to this process's own.
+  std::function<void(std::string_view)> on_output;
+  std::function<void(std::string_view)> on_error;
+  /// End the command when this process's parent is gone.
+  bool die_with_parent = false;
+};
+
+/// Runs the plan to its end, standing in for the command: signals are passed on and stops are mirrored.
+/// The result has either `failure` or `ending`. It forks, so the caller must have only one thread.
+[[nodiscard]] protocol::Status run(protocol::Plan plan, const Hooks& hooks);
+
+/// Whether a command started from here could be watched.
+[[nodiscard]] bool can_watch();
+
+/// The exit status that stands for `ending`. If a signal ended the command, it ends this process too.
+[[nodiscard]] int pass_on(const protocol::Ending& ending);
+
+/// All of cordon-launch.
+[[nodiscard]] int launcher_main(std::span<const std::string> arguments);
+
+}  // namespace cordon::launcher

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <linux/filter.h>
+
+#include <vector>
+
+namespace cordon::launcher {
+
+struct FilterOptions {
+  /// Send write-intent calls to a listener.
+  bool watch = false;
+  /// The watch makes metadata calls itself, so no other route to them may stay open.
+  bool mediate = false;
+  /// Landlock is too old to refuse truncation.
+  bool mediate_truncation = false;
+  bool broker_ptys = false;
+  /// The command is able to change its credentials.
+  bool privileged = false;
+  bool watch_connections = false;
+  bool watch_datagrams = false;
+  /// io_uring passes no filter. It is allowed only where nothing depends on one.
+  bool allow_io_uring = false;
+  enum class Sockets { any, namespaced, local } sockets = Sockets::any;
+};
+
+[[nodiscard]] std::vector<sock_filter> compile_filter(const FilterOptions& options);
+
+/// Cannot be undone. Returns the listener if one is asked for, else 0; negative on failure. Safe after vfork.
+[[nodiscard]] int install_filter(const std::vector<sock_filter>& program, bool with_listener);
+
+}  // namespace cordon::launcher

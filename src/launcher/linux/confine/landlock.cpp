@@ -1,0 +1,164 @@
+#include "launcher/linux/confine/landlock.hpp"
+
+#include <linux/landlock.h>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+namespace abi = protocol::landlock_abi;
+using Rights = std::uint64_t;
+
+// Debian 12's headers stop at ABI 2.
+constexpr Rights truncate_right = 1 << 14;
+constexpr Rights device_ioctl_right = 1 << 15;
+constexpr Rights socket_path_right = 1 << 16;
+constexpr std::uint64_t abstract_socket_scope = 1 << 0;
+constexpr std::uint64_t signal_scope = 1 << 1;
+
+struct RulesetAttributes {
+  Rights filesystem = 0;
+  Rights network = 0;
+  std::uint64_t scopes = 0;
+};
+
+constexpr Rights read_right = LANDLOCK_ACCESS_FS_READ_FILE;
+constexpr Rights list_right = LANDLOCK_ACCESS_FS_READ_DIR;
+constexpr Rights use_file = read_right | LANDLOCK_ACCESS_FS_WRITE_FILE | truncate_right | device_ioctl_right;
+constexpr Rights change_names = LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |
+                                LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_DIR |
+                                LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK |
+                                LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_BLOCK |
+                                LANDLOCK_ACCESS_FS_MAKE_SYM | LANDLOCK_ACCESS_FS_REFER;
+
+/// On a mount backend these back up the mounts, which cover only what exists at launch.
+std::vector<std::string> hidden_by_landlock(const protocol::Plan& plan) {
+  std::vector<std::string> paths = plan.hide;
+  std::erase_if(paths, [&](const std::string& path) { return base::is_within_any(path, plan.write); });
+  return paths;
+}
+
+RulesetAttributes negotiate(const protocol::Plan& plan, const protocol::Host& host) {
+  RulesetAttributes handled{.filesystem = use_file | change_names};
+  if (hidden_by_landlock(plan).empty()) handled.filesystem &= ~read_right;
+  if (plan.limit_reads) handled.filesystem |= read_right | list_right;
+  if (host.landlock_abi < abi::reparenting) handled.filesystem &= ~Rights{LANDLOCK_ACCESS_FS_REFER};
+  // This costs every read a walk up its path, but mounts do not cover a descriptor that arrives over a
+  // socket.
+  if (host.landlock_abi < abi::truncation) handled.filesystem &= ~truncate_right;
+  if (host.landlock_abi < abi::device_ioctls) handled.filesystem &= ~device_ioctl_right;
+  if (host.landlock_abi >= abi::scopes) handled.scopes = signal_scope;
+  if (plan.guard_sockets) {
+    if (host.landlock_abi >= abi::socket_paths) handled.filesystem |= socket_path_right;
+    if (host.landlock_abi >= abi::scopes && protocol::allows_no_abstract_socket(plan))
+      handled.scopes |= abstract_socket_scope;
+  }
+  return handled;
+}
+
+class Ruleset {
+ public:
+  explicit Ruleset(const RulesetAttributes& handled)
+      : descriptor(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)),
+        handled_(handled.filesystem) {}
+
+  /// A rule that cannot be added only leaves the command with less.
+  bool allow(int object, Rights rights) const {
+    const std::optional<struct stat> status = status_of(object);
+    if (!status) return false;
+    if (!S_ISDIR(status->st_mode)) rights &= ~(change_names | list_right);
+    const landlock_path_beneath_attr rule{.allowed_access = rights & handled_, .parent_fd = object};
+    return rule.allowed_access == 0 ||
+           syscall(SYS_landlock_add_rule, descriptor.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+  }
+
+  void allow_if_present(const char* path, Rights rights) const {
+    if ((rights & handled_) == 0) return;
+    if (const Descriptor object = pin(AT_FDCWD, path)) allow(object.get(), rights);
+  }
+
+  [[nodiscard]] bool handles(Rights rights) const { return (handled_ & rights) != 0; }
+
+  Descriptor descriptor;
+
+ private:
+  Rights handled_;
+};
+
+/// Landlock only grants, so hiding a path means granting each sibling on the way down to it.
+void allow_reads_around(const Ruleset& ruleset, const std::string& path,
+                        const std::vector<std::string>& hidden) {
+  if (base::contains(hidden, path)) return;
+  const Descriptor object = pin(AT_FDCWD, path.c_str(), O_NOFOLLOW);
+  const std::optional<struct stat> status = status_of(object.get());
+  // Root could read a hidden file's blocks from the disk.
+  if (!status || S_ISLNK(status->st_mode) || S_ISBLK(status->st_mode)) return;
+  const bool holds_hidden =
+      std::ranges::any_of(hidden, [&](const auto& each) { return base::is_within(each, path); });
+  if (holds_hidden || path == "/dev") {
+    for (const std::string& name : base::list_directory(path))
+      allow_reads_around(ruleset, base::child_of(path, name), hidden);
+  } else {
+    ruleset.allow(object.get(), read_right);
+  }
+}
+
+void allow_devices(const Ruleset& ruleset, const protocol::Plan& plan, const protocol::Host& host) {
+  for (const char* device : harmless_devices) ruleset.allow_if_present(device, use_file);
+  ruleset.allow_if_present("/dev/ptmx", use_file);
+  // On the host's /dev/pts this would open the user's other terminals, so there the watch hands out ptys.
+  if (protocol::uses_mounts(host.backend) || !host.watch) ruleset.allow_if_present("/dev/pts", use_file);
+  if (protocol::uses_mounts(host.backend) && plan.private_shared_memory) {
+    ruleset.allow_if_present("/dev/shm", use_file | change_names);
+  }
+}
+
+/// So that /dev/stdout and the like can be opened again.
+void allow_inherited(const Ruleset& ruleset) {
+  for (int descriptor = 0; descriptor < 3; ++descriptor) {
+    const int flags = fcntl(descriptor, F_GETFL);
+    if (flags < 0 || (flags & O_PATH) != 0) continue;
+    if ((flags & O_ACCMODE) != O_RDONLY) ruleset.allow(descriptor, use_file & ~read_right);
+  }
+}
+
+}  // namespace
+
+int landlock_version() {
+  return std::max(0L, syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION));
+}
+
+Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Host& host) {
+  Ruleset ruleset(negotiate(plan, host));
+  CORDON_TRY(check(ruleset.descriptor.get(), "create a Landlock ruleset"));
+  for (const std::string& root : plan.write) {
+    const Descriptor object = pin_exactly(root);
+    if (!object || !ruleset.allow(object.get(), use_file | change_names | list_right))
+      return base::system_failure("grant", root);
+  }
+  for (const std::string& root : plan.read) {
+    const Descriptor object = pin_exactly(root);
+    if (!object || !ruleset.allow(object.get(), read_right | list_right))
+      return base::system_failure("grant", root);
+  }
+  if (!plan.limit_reads) allow_devices(ruleset, plan, host);
+  allow_inherited(ruleset);
+  if (ruleset.handles(socket_path_right)) {
+    for (const std::string& path : plan.allow_sockets) {
+      if (const Descriptor object = path.starts_with('/') ? pin_exactly(path) : Descriptor()) {
+        ruleset.allow(object.get(), socket_path_right);
+      }
+    }
+  }
+  if (const auto hidden = hidden_by_landlock(plan); !hidden.empty()) allow_reads_around(ruleset, "/", hidden);
+  return std::move(ruleset.descriptor);
+}
+
+bool enter_ruleset(int ruleset) {
+  return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,78 @@
+#include "launcher/linux/confine/namespaces.hpp"
+
+#include <sched.h>
+
+#include <csignal>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/confine/capabilities.hpp"
+#include "launcher/linux/kernel.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+Result<> map_own_ids(uid_t user, gid_t group) {
+  const auto single = [](unsigned id) {
+    return base::concat(std::to_string(id), " ", std::to_string(id), " 1\n");
+  };
+  CORDON_TRY(base::write_file("/proc/self/setgroups", "deny"));
+  CORDON_TRY(base::write_file("/proc/self/uid_map", single(user)));
+  return base::write_file("/proc/self/gid_map", single(group));
+}
+
+/// Root needs every id, or it could not unpack an archive. Only a process outside can map more than one.
+Result<> map_all_ids(pid_t child) {
+  for (const char* map : {"/uid_map", "/gid_map"}) {
+    const std::string own = CORDON_TRY(base::read_file(base::concat("/proc/self", map), 1 << 16));
+    std::string identity;
+    for (const std::string_view line : base::split(own, '\n')) {
+      const std::vector<std::string_view> range = base::split(line, ' ');
+      if (range.size() == 3) identity += base::concat(range[0], " ", range[0], " ", range[2], "\n");
+    }
+    CORDON_TRY(base::write_file(base::concat("/proc/", std::to_string(child), map), identity));
+  }
+  return {};
+}
+
+Forked fork_with(unsigned long kinds) {
+  const auto child = static_cast<pid_t>(syscall(SYS_clone, kinds | SIGCHLD, 0, 0, 0, 0));
+  return {child,
+          check(child, (kinds & CLONE_NEWUSER) != 0 ? "create a user namespace" : "create namespaces")};
+}
+
+Forked fork_with_all_ids(unsigned long kinds) {
+  Result<base::Pipe> mapped = base::make_pipe();
+  if (!mapped) return {-1, std::unexpected(mapped.error())};
+  Forked forked = fork_with(kinds);
+  if (forked.child > 0) {
+    const Result<> done = map_all_ids(forked.child);
+    std::ignore = base::write_all(mapped->write.get(), done ? "." : done.error().message);
+  } else if (forked.child == 0) {
+    mapped->write.reset();
+    const std::string answer = base::read_all(mapped->read.get(), PIPE_BUF).value_or("");
+    if (answer != ".") forked.ready = fail(codes::io_error, answer);
+  }
+  return forked;
+}
+
+}  // namespace
+
+Forked fork_into_namespaces(unsigned long kinds) {
+  if (has_capability(CAP_SYS_ADMIN)) return fork_with(kinds);
+  if (has_capability(CAP_SETUID) && has_capability(CAP_SETGID))
+    return fork_with_all_ids(kinds | CLONE_NEWUSER);
+  const uid_t user = geteuid();
+  const gid_t group = getegid();
+  Forked forked = fork_with(kinds | CLONE_NEWUSER);
+  if (forked.child == 0) forked.ready = map_own_ids(user, group);
+  return forked;
+}
+
+Result<> join_network_of(pid_t holder) {
+  const Descriptor process(syscall(SYS_pidfd_open, holder, 0));
+  const int kinds = CLONE_NEWNET | (has_capability(CAP_SYS_ADMIN) ? 0 : CLONE_NEWUSER);
+  return check(process ? setns(process.get(), kinds) : -1, "join the shared loopback");
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "cordon/error.hpp"
+
+namespace cordon::launcher {
+
+/// Like fork, with the child in new namespaces of the `CLONE_NEW*` kinds. Without CAP_SYS_ADMIN they sit in a
+/// new user namespace, where the caller keeps its ids. A failure in the child is returned in the child.
+struct Forked {
+  pid_t child = -1;
+  Result<> ready;
+};
+[[nodiscard]] Forked fork_into_namespaces(unsigned long kinds);
+
+/// Enters the network namespace of `holder`, and its user namespace if that is another.
+[[nodiscard]] Result<> join_network_of(pid_t holder);
+
+}  // namespace cordon::launcher

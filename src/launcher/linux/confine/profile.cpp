@@ -1,0 +1,95 @@
+#include "launcher/linux/confine/profile.hpp"
+
+#include <linux/seccomp.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "launcher/launch.hpp"
+#include "launcher/linux/confine/landlock.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+/// A filter chain has room for one listener, and only trying tells whether it is taken.
+bool can_add_listener() {
+  const std::vector<sock_filter> allow_all{{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}};
+  const pid_t child = fork();
+  if (child == 0)
+    _exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && install_filter(allow_all, true) >= 0 ? 0 : 1);
+  int status = -1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+/// The watch needs the notification calls of Linux 5.9, which also brought close_range.
+bool kernel_is_recent() {
+  return close_range(1, 0, 0) != 0 && errno == EINVAL;
+}
+
+FilterOptions choose_filter(const protocol::Plan& plan, const protocol::Host& host, bool privileged) {
+  const bool on_landlock = host.backend == protocol::Backend::landlock;
+  const bool reaches_writable_mount =
+      on_landlock || host.exposed_input || host.exposed_output || host.receives_mounts;
+  FilterOptions options{
+      .watch = host.watch, .mediate = host.watch && reaches_writable_mount, .privileged = privileged};
+  options.mediate_truncation = options.mediate && host.landlock_abi < protocol::landlock_abi::truncation;
+  options.broker_ptys = host.watch && on_landlock;
+  options.watch_connections = plan.guard_sockets || plan.close_network;
+  options.watch_datagrams =
+      plan.close_network || (plan.guard_sockets && !protocol::kernel_guards_sockets(plan, host));
+  options.allow_io_uring = !host.watch && !plan.close_network;
+  if (plan.close_network)
+    options.sockets = on_landlock ? FilterOptions::Sockets::local : FilterOptions::Sockets::namespaced;
+  return options;
+}
+
+}  // namespace
+
+bool can_watch() {
+  static const bool possible = prctl(PR_GET_SECCOMP) == 0 ? kernel_is_recent() : can_add_listener();
+  return possible;
+}
+
+Result<protocol::Host> examine_host(const protocol::Plan& plan, protocol::Backend backend) {
+  protocol::Host host{.backend = backend};
+  // Without a PID namespace, the watch and the clean-up find processes in the caller's /proc by their ids.
+  if (!protocol::uses_mounts(backend) && !proc_is_ours()) {
+    return fail(codes::sandbox_unavailable, "/proc is not mounted, or belongs to another PID namespace");
+  }
+  if (!protocol::is_native(backend)) return host;
+  if (protocol::uses_mounts(backend) && prctl(PR_GET_SECCOMP) != 0 && open_tree(-1, nullptr, 0) < 0 &&
+      errno == EPERM) {
+    return fail(codes::sandbox_unavailable, "a container or another sandbox around this one forbids mounts");
+  }
+  host.landlock_abi = landlock_version();
+  if (backend == protocol::Backend::landlock && host.landlock_abi == 0)
+    return base::system_failure("use Landlock");
+  // The first ABI refuses every move between directories, which is too much to pay for a second layer.
+  if (protocol::uses_mounts(backend) && host.landlock_abi < protocol::landlock_abi::reparenting)
+    host.landlock_abi = 0;
+  host.watch = plan.watch && can_watch();
+  return host;
+}
+
+Result<Profile> Profile::prepare(const protocol::Plan& plan, const protocol::Host& host) {
+  Profile profile;
+  if (geteuid() == 0) profile.capabilities = effective_capabilities() & file_capabilities;
+  profile.options = choose_filter(plan, host, profile.capabilities != 0);
+  profile.filter = compile_filter(profile.options);
+  if (host.landlock_abi > 0) profile.ruleset = CORDON_TRY(build_ruleset(plan, host));
+  return profile;
+}
+
+const char* Profile::apply(int& listener) const {
+  // First: Landlock and seccomp demand it, and it keeps exec from giving root its capabilities back.
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return "forbid new privileges";
+  if (!set_capabilities(capabilities, capabilities)) return "drop capabilities";
+  if (ruleset && !enter_ruleset(ruleset.get())) return "apply the Landlock rules";
+  // Last: nobody answers the filter until exec, so no watched call may follow.
+  const int installed = install_filter(filter, options.watch);
+  if (installed < 0) return "install the seccomp filter";
+  if (options.watch) listener = installed;
+  return nullptr;
+}
+
+}  // namespace cordon::launcher

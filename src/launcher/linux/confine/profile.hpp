@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "launcher/linux/confine/capabilities.hpp"
+#include "launcher/linux/confine/filter.hpp"
+#include "launcher/linux/kernel.hpp"
+#include "launcher/protocol/assessment.hpp"
+
+namespace cordon::launcher {
+
+/// What this kernel offers `backend`. Fails if that is not enough to try it.
+[[nodiscard]] Result<protocol::Host> examine_host(const protocol::Plan& plan, protocol::Backend backend);
+
+/// The restrictions that the command takes on just before exec, prepared so that applying them allocates
+/// nothing.
+struct Profile {
+  [[nodiscard]] static Result<Profile> prepare(const protocol::Plan& plan, const protocol::Host& host);
+
+  /// Returns what failed, with errno set, or null. Sets `listener` if the watch is on. Safe after vfork.
+  [[nodiscard]] const char* apply(int& listener) const;
+
+  FilterOptions options;
+  std::vector<sock_filter> filter;
+  Descriptor ruleset;
+  Capabilities capabilities = 0;
+};
+
+}  // namespace cordon::launcher

@@ -1,0 +1,178 @@
+#include "launcher/launch.hpp"
+
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+#include "launcher/linux/confine/namespaces.hpp"
+#include "launcher/linux/supervise/front.hpp"
+#include "launcher/linux/supervise/made_paths.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/linux/supervise/proxy_host.hpp"
+#include "launcher/linux/watch/refusal_log.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+/// Otherwise the next descriptor that we open would become one of the command's streams.
+void fill_standard_descriptors() {
+  for (int descriptor = 0; descriptor < 3; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) < 0) std::ignore = open("/dev/null", O_RDWR);
+  }
+}
+
+/// From inside a mount backend every mount looks read-only, so only out here can one tell.
+bool would_fail_anyway(const protocol::Record& record) {
+  if (record[0] != "refusal" || record.size() < 5 || record[4] != rules::mode) return false;
+  struct statvfs mount{};
+  struct stat file{};
+  const bool exists = lstat(record[2].c_str(), &file) == 0 && !S_ISLNK(file.st_mode);
+  if (exists && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode) && record[1] == "write") return false;
+  return statvfs((exists ? record[2] : base::parent_of(record[2])).c_str(), &mount) == 0 &&
+         (mount.f_flag & ST_RDONLY) != 0;
+}
+
+/// What lies behind a closed directory cannot be covered, and inside a root the command could open it again.
+Result<> check_guards_are_reachable(const protocol::Plan& plan) {
+  for (const std::vector<std::string>* paths : {&plan.trusted, &plan.protect, &plan.hide}) {
+    for (const std::string& path : *paths) {
+      struct stat ignored{};
+      if (base::is_within_any(path, plan.write) && lstat(path.c_str(), &ignored) != 0 && errno == EACCES) {
+        return fail(codes::sandbox_unavailable, base::concat("cannot guard ", base::quote(path),
+                                                             ": a directory above it cannot be searched"));
+      }
+    }
+  }
+  return {};
+}
+
+class Launch {
+ public:
+  Launch(protocol::Plan plan, const Hooks& hooks) : plan_(std::move(plan)), hooks_(hooks) {}
+
+  protocol::Status run() {
+    fill_standard_descriptors();
+    // Before any of our own descriptors exist: those would make a wrong number look right.
+    for (const std::int64_t descriptor : {plan_.status_descriptor, plan_.cancel_descriptor}) {
+      if (descriptor >= 0 &&
+          (descriptor < 3 || fcntl(static_cast<int>(descriptor), F_SETFD, FD_CLOEXEC) != 0)) {
+        return {.failure = Error{std::string(codes::usage), "a descriptor named in the flags is not open"}};
+      }
+    }
+    setup_.signals = SignalState::take_over();
+    Result<> done = prepare();
+    if (done) done = try_backends();
+    proxy_refusals_.finish();
+    if (!done && done.error().code == codes::io_error)
+      done = fail(codes::sandbox_unavailable, done.error().message);
+    if (!done) publish(protocol::failed_record(done.error()));
+    if (status_.host && !status_.host->watch) made_.keep_all();
+    reclaim_terminal();
+    setup_.processors.restore();
+    return std::move(status_);
+  }
+
+  [[nodiscard]] const SignalState& callers_signals() const { return setup_.signals; }
+
+ private:
+  void publish(const protocol::Record& record) {
+    if (record[0] == "claimed" && record.size() == 2) return made_.keep(record[1]);
+    if (would_fail_anyway(record)) return;
+    status_.apply(record);
+    if (plan_.status_descriptor >= 0)
+      std::ignore = base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(record));
+  }
+
+  Result<> prepare() {
+    if (hooks_.die_with_parent) {
+      // PR_SET_PDEATHSIG would follow the thread that spawned us, not its process.
+      const pid_t parent = getppid();
+      parent_ = Descriptor(syscall(SYS_pidfd_open, parent, 0));
+      if (getppid() != parent) return fail(codes::sandbox_unavailable, "the caller has gone");
+    }
+    if (!plan_.hide.empty() && base::is_within_any(CORDON_TRY(base::current_directory()), plan_.hide)) {
+      return fail(codes::usage, "the working directory is hidden");
+    }
+    CORDON_TRY(check(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
+    CORDON_TRY(check_guards_are_reachable(plan_));
+    CORDON_TRY(made_.make(plan_));
+    surroundings_.parent = parent_.get();
+    surroundings_.on_record = [this](const protocol::Record& record) { publish(record); };
+    if (!plan_.proxy.empty()) CORDON_TRY(start_proxy());
+    setup_.processors = surroundings_.processors = Processors::narrow_to_current();
+    if (plan_.join_network != 0) CORDON_TRY(join_network_of(static_cast<pid_t>(plan_.join_network)));
+    CORDON_TRY(capture(0, hooks_.on_output));
+    return capture(1, hooks_.on_error);
+  }
+
+  Result<> start_proxy() {
+    CORDON_TRY(proxy_.start(plan_.proxy));
+    setup_.courier = proxy_.courier();
+    surroundings_.taps.push_back({proxy_.reports(), [this](std::string_view bytes) {
+                                    for (protocol::Refusal& refusal : proxy_.parse(bytes))
+                                      proxy_refusals_.add(std::move(refusal));
+                                  }});
+    return {};
+  }
+
+  Result<> capture(std::size_t stream, const std::function<void(std::string_view)>& consume) {
+    if (!consume) return {};
+    base::Pipe& pipe = captures_.at(stream) = CORDON_TRY(base::make_pipe());
+    setup_.outputs.at(stream) = pipe.write.get();
+    surroundings_.taps.push_back({pipe.read.get(), consume});
+    return {};
+  }
+
+  Attempt attempt(protocol::Backend backend) {
+    if (backend != protocol::Backend::landlock) {
+      if (Result<> made = make_trusted_directories(plan_); !made) return {.failure = made.error()};
+    }
+    // A shell that execs cordon leaves it the shell's own children.
+    const std::vector<pid_t> other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};
+    Result<Keeper> keeper = start_keeper(plan_, backend, setup_);
+    if (!keeper) return {.failure = keeper.error()};
+    return stand_in(plan_, *std::move(keeper), surroundings_, other_children);
+  }
+
+  Result<> try_backends() {
+    protocol::ChainFailure failure;
+    for (const protocol::Backend backend : plan_.backends) {
+      const Attempt result = attempt(backend);
+      if (!result.failure) return {};
+      if (result.may_have_run) return std::unexpected(*result.failure);
+      status_.host.reset();
+      failure.add(backend, *result.failure);
+    }
+    return std::unexpected(failure.error());
+  }
+
+  protocol::Plan plan_;
+  const Hooks& hooks_;
+  protocol::Status status_;
+  KeeperSetup setup_;
+  Surroundings surroundings_;
+  Descriptor parent_;
+  std::array<base::Pipe, 2> captures_;
+  MadePaths made_;
+  ProxyHost proxy_;
+  RefusalLog proxy_refusals_{[this](const protocol::Record& record) { publish(record); }};
+};
+
+}  // namespace
+
+protocol::Status run(protocol::Plan plan, const Hooks& hooks) {
+  protocol::Status status;
+  SignalState signals;
+  {
+    Launch launch(std::move(plan), hooks);
+    status = launch.run();
+    signals = launch.callers_signals();
+  }
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+  signals.restore();
+  return status;
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "launcher/linux/supervise/keeper.hpp"
+
+namespace cordon::launcher {
+
+/// The first argument of the launcher that bubblewrap starts.
+inline constexpr std::string_view inside_flag = "--inside-bubblewrap";
+
+/// Replaces this process with bubblewrap, which starts the keeper in the sandbox. Its own messages go to
+/// `complaints`. Returns only on failure.
+[[nodiscard]] Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, int complaints);
+
+/// The other side: `arguments` follow `inside_flag`. Returns only on failure.
+[[nodiscard]] Result<> keep_inside_bubblewrap(std::span<const std::string> arguments);
+
+}  // namespace cordon::launcher

@@ -1,0 +1,62 @@
+#include "launcher/linux/supervise/footprint.hpp"
+
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <span>
+
+#include "base/text.hpp"
+
+namespace cordon::launcher {
+
+Processors Processors::narrow_to_current() {
+  Processors before;
+  cpu_set_t allowed{};
+  const int current = sched_getcpu();
+  if (current < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) == 1)
+    return before;
+  cpu_set_t one{};
+  CPU_SET(current, &one);
+  if (sched_setaffinity(0, sizeof one, &one) == 0) before.allowed_ = allowed;
+  return before;
+}
+
+void Processors::restore() const {
+  if (allowed_) sched_setaffinity(0, sizeof *allowed_, &*allowed_);
+}
+
+std::string Processors::to_text() const {
+  std::string text;
+  for (int number = 0; allowed_ && number < CPU_SETSIZE; ++number) {
+    if (CPU_ISSET(number, &*allowed_)) text += std::to_string(number) + ",";
+  }
+  return text;
+}
+
+Processors Processors::from_text(const std::string& text) {
+  Processors parsed;
+  for (const std::string_view number : base::split(text, ',')) {
+    if (!parsed.allowed_) parsed.allowed_.emplace();
+    CPU_SET(base::parse_number<int>(number).value_or(0), &*parsed.allowed_);
+  }
+  return parsed;
+}
+
+void release_launch_code() {
+  const auto release_program = [](dl_phdr_info* program, std::size_t /*size*/, void* /*context*/) {
+    const std::uintptr_t page = getauxval(AT_PAGESZ);
+    for (const ElfW(Phdr) & segment : std::span(program->dlpi_phdr, program->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+      const std::uintptr_t start = (program->dlpi_addr + segment.p_vaddr + page - 1) / page * page;
+      const std::uintptr_t end = (program->dlpi_addr + segment.p_vaddr + segment.p_memsz) / page * page;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      if (start < end) madvise(reinterpret_cast<void*>(start), end - start, MADV_DONTNEED);
+    }
+    // The program comes first, and is the only one that matters.
+    return 1;
+  };
+  dl_iterate_phdr(release_program, nullptr);
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sched.h>
+
+#include <optional>
+#include <string>
+
+namespace cordon::launcher {
+
+/// The processors that the caller may use. A launch is a relay between three processes, and on a virtual
+/// machine waking another processor for each leg costs more than the legs do; so it stays on one.
+class Processors {
+ public:
+  /// Confines this process, and the children it makes from now on, to the processor that it is on.
+  [[nodiscard]] static Processors narrow_to_current();
+  /// Gives this process the caller's set again. Safe after vfork.
+  void restore() const;
+
+  [[nodiscard]] std::string to_text() const;
+  [[nodiscard]] static Processors from_text(const std::string& text);
+
+ private:
+  std::optional<cpu_set_t> allowed_;
+};
+
+/// A command that is still running after this long is worth tidying up for.
+inline constexpr int settling_ms = 30;
+
+/// Unmaps the code that the launch has touched. What is needed again comes back from the page cache.
+void release_launch_code();
+
+}  // namespace cordon::launcher

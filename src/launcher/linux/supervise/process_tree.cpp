@@ -1,0 +1,90 @@
+#include "launcher/linux/supervise/process_tree.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/kernel.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr std::size_t max_proc_file = 16 << 20;
+
+pid_t parent_of(pid_t process) {
+  const std::string line =
+      base::read_file(base::concat("/proc/", std::to_string(process), "/stat"), max_proc_file).value_or("");
+  // The name, in brackets, may hold anything.
+  const std::vector<std::string_view> fields =
+      base::split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+  return fields.size() > 1 ? base::parse_number<pid_t>(fields[1]).value_or(0) : 0;
+}
+
+void add_descendants(std::vector<pid_t>& family) {
+  for (std::size_t i = 0; i < family.size(); ++i) base::append(family, children_of(family[i]));
+}
+
+}  // namespace
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  if (!proc_is_ours()) return children;
+  static const bool kernel_lists_them = access("/proc/thread-self/children", F_OK) == 0;
+  if (!kernel_lists_them) {
+    for (const std::string& name : base::list_directory("/proc")) {
+      const std::optional<pid_t> process = base::parse_number<pid_t>(name);
+      if (process && parent_of(*process) == parent) children.push_back(*process);
+    }
+    return children;
+  }
+  const std::string threads = base::concat("/proc/", std::to_string(parent), "/task/");
+  for (const std::string& thread : base::list_directory(threads)) {
+    const std::string listed =
+        base::read_file(base::concat(threads, thread, "/children"), max_proc_file).value_or("");
+    for (const std::string_view word : base::split(listed, ' ')) {
+      if (const std::optional<pid_t> child = base::parse_number<pid_t>(word); child > 0)
+        children.push_back(*child);
+    }
+  }
+  return children;
+}
+
+std::vector<pid_t> descendants() {
+  std::vector<pid_t> family = children_of(getpid());
+  add_descendants(family);
+  return family;
+}
+
+bool is_descendant(pid_t process) {
+  const pid_t self = getpid();
+  do {
+    process = parent_of(process);
+  } while (process > 1 && process != self);
+  return process == self;
+}
+
+bool has_children() {
+  siginfo_t ignored{};
+  return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+void kill_descendants(const std::vector<pid_t>& spared) {
+  // Orphans come to us, so each round meets whatever the last one's victims had started.
+  for (bool found = true; found && has_children();) {
+    std::vector<pid_t> children = children_of(getpid());
+    std::erase_if(children, [&](pid_t child) { return base::contains(spared, child); });
+    std::vector<pid_t> family = children;
+    add_descendants(family);
+    for (const pid_t process : family) kill(process, SIGKILL);
+    found = false;
+    for (const pid_t child : children) {
+      // One that we may not signal, such as a setuid program's, would be waited for for ever.
+      if (kill(child, SIGKILL) == 0 && waitpid(child, nullptr, __WALL) == child) found = true;
+    }
+  }
+}
+
+}  // namespace cordon::launcher

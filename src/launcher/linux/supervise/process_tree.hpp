@@ -1,0 +1,19 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+// A subreaper, or the first process of a PID namespace, stays an ancestor of everything it started.
+
+namespace cordon::launcher {
+
+[[nodiscard]] std::vector<pid_t> children_of(pid_t parent);
+[[nodiscard]] std::vector<pid_t> descendants();
+[[nodiscard]] bool is_descendant(pid_t process);
+[[nodiscard]] bool has_children();
+
+/// Kills and reaps every descendant, except the children in `spared` and theirs.
+void kill_descendants(const std::vector<pid_t>& spared = {});
+
+}  // namespace cordon::launcher

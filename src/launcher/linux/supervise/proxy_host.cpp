@@ -1,0 +1,79 @@
+#include "launcher/linux/supervise/proxy_host.hpp"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+#include "launcher/linux/confine/inherited.hpp"
+#include "launcher/linux/confine/network.hpp"
+#include "launcher/linux/supervise/start_keeper.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr std::size_t max_line = 1024;
+
+[[noreturn]] void become_proxy(const std::vector<std::string>& argv, int courier, int reports) {
+  // Ctrl-C is for the command, which may want the network while it cleans up.
+  setsid();
+  dup2(reports, STDOUT_FILENO);
+  close_leaked_descriptors({}, {courier});
+  SignalState{}.restore();
+
+  // A backend that failed late has sent a socket too; the newest counts.
+  Descriptor listener;
+  for (;;) {
+    std::array<pollfd, 2> sources{{{courier, POLLIN, 0}, {listener.get(), POLLIN, 0}}};
+    poll(sources.data(), sources.size(), -1);
+    if (sources[1].revents != 0) break;
+    if (sources[0].revents == 0) continue;
+    listener = receive_listener(courier);
+    if (!listener) _exit(0);
+  }
+  dup2(listener.get(), STDIN_FILENO);
+  if (chdir("/") == 0) execv(argv[0].c_str(), base::c_strings(argv).data());
+  _exit(protocol::exit_refused);
+}
+
+}  // namespace
+
+Result<> ProxyHost::start(const std::vector<std::string>& argv) {
+  base::Pipe courier = CORDON_TRY(make_socket_pair());
+  base::Pipe reports = CORDON_TRY(base::make_pipe());
+  process_ = fork();
+  CORDON_TRY(check(process_, "start the proxy"));
+  if (process_ == 0) become_proxy(argv, courier.read.get(), reports.write.get());
+  courier_ = std::move(courier.write);
+  reports_ = std::move(reports.read);
+  return {};
+}
+
+ProxyHost::~ProxyHost() {
+  if (process_ <= 0) return;
+  courier_.reset();
+  reports_.reset();
+  kill(process_, SIGTERM);
+  waitpid(process_, nullptr, 0);
+}
+
+std::vector<protocol::Refusal> ProxyHost::parse(std::string_view bytes) {
+  std::vector<protocol::Refusal> refusals;
+  for (const char byte : bytes) {
+    if (byte != '\n') {
+      if (unfinished_line_.size() < max_line) unfinished_line_ += byte;
+      continue;
+    }
+    const std::string line = std::exchange(unfinished_line_, {});
+    const std::string endpoint = line.substr(0, line.find(' '));
+    // Listing a name again does not help when its address was the reason.
+    refusals.push_back({.operation = "connect",
+                        .path = endpoint,
+                        .rule = std::string(rules::network),
+                        .remedy = line.ends_with(" unlisted") ? endpoint : ""});
+  }
+  return refusals;
+}
+
+}  // namespace cordon::launcher

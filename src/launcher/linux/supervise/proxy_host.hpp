@@ -1,0 +1,34 @@
+#pragma once
+
+#include "launcher/linux/kernel.hpp"
+#include "launcher/protocol/status.hpp"
+
+namespace cordon::launcher {
+
+/// A process on the host's network that waits for the sandbox's listening socket and, at the first
+/// connection, becomes the proxy. Most commands never connect, and so never pay for one.
+class ProxyHost {
+ public:
+  ProxyHost() = default;
+  ProxyHost(const ProxyHost&) = delete;
+  ProxyHost& operator=(const ProxyHost&) = delete;
+  ~ProxyHost();
+
+  [[nodiscard]] Result<> start(const std::vector<std::string>& argv);
+
+  /// Where the keeper sends the socket; -1 before `start`.
+  [[nodiscard]] int courier() const { return courier_.get(); }
+  /// The proxy's refusals, a line each.
+  [[nodiscard]] int reports() const { return reports_.get(); }
+
+  /// Takes more of what `reports` delivered, and returns the refusals that it completes.
+  [[nodiscard]] std::vector<protocol::Refusal> parse(std::string_view bytes);
+
+ private:
+  pid_t process_ = -1;
+  Descriptor courier_;
+  Descriptor reports_;
+  std::string unfinished_line_;
+};
+
+}  // namespace cordon::launcher

@@ -1,0 +1,152 @@
+#include "launcher/linux/supervise/vigil.hpp"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <map>
+
+#include "launcher/linux/supervise/keeper.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/posix/timetable.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+/// How long after we saw a signal the front's copy of it may arrive.
+constexpr std::int64_t echo_ms = 1000;
+
+int ask_descendants_to_end() {
+  const std::vector<pid_t> family = descendants();
+  for (const pid_t process : family) {
+    kill(process, SIGTERM);
+    kill(process, SIGCONT);
+  }
+  return static_cast<int>(family.size());
+}
+
+class Vigil {
+ public:
+  Vigil(const protocol::Plan& plan, pid_t command, const KeeperLinks& links, Watcher* watcher)
+      : plan_(plan),
+        command_(command),
+        channel_(links.channel),
+        processors_(links.processors),
+        watcher_(watcher) {
+    // Whatever came before the command existed did not reach it.
+    while (signals_.next()) {
+    }
+  }
+
+  protocol::Ending run() {
+    std::array<pollfd, 3> sources{{{watcher_ != nullptr ? watcher_->descriptor() : -1, POLLIN, 0},
+                                   {signals_.descriptor(), POLLIN, 0},
+                                   {channel_, POLLIN, 0}}};
+    auto& [calls, signals, front] = sources;
+    for (reap(); !timetable_.is_over();) {
+      if (poll(sources.data(), sources.size(),
+               std::min(timetable_.deadline(), settling_).milliseconds_left()) < 0 &&
+          errno != EINTR)
+        break;
+      if (settling_.has_passed()) {
+        settling_ = {};
+        std::exchange(processors_, {}).restore();
+        release_launch_code();
+      }
+      if ((calls.revents & POLLIN) != 0) {
+        // The watch has to follow its callers from one processor to another.
+        std::exchange(processors_, {}).restore();
+        watcher_->answer_one();
+      } else if (calls.revents != 0) {
+        calls.fd = -1;
+      }
+      if (signals.revents != 0 || front.revents != 0) note_signals();
+      if (front.revents != 0) obey_front();
+      if (timetable_.deadline().has_passed()) timetable_.advance();
+    }
+    kill_descendants();
+    return ending_;
+  }
+
+ private:
+  void tell(const protocol::Record& record) const {
+    std::ignore = base::write_all(channel_, protocol::encode(record));
+  }
+
+  void note_signals() {
+    bool child_changed = false;
+    while (const std::optional<signalfd_siginfo> signal = signals_.next()) {
+      if (signal->ssi_signo == SIGCHLD) {
+        child_changed = true;
+      } else {
+        seen_[static_cast<int>(signal->ssi_signo)] = Deadline::in(echo_ms);
+      }
+    }
+    if (child_changed) reap();
+  }
+
+  void reap() {
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+      if (child != command_) continue;
+      if (WIFSTOPPED(status)) {
+        tell({"stopped", std::to_string(WSTOPSIG(status))});
+      } else if (WIFCONTINUED(status)) {
+        tell({"continued"});
+      } else {
+        ending_.wait_status = status;
+        command_ = -1;
+        timetable_.command_ended();
+      }
+    }
+    if (child < 0) timetable_.finish();
+  }
+
+  void obey_front() {
+    std::string requests;
+    if (!base::read_some(channel_, requests)) timetable_.finish();
+    // The kernel signals a group's newest members first, so by now we have our copy of any that the front
+    // has.
+    note_signals();
+    for (const char request : requests) {
+      if (request != cancel_request) {
+        pass_signal(request);
+      } else if (timetable_.is_running()) {
+        // An interactive shell ignores TERM, and would sit out the grace period.
+        if (command_ > 0 && isatty(STDIN_FILENO) != 0) kill(command_, SIGHUP);
+        timetable_.cancel(plan_.grace_ms);
+      }
+    }
+  }
+
+  /// A signal that we saw too went to the whole process group, from the terminal or from a caller.
+  void pass_signal(int number) {
+    const auto seen = seen_.extract(number);
+    if (command_ < 0) return;
+    if (seen.empty() || seen.mapped().has_passed()) {
+      kill(command_, number);
+    } else if (const pid_t group = getpgid(command_); group != getpgrp()) {
+      kill(group == command_ ? -command_ : command_, number);
+    }
+  }
+
+  const protocol::Plan& plan_;
+  pid_t command_;
+  int channel_;
+  Processors processors_;
+  Watcher* watcher_;
+  SignalQueue signals_;
+  std::map<int, Deadline> seen_;
+  Deadline settling_ = Deadline::in(settling_ms);
+  protocol::Ending ending_{.wait_status = SIGKILL};
+  Timetable timetable_{plan_, ending_, ask_descendants_to_end};
+};
+
+}  // namespace
+
+protocol::Ending keep_vigil(const protocol::Plan& plan, pid_t command, const KeeperLinks& links,
+                            Watcher* watcher) {
+  return Vigil(plan, command, links, watcher).run();
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,110 @@
+#include "launcher/linux/watch/caller.hpp"
+
+#include <sys/uio.h>
+
+#include "base/text.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr int pidfd_of_thread = O_EXCL;
+
+Descriptor open_pidfd(pid_t thread) {
+  Descriptor pidfd(syscall(SYS_pidfd_open, thread, pidfd_of_thread));
+  return pidfd ? std::move(pidfd) : Descriptor(syscall(SYS_pidfd_open, thread, 0));
+}
+
+}  // namespace
+
+void Caller::become(pid_t thread) {
+  // Not before: many commands never make a watched call.
+  if (!proc_) {
+    proc_ = pin(AT_FDCWD, "/proc");
+    own_descriptors_ = pin(proc_.get(), "self/fd");
+    can_copy_memory_ = process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == 0;
+    can_copy_descriptors_ = syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
+  }
+  if (thread == thread_) return;
+  thread_ = thread;
+  directory_ = std::to_string(thread) + "/";
+  pidfd_.reset();
+}
+
+int Caller::read_memory(std::uint64_t address, std::span<char> buffer) {
+  ssize_t count = 0;
+  if (can_copy_memory_) {
+    const iovec local{buffer.data(), buffer.size()};
+    const iovec remote{reinterpret_cast<void*>(address), buffer.size()};  // NOLINT(performance-no-int-to-ptr)
+    count = process_vm_readv(thread_, &local, 1, &remote, 1, 0);
+  }
+  // /proc goes by the file credentials, so it also serves a caller whose user we have adopted.
+  if (!can_copy_memory_ || (count < 0 && errno == EPERM)) {
+    // Not kept open: after an exec it would still show the old program.
+    const Descriptor memory(openat(proc_.get(), (directory_ + "mem").c_str(), O_RDONLY | O_CLOEXEC));
+    if (!memory) return EPERM;
+    count = pread(memory.get(), buffer.data(), buffer.size(), static_cast<off_t>(address));
+  }
+  return count == static_cast<ssize_t>(buffer.size()) ? 0 : EFAULT;
+}
+
+std::string Caller::link_to(int descriptor) const {
+  return descriptor == AT_FDCWD ? directory_ + "cwd"
+                                : base::concat(directory_, "fd/", std::to_string(descriptor));
+}
+
+std::optional<std::string> Caller::path_of(int descriptor) const {
+  return read_link(proc_.get(), link_to(descriptor).c_str());
+}
+
+Caller::Borrowed Caller::borrow(int descriptor) {
+  if (can_copy_descriptors_ && descriptor >= 0) {
+    // The second try is for a pidfd of an earlier thread that had the same id.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      if (!pidfd_ || attempt > 0) pidfd_ = open_pidfd(thread_);
+      Descriptor copy(syscall(SYS_pidfd_getfd, pidfd_.get(), descriptor, 0));
+      if (copy) return {std::move(copy), true};
+    }
+  }
+  Descriptor handle = pin(proc_.get(), link_to(descriptor).c_str());
+  if (!handle && errno == ENOENT) errno = EBADF;
+  return {std::move(handle), false};
+}
+
+bool Caller::is_really_open(int descriptor) const {
+  struct stat link{};
+  return fstatat(proc_.get(), link_to(descriptor).c_str(), &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+         (link.st_mode & (S_IRUSR | S_IWUSR)) != 0;
+}
+
+std::optional<std::string> Caller::own_path_of(int descriptor) const {
+  return read_link(own_descriptors_.get(), std::to_string(descriptor).c_str());
+}
+
+std::string Caller::read_proc(std::string_view file) const {
+  const Descriptor opened(openat(proc_.get(), base::concat(directory_, file).c_str(), O_RDONLY | O_CLOEXEC));
+  std::string contents;
+  if (opened) base::read_some(opened.get(), contents);
+  return contents;
+}
+
+std::vector<std::string> Caller::arguments() const {
+  const std::string line = read_proc("cmdline");
+  const std::vector<std::string_view> words = base::split(line, '\0');
+  return {words.begin(), words.end()};
+}
+
+pid_t Caller::process() const {
+  const std::string status = read_proc("status");
+  const std::vector<std::string_view> field = status_field(status, "Tgid");
+  return field.empty() ? thread_ : base::parse_number<pid_t>(field[0]).value_or(thread_);
+}
+
+std::vector<std::string_view> status_field(std::string_view status, std::string_view name) {
+  const std::size_t start = status.find(base::concat("\n", name, ":\t"));
+  if (start == std::string_view::npos) return {};
+  status.remove_prefix(start + name.size() + 3);
+  status = status.substr(0, status.find('\n'));
+  return base::split(status, status.contains('\t') ? '\t' : ' ');
+}
+
+}  // namespace cordon::launcher

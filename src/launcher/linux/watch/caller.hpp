@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "launcher/linux/kernel.hpp"
+
+namespace cordon::launcher {
+
+/// The thread whose call is waiting, seen through /proc.
+class Caller {
+ public:
+  /// Call this first.
+  void become(pid_t thread);
+  [[nodiscard]] pid_t thread() const { return thread_; }
+
+  /// The one function that reads another process's memory; see `ReadMemory`.
+  [[nodiscard]] int read_memory(std::uint64_t address, std::span<char> buffer);
+
+  /// The path of a descriptor, or of the working directory for AT_FDCWD.
+  [[nodiscard]] std::optional<std::string> path_of(int descriptor) const;
+
+  struct Borrowed {
+    Descriptor descriptor;
+    /// The caller's own open file, rather than only a handle on the same object.
+    bool is_same_description = false;
+  };
+  [[nodiscard]] Borrowed borrow(int descriptor);
+  /// False for an O_PATH descriptor.
+  [[nodiscard]] bool is_really_open(int descriptor) const;
+
+  /// The path of the object behind one of this process's own descriptors.
+  [[nodiscard]] std::optional<std::string> own_path_of(int descriptor) const;
+
+  [[nodiscard]] std::string read_proc(std::string_view file) const;
+  /// The start of the command line.
+  [[nodiscard]] std::vector<std::string> arguments() const;
+  [[nodiscard]] pid_t process() const;
+
+ private:
+  [[nodiscard]] std::string link_to(int descriptor) const;
+
+  Descriptor proc_;
+  Descriptor own_descriptors_;
+  pid_t thread_ = 0;
+  std::string directory_;
+  Descriptor pidfd_;
+  /// Container profiles refuse the two fast calls, but not /proc.
+  bool can_copy_memory_ = false;
+  bool can_copy_descriptors_ = false;
+};
+
+/// The words after `name` on its line of a /proc status file.
+[[nodiscard]] std::vector<std::string_view> status_field(std::string_view status, std::string_view name);
+
+}  // namespace cordon::launcher

@@ -1,0 +1,80 @@
+#include "launcher/linux/watch/connections.hpp"
+
+#include <sys/socket.h>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr std::size_t max_remembered_sockets = 4096;
+constexpr int dns_port = 53;
+
+const char* operation_of(const Call& call) {
+  return call.action == Action::connect ? "connect" : "send";
+}
+
+bool is_listening(const std::string& abstract_name) {
+  const Descriptor table(open("/proc/self/net/unix", O_RDONLY | O_CLOEXEC));
+  const std::string sockets = base::read_all(table.get(), 16 << 20).value_or("");
+  return sockets.contains(base::concat(" ", abstract_name, "\n")) ||
+         sockets.contains(base::concat(" ", abstract_name, "@"));
+}
+
+}  // namespace
+
+ConnectionObserver::ConnectionObserver(const protocol::Plan& plan, protocol::Backend backend)
+    : plan_(plan),
+      has_own_network_(plan.close_network && protocol::uses_mounts(backend)),
+      started_(std::time(nullptr)) {}
+
+void ConnectionObserver::note_bind(const Call& call, const Resolved& target) {
+  if (!plan_.guard_sockets || bound_.size() == max_remembered_sockets) return;
+  if (call.target.path.empty()) {
+    if (!is_listening(call.address.text)) bound_.insert(call.address.text);
+  } else if (!target.object && !base::is_within_any(target.path, plan_.allow_sockets)) {
+    bound_.insert(target.path);
+  }
+}
+
+bool ConnectionObserver::is_own(const std::string& name, const Resolved& target) const {
+  if (bound_.contains(name)) return true;
+  // The kernel names an automatically bound socket with five hex digits.
+  if (name.starts_with('@')) return name.size() == 6 && bound_.contains("@");
+  // Servers such as ssh bind under a temporary name and then move the socket within its directory.
+  const std::string directory = base::parent_of(name);
+  return target.status.st_mtime >= started_ && std::ranges::any_of(bound_, [&](const std::string& path) {
+           return base::parent_of(path) == directory && base::kind_of(path) == base::FileKind::absent;
+         });
+}
+
+std::optional<protocol::Refusal> ConnectionObserver::examine(const Call& call, const Resolved& target) const {
+  if (call.address.family != AF_UNIX) return examine_internet(call);
+  const bool is_abstract = call.target.path.empty();
+  const std::string& name = is_abstract ? call.address.text : target.path;
+  if (!plan_.guard_sockets || base::is_within_any(name, plan_.allow_sockets) || is_own(name, target))
+    return std::nullopt;
+  const bool would_connect = is_abstract ? !has_own_network_ && is_listening(name)
+                                         : target.object && S_ISSOCK(target.status.st_mode) &&
+                                               faccessat(AT_FDCWD, name.c_str(), W_OK, AT_EACCESS) == 0;
+  if (!would_connect) return std::nullopt;
+  return protocol::Refusal{
+      .operation = operation_of(call), .path = name, .rule = std::string(rules::sockets), .remedy = name};
+}
+
+std::optional<protocol::Refusal> ConnectionObserver::examine_internet(const Call& call) const {
+  const SocketAddress& address = call.address;
+  const bool is_lookup = address.port == dns_port;
+  if (!has_own_network_ || address.port == 0 || (address.is_loopback && !is_lookup)) return std::nullopt;
+  protocol::Refusal refusal{.operation = is_lookup ? "lookup" : operation_of(call),
+                            .path = address.text,
+                            .rule = std::string(rules::network)};
+  // Many programs look up their own host name and do without the answer.
+  if (is_lookup) refusal.noise = protocol::Noise::if_command_succeeds;
+  if (!is_lookup && call.action == Action::connect) refusal.remedy = address.text;
+  return refusal;
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "launcher/linux/watch/resolve.hpp"
+
+namespace cordon::launcher {
+
+/// Makes metadata calls on the caller's behalf. This does decide: it checks the very object that it has
+/// pinned, and acts on that object alone, so nothing that the command swaps meanwhile matters.
+class Mediator {
+ public:
+  explicit Mediator(const Boundary& boundary) : boundary_(boundary) {}
+
+  [[nodiscard]] bool may_change(const Resolved& target);
+
+  /// Returns 0 or an errno value.
+  [[nodiscard]] static int perform(const Call& call, const Resolved& target);
+
+ private:
+  [[nodiscard]] bool is_in_this_namespace(const Resolved& target);
+
+  const Boundary& boundary_;
+  /// One handle on each mount known to be ours, which keeps its id from being used again.
+  std::vector<std::pair<std::uint64_t, Descriptor>> own_mounts_;
+};
+
+}  // namespace cordon::launcher

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launcher/protocol/status.hpp"
+
+namespace cordon::launcher {
+
+/// Whether the program that has these arguments carries on unharmed after this refusal.
+[[nodiscard]] protocol::Noise judge_noise(const protocol::Refusal& refusal,
+                                          const std::vector<std::string>& arguments);
+
+}  // namespace cordon::launcher

@@ -1,0 +1,277 @@
+#include "launcher/linux/watch/observe.hpp"
+
+#include <sys/xattr.h>
+
+#include <cstdio>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+bool is_temporary_file(const Call& call) {
+  return call.action == Action::open && (call.flags & O_TMPFILE) == O_TMPFILE;
+}
+
+Effect effect_of(const Call& call) {
+  if (call.action == Action::open || changes_metadata(call.action)) return Effect::modify;
+  const bool redirects =
+      call.action == Action::rename || call.action == Action::symlink || call.action == Action::link;
+  return redirects ? Effect::subtree : Effect::name;
+}
+
+const char* operation_of(Action action) {
+  switch (action) {
+    case Action::mkdir:
+      return "mkdir";
+    case Action::mknod:
+      return "mknod";
+    case Action::unlink:
+      return "unlink";
+    case Action::rmdir:
+      return "rmdir";
+    case Action::symlink:
+      return "symlink";
+    case Action::bind:
+      return "bind";
+    case Action::truncate:
+      return "truncate";
+    case Action::chmod:
+      return "chmod";
+    case Action::chown:
+      return "chown";
+    case Action::utimensat:
+      return "utimes";
+    case Action::set_attribute:
+      return "setxattr";
+    case Action::remove_attribute:
+      return "removexattr";
+    default:
+      return "chattr";
+  }
+}
+
+/// Pipes, memory files and the like, which no rule about paths concerns.
+bool has_no_name(const Resolved& target) {
+  return !target.path.starts_with('/') || (target.object && target.status.st_nlink == 0);
+}
+
+bool is_nonempty_directory(const Resolved& target) {
+  return S_ISDIR(target.status.st_mode) && !base::list_directory(target.path).empty();
+}
+
+bool crosses_filesystems(const Resolved& source, const Resolved& target) {
+  struct stat from{};
+  struct stat to{};
+  return stat(base::parent_of(source.path).c_str(), &from) == 0 &&
+         stat(base::parent_of(target.path).c_str(), &to) == 0 && from.st_dev != to.st_dev;
+}
+
+}  // namespace
+
+Observer::Observer(const Boundary& boundary, protocol::Backend backend, Caller& caller,
+                   const Credentials& credentials)
+    : boundary_(boundary), backend_(backend), caller_(caller), credentials_(credentials) {}
+
+bool Observer::is_on_allowed_descriptor(const Syscall& entry, const seccomp_data& call) const {
+  const Operand target = entry.target;
+  if (!changes_metadata(entry.action) || target.directory < 0 ||
+      (target.path >= 0 && call.args[target.path] != 0))
+    return false;
+  const std::optional<std::string> path = caller_.path_of(static_cast<int>(call.args[target.directory]));
+  return path && !boundary_.breach(*path, Effect::modify);
+}
+
+bool Observer::is_plainly_allowed(const Call& call) const {
+  if (call.action == Action::open) {
+    const bool writes =
+        (call.flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) != 0 && (call.flags & O_PATH) == 0;
+    if (!writes || base::contains(harmless_devices, call.target.path)) return true;
+  }
+  const auto stays_inside = [&](const Name& name) {
+    const std::optional<std::string> path = resolve_plain(name, caller_);
+    return path && !boundary_.breach(*path, effect_of(call));
+  };
+  if (call.action == Action::rename || call.action == Action::link) {
+    if (call.source.form != Name::Form::path || !stays_inside(call.source)) return false;
+  }
+  return stays_inside(call.target);
+}
+
+Observer::Refusals Observer::examine(const Call& call, const Resolved& target) const {
+  if (has_no_name(target)) return {};
+  const char* const operation = operation_of(call.action);
+  bool would_succeed = false;
+  switch (call.action) {
+    case Action::open:
+      return examine_open(call, target);
+    case Action::rename:
+      return examine_rename(call, target);
+    case Action::link:
+      return examine_link(call, target);
+    case Action::unlink:
+      would_succeed = could_remove(target) && !S_ISDIR(target.status.st_mode);
+      break;
+    case Action::rmdir:
+      would_succeed =
+          could_remove(target) && S_ISDIR(target.status.st_mode) && !is_nonempty_directory(target);
+      break;
+    case Action::mknod:
+      would_succeed = could_create(target) && !S_ISCHR(call.number) && !S_ISBLK(call.number);
+      break;
+    default:
+      would_succeed =
+          changes_metadata(call.action) ? target.object && could_change(call, target) : could_create(target);
+  }
+  // What lies below a hidden path cannot be seen from in here.
+  if (!would_succeed && !boundary_.is_hidden(target.path)) return {};
+  Refusals found = refusal_of(operation, target.path, effect_of(call));
+  // A directory that does not exist yet can be granted itself.
+  if (call.action == Action::mkdir && !found.empty() && found[0].rule == rules::mode)
+    found[0].remedy = target.path;
+  return found;
+}
+
+Observer::Refusals Observer::examine_open(const Call& call, const Resolved& target) const {
+  const bool creates = (call.flags & O_CREAT) != 0;
+  const bool writes = (call.flags & (O_WRONLY | O_RDWR | O_TRUNC)) != 0;
+  // A restricted openat2 may refuse a way that the watch has followed.
+  if (call.number != 0) {
+    const Descriptor start = caller_.borrow(call.target.directory).descriptor;
+    const bool reachable =
+        open_resolving(start.get(), call.target.path.c_str(), O_PATH, call.number) || errno == ENOENT;
+    if (!reachable) return {};
+  }
+  if (boundary_.is_hidden(target.path)) return refusal_of("write", target.path, Effect::modify);
+  if (!target.object) {
+    const bool possible = creates && !call.target.path.ends_with('/') && could_create(target);
+    return possible ? refusal_of("create", target.path, Effect::name) : Refusals{};
+  }
+  const mode_t type = target.status.st_mode & S_IFMT;
+  if (is_temporary_file(call)) {
+    const bool possible = type == S_IFDIR && permits(target.path, W_OK | X_OK);
+    return possible ? refusal_of("create", target.path, Effect::modify) : Refusals{};
+  }
+  if (!writes || (creates && (call.flags & O_EXCL) != 0) || (call.flags & O_DIRECTORY) != 0) return {};
+  if (type == S_IFDIR || type == S_IFLNK || type == S_IFSOCK || is_handed_in(target)) return {};
+  const int needed = (call.flags & O_ACCMODE) == O_WRONLY ? W_OK : R_OK | W_OK;
+  return permits(target.path, needed) ? refusal_of("write", target.path, Effect::modify) : Refusals{};
+}
+
+Observer::Refusals Observer::examine_rename(const Call& call, const Resolved& target) const {
+  const Resolved source = resolve(call.source, caller_, boundary_);
+  if (has_no_name(source)) return {};
+  if (!boundary_.is_hidden(source.path) && !boundary_.is_hidden(target.path)) {
+    if (!could_remove(source) || crosses_filesystems(source, target)) return {};
+    const bool exchanges = (call.flags & RENAME_EXCHANGE) != 0;
+    const bool can_be_replaced = (call.flags & RENAME_NOREPLACE) == 0 && !is_nonempty_directory(target) &&
+                                 S_ISDIR(source.status.st_mode) == S_ISDIR(target.status.st_mode);
+    if (target.object ? !could_remove(target) || !(exchanges || can_be_replaced)
+                      : exchanges || !could_create(target)) {
+      return {};
+    }
+  }
+  Refusals found = refusal_of("rename", source.path, Effect::subtree);
+  base::append(found, refusal_of("rename", target.path, Effect::subtree));
+  return found;
+}
+
+Observer::Refusals Observer::examine_link(const Call& call, const Resolved& target) const {
+  const Resolved source = resolve(call.source, caller_, boundary_);
+  if (!source.object || S_ISDIR(source.status.st_mode) || !source.path.starts_with('/')) return {};
+  if (!boundary_.is_hidden(target.path) && (!could_create(target) || crosses_filesystems(source, target)))
+    return {};
+  if (Refusals found = refusal_of("link", target.path, Effect::subtree); !found.empty()) return found;
+
+  // A new name inside for a file outside would make that file writable. Most tools then copy it instead.
+  if (!credentials_.owns(source.status) && !permits(source.path, R_OK | W_OK)) return {};
+  Refusals found = refusal_of("link", source.path, Effect::name);
+  for (protocol::Refusal& refusal : found) {
+    refusal.noise = protocol::Noise::if_command_succeeds;
+    // Between two writable mounts the link would still fail.
+    if (protocol::uses_mounts(backend_) && refusal.rule == rules::mode) refusal.remedy.clear();
+  }
+  return found;
+}
+
+Observer::Refusals Observer::refusal_of(const char* operation, const std::string& path, Effect effect) const {
+  const std::optional<Boundary::Breach> breach = boundary_.breach(path, effect);
+  if (!breach) return {};
+  protocol::Refusal refusal{.operation = operation, .path = path, .rule = std::string(breach->rule)};
+  if (breach->rule == rules::mode || breach->rule == rules::hide) {
+    refusal.remedy = effect == Effect::modify ? path : base::parent_of(path);
+  } else if (breach->rule == rules::protect) {
+    refusal.remedy = base::is_within(path, breach->guarded) ? breach->guarded : path;
+  }
+  return {refusal};
+}
+
+bool Observer::permits(const std::string& path, int access) const {
+  // The kernel checks permissions before it notices that the mount is read-only.
+  return faccessat(AT_FDCWD, path.c_str(), access, AT_EACCESS) == 0 ||
+         (errno == EROFS && protocol::uses_mounts(backend_));
+}
+
+bool Observer::could_create(const Resolved& target) const {
+  return !target.object && !base::is_within(target.path, "/proc") && !base::is_within(target.path, "/sys") &&
+         permits(base::parent_of(target.path), W_OK | X_OK);
+}
+
+bool Observer::could_remove(const Resolved& target) const {
+  const std::string directory = base::parent_of(target.path);
+  struct stat parent{};
+  if (!target.object || stat(directory.c_str(), &parent) != 0 || !permits(directory, W_OK | X_OK))
+    return false;
+  return (parent.st_mode & S_ISVTX) == 0 || credentials_.owns(parent) || credentials_.owns(target.status);
+}
+
+bool Observer::could_change(const Call& call, const Resolved& target) const {
+  const struct stat& file = target.status;
+  const bool owns = credentials_.owns(file);
+  switch (call.action) {
+    case Action::truncate:
+      return S_ISREG(file.st_mode) && permits(target.path, W_OK);
+    case Action::chmod:
+      return owns && !S_ISLNK(file.st_mode);
+    case Action::chown: {
+      const bool keeps_user = call.user == UINT32_MAX || call.user == file.st_uid;
+      const bool own_group = call.group == UINT32_MAX || call.group == file.st_gid ||
+                             call.group == credentials_.group ||
+                             base::contains(credentials_.groups, call.group);
+      return (credentials_.capabilities & capability(CAP_CHOWN)) != 0 || (owns && keeps_user && own_group);
+    }
+    case Action::utimensat: {
+      const bool is_now =
+          !call.times || ((*call.times)[0].tv_nsec == UTIME_NOW && (*call.times)[1].tv_nsec == UTIME_NOW);
+      return owns || (is_now && permits(target.path, W_OK));
+    }
+    case Action::set_attribute:
+    case Action::remove_attribute: {
+      const bool present = lgetxattr(target.path.c_str(), call.attribute.c_str(), nullptr, 0) >= 0;
+      if (!present && (errno == ENOTSUP || call.action == Action::remove_attribute)) return false;
+      if ((call.flags & (present ? XATTR_CREATE : XATTR_REPLACE)) != 0) return false;
+      if (!call.attribute.starts_with("user."))
+        return call.attribute.starts_with("system.") ? owns : credentials_.user == 0;
+      return (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)) && permits(target.path, W_OK);
+    }
+    default:
+      return owns;
+  }
+}
+
+bool Observer::is_handed_in(const Resolved& target) const {
+  if (base::contains(harmless_devices, target.path) || target.path == "/dev/ptmx") return true;
+  for (int descriptor = 0; descriptor < 3; ++descriptor) {
+    const std::optional<struct stat> file = status_of(descriptor);
+    if (!file || !is_same_file(*file, target.status) || (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY)
+      continue;
+    // On a mount backend, only the descriptor's own link leads round the read-only view.
+    if (faccessat(AT_FDCWD, magic_link(target.object.get()).c_str(), W_OK, AT_EACCESS) == 0) return true;
+  }
+  return false;
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "launcher/linux/watch/credentials.hpp"
+#include "launcher/linux/watch/resolve.hpp"
+#include "launcher/protocol/status.hpp"
+
+namespace cordon::launcher {
+
+/// Works out whether the policy is why a call will fail. It decides nothing: a mistake here is a wrong
+/// report.
+class Observer {
+ public:
+  Observer(const Boundary& boundary, protocol::Backend backend, Caller& caller,
+           const Credentials& credentials);
+
+  /// True for fchmod, futimens and the like within the roots, which takes no look at the caller's memory.
+  [[nodiscard]] bool is_on_allowed_descriptor(const Syscall& entry, const seccomp_data& call) const;
+  /// True when the call certainly stays within the roots. Most calls end here.
+  [[nodiscard]] bool is_plainly_allowed(const Call& call) const;
+
+  /// Empty if the call is allowed, or would fail without the sandbox too. `program` is left unset.
+  [[nodiscard]] std::vector<protocol::Refusal> examine(const Call& call, const Resolved& target) const;
+
+ private:
+  using Refusals = std::vector<protocol::Refusal>;
+
+  [[nodiscard]] Refusals examine_open(const Call& call, const Resolved& target) const;
+  [[nodiscard]] Refusals examine_rename(const Call& call, const Resolved& target) const;
+  [[nodiscard]] Refusals examine_link(const Call& call, const Resolved& target) const;
+  [[nodiscard]] Refusals refusal_of(const char* operation, const std::string& path, Effect effect) const;
+
+  [[nodiscard]] bool permits(const std::string& path, int access) const;
+  [[nodiscard]] bool could_create(const Resolved& target) const;
+  [[nodiscard]] bool could_remove(const Resolved& target) const;
+  [[nodiscard]] bool could_change(const Call& call, const Resolved& target) const;
+  [[nodiscard]] bool is_handed_in(const Resolved& target) const;
+
+  const Boundary& boundary_;
+  protocol::Backend backend_;
+  Caller& caller_;
+  const Credentials& credentials_;
+};
+
+}  // namespace cordon::launcher

@@ -1,0 +1,168 @@
+#include "launcher/linux/watch/resolve.hpp"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr int max_links = 40;
+constexpr ino_t proc_root_inode = 1;
+
+bool is_in_proc(int descriptor) {
+  struct statfs filesystem{};
+  return fstatfs(descriptor, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
+}
+
+Resolved failure(int error) {
+  return {.error = error};
+}
+
+Resolved describe(Descriptor object, const Caller& caller) {
+  Resolved found{.object = std::move(object)};
+  std::optional<std::string> path = caller.own_path_of(found.object.get());
+  if (!path || fstat(found.object.get(), &found.status) != 0) return failure(errno);
+  found.path = *std::move(path);
+  return found;
+}
+
+/// One component at a time, because /proc/self must mean the caller and an absent name must still get a path.
+class Walk {
+ public:
+  Walk(const Name& name, Caller& caller, const Boundary& boundary, Descriptor start)
+      : caller_(caller),
+        boundary_(boundary),
+        here_(std::move(start)),
+        rest_(name.path),
+        follow_last_(name.follow) {}
+
+  Resolved run() {
+    bool must_be_directory = false;
+    while (rest_.find_first_not_of('/') != std::string::npos) {
+      rest_.erase(0, rest_.find_first_not_of('/'));
+      const std::string name = rest_.substr(0, rest_.find('/'));
+      rest_.erase(0, name.size());
+      const bool is_last = rest_.find_first_not_of('/') == std::string::npos;
+      must_be_directory = !rest_.empty();
+
+      Descriptor next = pin(here_.get(), name.c_str(), O_NOFOLLOW);
+      const std::optional<struct stat> status = next ? status_of(next.get()) : std::nullopt;
+      if (!status) return dead_end(errno, name, is_last);
+      if (!S_ISLNK(status->st_mode) || (!must_be_directory && !follow_last_)) {
+        here_ = std::move(next);
+      } else if (const int error = follow(name, next.get())) {
+        return failure(error);
+      }
+    }
+    Resolved found = describe(std::move(here_), caller_);
+    if (found.object && must_be_directory && !S_ISDIR(found.status.st_mode)) return failure(ENOTDIR);
+    return found;
+  }
+
+ private:
+  Resolved dead_end(int error, const std::string& name, bool is_last) {
+    const Resolved directory = describe(std::move(here_), caller_);
+    Resolved absent = failure(error);
+    if (!directory.path.starts_with('/') || directory.status.st_nlink == 0) return absent;
+    if (boundary_.is_hidden(directory.path) || (error == ENOENT && is_last)) {
+      absent.path = base::child_of(directory.path, is_last ? name : name + rest_);
+    }
+    return absent;
+  }
+
+  int follow(const std::string& name, int link) {
+    if (++links_ > max_links) return ELOOP;
+    const bool in_proc = is_in_proc(link);
+    if (in_proc && status_of(here_.get()).value_or(Stat{}).st_ino != proc_root_inode) return jump(name);
+    std::optional<std::string> target;
+    if (in_proc && (name == "self" || name == "thread-self")) {
+      target = std::to_string(caller_.process());
+      if (name != "self") *target += "/task/" + std::to_string(caller_.thread());
+    } else {
+      target = read_link(link, "");
+    }
+    if (!target || target->empty()) return ENOENT;
+    if (target->starts_with('/')) here_ = pin(AT_FDCWD, "/");
+    rest_.insert(0, *target);
+    return 0;
+  }
+
+  /// A link such as /proc/PID/fd/3 leads to an object, not to a path. This process can follow those of
+  /// processes outside the sandbox, which the caller cannot.
+  int jump(const std::string& name) {
+    const std::string directory = caller_.own_path_of(here_.get()).value_or("");
+    const std::vector<std::string_view> parts = base::split(directory, '/');
+    const std::optional<pid_t> owner =
+        parts.size() >= 2 && parts[0] == "proc" ? base::parse_number<pid_t>(parts[1]) : std::nullopt;
+    if (!owner || (*owner != caller_.thread() && !is_descendant(*owner))) return EACCES;
+    here_ = pin(here_.get(), name.c_str());
+    return here_ ? 0 : errno;
+  }
+
+  using Stat = struct stat;
+
+  Caller& caller_;
+  const Boundary& boundary_;
+  Descriptor here_;
+  std::string rest_;
+  bool follow_last_;
+  int links_ = 0;
+};
+
+Resolved resolve_descriptor(const Name& name, Caller& caller) {
+  const bool must_be_open = name.form == Name::Form::open_descriptor;
+  if (name.directory < 0 && (must_be_open || name.directory != AT_FDCWD)) return failure(EBADF);
+  Caller::Borrowed borrowed = caller.borrow(name.directory);
+  if (!borrowed.descriptor) return failure(errno);
+  // On the caller's own open file, the kernel makes this check itself.
+  if (must_be_open && !borrowed.is_same_description && !caller.is_really_open(name.directory))
+    return failure(EBADF);
+  Resolved found = describe(std::move(borrowed.descriptor), caller);
+  found.is_same_description = must_be_open && borrowed.is_same_description;
+  return found;
+}
+
+}  // namespace
+
+std::optional<std::string> resolve_plain(const Name& name, const Caller& caller) {
+  std::optional<std::string> path = name.path.starts_with('/') ? "/" : caller.path_of(name.directory);
+  if (!path || !path->starts_with('/')) return std::nullopt;
+  int descents = 0;
+  for (const std::string_view part : base::split(name.path, '/')) {
+    if (part == ".") continue;
+    if (part == ".." && descents > 0) return std::nullopt;
+    if (part != "..") ++descents;
+    path = part == ".." ? base::parent_of(*path) : base::child_of(*path, part);
+  }
+  const bool follow_last = name.follow || name.path.ends_with('/') || name.path.ends_with("/.");
+  if (descents <= (follow_last ? 0 : 1)) return path;
+  if (pin_exactly(follow_last ? *path : base::parent_of(*path)) || errno == ENOENT) return path;
+  return std::nullopt;
+}
+
+Resolved resolve(const Name& name, Caller& caller, const Boundary& boundary) {
+  if (name.form != Name::Form::path) return resolve_descriptor(name, caller);
+  Descriptor start =
+      name.path.starts_with('/') ? pin(AT_FDCWD, "/") : caller.borrow(name.directory).descriptor;
+  if (!start) return failure(errno);
+
+  const int flags = O_PATH | (name.follow ? 0 : O_NOFOLLOW);
+  if (Descriptor object = open_resolving(start.get(), name.path.c_str(), flags, RESOLVE_NO_MAGICLINKS)) {
+    Resolved found = describe(std::move(object), caller);
+    if (!base::is_within(found.path, "/proc")) return found;
+    errno = 0;
+  }
+  const bool was_forbidden = errno == EACCES;
+  Resolved walked = Walk(name, caller, boundary, std::move(start)).run();
+  // The kernel may refuse to follow a link that the walk merely reads (fs.protected_symlinks).
+  if (was_forbidden && walked.object && !name.path.starts_with("/proc/") && !name.path.starts_with("/dev/")) {
+    return failure(EACCES);
+  }
+  return walked;
+}
+
+}  // namespace cordon::launcher

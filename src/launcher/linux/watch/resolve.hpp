@@ -1,0 +1,26 @@
+#pragma once
+
+#include "launcher/linux/watch/boundary.hpp"
+#include "launcher/linux/watch/caller.hpp"
+#include "launcher/linux/watch/decode.hpp"
+
+namespace cordon::launcher {
+
+/// Where a name leads for the caller.
+struct Resolved {
+  /// Link-free. Also set when only the last component is absent, or the way leads into a hidden directory.
+  std::string path;
+  /// Set if the object exists.
+  Descriptor object;
+  bool is_same_description = false;
+  struct stat status{};
+  int error = 0;
+};
+
+/// The path that `name` leads to, in two or three system calls, provided that no link is involved.
+[[nodiscard]] std::optional<std::string> resolve_plain(const Name& name, const Caller& caller);
+
+/// Pins the object that `name` leads to, as the kernel would find it for the caller.
+[[nodiscard]] Resolved resolve(const Name& name, Caller& caller, const Boundary& boundary);
+
+}  // namespace cordon::launcher

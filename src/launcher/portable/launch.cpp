@@ -1,0 +1,206 @@
+#include "launcher/launch.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <tuple>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/portable/seatbelt_program.hpp"
+#include "base/result.hpp"
+#include "base/temp_directories.hpp"
+#include "base/text.hpp"
+#include "launcher/portable/family.hpp"
+#include "launcher/portable/gate.hpp"
+#include "launcher/portable/seatbelt.hpp"
+#include "launcher/portable/vigil.hpp"
+#include "launcher/portable/watchdog.hpp"
+#include "launcher/posix/environment.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+using protocol::Backend;
+
+/// Before any of our own descriptors exist: one could take a closed stream's place, or a wrong number's.
+Result<> settle_descriptors(const protocol::Plan& plan) {
+  for (base::Descriptor spare(open("/dev/null", O_RDWR)); spare && spare.get() <= STDERR_FILENO;) {
+    spare = base::Descriptor(dup(spare.release()));
+  }
+  for (const std::int64_t named : {plan.status_descriptor, plan.cancel_descriptor}) {
+    if (named < 0 || (named > STDERR_FILENO && fcntl(static_cast<int>(named), F_SETFD, FD_CLOEXEC) == 0))
+      continue;
+    return fail(codes::usage, "a descriptor named in the flags is not open");
+  }
+  return {};
+}
+
+/// A rule about a path that leads elsewhere would match nothing.
+Result<> check_paths_are_resolved(const protocol::Plan& plan) {
+  for (const std::vector<std::string>* paths : {&plan.write, &plan.trusted, &plan.hide}) {
+    for (const std::string& path : *paths) {
+      const std::string resolved = CORDON_TRY(base::resolve_path(path)).path;
+      if (resolved == path) continue;
+      return fail(codes::sandbox_unavailable,
+                  base::concat(base::quote(path), " now leads to ", base::quote(resolved)));
+    }
+  }
+  return {};
+}
+
+class Launch {
+ public:
+  Launch(protocol::Plan plan, const Hooks& hooks, base::Pipe signal_queue)
+      : plan_(std::move(plan)), hooks_(hooks), signals_(std::move(signal_queue)) {}
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+  ~Launch() {
+    for (const std::string& directory : temporary_) std::ignore = base::remove_tree(directory);
+  }
+
+  protocol::Status run() {
+    Result<> done = prepare();
+    if (done) done = start_and_follow();
+    if (done) return std::move(status_);
+    if (done.error().code == codes::usage) {
+      publish(protocol::failed_record(done.error()));
+    } else {
+      protocol::ChainFailure failure;
+      failure.add(backend_, done.error());
+      publish(protocol::failed_record(failure.error()));
+    }
+    return std::move(status_);
+  }
+
+ private:
+  void publish(const protocol::Record& record) {
+    status_.apply(record);
+    if (plan_.status_descriptor >= 0)
+      std::ignore = base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(record));
+  }
+
+  Result<> prepare() {
+    const bool has_seatbelt = backend_ == Backend::seatbelt && !base::seatbelt_program().empty();
+    if (!has_seatbelt && backend_ != Backend::none && backend_ != Backend::custom)
+      return fail(codes::sandbox_unavailable, "it is for another operating system");
+    if (!plan_.hide.empty() && base::is_within_any(CORDON_TRY(base::current_directory()), plan_.hide))
+      return fail(codes::usage, "the working directory is hidden");
+    assessment_ = protocol::assess(plan_, {backend_});
+    CORDON_TRY(protocol::check_promises(plan_, {backend_}, assessment_));
+    CORDON_TRY(check_paths_are_resolved(plan_));
+    CORDON_TRY(make_directories());
+    if (!has_seatbelt) return {};
+    if (plan_.launcher.empty()) plan_.launcher = CORDON_TRY(base::own_executable());
+    canary_ = temporary_.emplace_back(CORDON_TRY(make_canary_directory(plan_)));
+    return {};
+  }
+
+  Result<> make_directories() {
+    for (const std::string& path : plan_.create) {
+      if (const Result<> made = base::make_directories(path, 0777); !made)
+        return fail(codes::usage, made.error().message);
+    }
+    // An absent name could be made under another spelling.
+    for (const std::string& path : plan_.trusted) CORDON_TRY(base::make_directories(path, 0700));
+    if (!plan_.private_temp) return {};
+
+    std::string area = base::variable("TMPDIR").value_or("");
+    if (!base::is_absolute(area) || !base::can_enter_directory(area))
+      area = base::host_temp_directories().back();
+    const std::string prefix = base::child_of(CORDON_TRY(base::resolve_path(area)).path, "cordon-");
+    const std::string temp = temporary_.emplace_back(CORDON_TRY(base::make_unique_directory(prefix)));
+    if (!base::is_within_any(temp, plan_.write)) plan_.write.push_back(temp);
+    plan_.allow_sockets.push_back(temp);
+    plan_.environment.push_back("TMPDIR=" + temp);
+    return {};
+  }
+
+  Result<> capture(int stream, const std::function<void(std::string_view)>& consume) {
+    if (!consume) return {};
+    const base::Pipe& pipe = captures_.at(stream - 1) = CORDON_TRY(base::make_pipe());
+    taps_.push_back({pipe.read.get(), consume});
+    return {};
+  }
+
+  [[noreturn]] void become_command(int channel) const {
+    setpgid(0, 0);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+      const base::Descriptor& captured = captures_.at(stream - 1).write;
+      if (captured && dup2(captured.get(), stream) < 0) _exit(protocol::exit_refused);
+    }
+    apply_environment(plan_.environment);
+    signals_.restore();
+    if (backend_ == Backend::seatbelt) enter_seatbelt(plan_, canary_, channel);
+    wait_at_gate(channel, plan_.argv, backend_ == Backend::custom);
+  }
+
+  Result<> let_in(pid_t command, int channel, Terminal& terminal) {
+    CORDON_TRY(watchdog_.start(command, temporary_, plan_.timeout_ms));
+    CORDON_TRY(wait_until_ready(channel, plan_.setup_timeout_ms));
+    if (backend_ == Backend::seatbelt) CORDON_TRY(check_canary_was_refused(canary_));
+    if (parent_ != 0 && getppid() != parent_) return fail(codes::sandbox_unavailable, "the caller has gone");
+    if (terminal.is_ours_alone()) terminal.lend();
+    publish(protocol::started_record({backend_}, assessment_));
+    return open_gate(channel);
+  }
+
+  Result<> start_and_follow() {
+    CORDON_TRY(capture(STDOUT_FILENO, hooks_.on_output));
+    CORDON_TRY(capture(STDERR_FILENO, hooks_.on_error));
+    std::array<int, 2> ends{};
+    CORDON_TRY(base::check(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "make a channel"));
+    for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+    base::Descriptor ours(ends[0]);
+    base::Descriptor theirs(ends[1]);
+    const pid_t command = fork_quietly();
+    CORDON_TRY(base::check(command, "start a process"));
+    if (command == 0) {
+      ours.reset();
+      become_command(theirs.get());
+    }
+    // Whichever of us comes first.
+    setpgid(command, command);
+    theirs.reset();
+
+    Terminal terminal(command);
+    if (Result<> started = let_in(command, ours.get(), terminal); !started) {
+      Family(command).send(SIGKILL);
+      waitpid(command, nullptr, 0);
+      return started;
+    }
+    publish(protocol::ended_record(keep_vigil(plan_, command, {signals_, terminal, taps_, parent_})));
+    return {};
+  }
+
+  protocol::Plan plan_;
+  const Hooks& hooks_;
+  Backend backend_ = plan_.backends.at(0);
+  pid_t parent_ = hooks_.die_with_parent ? getppid() : 0;
+  SignalCatcher signals_;
+  protocol::Assessment assessment_;
+  protocol::Status status_;
+  std::array<base::Pipe, 2> captures_;
+  std::vector<Tap> taps_;
+  std::string canary_;
+  std::vector<std::string> temporary_;
+  Watchdog watchdog_;
+};
+
+}  // namespace
+
+protocol::Status run(protocol::Plan plan, const Hooks& hooks) {
+  if (const Result<> settled = settle_descriptors(plan); !settled) return {.failure = settled.error()};
+  Result<base::Pipe> signal_queue = base::make_pipe();
+  if (!signal_queue) return {.failure = signal_queue.error()};
+  return Launch(std::move(plan), hooks, *std::move(signal_queue)).run();
+}
+
+bool can_watch() {
+  return false;
+}
+
+}  // namespace cordon::launcher

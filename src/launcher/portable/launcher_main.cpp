@@ -1,0 +1,37 @@
+#include <unistd.h>
+
+#include <tuple>
+
+#include "base/text.hpp"
+#include "launcher/launch.hpp"
+#include "launcher/portable/seatbelt.hpp"
+#include "launcher/portable/terminal.hpp"
+#include "launcher/posix/standby.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+int refuse(const Error& error) {
+  std::ignore = base::write_all(STDERR_FILENO, base::concat(protocol::failure_prefix, error.message, "\n"));
+  return protocol::exit_refused;
+}
+
+}  // namespace
+
+int launcher_main(std::span<const std::string> arguments) {
+  if (!arguments.empty() && arguments[0] == inside_seatbelt_flag)
+    return refuse(continue_inside_seatbelt(arguments.subspan(1)));
+  if (arguments.size() == 1 && arguments[0] == protocol::standby_flag) {
+    const Result<std::vector<std::string>> briefing = await_briefing();
+    return briefing ? launcher_main(*briefing) : refuse(briefing.error());
+  }
+  const Result<protocol::Plan> plan = protocol::parse_arguments(arguments);
+  if (!plan) return refuse(plan.error());
+  adopt_terminal();
+  const protocol::Status status = run(*plan, {.die_with_parent = true});
+  if (status.ending) return pass_on(*status.ending);
+  const bool is_reported = plan->status_descriptor >= 0 && status.failure->code != codes::usage;
+  return is_reported ? protocol::exit_refused : refuse(*status.failure);
+}
+
+}  // namespace cordon::launcher

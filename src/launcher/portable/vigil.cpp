@@ -1,0 +1,115 @@
+#include "launcher/portable/vigil.hpp"
+
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "launcher/portable/family.hpp"
+#include "launcher/posix/timetable.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+/// Only the end of a child is announced; that of the caller or of a grandchild has to be looked for.
+constexpr std::int64_t parent_check_ms = 100;
+constexpr std::int64_t family_check_ms = 5;
+/// Something that has escaped the family may never stop writing.
+constexpr int max_final_reads = 256;
+
+bool drain_once(const Tap& tap) {
+  pollfd source{tap.descriptor, POLLIN, 0};
+  std::string bytes;
+  if (poll(&source, 1, 0) <= 0 || !base::read_some(tap.descriptor, bytes)) return false;
+  tap.consume(bytes);
+  return true;
+}
+
+class Vigil {
+ public:
+  Vigil(const protocol::Plan& plan, pid_t command, const Surroundings& surroundings)
+      : plan_(plan), command_(command), around_(surroundings), family_(command) {}
+
+  protocol::Ending run() {
+    std::vector<pollfd> sources{{static_cast<int>(plan_.cancel_descriptor), POLLIN, 0},
+                                {around_.signals.descriptor(), POLLIN, 0}};
+    for (const Tap& tap : around_.taps) sources.push_back({tap.descriptor, POLLIN, 0});
+    for (reap(); !timetable_.is_over() && (is_alive_ || !family_.has_gone()); reap()) {
+      if (timetable_.deadline().has_passed()) {
+        timetable_.advance();
+        continue;
+      }
+      const int ready = poll(sources.data(), sources.size(),
+                             std::min(timetable_.deadline(), next_check()).milliseconds_left());
+      if (ready > 0 && sources[0].revents != 0) {
+        sources[0].fd = -1;
+        timetable_.cancel(plan_.grace_ms);
+      }
+      if (around_.parent != 0 && getppid() != around_.parent) timetable_.cancel(0);
+      for (const char number : around_.signals.take()) forward(number);
+      for (const Tap& tap : around_.taps) drain_once(tap);
+    }
+    family_.send(SIGKILL);
+    if (is_alive_) waitpid(command_, &ending_.wait_status, 0);
+    for (const Tap& tap : around_.taps) {
+      for (int reads = 0; reads < max_final_reads && drain_once(tap); ++reads) {
+      }
+    }
+    return ending_;
+  }
+
+ private:
+  [[nodiscard]] Deadline next_check() const {
+    if (!is_alive_) return Deadline::in(family_check_ms);
+    return around_.parent != 0 ? Deadline::in(parent_check_ms) : Deadline();
+  }
+
+  void reap() {
+    int status = 0;
+    if (!is_alive_ || waitpid(command_, &status, WNOHANG | WUNTRACED) != command_) return;
+    if (WIFSTOPPED(status)) {
+      if (timetable_.is_running()) mirror_stop(WSTOPSIG(status));
+      return;
+    }
+    is_alive_ = false;
+    ending_.wait_status = status;
+    timetable_.command_ended();
+  }
+
+  /// What a terminal sends goes to the whole group, as it would have without us.
+  void forward(int number) const {
+    if (!is_alive_ || number == SIGCHLD || number == SIGPIPE) return;
+    const bool is_personal = number == SIGTERM || number == SIGUSR1 || number == SIGUSR2 || number == SIGALRM;
+    kill(is_personal ? command_ : -command_, number);
+  }
+
+  void mirror_stop(int number) const {
+    Terminal& terminal = around_.terminal;
+    const bool wants_terminal = terminal && (number == SIGTTIN || number == SIGTTOU);
+    if (!wants_terminal || !terminal.lend()) {
+      const bool had_terminal = terminal.take_back();
+      // Whoever sent it will continue the command, and we would not hear of that.
+      if (number == SIGSTOP && !had_terminal) return;
+      const bool has_shell = stop_until_continued(had_terminal || wants_terminal);
+      if (had_terminal) terminal.lend();
+      // As the system treats a stopped group that nobody can bring to the foreground.
+      if (wants_terminal && !has_shell) kill(-command_, SIGHUP);
+    }
+    kill(-command_, SIGCONT);
+  }
+
+  const protocol::Plan& plan_;
+  pid_t command_;
+  const Surroundings& around_;
+  Family family_;
+  bool is_alive_ = true;
+  protocol::Ending ending_{.wait_status = SIGKILL};
+  Timetable timetable_{plan_, ending_, [this] { return family_.send(SIGTERM); }};
+};
+
+}  // namespace
+
+protocol::Ending keep_vigil(const protocol::Plan& plan, pid_t command, const Surroundings& surroundings) {
+  return Vigil(plan, command, surroundings).run();
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <climits>
+#include <cstdint>
+#include <optional>
+
+namespace cordon::launcher {
+
+class Deadline {
+ public:
+  /// Never.
+  Deadline() = default;
+  [[nodiscard]] static Deadline in(std::int64_t milliseconds) {
+    Deadline deadline;
+    deadline.at_ = Clock::now() + std::chrono::milliseconds(milliseconds);
+    return deadline;
+  }
+
+  /// For poll: -1 for never.
+  [[nodiscard]] int milliseconds_left() const {
+    if (!at_) return -1;
+    const std::int64_t left = std::chrono::ceil<std::chrono::milliseconds>(*at_ - Clock::now()).count();
+    return static_cast<int>(std::clamp<std::int64_t>(left, 0, INT_MAX));
+  }
+  [[nodiscard]] bool has_passed() const { return milliseconds_left() == 0; }
+  bool operator<(const Deadline& other) const { return at_ && (!other.at_ || *at_ < *other.at_); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  std::optional<Clock::time_point> at_;
+};
+
+}  // namespace cordon::launcher

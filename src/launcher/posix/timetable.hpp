@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+
+#include "launcher/posix/deadline.hpp"
+#include "launcher/protocol/plan.hpp"
+#include "launcher/protocol/status.hpp"
+
+namespace cordon::launcher {
+
+/// When a command and what it started are asked to end, and when they have had long enough.
+class Timetable {
+ public:
+  /// `ask_to_end` sends TERM to them all, and returns how many there were.
+  Timetable(const protocol::Plan& plan, protocol::Ending& ending, std::function<int()> ask_to_end)
+      : grace_ms_(plan.grace_ms), ending_(ending), ask_to_end_(std::move(ask_to_end)) {
+    if (plan.timeout_ms > 0) deadline_ = Deadline::in(plan.timeout_ms);
+  }
+
+  [[nodiscard]] bool is_running() const { return phase_ == Phase::running; }
+  [[nodiscard]] bool is_over() const { return phase_ == Phase::over; }
+  [[nodiscard]] const Deadline& deadline() const { return deadline_; }
+
+  void command_ended() {
+    if (is_running()) enter(Phase::lingering, linger_ms);
+  }
+
+  void cancel(std::int64_t grace_ms) {
+    if (!is_running()) return;
+    ending_.cancelled = true;
+    terminate(grace_ms);
+  }
+
+  void finish() { phase_ = Phase::over; }
+
+  /// For when the deadline has passed.
+  void advance() {
+    if (is_running()) {
+      ending_.timed_out = true;
+      terminate(grace_ms_);
+    } else if (phase_ == Phase::lingering) {
+      ending_.leftovers = terminate(std::min(grace_ms_, leftover_grace_ms));
+    } else {
+      finish();
+    }
+  }
+
+ private:
+  enum class Phase { running, lingering, terminating, over };
+
+  /// Time for helpers such as the `tee` in `>(tee log)` to finish by themselves.
+  static constexpr std::int64_t linger_ms = 50;
+  static constexpr std::int64_t leftover_grace_ms = 300;
+
+  int terminate(std::int64_t grace_ms) {
+    const int count = ask_to_end_();
+    enter(Phase::terminating, count > 0 ? grace_ms : 0);
+    return count;
+  }
+
+  void enter(Phase phase, std::int64_t milliseconds) {
+    phase_ = phase;
+    deadline_ = Deadline::in(milliseconds);
+  }
+
+  std::int64_t grace_ms_;
+  protocol::Ending& ending_;
+  std::function<int()> ask_to_end_;
+  Phase phase_ = Phase::running;
+  Deadline deadline_;
+};
+
+}  // namespace cordon::launcher

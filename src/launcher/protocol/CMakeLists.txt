@@ -1,0 +1,1 @@
+cordon_layer(protocol USES base)

@@ -1,0 +1,171 @@
+#include "launcher/protocol/assessment.hpp"
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace cordon::protocol {
+namespace {
+
+using base::concat;
+using Strength = GuardStrength;
+
+std::vector<std::string> find_gaps(const Host& host) {
+  std::vector<std::string> gaps;
+  if (host.backend == Backend::custom) gaps.emplace_back("unverified-runner");
+  // The profile allows by default, so a Mach service that does not check its client can write for it.
+  if (host.backend == Backend::seatbelt) gaps.emplace_back("system-services");
+  if (host.backend == Backend::windows_acl)
+    gaps = {"everyone", "hard-links", "delete", "moved-files", "other-processes", "system-services"};
+  if (host.backend == Backend::landlock && !host.watch) {
+    gaps = {"metadata", "other-terminals"};
+    if (host.landlock_abi < landlock_abi::truncation) gaps.emplace_back("truncate");
+  }
+  if (uses_mounts(host.backend)) {
+    if (host.landlock_abi == 0) gaps.emplace_back("special-files");
+    if (host.exposed_input && (!host.watch || host.landlock_abi == 0)) gaps.emplace_back("inherited-input");
+    if (host.exposed_output && !host.watch) gaps.emplace_back("inherited-output");
+    if (host.receives_mounts && (!host.watch || host.landlock_abi == 0)) gaps.emplace_back("later-mounts");
+  }
+  return gaps;
+}
+
+/// A mount can cover only what exists and is no link. The watch refuses by name, which a race can beat.
+Strength protection(const std::vector<std::string>& paths, const Host& host) {
+  if (host.backend == Backend::windows_acl) return Strength::off;
+  const auto can_be_mounted = [](const std::string& path) {
+    const base::FileKind kind = base::kind_of(path);
+    return kind != base::FileKind::absent && kind != base::FileKind::link;
+  };
+  if (host.backend != Backend::landlock && std::ranges::all_of(paths, can_be_mounted)) {
+    return host.backend == Backend::custom ? Strength::best_effort : Strength::enforced;
+  }
+  // Seatbelt refuses an absent name, but perhaps not its other spellings.
+  return host.watch || host.backend == Backend::seatbelt ? Strength::best_effort : Strength::off;
+}
+
+/// A mount hides only what exists at launch. Outside the roots, Landlock also hides what appears later.
+Strength hiding(const Plan& plan, const Host& host) {
+  if (plan.hide.empty() || !(is_native(host.backend) || host.backend == Backend::seatbelt))
+    return Strength::off;
+  const auto is_covered = [&](const std::string& path) {
+    return (host.landlock_abi > 0 && !base::is_within_any(path, plan.write)) ||
+           base::kind_of(path) != base::FileKind::absent;
+  };
+  return std::ranges::all_of(plan.hide, is_covered) ? Strength::enforced : Strength::best_effort;
+}
+
+std::unexpected<Error> unavailable(std::string why) {
+  return fail(codes::sandbox_unavailable, std::move(why));
+}
+
+Result<> check_landlock_limits(const Plan& plan) {
+  if (!plan.trusted.empty()) {
+    return unavailable(
+        concat("cordon's own ", base::quote(plan.trusted[0]),
+               " lies in a writable root, and Landlock cannot make a read-only hole there; move it "
+               "(CORDON_STATE_DIR, XDG_CONFIG_HOME), narrow the workspace, or use --temp private"));
+  }
+  for (const std::string& path : plan.hide) {
+    if (!base::is_within_any(path, plan.write)) continue;
+    return unavailable(concat("Landlock cannot hide ", base::quote(path), ", which lies in a writable root"));
+  }
+  if (!plan.proxy.empty())
+    return unavailable("a host list needs a network namespace; Landlock cannot filter addresses");
+  return {};
+}
+
+Result<> check_seatbelt_limits(const Plan& plan) {
+  if (!plan.proxy.empty()) return unavailable("a host list needs a network namespace, which only Linux has");
+  if (!allows_no_abstract_socket(plan)) return unavailable("only Linux has abstract sockets to allow");
+  return {};
+}
+
+Result<> check_windows_limits(const Plan& plan) {
+  if (plan.trusted.empty()) return {};
+  return unavailable(concat("cordon's own ", base::quote(plan.trusted[0]),
+                            " lies in a writable root, and windows-acl cannot make a read-only hole there; "
+                            "move it, or narrow what is writable"));
+}
+
+}  // namespace
+
+void ChainFailure::add(Backend backend, const Error& error) {
+  if (error.code == codes::enforcement_partial) error_.code = error.code;
+  error_.message += concat(error_.message.empty() ? "" : "; ", to_string(backend), ": ", error.message);
+}
+
+bool allows_no_abstract_socket(const Plan& plan) {
+  return std::ranges::none_of(plan.allow_sockets,
+                              [](const std::string& name) { return name.starts_with('@'); });
+}
+
+bool kernel_guards_sockets(const Plan& plan, const Host& host) {
+  return host.landlock_abi >= landlock_abi::socket_paths && allows_no_abstract_socket(plan);
+}
+
+Assessment assess(const Plan& plan, const Host& host) {
+  if (host.backend == Backend::none) return {};
+  std::vector<std::string> protected_paths = plan.protect;
+  base::append(protected_paths, plan.protect_by_default);
+
+  Strength sockets = Strength::off;
+  if (plan.guard_sockets && host.watch) sockets = Strength::best_effort;
+  if (plan.guard_sockets && kernel_guards_sockets(plan, host)) sockets = Strength::enforced;
+  Strength network = plan.close_network && is_native(host.backend) ? Strength::enforced : Strength::off;
+  // The command's own connections are refused, but Mach services are another way to the same places.
+  if (host.backend == Backend::seatbelt && plan.guard_sockets) sockets = Strength::best_effort;
+  if (host.backend == Backend::seatbelt && plan.close_network) network = Strength::best_effort;
+  return {find_gaps(host),
+          {{"protect", protected_paths.empty() ? Strength::off : protection(protected_paths, host)},
+           {"sockets", sockets},
+           {"hide", hiding(plan, host)},
+           {"network", network}}};
+}
+
+Result<> check_promises(const Plan& plan, const Host& host, const Assessment& achieved) {
+  if (host.backend == Backend::none) return {};
+  if (plan.limit_reads && (host.backend != Backend::landlock || !plan.hide.empty()))
+    return unavailable("a list of readable paths needs the landlock backend, and no hidden path");
+  if (host.backend == Backend::landlock) {
+    if (Result<> possible = check_landlock_limits(plan); !possible) return possible;
+  }
+  if (host.backend == Backend::seatbelt) {
+    if (Result<> possible = check_seatbelt_limits(plan); !possible) return possible;
+  }
+  if (host.backend == Backend::windows_acl) {
+    if (Result<> possible = check_windows_limits(plan); !possible) return possible;
+  }
+
+  std::vector<std::pair<std::string, Strength>> asked;
+  if (!plan.protect.empty()) asked.emplace_back("protect", protection(plan.protect, host));
+  const auto strength_of = [&](const std::string& guard) {
+    const auto found = achieved.guards.find(guard);
+    return found == achieved.guards.end() ? Strength::off : found->second;
+  };
+  if (!plan.hide.empty()) asked.emplace_back("hide", strength_of("hide"));
+  if (plan.close_network) asked.emplace_back("network", strength_of("network"));
+  const std::size_t must_be_enforced = plan.require_full ? asked.size() : 0;
+  for (const std::string& guard : plan.needed_guards) asked.emplace_back(guard, strength_of(guard));
+  for (const auto& [guard, strength] : asked) {
+    if (strength != Strength::off) continue;
+    return unavailable(concat("the ", guard, " guard cannot be given here",
+                              is_native(host.backend) && !host.watch ? " without the watch" : ""));
+  }
+
+  for (const std::string& guard : plan.enforced_guards) {
+    if (strength_of(guard) == Strength::enforced) continue;
+    return fail(codes::enforcement_partial, concat("the ", guard, " guard would not be enforced"));
+  }
+  for (const auto& [guard, strength] : std::span(asked).first(must_be_enforced)) {
+    if (strength != Strength::enforced)
+      return fail(codes::enforcement_partial, concat("the ", guard, " guard would be only best-effort"));
+  }
+  for (const std::string& gap : achieved.gaps) {
+    if (!plan.require_full && (!plan.limit_gaps || base::contains(plan.allowed_gaps, gap))) continue;
+    return fail(codes::enforcement_partial,
+                "enforcement would be partial, with gaps: " + base::join(achieved.gaps, ", "));
+  }
+  return {};
+}
+
+}  // namespace cordon::protocol

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cordon/outcome.hpp"
+#include "launcher/protocol/plan.hpp"
+
+namespace cordon::protocol {
+
+/// The Landlock ABI that brought each feature.
+namespace landlock_abi {
+inline constexpr int reparenting = 2;
+inline constexpr int truncation = 3;
+inline constexpr int device_ioctls = 5;
+inline constexpr int scopes = 6;
+inline constexpr int socket_paths = 9;
+}  // namespace landlock_abi
+
+/// What a backend has to work with.
+struct Host {
+  Backend backend = Backend::none;
+  /// 0 when Landlock is not applied.
+  int landlock_abi = 0;
+  bool watch = false;
+  /// A descriptor handed in for reading still leads to the host's own, writable mount.
+  bool exposed_input = false;
+  /// The same for one handed in for writing, whose contents are the command's to change but whose metadata is
+  /// not.
+  bool exposed_output = false;
+  /// A mount that the host makes later would arrive writable.
+  bool receives_mounts = false;
+};
+
+struct Assessment {
+  std::vector<std::string> gaps;
+  GuardReport guards;
+
+  [[nodiscard]] Enforcement enforcement() const {
+    return gaps.empty() ? Enforcement::full : Enforcement::partial;
+  }
+};
+
+/// What `plan` achieves on `host`. Both the provider's promise and the launcher's report come from here.
+[[nodiscard]] Assessment assess(const Plan& plan, const Host& host);
+
+/// Fails if that is less than the plan demands.
+[[nodiscard]] Result<> check_promises(const Plan& plan, const Host& host, const Assessment& achieved);
+
+/// Why each backend of a chain could not serve, as one error.
+class ChainFailure {
+ public:
+  void add(Backend backend, const Error& error);
+  [[nodiscard]] const Error& error() const { return error_; }
+
+ private:
+  Error error_{std::string(codes::sandbox_unavailable), ""};
+};
+
+/// Landlock's scope on abstract sockets has no exceptions, so one allowed name leaves them all to the watch.
+[[nodiscard]] bool allows_no_abstract_socket(const Plan& plan);
+/// Whether the kernel alone, without the watch, tells allowed sockets from the host's.
+[[nodiscard]] bool kernel_guards_sockets(const Plan& plan, const Host& host);
+
+}  // namespace cordon::protocol

@@ -1,0 +1,164 @@
+#include "launcher/protocol/plan.hpp"
+
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace cordon::protocol {
+namespace {
+
+template <class Value>
+struct Field {
+  std::string_view flag;
+  Value Plan::* member;
+};
+
+using Strings = std::vector<std::string>;
+
+constexpr Field<Strings> lists[] = {
+    {"--write", &Plan::write},
+    {"--create", &Plan::create},
+    {"--trusted", &Plan::trusted},
+    {"--program", &Plan::programs},
+    {"--protect", &Plan::protect},
+    {"--protect-by-default", &Plan::protect_by_default},
+    {"--lasting", &Plan::lasting},
+    {"--keep", &Plan::keep},
+    {"--hide", &Plan::hide},
+    {"--read", &Plan::read},
+    {"--allow-socket", &Plan::allow_sockets},
+    {"--proxy", &Plan::proxy},
+    {"--env", &Plan::environment},
+    {"--allow-gap", &Plan::allowed_gaps},
+    {"--need-guard", &Plan::needed_guards},
+    {"--enforce-guard", &Plan::enforced_guards},
+};
+
+/// Each flag turns its field from the default.
+constexpr Field<bool> switches[] = {
+    {"--private-temp", &Plan::private_temp},   {"--private-shm", &Plan::private_shared_memory},
+    {"--limit-reads", &Plan::limit_reads},     {"--guard-sockets", &Plan::guard_sockets},
+    {"--close-network", &Plan::close_network}, {"--no-watch", &Plan::watch},
+    {"--limit-gaps", &Plan::limit_gaps},       {"--require-full", &Plan::require_full},
+    {"--announce", &Plan::announce},
+};
+
+constexpr Field<std::int64_t> numbers[] = {
+    {"--join-network", &Plan::join_network},   {"--timeout-ms", &Plan::timeout_ms},
+    {"--grace-ms", &Plan::grace_ms},           {"--setup-timeout-ms", &Plan::setup_timeout_ms},
+    {"--status-fd", &Plan::status_descriptor}, {"--cancel-fd", &Plan::cancel_descriptor},
+};
+
+constexpr Field<std::string> texts[] = {
+    {"--bwrap", &Plan::bwrap}, {"--launcher", &Plan::launcher}, {"--ledger", &Plan::ledger}};
+
+template <class Value, std::size_t count>
+Value Plan::* find(const Field<Value> (&fields)[count], std::string_view flag) {
+  for (const Field<Value>& field : fields) {
+    if (field.flag == flag) return field.member;
+  }
+  return nullptr;
+}
+
+Result<> set(Plan& plan, const std::string& flag, const std::string& value) {
+  if (flag == "--backend") {
+    plan.backends.push_back(CORDON_TRY(parse_backend(value)));
+  } else if (const auto list = find(lists, flag)) {
+    (plan.*list).push_back(value);
+  } else if (const auto text = find(texts, flag)) {
+    plan.*text = value;
+  } else if (const auto number = find(numbers, flag)) {
+    const std::optional<std::int64_t> parsed = base::parse_number<std::int64_t>(value);
+    if (!parsed || *parsed < 0 || *parsed > std::int64_t{1} << 40) {
+      return fail(codes::usage, base::concat(flag, " needs a number, not ", base::quote(value)));
+    }
+    plan.*number = *parsed;
+  } else {
+    return fail(codes::usage, "unknown flag " + base::quote(flag));
+  }
+  return {};
+}
+
+Result<> validate(const Plan& plan) {
+  if (plan.backends.empty()) return fail(codes::usage, "no --backend is given");
+  if (plan.backends.size() > 1 && !std::ranges::all_of(plan.backends, is_native)) {
+    return fail(codes::usage, "a backend that does not confine cannot be part of a chain");
+  }
+  for (const Strings& paths :
+       {plan.write, plan.create, plan.hide, plan.read, plan.lasting, plan.keep, plan.read_only()}) {
+    for (const std::string& path : paths) {
+      if (!base::is_tidy(path))
+        return fail(codes::usage, base::quote(path) + " is not a resolved, absolute path");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Strings Plan::read_only() const {
+  Strings paths = trusted;
+  for (const Strings* more : {&programs, &protect, &protect_by_default}) base::append(paths, *more);
+  return paths;
+}
+
+Strings Plan::pinned() const {
+  Strings guarded = read_only();
+  base::append(guarded, hide);
+  Strings directories;
+  for (const std::string& path : guarded) {
+    for (std::string above = base::parent_of(path); !base::is_root(above); above = base::parent_of(above)) {
+      if (!base::is_within_any(base::parent_of(above), write) || base::contains(directories, above)) break;
+      directories.push_back(above);
+    }
+  }
+  return directories;
+}
+
+Strings to_arguments(const Plan& plan) {
+  const Plan defaults;
+  Strings words;
+  const auto add = [&](std::string_view flag, std::string_view value) {
+    words.emplace_back(flag);
+    words.emplace_back(value);
+  };
+  for (const Backend backend : plan.backends) add("--backend", to_string(backend));
+  for (const auto& [flag, member] : lists) {
+    for (const std::string& value : plan.*member) add(flag, value);
+  }
+  for (const auto& [flag, member] : switches) {
+    if (plan.*member != defaults.*member) words.emplace_back(flag);
+  }
+  for (const auto& [flag, member] : numbers) {
+    if (plan.*member != defaults.*member) add(flag, std::to_string(plan.*member));
+  }
+  for (const auto& [flag, member] : texts) {
+    if (!(plan.*member).empty()) add(flag, plan.*member);
+  }
+  words.emplace_back(plan.argv.empty() ? "--probe" : "--");
+  base::append(words, plan.argv);
+  return words;
+}
+
+Result<Plan> parse_arguments(std::span<const std::string> arguments) {
+  const Plan defaults;
+  Plan plan;
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    const std::string& flag = arguments[at];
+    const bool is_last = at + 1 == arguments.size();
+    if (flag == (is_last ? "--probe" : "--")) {
+      plan.argv.assign(arguments.begin() + at + 1, arguments.end());
+      CORDON_TRY(validate(plan));
+      return plan;
+    }
+    if (const auto member = find(switches, flag)) {
+      plan.*member = !(defaults.*member);
+    } else if (!is_last) {
+      CORDON_TRY(set(plan, flag, arguments[++at]));
+    }
+  }
+  return fail(codes::usage,
+              "no command is given; this program is started by cordon, see 'cordon confine --help'");
+}
+
+}  // namespace cordon::protocol

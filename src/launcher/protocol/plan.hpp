@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cordon/error.hpp"
+#include "launcher/protocol/backend.hpp"
+
+namespace cordon::protocol {
+
+inline constexpr int exit_timed_out = 124;
+inline constexpr int exit_refused = 125;
+/// Starts the launcher's last line when it fails and has no status descriptor.
+inline constexpr std::string_view failure_prefix = "cordon-launch: ";
+/// Starts each line that `announce` prints.
+inline constexpr std::string_view refusal_prefix = "cordon: the sandbox refused ";
+
+/// Makes the launcher hold a network namespace for `Plan::join_network`, and do nothing else.
+inline constexpr std::string_view hold_network_flag = "--hold-network";
+/// Makes it wait for one record on `briefing_descriptor`: a working directory, then its arguments.
+inline constexpr std::string_view standby_flag = "--standby";
+inline constexpr int briefing_descriptor = 5;
+
+/// Devices that every confined command may open for writing.
+inline constexpr std::array harmless_devices{"/dev/null",   "/dev/zero",    "/dev/full",
+                                             "/dev/random", "/dev/urandom", "/dev/tty"};
+
+/// Everything the launcher is told. Paths are absolute and link-free; it refuses one that no longer is.
+struct Plan {
+  /// Tried in order until one can keep the promises below.
+  std::vector<Backend> backends;
+  /// Empty: apply the whole profile and run nothing, as a probe.
+  std::vector<std::string> argv;
+
+  /// The writable roots, none within another.
+  std::vector<std::string> write;
+  /// Roots that are made, as directories, if they are absent.
+  std::vector<std::string> create;
+  /// Read-only holes in the roots. A backend that cannot enforce `trusted` is refused; for `programs` it
+  /// warns.
+  std::vector<std::string> trusted;
+  std::vector<std::string> programs;
+  std::vector<std::string> protect;
+  std::vector<std::string> protect_by_default;
+  std::vector<std::string> hide;
+  /// With `limit_reads`, nothing outside `read` and `write` can be opened, not even a harmless device.
+  std::vector<std::string> read;
+  bool limit_reads = false;
+  bool private_temp = false;
+  bool private_shared_memory = false;
+
+  bool guard_sockets = false;
+  /// Paths of sockets or of directories of them, or @NAME for an abstract one.
+  std::vector<std::string> allow_sockets;
+  bool close_network = false;
+  /// Serves the listed hosts from outside the closed network: a complete, confined argv.
+  std::vector<std::string> proxy;
+  /// A process whose network namespace the command shares.
+  std::int64_t join_network = 0;
+  /// NAME=VALUE sets a variable for the command; NAME alone removes it.
+  std::vector<std::string> environment;
+
+  bool watch = true;
+  /// With `limit_gaps`, a gap that is not in `allowed_gaps` refuses the backend.
+  bool limit_gaps = false;
+  std::vector<std::string> allowed_gaps;
+  /// The guards that must be at least best-effort, and those that must be enforced.
+  std::vector<std::string> needed_guards;
+  std::vector<std::string> enforced_guards;
+  /// No gap at all, and every asked-for guard enforced.
+  bool require_full = false;
+
+  std::int64_t timeout_ms = 0;
+  std::int64_t grace_ms = 3000;
+  std::int64_t setup_timeout_ms = 5000;
+  std::int64_t status_descriptor = -1;
+  /// The command is ended, as on a timeout, once this is readable.
+  std::int64_t cancel_descriptor = -1;
+  /// After a failed run, print its refusals on stderr, for callers that can pass no descriptor.
+  bool announce = false;
+
+  std::string bwrap;
+  std::string launcher;
+
+  /// For windows-acl: the workspace, then the other roots that keep its entry after the command.
+  std::vector<std::string> lasting;
+  /// For windows-acl: the directory that lists those entries.
+  std::string ledger;
+  /// For windows-acl: cordon's own paths outside the roots, which the token alone would let a command delete.
+  std::vector<std::string> keep;
+
+  bool operator==(const Plan&) const = default;
+
+  /// Every path that is to stay read-only inside the roots.
+  [[nodiscard]] std::vector<std::string> read_only() const;
+  /// The directories between a root and a guarded path: moving one would free the name below it.
+  [[nodiscard]] std::vector<std::string> pinned() const;
+};
+
+/// The launcher's arguments, without the program itself.
+[[nodiscard]] std::vector<std::string> to_arguments(const Plan& plan);
+[[nodiscard]] Result<Plan> parse_arguments(std::span<const std::string> arguments);
+
+}  // namespace cordon::protocol

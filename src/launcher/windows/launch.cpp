@@ -1,0 +1,85 @@
+#include "launcher/launch.hpp"
+
+#include <tuple>
+
+#include "base/text.hpp"
+#include "base/windows/api.hpp"
+#include "launcher/windows/confinement.hpp"
+#include "launcher/windows/console.hpp"
+#include "launcher/windows/supervise.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+using Publish = std::function<void(const protocol::Record&)>;
+
+bool is_usable(std::int64_t descriptor) {
+  DWORD flags = 0;
+  return descriptor < 0 ||
+         (descriptor > 2 && descriptor <= INT_MAX &&
+          GetHandleInformation(win::handle_of(static_cast<int>(descriptor)), &flags) != FALSE);
+}
+
+Result<> confine(protocol::Plan& plan, const protocol::Host& host, Confinement& confinement) {
+  if (host.backend != protocol::Backend::windows_acl)
+    return fail(codes::sandbox_unavailable, "this backend cannot be given on Windows");
+  CORDON_TRY(protocol::check_promises(plan, host, protocol::assess(plan, host)));
+  return confinement.establish(plan);
+}
+
+/// Everything is revoked by the time that this returns.
+Result<protocol::Ending> carry_out(protocol::Plan& plan, const Hooks& hooks, const Publish& publish) {
+  const protocol::Host host{.backend = plan.backends.at(0)};
+  const bool is_confined = host.backend != protocol::Backend::none;
+  SharedConsole console;
+  Confinement confinement;
+  if (const Result<> ready = is_confined ? confine(plan, host, confinement) : Result<>(); !ready) {
+    protocol::ChainFailure failure;
+    failure.add(host.backend, ready.error());
+    return std::unexpected(failure.error());
+  }
+  const auto on_start = [&] { publish(protocol::started_record(host, protocol::assess(plan, host))); };
+  if (plan.argv.empty()) {
+    on_start();
+    return protocol::Ending{};
+  }
+  CORDON_TRY(console.enter(is_confined));
+  return supervise(plan, confinement.token(), hooks, on_start);
+}
+
+}  // namespace
+
+protocol::Status run(protocol::Plan plan, const Hooks& hooks) {
+  if (!is_usable(plan.status_descriptor) || !is_usable(plan.cancel_descriptor))
+    return {.failure = Error{std::string(codes::usage), "a handle named in the flags is not open"}};
+  protocol::Status status;
+  const Publish publish = [&](const protocol::Record& record) {
+    status.apply(record);
+    if (plan.status_descriptor >= 0)
+      std::ignore = base::write_all(static_cast<int>(plan.status_descriptor), protocol::encode(record));
+  };
+  Result<protocol::Ending> ending = carry_out(plan, hooks, publish);
+  if (!ending && ending.error().code == codes::io_error) ending.error().code = codes::sandbox_unavailable;
+  publish(ending ? protocol::ended_record(*ending) : protocol::failed_record(ending.error()));
+  return status;
+}
+
+bool can_watch() {
+  return false;
+}
+
+int pass_on(const protocol::Ending& ending) {
+  return ending.timed_out ? protocol::exit_timed_out : ending.wait_status;
+}
+
+int launcher_main(std::span<const std::string> arguments) {
+  const Result<protocol::Plan> plan = protocol::parse_arguments(arguments);
+  const protocol::Status status =
+      plan ? run(*plan, {.die_with_parent = true}) : protocol::Status{.failure = plan.error()};
+  if (!status.failure) return pass_on(*status.ending);
+  if (!plan || plan->status_descriptor < 0 || status.failure->code == codes::usage)
+    std::ignore = base::write_all(2, base::concat(protocol::failure_prefix, status.failure->message, "\n"));
+  return protocol::exit_refused;
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,1 @@
+cordon_layer(config USES policy protocol)

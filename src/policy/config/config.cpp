@@ -1,0 +1,158 @@
+#include "cordon/config.hpp"
+
+#include <tuple>
+
+#include "base/conventions.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "launcher/protocol/backend.hpp"
+#include "policy/caches.hpp"
+#include "policy/config/encoding.hpp"
+#include "policy/config/policy_overlay.hpp"
+#include "policy/config/presets.hpp"
+#include "policy/config/sessions.hpp"
+#include "policy/config/table.hpp"
+#include "policy/config/tool_settings.hpp"
+
+namespace cordon {
+namespace {
+
+using config::Table;
+
+void read_provider(const Table& root, ProviderSettings& provider) {
+  if (const std::optional<protocol::Backend> backend =
+          root.word("backend", protocol::parse_selectable_backend)) {
+    provider.backend = protocol::to_string(*backend);
+  }
+  provider.bwrap = root.path("bwrap").value_or("");
+  provider.probe_timeout = root.seconds("probe_timeout").value_or(provider.probe_timeout);
+  if (provider.probe_timeout.count() == 0) root.reject("probe_timeout", "must be more than 0");
+
+  provider.runner_command = root.strings("runner_command");
+  provider.runner_failure_signatures = root.strings("runner_failure_signatures");
+  if (root.has("runner_command") && provider.runner_command.empty()) {
+    root.reject("runner_command", "must name a program");
+  } else if (!provider.runner_command.empty()) {
+    std::string& program = provider.runner_command.front();
+    if (base::has_separator(program))
+      program = root.accept("runner_command", config::absolute_path(program)).value_or("");
+    if (!root.has("runner_failure_signatures")) {
+      root.reject("runner_command", "needs runner_failure_signatures, to tell its failures from a command's");
+    } else if (provider.runner_failure_signatures.empty()) {
+      root.reject("runner_failure_signatures", "must hold at least one text");
+    }
+  } else if (!provider.runner_failure_signatures.empty()) {
+    root.reject("runner_failure_signatures", "needs runner_command");
+  }
+  for (const std::string& signature : provider.runner_failure_signatures) {
+    if (signature.find_first_of("\r\n") != std::string::npos ||
+        signature.find_first_not_of(" \t") == std::string::npos) {
+      root.reject("runner_failure_signatures", "each must be one line that is not blank");
+    }
+  }
+}
+
+Result<> read_config(std::string_view text, Config& config) {
+  const Table root = CORDON_TRY(Table::parse(text, config.path));
+  config.defaults = config::read_policy_overlay(root);
+  config::read_presets(root.table("presets"), config.presets);
+  read_provider(root, config.provider);
+  config::read_sessions(root, config);
+  config.grace = root.seconds("grace").value_or(config.grace);
+  config.tools = config::read_tool_settings(root, config.grace);
+  return root.finish();
+}
+
+/// Keeps links, so that the policy can see whether a command could redirect them.
+Result<std::string> anchored(std::string_view given) {
+  std::string path = CORDON_TRY(base::expand_home(given));
+  if (base::is_absolute(path)) return path;
+  return base::child_of(CORDON_TRY(base::current_directory()), path);
+}
+
+std::string usual_config_path() {
+  const std::optional<std::string> base = base::xdg_directory("XDG_CONFIG_HOME", ".config");
+  return base ? base::child_of(*base, "cordon/config.toml") : "";
+}
+
+std::vector<std::string> own_programs() {
+  const std::string program = base::own_executable().value_or("");
+  const std::string_view suffix = base::conventions.program_suffix;
+  if (base::name_of(program) != base::concat("cordon", suffix)) return {};
+  return {program, base::child_of(base::parent_of(program), base::concat("cordon-launch", suffix))};
+}
+
+std::string usual_state_directory() {
+  const std::optional<std::string> base = base::xdg_directory("XDG_STATE_HOME", ".local/state");
+  return base ? base::child_of(*base, "cordon") : "";
+}
+
+Result<> read_config_file(Config& config) {
+  Result<std::string> text = base::read_file(config.path, max_config_bytes);
+  if (!text) return fail(codes::config_invalid, "config: " + text.error().message);
+  return read_config(config::to_utf8(*std::move(text)), config);
+}
+
+/// The files that govern other runs, whichever one this run reads.
+std::vector<std::string> standing_config_files() {
+  std::vector<std::string> files{usual_config_path()};
+  if (const std::optional<std::string> named = base::variable("CORDON_CONFIG"))
+    files.push_back(anchored(*named).value_or(""));
+  std::erase_if(files, [](const std::string& file) { return base::kind_of(file) == base::FileKind::absent; });
+  return files;
+}
+
+void note_other_approvers(Config& config) {
+  for (const std::string& file : standing_config_files()) {
+    if (file == config.path) continue;
+    // A fault in that file is for the runs that use it to report.
+    Config other{.path = file};
+    std::ignore = read_config_file(other);
+    if (!other.escalation.approver.empty())
+      config.escalation.replaced_approvers.push_back(other.escalation.approver);
+  }
+}
+
+}  // namespace
+
+Result<Config> load_config(const std::optional<std::string>& path) {
+  if (path && path->empty()) return fail(codes::usage, "the config path is empty");
+  const std::optional<std::string> named = path ? path : base::variable("CORDON_CONFIG");
+  Config config{.path = named ? CORDON_TRY(anchored(*named)) : usual_config_path(),
+                .presets = config::shipped_presets()};
+  const std::optional<std::string> named_state = base::variable("CORDON_STATE_DIR");
+  config.state_directory = named_state ? CORDON_TRY(anchored(*named_state)) : usual_state_directory();
+  config.cache_home = policy::usual_cache_home();
+
+  if (named || base::kind_of(config.path) != base::FileKind::absent) CORDON_TRY(read_config_file(config));
+  if (named) note_other_approvers(config);
+  if (!config.defaults.mode) config.defaults.mode = Mode::workspace_write;
+  if (!config.defaults.approval) config.defaults.approval = ApprovalPolicy::ask;
+  return config;
+}
+
+Policy Config::policy(std::string workspace) const {
+  Policy base{.workspace = std::move(workspace), .programs = own_programs(), .cache_home = cache_home};
+  if (!base::conventions.shares_temp) base.temp = TempArea::private_directory;
+  base.guards.secret_names = tools.shell.secrets;
+  if (!state_directory.empty()) base.trusted.push_back(state_directory);
+  // Other runs may keep their sessions in the usual place.
+  if (const std::string usual = usual_state_directory();
+      usual != state_directory && base::kind_of(usual) != base::FileKind::absent) {
+    base.trusted.push_back(usual);
+  }
+  // Its folder covers the usual file while that is absent.
+  if (const std::string usual = usual_config_path(); !usual.empty())
+    base.trusted.push_back(base::parent_of(usual));
+  base::append(base.trusted, standing_config_files());
+  if (!base::contains(base.trusted, path) && base::kind_of(path) != base::FileKind::absent)
+    base.trusted.push_back(path);
+  if (!escalation.approver.empty()) base.trusted.push_back(escalation.approver);
+  base::append(base.trusted, escalation.replaced_approvers);
+  return overlaid(std::move(base), defaults);
+}
+
+}  // namespace cordon

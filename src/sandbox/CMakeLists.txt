@@ -1,1 +1,0 @@
-cordon_layer(sandbox USES policy wire)
