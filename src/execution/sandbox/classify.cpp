@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "execution/sandbox/dialect.hpp"
+#include "execution/sandbox/verdict.hpp"
 #include "launcher/protocol/plan.hpp"
 
 namespace cordon {

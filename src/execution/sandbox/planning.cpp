@@ -6,8 +6,8 @@
 #include "base/temp_directories.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/access_lists.hpp"
+#include "execution/sandbox/native_backends.hpp"
 #include "execution/sandbox/programs.hpp"
-#include "execution/sandbox/system.hpp"
 #include "launcher/protocol/bubblewrap_flags.hpp"
 #include "policy/caches.hpp"
 #include "policy/named_paths.hpp"
@@ -165,12 +165,12 @@ Result<> plan_runner(const ProviderSettings& settings, const Strings& untrusted,
 
 Result<std::vector<protocol::Backend>> backend_chain(const ProviderSettings& settings) {
   const bool has_runner = !settings.runner_command.empty();
-  if (settings.backend.empty()) return has_runner ? std::vector{protocol::Backend::custom} : system_chain();
+  if (settings.backend.empty()) return has_runner ? std::vector{protocol::Backend::custom} : native_chain();
   const protocol::Backend backend = CORDON_TRY(protocol::parse_selectable_backend(settings.backend));
   if (backend == protocol::Backend::custom && !has_runner) {
     return fail(codes::usage, "the custom backend needs runner_command in the config");
   }
-  if (backend != protocol::Backend::custom && !base::contains(system_chain(), backend)) {
+  if (backend != protocol::Backend::custom && !base::contains(native_chain(), backend)) {
     return fail(codes::sandbox_unavailable, base::concat("the ", protocol::to_string(backend),
                                                          " backend is for another operating system"));
   }

@@ -5,7 +5,6 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "execution/sandbox/own_library.hpp"
 
 namespace cordon::sandbox {
 namespace {

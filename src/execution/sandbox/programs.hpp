@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "cordon/sandbox.hpp"
 
 // Whatever sets up confinement runs unconfined, so it must never be something that a command put there.
@@ -19,5 +20,8 @@ namespace cordon::sandbox {
 
 [[nodiscard]] std::string find_bubblewrap(const ProviderSettings& settings,
                                           const std::vector<std::string>& untrusted);
+
+/// The absolute path of the shared library that holds this code. Absent if the program itself holds it.
+[[nodiscard]] std::optional<std::string> own_library();
 
 }  // namespace cordon::sandbox

@@ -1,11 +1,121 @@
+#include "base/conventions.hpp"
 #include "base/environment.hpp"
+#include "base/path.hpp"
 #include "base/result.hpp"
-#include "execution/sandbox/dialect.hpp"
+#include "base/temp_directories.hpp"
+#include "base/text.hpp"
+#include "execution/sandbox/launcher_process.hpp"
+#include "execution/sandbox/native_backends.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "execution/sandbox/provider_state.hpp"
-#include "execution/sandbox/system.hpp"
+#include "execution/sandbox/verdict.hpp"
 
 namespace cordon {
+namespace {
+
+constexpr std::size_t max_shared_networks = 32;
+
+}  // namespace
+
+Provider::State::~State() {
+  for (auto& [key, holder] : networks_) {
+    if (!holder) continue;
+    holder->keep_alive.reset();
+    holder->process.wait();
+  }
+}
+
+Result<protocol::BackendFeatures> Provider::State::probe(const protocol::Plan& plan,
+                                                         protocol::Backend backend) {
+  if (backend == protocol::Backend::custom) return protocol::BackendFeatures{.backend = backend};
+  const std::scoped_lock lock(mutex_);
+  // A backend that was too slow may only have met a busy moment, so that verdict lapses.
+  if (const auto lapse = lapses_.find(backend); lapse != lapses_.end() && lapse->second < Clock::now()) {
+    verdicts_.erase(backend);
+    lapses_.erase(lapse);
+  }
+  if (const auto known = verdicts_.find(backend); known != verdicts_.end()) return known->second;
+  const Clock::time_point started = Clock::now();
+
+  // A profile of the real kind but not this call's, so that no one policy can spoil the verdict for the rest.
+  protocol::Plan trial{.backends = {backend},
+                       .guard_sockets = true,
+                       .setup_timeout_ms = plan.setup_timeout_ms,
+                       .bwrap = plan.bwrap,
+                       .launcher = plan.launcher};
+  for (const std::string& directory : base::host_temp_directories()) {
+    if (base::kind_of(directory) == base::FileKind::directory) trial.write.push_back(directory);
+  }
+  Result<protocol::Status> status =
+      sandbox::run_launcher(plan.launcher, trial, {.directory = base::neutral_directory()}, {});
+  // Running out of descriptors or processes says nothing about the backend.
+  if (!status && status.error().code != codes::sandbox_unavailable) return std::unexpected(status.error());
+  if (status && (!status->features || status->ending->wait_status != 0))
+    status = fail(codes::sandbox_unavailable, "the probe failed");
+  if (status) return verdicts_[backend] = *status->features;
+
+  if (Clock::now() - started >= settings.probe_timeout)
+    lapses_[backend] = Clock::now() + std::chrono::minutes(1);
+  std::string reason = status.error().message;
+  if (const std::string prefix = base::concat(protocol::to_string(backend), ": ");
+      reason.starts_with(prefix)) {
+    reason.erase(0, prefix.size());
+  }
+  return verdicts_[backend] = fail(codes::sandbox_unavailable, reason);
+}
+
+Result<Provider::State::Choice> Provider::State::consider(const protocol::Plan& plan,
+                                                          protocol::Backend backend) {
+  protocol::BackendFeatures features = CORDON_TRY(probe(plan, backend));
+  features.watch = features.watch && plan.watch;
+  protocol::Assessment assessment = protocol::assess(plan, features);
+  CORDON_TRY(protocol::check_promises(plan, features, assessment));
+  return Choice{features, std::move(assessment)};
+}
+
+Result<Provider::State::Choice> Provider::State::choose(protocol::Plan& plan) {
+  protocol::ChainFailure failure;
+  for (const protocol::Backend backend : plan.backends) {
+    Result<Choice> choice = consider(plan, backend);
+    if (!choice) {
+      failure.add(backend, choice.error());
+      continue;
+    }
+    plan.backends = {backend};
+    plan.limit_gaps = true;
+    plan.allowed_gaps = choice->assessment.gaps;
+    for (const auto& [guard, strength] : choice->assessment.guards) {
+      if (strength == GuardStrength::off) continue;
+      (strength == GuardStrength::enforced ? plan.enforced_guards : plan.needed_guards).push_back(guard);
+    }
+    return choice;
+  }
+  return std::unexpected(failure.error());
+}
+
+int Provider::State::shared_network(const std::string& launcher, const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = networks_.find(key); known != networks_.end()) {
+    if (!known->second) return 0;
+    if (!known->second->process.has_ended()) return known->second->id;
+    networks_.erase(known);
+  }
+  Result<base::Pipe> keep_alive = base::make_pipe();
+  Result<base::Pipe> answer = base::make_pipe();
+  if (!keep_alive || !answer || networks_.size() == max_shared_networks) return 0;
+
+  std::unique_ptr<NetworkHolder>& holder = networks_[key];
+  std::expected<base::Process, int> process =
+      base::Process::spawn({.argv = {launcher, std::string(protocol::hold_network_flag)},
+                            .directory = "/",
+                            .descriptors = {keep_alive->read.get(), answer->write.get()}});
+  answer->write.reset();
+  const std::optional<int> id = base::parse_number<int>(base::read_all(answer->read.get(), 32).value_or(""));
+  if (!process || !id) return 0;
+  holder =
+      std::make_unique<NetworkHolder>(NetworkHolder{*std::move(process), std::move(keep_alive->write), *id});
+  return *id;
+}
 
 Provider::Provider(ProviderSettings settings) : state_(std::make_unique<State>(std::move(settings))) {}
 
@@ -17,15 +127,15 @@ const ProviderSettings& Provider::settings() const {
 
 Result<ConfinedArgv> Provider::confine(const std::vector<std::string>& argv, const ConfinedPolicy& policy) {
   protocol::Plan plan = CORDON_TRY(sandbox::make_plan(argv, policy, settings(), base::environment()));
-  const auto [host, assessment] = CORDON_TRY(state_->choose(plan));
-  ConfinedArgv confined = sandbox::dialect_of(host.backend, settings());
-  if (settings().announce_refusals && host.watch) {
+  const auto [features, assessment] = CORDON_TRY(state_->choose(plan));
+  ConfinedArgv confined = sandbox::dialect_of(features.backend, settings());
+  if (settings().announce_refusals && features.watch) {
     plan.announce = true;
     confined.denial_signatures = {std::string(protocol::refusal_prefix)};
   }
   confined.argv =
-      host.backend == protocol::Backend::custom ? plan.argv : sandbox::launcher_argv(plan.launcher, plan);
-  confined.backend = protocol::to_string(host.backend);
+      features.backend == protocol::Backend::custom ? plan.argv : sandbox::launcher_argv(plan.launcher, plan);
+  confined.backend = protocol::to_string(features.backend);
   confined.enforcement = assessment.enforcement();
   confined.gaps = assessment.gaps;
   confined.guards = assessment.guards;
@@ -52,8 +162,8 @@ std::vector<BackendStatus> Provider::survey(const ConfinedPolicy& policy) {
     status.enforcement = choice->assessment.enforcement();
     status.gaps = choice->assessment.gaps;
     status.guards = choice->assessment.guards;
-    status.evidence = choice->host.watch ? Evidence::kernel : Evidence::standard_error;
-    status.landlock_abi = choice->host.landlock_abi;
+    status.evidence = choice->features.watch ? Evidence::kernel : Evidence::standard_error;
+    status.landlock_abi = choice->features.landlock_abi;
   }
   return survey;
 }

@@ -20,12 +20,13 @@ class Provider::State {
   ~State();
 
   struct Choice {
-    protocol::Host host;
+    protocol::BackendFeatures features;
     protocol::Assessment assessment;
   };
 
   /// Remembers its verdict.
-  [[nodiscard]] Result<protocol::Host> probe(const protocol::Plan& plan, protocol::Backend backend);
+  [[nodiscard]] Result<protocol::BackendFeatures> probe(const protocol::Plan& plan,
+                                                        protocol::Backend backend);
   /// What `backend` would make of `plan`, or why it cannot serve it.
   [[nodiscard]] Result<Choice> consider(const protocol::Plan& plan, protocol::Backend backend);
   /// Narrows `plan` to the first backend that can serve it, and binds the launcher to what that promises.
@@ -41,7 +42,7 @@ class Provider::State {
   struct NetworkHolder {
     base::Process process;
     /// The holder ends when this closes.
-    base::Descriptor leash;
+    base::Descriptor keep_alive;
     int id;
   };
 
@@ -49,7 +50,7 @@ class Provider::State {
 
   std::mutex mutex_;
   std::map<protocol::Backend, Clock::time_point> lapses_;
-  std::map<protocol::Backend, Result<protocol::Host>> verdicts_;
+  std::map<protocol::Backend, Result<protocol::BackendFeatures>> verdicts_;
   std::map<std::string, std::unique_ptr<NetworkHolder>> networks_;
 };
 

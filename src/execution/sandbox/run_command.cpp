@@ -17,10 +17,10 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
   protocol::Plan& plan = call.plan;
   const std::string launcher = call.confined ? plan.launcher : sandbox::find_launcher(provider.settings());
   if (call.confined) {
-    const protocol::Host host = CORDON_TRY(provider.state().choose(plan)).host;
+    const protocol::BackendFeatures features = CORDON_TRY(provider.state().choose(plan)).features;
     // The outcome reports what was achieved, so only what the policy itself demands is binding.
     plan.limit_gaps = false;
-    if (plan.close_network && protocol::uses_mounts(host.backend)) {
+    if (plan.close_network && protocol::uses_mounts(features.backend)) {
       // Any command on a loopback can reach another's proxy, so only those with the same list share one.
       const std::string hosts = base::join(call.confined->policy().guards.allow_hosts, " ");
       plan.join_network =

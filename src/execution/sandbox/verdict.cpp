@@ -6,7 +6,6 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
-#include "execution/sandbox/dialect.hpp"
 #include "execution/sandbox/planning.hpp"
 
 namespace cordon::sandbox {
@@ -48,16 +47,16 @@ Widening suggest(const protocol::Status& status, const Policy& policy) {
   // Granting a directory does not lift a guard below it, so those stay separate.
   widening.write = base::outermost(std::move(widening.write));
   base::append(widening.write, lifted);
-  if (status.host->backend == protocol::Backend::landlock) widening.hosts.clear();
+  if (status.features->backend == protocol::Backend::landlock) widening.hosts.clear();
   return widening;
 }
 
 std::vector<std::string> notes_on(const protocol::Status& status, const protocol::Plan& plan,
                                   const SandboxFacts& facts) {
   std::vector<std::string> notes;
-  const bool on_landlock = status.host->backend == protocol::Backend::landlock;
+  const bool on_landlock = status.features->backend == protocol::Backend::landlock;
   const bool failed = status.ending && status.ending->wait_status != 0;
-  if ((on_landlock || status.host->backend == protocol::Backend::windows_acl) && !plan.programs.empty()) {
+  if ((on_landlock || status.features->backend == protocol::Backend::windows_acl) && !plan.programs.empty()) {
     notes.push_back(concat("cordon's own ", base::quote(plan.programs[0]), " lies in a writable root, where ",
                            on_landlock ? "Landlock" : "windows-acl",
                            " cannot keep commands from changing it"));
@@ -65,11 +64,11 @@ std::vector<std::string> notes_on(const protocol::Status& status, const protocol
   const bool met_network = std::ranges::any_of(status.refusals, [&](const protocol::Refusal& refusal) {
     return refusal.rule == rules::network && !status.is_benign(refusal);
   });
-  if (plan.close_network && (met_network || (failed && !status.host->watch))) {
+  if (plan.close_network && (met_network || (failed && !status.features->watch))) {
     notes.emplace_back(
         !plan.proxy.empty() ? "policy limits the network to listed hosts, through the proxy that http_proxy "
                               "names; direct connections and DNS lookups fail by design"
-        : on_landlock || status.host->backend == protocol::Backend::seatbelt
+        : on_landlock || status.features->backend == protocol::Backend::seatbelt
             ? "policy has closed the network, and on this host loopback with it; this is no DNS fault"
             : "policy has closed the network but for a private loopback; this is no DNS fault");
   }
@@ -95,8 +94,9 @@ std::vector<std::string> notes_on(const protocol::Status& status, const protocol
 }
 
 /// OpenSSH insists that its system-wide config belongs to root, which a user namespace cannot show.
-void explain_ownership(std::string_view standard_error, const protocol::Host& host, SandboxFacts& facts) {
-  if (!protocol::uses_mounts(host.backend) || !standard_error.contains("Bad owner or permissions on /"))
+void explain_ownership(std::string_view standard_error, const protocol::BackendFeatures& features,
+                       SandboxFacts& facts) {
+  if (!protocol::uses_mounts(features.backend) || !standard_error.contains("Bad owner or permissions on /"))
     return;
   facts.notes.emplace_back(
       "in a user namespace, root's files seem to belong to nobody, which ssh rejects; use "
@@ -104,9 +104,9 @@ void explain_ownership(std::string_view standard_error, const protocol::Host& ho
 }
 
 /// The watch cannot tell a server of the host's from one that is not running.
-void explain_loopback(std::string_view standard_error, const protocol::Plan& plan, const protocol::Host& host,
-                      SandboxFacts& facts) {
-  if (!plan.close_network || !protocol::uses_mounts(host.backend)) return;
+void explain_loopback(std::string_view standard_error, const protocol::Plan& plan,
+                      const protocol::BackendFeatures& features, SandboxFacts& facts) {
+  if (!plan.close_network || !protocol::uses_mounts(features.backend)) return;
   const std::string text = base::ascii_lower(standard_error);
   if (!text.contains("connection refused") && !text.contains("econnrefused") &&
       !text.contains("failed to connect"))
@@ -140,13 +140,14 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
 SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   SandboxFacts facts{.mode = Mode::danger_full_access,
                      .workspace = workspace,
-                     .backend = std::string(protocol::to_string(status.host->backend))};
+                     .backend = std::string(protocol::to_string(status.features->backend))};
   if (!confined) return facts;
   facts.mode = confined->policy().mode;
   facts.enforcement = status.assessment.enforcement();
   facts.gaps = status.assessment.gaps;
   facts.guards = status.assessment.guards;
-  facts.evidence = status.host->watch && status.unreadable == 0 ? Evidence::kernel : Evidence::standard_error;
+  facts.evidence =
+      status.features->watch && status.unreadable == 0 ? Evidence::kernel : Evidence::standard_error;
   for (const protocol::Refusal& refusal : status.refusals) {
     const bool benign = status.is_benign(refusal);
     facts.denials.push_back(
@@ -162,19 +163,20 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
 Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const StreamSample& standard_error,
                                      const ProviderSettings& settings) const {
   if (status.failure) return std::unexpected(*status.failure);
-  if (!status.host || !status.ending) return fail(codes::sandbox_unavailable, "the launcher gave no verdict");
+  if (!status.features || !status.ending)
+    return fail(codes::sandbox_unavailable, "the launcher gave no verdict");
   const base::ExitStatus exit = base::decode_wait_status(status.ending->wait_status);
   Outcome outcome{
       exit.code,    exit.signal, status.ending->timed_out, status.ending->cancelled, status.ending->leftovers,
       facts(status)};
   if (!confined) return outcome;
-  explain_ownership(standard_error.text(), *status.host, outcome.sandbox);
-  if (exit.code != 0) explain_loopback(standard_error.text(), plan, *status.host, outcome.sandbox);
+  explain_ownership(standard_error.text(), *status.features, outcome.sandbox);
+  if (exit.code != 0) explain_loopback(standard_error.text(), plan, *status.features, outcome.sandbox);
   if (outcome.sandbox.evidence == Evidence::kernel) return outcome;
 
-  ConfinedArgv dialect = dialect_of(status.host->backend, settings);
+  ConfinedArgv dialect = dialect_of(status.features->backend, settings);
   // Our own launcher has reported on its descriptor, so a line that sounds like it is the command's.
-  if (status.host->backend != protocol::Backend::custom) dialect.runner_failure_rules.clear();
+  if (status.features->backend != protocol::Backend::custom) dialect.runner_failure_rules.clear();
   const Classification verdict = classify_run(dialect, exit.code, standard_error.text());
   if (verdict.kind == RunKind::runner_failed) {
     return fail(codes::sandbox_unavailable, "the runner failed: " + base::inert(verdict.detail));

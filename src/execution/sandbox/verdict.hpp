@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cordon/sandbox.hpp"
+#include "launcher/protocol/backend.hpp"
 #include "launcher/protocol/status.hpp"
 
 namespace cordon::sandbox {
@@ -26,7 +27,7 @@ struct PlannedCall {
                                                 const ProviderSettings& settings,
                                                 const std::vector<std::string>& environment);
 
-  /// What is known so far. `status.host` must be set.
+  /// What is known so far. `status.features` must be set.
   [[nodiscard]] SandboxFacts facts(const protocol::Status& status) const;
   /// Fails if the sandbox did, rather than the command.
   [[nodiscard]] Result<Outcome> outcome(const protocol::Status& status, const StreamSample& standard_error,
@@ -37,5 +38,8 @@ struct PlannedCall {
   std::optional<ConfinedPolicy> confined;
   protocol::Plan plan;
 };
+
+/// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.
+[[nodiscard]] ConfinedArgv dialect_of(protocol::Backend backend, const ProviderSettings& settings);
 
 }  // namespace cordon::sandbox

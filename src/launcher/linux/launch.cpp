@@ -8,9 +8,9 @@
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/confine/namespaces.hpp"
 #include "launcher/linux/supervise/front.hpp"
+#include "launcher/linux/supervise/lazy_proxy.hpp"
 #include "launcher/linux/supervise/made_paths.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
-#include "launcher/linux/supervise/proxy_host.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
 
 namespace cordon::launcher {
@@ -68,7 +68,7 @@ class Launch {
     if (!done && done.error().code == codes::io_error)
       done = fail(codes::sandbox_unavailable, done.error().message);
     if (!done) publish(protocol::failed_record(done.error()));
-    if (status_.host && !status_.host->watch) made_.keep_all();
+    if (status_.features && !status_.features->watch) made_.keep_all();
     reclaim_terminal();
     setup_.processors.restore();
     return std::move(status_);
@@ -98,10 +98,10 @@ class Launch {
     CORDON_TRY(check(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
     CORDON_TRY(check_guards_are_reachable(plan_));
     CORDON_TRY(made_.make(plan_));
-    surroundings_.parent = parent_.get();
-    surroundings_.on_record = [this](const protocol::Record& record) { publish(record); };
+    inputs_.parent = parent_.get();
+    inputs_.on_record = [this](const protocol::Record& record) { publish(record); };
     if (!plan_.proxy.empty()) CORDON_TRY(start_proxy());
-    setup_.processors = surroundings_.processors = Processors::narrow_to_current();
+    setup_.processors = inputs_.processors = Processors::narrow_to_current();
     if (plan_.join_network != 0) CORDON_TRY(join_network_of(static_cast<pid_t>(plan_.join_network)));
     CORDON_TRY(capture(0, hooks_.on_output));
     return capture(1, hooks_.on_error);
@@ -109,11 +109,11 @@ class Launch {
 
   Result<> start_proxy() {
     CORDON_TRY(proxy_.start(plan_.proxy));
-    setup_.courier = proxy_.courier();
-    surroundings_.taps.push_back({proxy_.reports(), [this](std::string_view bytes) {
-                                    for (protocol::Refusal& refusal : proxy_.parse(bytes))
-                                      proxy_refusals_.add(std::move(refusal));
-                                  }});
+    setup_.proxy_channel = proxy_.proxy_channel();
+    inputs_.captured.push_back({proxy_.reports(), [this](std::string_view bytes) {
+                                  for (protocol::Refusal& refusal : proxy_.parse(bytes))
+                                    proxy_refusals_.add(std::move(refusal));
+                                }});
     return {};
   }
 
@@ -121,7 +121,7 @@ class Launch {
     if (!consume) return {};
     base::Pipe& pipe = captures_.at(stream) = CORDON_TRY(base::make_pipe());
     setup_.outputs.at(stream) = pipe.write.get();
-    surroundings_.taps.push_back({pipe.read.get(), consume});
+    inputs_.captured.push_back({pipe.read.get(), consume});
     return {};
   }
 
@@ -133,7 +133,7 @@ class Launch {
     const std::vector<pid_t> other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};
     Result<Keeper> keeper = start_keeper(plan_, backend, setup_);
     if (!keeper) return {.failure = keeper.error()};
-    return stand_in(plan_, *std::move(keeper), surroundings_, other_children);
+    return follow_keeper(plan_, *std::move(keeper), inputs_, other_children);
   }
 
   Result<> try_backends() {
@@ -142,7 +142,7 @@ class Launch {
       const Attempt result = attempt(backend);
       if (!result.failure) return {};
       if (result.may_have_run) return std::unexpected(*result.failure);
-      status_.host.reset();
+      status_.features.reset();
       failure.add(backend, *result.failure);
     }
     return std::unexpected(failure.error());
@@ -152,11 +152,11 @@ class Launch {
   const Hooks& hooks_;
   protocol::Status status_;
   KeeperSetup setup_;
-  Surroundings surroundings_;
+  FrontInputs inputs_;
   Descriptor parent_;
   std::array<base::Pipe, 2> captures_;
   MadePaths made_;
-  ProxyHost proxy_;
+  LazyProxy proxy_;
   RefusalLog proxy_refusals_{[this](const protocol::Record& record) { publish(record); }};
 };
 

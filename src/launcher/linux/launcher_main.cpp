@@ -6,7 +6,7 @@
 #include "launcher/linux/confine/namespaces.hpp"
 #include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/supervise/bubblewrap.hpp"
-#include "launcher/posix/standby.hpp"
+#include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -44,7 +44,7 @@ Result<int> dispatch(std::span<const std::string> arguments) {
     CORDON_TRY(keep_inside_bubblewrap(arguments.subspan(1)));
   if (arguments.size() == 1 && arguments[0] == protocol::hold_network_flag) return hold_network();
   if (arguments.size() == 1 && arguments[0] == protocol::standby_flag)
-    return dispatch(CORDON_TRY(await_briefing()));
+    return dispatch(CORDON_TRY(await_request()));
 
   const protocol::Plan plan = CORDON_TRY(protocol::parse_arguments(arguments));
   const protocol::Status status = run(plan, {.die_with_parent = true});

@@ -14,12 +14,12 @@
 #include "base/result.hpp"
 #include "base/temp_directories.hpp"
 #include "base/text.hpp"
-#include "launcher/portable/family.hpp"
-#include "launcher/portable/gate.hpp"
+#include "launcher/portable/front.hpp"
+#include "launcher/portable/process_tree.hpp"
 #include "launcher/portable/seatbelt.hpp"
-#include "launcher/portable/vigil.hpp"
+#include "launcher/portable/start_handshake.hpp"
 #include "launcher/portable/watchdog.hpp"
-#include "launcher/posix/environment.hpp"
+#include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -122,7 +122,7 @@ class Launch {
   Result<> capture(int stream, const std::function<void(std::string_view)>& consume) {
     if (!consume) return {};
     const base::Pipe& pipe = captures_.at(stream - 1) = CORDON_TRY(base::make_pipe());
-    taps_.push_back({pipe.read.get(), consume});
+    captured_.push_back({pipe.read.get(), consume});
     return {};
   }
 
@@ -135,17 +135,17 @@ class Launch {
     apply_environment(plan_.environment);
     signals_.restore();
     if (backend_ == Backend::seatbelt) enter_seatbelt(plan_, canary_, channel);
-    wait_at_gate(channel, plan_.argv, backend_ == Backend::custom);
+    exec_when_told(channel, plan_.argv, backend_ == Backend::custom);
   }
 
-  Result<> let_in(pid_t command, int channel, Terminal& terminal) {
+  Result<> check_and_start(pid_t command, int channel, Terminal& terminal) {
     CORDON_TRY(watchdog_.start(command, temporary_, plan_.timeout_ms));
     CORDON_TRY(wait_until_ready(channel, plan_.setup_timeout_ms));
     if (backend_ == Backend::seatbelt) CORDON_TRY(check_canary_was_refused(canary_));
     if (parent_ != 0 && getppid() != parent_) return fail(codes::sandbox_unavailable, "the caller has gone");
     if (terminal.is_ours_alone()) terminal.lend();
     publish(protocol::started_record({backend_}, assessment_));
-    return open_gate(channel);
+    return tell_to_start(channel);
   }
 
   Result<> start_and_follow() {
@@ -167,12 +167,13 @@ class Launch {
     theirs.reset();
 
     Terminal terminal(command);
-    if (Result<> started = let_in(command, ours.get(), terminal); !started) {
-      Family(command).send(SIGKILL);
+    if (Result<> started = check_and_start(command, ours.get(), terminal); !started) {
+      ProcessTree(command).send(SIGKILL);
       waitpid(command, nullptr, 0);
       return started;
     }
-    publish(protocol::ended_record(keep_vigil(plan_, command, {signals_, terminal, taps_, parent_})));
+    publish(
+        protocol::ended_record(supervise_command(plan_, command, {signals_, terminal, captured_, parent_})));
     return {};
   }
 
@@ -184,7 +185,7 @@ class Launch {
   protocol::Assessment assessment_;
   protocol::Status status_;
   std::array<base::Pipe, 2> captures_;
-  std::vector<Tap> taps_;
+  std::vector<CapturedStream> captured_;
   std::string canary_;
   std::vector<std::string> temporary_;
   Watchdog watchdog_;

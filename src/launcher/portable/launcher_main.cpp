@@ -6,7 +6,7 @@
 #include "launcher/launch.hpp"
 #include "launcher/portable/seatbelt.hpp"
 #include "launcher/portable/terminal.hpp"
-#include "launcher/posix/standby.hpp"
+#include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -22,8 +22,8 @@ int launcher_main(std::span<const std::string> arguments) {
   if (!arguments.empty() && arguments[0] == inside_seatbelt_flag)
     return refuse(continue_inside_seatbelt(arguments.subspan(1)));
   if (arguments.size() == 1 && arguments[0] == protocol::standby_flag) {
-    const Result<std::vector<std::string>> briefing = await_briefing();
-    return briefing ? launcher_main(*briefing) : refuse(briefing.error());
+    const Result<std::vector<std::string>> request = await_request();
+    return request ? launcher_main(*request) : refuse(request.error());
   }
   const Result<protocol::Plan> plan = protocol::parse_arguments(arguments);
   if (!plan) return refuse(plan.error());

@@ -13,7 +13,7 @@
 #include "base/result.hpp"
 #include "base/temp_directories.hpp"
 #include "base/text.hpp"
-#include "launcher/portable/gate.hpp"
+#include "launcher/portable/start_handshake.hpp"
 #include "launcher/protocol/seatbelt_profile.hpp"
 
 namespace cordon::launcher {
@@ -106,7 +106,7 @@ Error continue_inside_seatbelt(std::span<const std::string> arguments) {
   if (channel < 0 || dup2(standard_error.get(), STDERR_FILENO) < 0)
     return base::system_failure("restore stderr").error();
   standard_error.reset();
-  wait_at_gate(channel, {arguments.begin() + 3, arguments.end()}, false);
+  exec_when_told(channel, {arguments.begin() + 3, arguments.end()}, false);
 }
 
 }  // namespace cordon::launcher

@@ -18,14 +18,14 @@ class Watchdog {
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
-  /// It would end the family of `group` and remove `directories`. From `timeout_ms` on, unless that is 0, it
-  /// keeps continuing this process, so that a command cannot outlast its timeout by stopping.
+  /// It would end the process tree of `group` and remove `directories`. From `timeout_ms` on, unless that is
+  /// 0, it keeps continuing this process, so that a command cannot outlast its timeout by stopping.
   [[nodiscard]] Result<> start(pid_t group, const std::vector<std::string>& directories,
                                std::int64_t timeout_ms);
 
  private:
   pid_t id_ = -1;
-  base::Descriptor leash_;
+  base::Descriptor keep_alive_;
 };
 
 }  // namespace cordon::launcher

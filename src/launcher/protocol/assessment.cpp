@@ -9,46 +9,48 @@ namespace {
 using base::concat;
 using Strength = GuardStrength;
 
-std::vector<std::string> find_gaps(const Host& host) {
+std::vector<std::string> find_gaps(const BackendFeatures& features) {
   std::vector<std::string> gaps;
-  if (host.backend == Backend::custom) gaps.emplace_back("unverified-runner");
+  if (features.backend == Backend::custom) gaps.emplace_back("unverified-runner");
   // The profile allows by default, so a Mach service that does not check its client can write for it.
-  if (host.backend == Backend::seatbelt) gaps.emplace_back("system-services");
-  if (host.backend == Backend::windows_acl)
+  if (features.backend == Backend::seatbelt) gaps.emplace_back("system-services");
+  if (features.backend == Backend::windows_acl)
     gaps = {"everyone", "hard-links", "delete", "moved-files", "other-processes", "system-services"};
-  if (host.backend == Backend::landlock && !host.watch) {
+  if (features.backend == Backend::landlock && !features.watch) {
     gaps = {"metadata", "other-terminals"};
-    if (host.landlock_abi < landlock_abi::truncation) gaps.emplace_back("truncate");
+    if (features.landlock_abi < landlock_abi::truncation) gaps.emplace_back("truncate");
   }
-  if (uses_mounts(host.backend)) {
-    if (host.landlock_abi == 0) gaps.emplace_back("special-files");
-    if (host.exposed_input && (!host.watch || host.landlock_abi == 0)) gaps.emplace_back("inherited-input");
-    if (host.exposed_output && !host.watch) gaps.emplace_back("inherited-output");
-    if (host.receives_mounts && (!host.watch || host.landlock_abi == 0)) gaps.emplace_back("later-mounts");
+  if (uses_mounts(features.backend)) {
+    if (features.landlock_abi == 0) gaps.emplace_back("special-files");
+    if (features.exposed_input && (!features.watch || features.landlock_abi == 0))
+      gaps.emplace_back("inherited-input");
+    if (features.exposed_output && !features.watch) gaps.emplace_back("inherited-output");
+    if (features.receives_mounts && (!features.watch || features.landlock_abi == 0))
+      gaps.emplace_back("later-mounts");
   }
   return gaps;
 }
 
 /// A mount can cover only what exists and is no link. The watch refuses by name, which a race can beat.
-Strength protection(const std::vector<std::string>& paths, const Host& host) {
-  if (host.backend == Backend::windows_acl) return Strength::off;
+Strength protection(const std::vector<std::string>& paths, const BackendFeatures& features) {
+  if (features.backend == Backend::windows_acl) return Strength::off;
   const auto can_be_mounted = [](const std::string& path) {
     const base::FileKind kind = base::kind_of(path);
     return kind != base::FileKind::absent && kind != base::FileKind::link;
   };
-  if (host.backend != Backend::landlock && std::ranges::all_of(paths, can_be_mounted)) {
-    return host.backend == Backend::custom ? Strength::best_effort : Strength::enforced;
+  if (features.backend != Backend::landlock && std::ranges::all_of(paths, can_be_mounted)) {
+    return features.backend == Backend::custom ? Strength::best_effort : Strength::enforced;
   }
   // Seatbelt refuses an absent name, but perhaps not its other spellings.
-  return host.watch || host.backend == Backend::seatbelt ? Strength::best_effort : Strength::off;
+  return features.watch || features.backend == Backend::seatbelt ? Strength::best_effort : Strength::off;
 }
 
 /// A mount hides only what exists at launch. Outside the roots, Landlock also hides what appears later.
-Strength hiding(const Plan& plan, const Host& host) {
-  if (plan.hide.empty() || !(is_native(host.backend) || host.backend == Backend::seatbelt))
+Strength hiding(const Plan& plan, const BackendFeatures& features) {
+  if (plan.hide.empty() || !(is_native(features.backend) || features.backend == Backend::seatbelt))
     return Strength::off;
   const auto is_covered = [&](const std::string& path) {
-    return (host.landlock_abi > 0 && !base::is_within_any(path, plan.write)) ||
+    return (features.landlock_abi > 0 && !base::is_within_any(path, plan.write)) ||
            base::kind_of(path) != base::FileKind::absent;
   };
   return std::ranges::all_of(plan.hide, is_covered) ? Strength::enforced : Strength::best_effort;
@@ -99,45 +101,45 @@ bool allows_no_abstract_socket(const Plan& plan) {
                               [](const std::string& name) { return name.starts_with('@'); });
 }
 
-bool kernel_guards_sockets(const Plan& plan, const Host& host) {
-  return host.landlock_abi >= landlock_abi::socket_paths && allows_no_abstract_socket(plan);
+bool kernel_guards_sockets(const Plan& plan, const BackendFeatures& features) {
+  return features.landlock_abi >= landlock_abi::socket_paths && allows_no_abstract_socket(plan);
 }
 
-Assessment assess(const Plan& plan, const Host& host) {
-  if (host.backend == Backend::none) return {};
+Assessment assess(const Plan& plan, const BackendFeatures& features) {
+  if (features.backend == Backend::none) return {};
   std::vector<std::string> protected_paths = plan.protect;
   base::append(protected_paths, plan.protect_by_default);
 
   Strength sockets = Strength::off;
-  if (plan.guard_sockets && host.watch) sockets = Strength::best_effort;
-  if (plan.guard_sockets && kernel_guards_sockets(plan, host)) sockets = Strength::enforced;
-  Strength network = plan.close_network && is_native(host.backend) ? Strength::enforced : Strength::off;
+  if (plan.guard_sockets && features.watch) sockets = Strength::best_effort;
+  if (plan.guard_sockets && kernel_guards_sockets(plan, features)) sockets = Strength::enforced;
+  Strength network = plan.close_network && is_native(features.backend) ? Strength::enforced : Strength::off;
   // The command's own connections are refused, but Mach services are another way to the same places.
-  if (host.backend == Backend::seatbelt && plan.guard_sockets) sockets = Strength::best_effort;
-  if (host.backend == Backend::seatbelt && plan.close_network) network = Strength::best_effort;
-  return {find_gaps(host),
-          {{"protect", protected_paths.empty() ? Strength::off : protection(protected_paths, host)},
+  if (features.backend == Backend::seatbelt && plan.guard_sockets) sockets = Strength::best_effort;
+  if (features.backend == Backend::seatbelt && plan.close_network) network = Strength::best_effort;
+  return {find_gaps(features),
+          {{"protect", protected_paths.empty() ? Strength::off : protection(protected_paths, features)},
            {"sockets", sockets},
-           {"hide", hiding(plan, host)},
+           {"hide", hiding(plan, features)},
            {"network", network}}};
 }
 
-Result<> check_promises(const Plan& plan, const Host& host, const Assessment& achieved) {
-  if (host.backend == Backend::none) return {};
-  if (plan.limit_reads && (host.backend != Backend::landlock || !plan.hide.empty()))
+Result<> check_promises(const Plan& plan, const BackendFeatures& features, const Assessment& achieved) {
+  if (features.backend == Backend::none) return {};
+  if (plan.limit_reads && (features.backend != Backend::landlock || !plan.hide.empty()))
     return unavailable("a list of readable paths needs the landlock backend, and no hidden path");
-  if (host.backend == Backend::landlock) {
+  if (features.backend == Backend::landlock) {
     if (Result<> possible = check_landlock_limits(plan); !possible) return possible;
   }
-  if (host.backend == Backend::seatbelt) {
+  if (features.backend == Backend::seatbelt) {
     if (Result<> possible = check_seatbelt_limits(plan); !possible) return possible;
   }
-  if (host.backend == Backend::windows_acl) {
+  if (features.backend == Backend::windows_acl) {
     if (Result<> possible = check_windows_limits(plan); !possible) return possible;
   }
 
   std::vector<std::pair<std::string, Strength>> asked;
-  if (!plan.protect.empty()) asked.emplace_back("protect", protection(plan.protect, host));
+  if (!plan.protect.empty()) asked.emplace_back("protect", protection(plan.protect, features));
   const auto strength_of = [&](const std::string& guard) {
     const auto found = achieved.guards.find(guard);
     return found == achieved.guards.end() ? Strength::off : found->second;
@@ -149,7 +151,7 @@ Result<> check_promises(const Plan& plan, const Host& host, const Assessment& ac
   for (const auto& [guard, strength] : asked) {
     if (strength != Strength::off) continue;
     return unavailable(concat("the ", guard, " guard cannot be given here",
-                              is_native(host.backend) && !host.watch ? " without the watch" : ""));
+                              is_native(features.backend) && !features.watch ? " without the watch" : ""));
   }
 
   for (const std::string& guard : plan.enforced_guards) {

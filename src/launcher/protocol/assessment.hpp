@@ -18,7 +18,7 @@ inline constexpr int socket_paths = 9;
 }  // namespace landlock_abi
 
 /// What a backend has to work with.
-struct Host {
+struct BackendFeatures {
   Backend backend = Backend::none;
   /// 0 when Landlock is not applied.
   int landlock_abi = 0;
@@ -41,11 +41,12 @@ struct Assessment {
   }
 };
 
-/// What `plan` achieves on `host`. Both the provider's promise and the launcher's report come from here.
-[[nodiscard]] Assessment assess(const Plan& plan, const Host& host);
+/// What `plan` achieves on `features`. Both the provider's promise and the launcher's report come from here.
+[[nodiscard]] Assessment assess(const Plan& plan, const BackendFeatures& features);
 
 /// Fails if that is less than the plan demands.
-[[nodiscard]] Result<> check_promises(const Plan& plan, const Host& host, const Assessment& achieved);
+[[nodiscard]] Result<> check_promises(const Plan& plan, const BackendFeatures& features,
+                                      const Assessment& achieved);
 
 /// Why each backend of a chain could not serve, as one error.
 class ChainFailure {
@@ -60,6 +61,6 @@ class ChainFailure {
 /// Landlock's scope on abstract sockets has no exceptions, so one allowed name leaves them all to the watch.
 [[nodiscard]] bool allows_no_abstract_socket(const Plan& plan);
 /// Whether the kernel alone, without the watch, tells allowed sockets from the host's.
-[[nodiscard]] bool kernel_guards_sockets(const Plan& plan, const Host& host);
+[[nodiscard]] bool kernel_guards_sockets(const Plan& plan, const BackendFeatures& features);
 
 }  // namespace cordon::protocol

@@ -20,9 +20,9 @@ inline constexpr std::string_view refusal_prefix = "cordon: the sandbox refused 
 
 /// Makes the launcher hold a network namespace for `Plan::join_network`, and do nothing else.
 inline constexpr std::string_view hold_network_flag = "--hold-network";
-/// Makes it wait for one record on `briefing_descriptor`: a working directory, then its arguments.
+/// Makes it wait for one record on `request_descriptor`: a working directory, then its arguments.
 inline constexpr std::string_view standby_flag = "--standby";
-inline constexpr int briefing_descriptor = 5;
+inline constexpr int request_descriptor = 5;
 
 /// Devices that every confined command may open for writing.
 inline constexpr std::array harmless_devices{"/dev/null",   "/dev/zero",    "/dev/full",

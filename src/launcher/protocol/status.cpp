@@ -15,9 +15,9 @@ Number number(std::string_view field) {
 }
 
 void apply_started(Status& status, const Record& record) {
-  status.host =
-      Host{parse_backend(record[1]).value_or(Backend::none), number(record[2]), record[3].contains('w')};
-  status.host->receives_mounts = record[3].contains('m');
+  status.features = BackendFeatures{parse_backend(record[1]).value_or(Backend::none), number(record[2]),
+                                    record[3].contains('w')};
+  status.features->receives_mounts = record[3].contains('m');
   status.assessment = {};
   for (const std::string_view gap : base::split(record[4], ',')) status.assessment.gaps.emplace_back(gap);
   for (std::size_t at = 5; at + 1 < record.size(); at += 2) {
@@ -62,9 +62,10 @@ std::optional<Record> take_record(std::string& bytes) {
   return record;
 }
 
-Record started_record(const Host& host, const Assessment& assessment) {
-  Record record{"started", std::string(protocol::to_string(host.backend)), to_string(host.landlock_abi),
-                base::concat(host.watch ? "w" : "", host.receives_mounts ? "m" : ""),
+Record started_record(const BackendFeatures& features, const Assessment& assessment) {
+  Record record{"started", std::string(protocol::to_string(features.backend)),
+                to_string(features.landlock_abi),
+                base::concat(features.watch ? "w" : "", features.receives_mounts ? "m" : ""),
                 base::join(assessment.gaps, ",")};
   for (const auto& [guard, strength] : assessment.guards) {
     record.insert(record.end(), {guard, to_string(std::to_underlying(strength))});

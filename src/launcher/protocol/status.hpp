@@ -37,7 +37,7 @@ struct Ending {
   int leftovers = 0;
 };
 
-[[nodiscard]] Record started_record(const Host& host, const Assessment& assessment);
+[[nodiscard]] Record started_record(const BackendFeatures& features, const Assessment& assessment);
 [[nodiscard]] Record failed_record(const Error& error);
 [[nodiscard]] Record refusal_record(const Refusal& refusal);
 [[nodiscard]] Record unlisted_record(std::uint64_t omitted, std::uint64_t unreadable);
@@ -50,7 +50,7 @@ struct Status {
   [[nodiscard]] bool is_benign(const Refusal& refusal) const;
 
   /// Set just before the command starts.
-  std::optional<Host> host;
+  std::optional<BackendFeatures> features;
   Assessment assessment;
   std::optional<Error> failure;
   std::vector<Refusal> refusals;

@@ -20,25 +20,27 @@ bool is_usable(std::int64_t descriptor) {
           GetHandleInformation(win::handle_of(static_cast<int>(descriptor)), &flags) != FALSE);
 }
 
-Result<> confine(protocol::Plan& plan, const protocol::Host& host, Confinement& confinement) {
-  if (host.backend != protocol::Backend::windows_acl)
+Result<> confine(protocol::Plan& plan, const protocol::BackendFeatures& features, Confinement& confinement) {
+  if (features.backend != protocol::Backend::windows_acl)
     return fail(codes::sandbox_unavailable, "this backend cannot be given on Windows");
-  CORDON_TRY(protocol::check_promises(plan, host, protocol::assess(plan, host)));
+  CORDON_TRY(protocol::check_promises(plan, features, protocol::assess(plan, features)));
   return confinement.establish(plan);
 }
 
 /// Everything is revoked by the time that this returns.
 Result<protocol::Ending> carry_out(protocol::Plan& plan, const Hooks& hooks, const Publish& publish) {
-  const protocol::Host host{.backend = plan.backends.at(0)};
-  const bool is_confined = host.backend != protocol::Backend::none;
+  const protocol::BackendFeatures features{.backend = plan.backends.at(0)};
+  const bool is_confined = features.backend != protocol::Backend::none;
   SharedConsole console;
   Confinement confinement;
-  if (const Result<> ready = is_confined ? confine(plan, host, confinement) : Result<>(); !ready) {
+  if (const Result<> ready = is_confined ? confine(plan, features, confinement) : Result<>(); !ready) {
     protocol::ChainFailure failure;
-    failure.add(host.backend, ready.error());
+    failure.add(features.backend, ready.error());
     return std::unexpected(failure.error());
   }
-  const auto on_start = [&] { publish(protocol::started_record(host, protocol::assess(plan, host))); };
+  const auto on_start = [&] {
+    publish(protocol::started_record(features, protocol::assess(plan, features)));
+  };
   if (plan.argv.empty()) {
     on_start();
     return protocol::Ending{};

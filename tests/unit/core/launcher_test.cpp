@@ -118,8 +118,8 @@ TEST(Wire, NeverLetsAChainEndUnconfined) {
 
 TEST(Assessment, NamesEachGap) {
   using protocol::Backend;
-  const auto gaps = [](const protocol::Host& host) {
-    return base::join(protocol::assess({}, host).gaps, " ");
+  const auto gaps = [](const protocol::BackendFeatures& features) {
+    return base::join(protocol::assess({}, features).gaps, " ");
   };
   for (int abi = 1; abi <= 12; ++abi) {
     EXPECT_EQ(gaps({Backend::landlock, abi, true}), "");

@@ -6,7 +6,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
-#include "execution/sandbox/dialect.hpp"
+#include "execution/sandbox/verdict.hpp"
 #include "launcher/protocol/assessment.hpp"
 #include "launcher/protocol/seatbelt_profile.hpp"
 #include "policy/spelling.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
-const Host seatbelt{.backend = Backend::seatbelt};
+const BackendFeatures seatbelt{.backend = Backend::seatbelt};
 const SeatbeltSetting setting{.terminals = {"/dev/ttys004"}, .canary = "/canary"};
 
 /// Reads a profile as Seatbelt does: a rule that names the operation beats a wildcard, and then the last that

@@ -7,14 +7,83 @@
 #include <system_error>
 #include <thread>
 
+#include <fcntl.h>
+#include <unistd.h>
 #include "base/descriptor.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
 #include "base/process.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "execution/sandbox/posix/started_launcher.hpp"
+#include "cordon/classify.hpp"
+#include "execution/sandbox/planning.hpp"
 
 namespace cordon::sandbox {
+
+struct StartedLauncher {
+  base::Descriptor output;
+  base::Descriptor errors;
+  base::Descriptor records;
+  /// Our copies of the reading ends of these two stay open, so that writing cannot raise SIGPIPE.
+  base::Pipe cancel;
+  base::Pipe request_pipe;
+  base::Process process;
+};
+
 namespace {
+
+using Started = std::shared_ptr<StartedLauncher>;
+
+Result<Started> spawn_launcher(std::vector<std::string> argv, const Command& command,
+                               base::Pipe request_pipe = {}) {
+  base::Pipe output = CORDON_TRY(base::make_pipe());
+  base::Pipe errors = CORDON_TRY(base::make_pipe());
+  base::Pipe records = CORDON_TRY(base::make_pipe());
+  base::Pipe cancel = CORDON_TRY(base::make_pipe());
+  base::SpawnRequest request{.argv = std::move(argv),
+                             .directory = command.directory,
+                             .environment = command.environment,
+                             .descriptors = {command.input, output.write.get(), errors.write.get(),
+                                             records.write.get(), cancel.read.get()},
+                             .terminal = command.terminal};
+  if (request_pipe.read) request.descriptors.push_back(request_pipe.read.get());
+  std::expected<base::Process, int> process = base::Process::spawn(request);
+  if (!process)
+    return std::unexpected(classify_spawn_failure(request.argv[0], command.directory, process.error()));
+  return std::make_shared<StartedLauncher>(StartedLauncher{std::move(output.read), std::move(errors.read),
+                                                           std::move(records.read), std::move(cancel),
+                                                           std::move(request_pipe), *std::move(process)});
+}
+
+Started take_waiting(Standby& standby, const Command& command) {
+  const std::scoped_lock lock(standby.mutex);
+  if (standby.environment != command.environment) return nullptr;
+  return std::move(standby.launcher);
+}
+
+/// The launcher does nothing with a part of a request.
+bool send_request(StartedLauncher& waiting, const protocol::Plan& plan, const std::string& directory) {
+  if (waiting.process.has_ended() || !base::is_absolute(directory) || !base::can_enter_directory(directory))
+    return false;
+  protocol::Record words = protocol::to_arguments(plan);
+  words.insert(words.begin(), directory);
+  const std::string bytes = protocol::encode(words);
+  const int pipe = waiting.request_pipe.write.get();
+  return fcntl(pipe, F_SETFL, O_NONBLOCK) == 0 &&
+         write(pipe, bytes.data(), bytes.size()) == std::ssize(bytes);
+}
+
+void replenish(Standby& standby, const std::string& launcher, const Command& command) {
+  const std::scoped_lock lock(standby.mutex);
+  if (standby.launcher && standby.environment == command.environment) return;
+  Result<base::Pipe> request_pipe = base::make_pipe();
+  if (!request_pipe) return;
+  standby.environment = command.environment;
+  standby.launcher =
+      spawn_launcher({launcher, std::string(protocol::standby_flag)},
+                     {.directory = "/", .environment = command.environment}, *std::move(request_pipe))
+          .value_or(nullptr);
+}
 
 void reap_in_background(base::Process process) {
   const auto shared = std::make_shared<base::Process>(std::move(process));
@@ -23,6 +92,23 @@ void reap_in_background(base::Process process) {
   } catch (const std::system_error&) {
     shared->wait();
   }
+}
+
+/// Gives `plan` to the launcher that `standby` holds if that one fits, and otherwise to a new one. Then
+/// starts one for next time. `standby` may be null.
+Result<Started> start_launcher(const std::string& launcher, protocol::Plan plan, const Command& command,
+                               Standby* standby) {
+  plan.status_descriptor = 3;
+  plan.cancel_descriptor = 4;
+  // A waiting launcher already has its streams and its environment.
+  if (standby == nullptr || command.input >= 0 || !command.terminal.empty() || !command.environment)
+    return spawn_launcher(launcher_argv(launcher, plan), command);
+
+  Started started = take_waiting(*standby, command);
+  if (!started || !send_request(*started, plan, command.directory))
+    started = CORDON_TRY(spawn_launcher(launcher_argv(launcher, plan), command));
+  replenish(*standby, launcher, command);
+  return started;
 }
 
 }  // namespace
@@ -57,7 +143,7 @@ Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Pla
     is_running = base::read_some(sources[2].fd, unread);
     while (const std::optional<protocol::Record> record = protocol::take_record(unread)) {
       status.apply(*record);
-      if (on_progress && status.host && !status.ending && !status.failure) on_progress(status);
+      if (on_progress && status.features && !status.ending && !status.failure) on_progress(status);
     }
     if (status.ending && !tidies_up) is_running = false;
     if (!is_running) sources[2].fd = -1;
@@ -71,10 +157,11 @@ Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Pla
   const base::ExitStatus exit = started->process.wait();
   if (status.failure) return std::unexpected(*status.failure);
   if (status.ending) return status;
-  return fail(codes::sandbox_unavailable,
-              base::concat(base::quote(launcher),
-                           exit.signal ? " was killed by " + base::signal_name(*exit.signal) : " ended",
-                           " without a verdict", status.host ? "; the command may have run in part" : ""));
+  return fail(
+      codes::sandbox_unavailable,
+      base::concat(base::quote(launcher),
+                   exit.signal ? " was killed by " + base::signal_name(*exit.signal) : " ended",
+                   " without a verdict", status.features ? "; the command may have run in part" : ""));
 }
 
 }  // namespace cordon::sandbox

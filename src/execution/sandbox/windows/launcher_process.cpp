@@ -48,7 +48,7 @@ Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Pla
     unread += piece.bytes;
     while (const std::optional<protocol::Record> record = protocol::take_record(unread)) {
       status.apply(*record);
-      if (on_progress && status.host && !status.ending && !status.failure) on_progress(status);
+      if (on_progress && status.features && !status.ending && !status.failure) on_progress(status);
     }
   };
   const std::array awaited{win::handle_of(process->id()), inbox.ready()};
@@ -63,7 +63,7 @@ Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Pla
   if (status.ending) return status;
   return fail(codes::sandbox_unavailable,
               base::concat(base::quote(launcher), " ended without a verdict",
-                           status.host ? "; the command may have run in part" : ""));
+                           status.features ? "; the command may have run in part" : ""));
 }
 
 }  // namespace cordon::sandbox

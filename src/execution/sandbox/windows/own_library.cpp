@@ -1,4 +1,4 @@
-#include "execution/sandbox/own_library.hpp"
+#include "execution/sandbox/programs.hpp"
 
 #include "base/windows/api.hpp"
 

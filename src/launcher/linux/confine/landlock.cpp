@@ -41,19 +41,19 @@ std::vector<std::string> hidden_by_landlock(const protocol::Plan& plan) {
   return paths;
 }
 
-RulesetAttributes negotiate(const protocol::Plan& plan, const protocol::Host& host) {
+RulesetAttributes negotiate(const protocol::Plan& plan, const protocol::BackendFeatures& features) {
   RulesetAttributes handled{.filesystem = use_file | change_names};
   if (hidden_by_landlock(plan).empty()) handled.filesystem &= ~read_right;
   if (plan.limit_reads) handled.filesystem |= read_right | list_right;
-  if (host.landlock_abi < abi::reparenting) handled.filesystem &= ~Rights{LANDLOCK_ACCESS_FS_REFER};
+  if (features.landlock_abi < abi::reparenting) handled.filesystem &= ~Rights{LANDLOCK_ACCESS_FS_REFER};
   // This costs every read a walk up its path, but mounts do not cover a descriptor that arrives over a
   // socket.
-  if (host.landlock_abi < abi::truncation) handled.filesystem &= ~truncate_right;
-  if (host.landlock_abi < abi::device_ioctls) handled.filesystem &= ~device_ioctl_right;
-  if (host.landlock_abi >= abi::scopes) handled.scopes = signal_scope;
+  if (features.landlock_abi < abi::truncation) handled.filesystem &= ~truncate_right;
+  if (features.landlock_abi < abi::device_ioctls) handled.filesystem &= ~device_ioctl_right;
+  if (features.landlock_abi >= abi::scopes) handled.scopes = signal_scope;
   if (plan.guard_sockets) {
-    if (host.landlock_abi >= abi::socket_paths) handled.filesystem |= socket_path_right;
-    if (host.landlock_abi >= abi::scopes && protocol::allows_no_abstract_socket(plan))
+    if (features.landlock_abi >= abi::socket_paths) handled.filesystem |= socket_path_right;
+    if (features.landlock_abi >= abi::scopes && protocol::allows_no_abstract_socket(plan))
       handled.scopes |= abstract_socket_scope;
   }
   return handled;
@@ -106,12 +106,14 @@ void allow_reads_around(const Ruleset& ruleset, const std::string& path,
   }
 }
 
-void allow_devices(const Ruleset& ruleset, const protocol::Plan& plan, const protocol::Host& host) {
+void allow_devices(const Ruleset& ruleset, const protocol::Plan& plan,
+                   const protocol::BackendFeatures& features) {
   for (const char* device : harmless_devices) ruleset.allow_if_present(device, use_file);
   ruleset.allow_if_present("/dev/ptmx", use_file);
   // On the host's /dev/pts this would open the user's other terminals, so there the watch hands out ptys.
-  if (protocol::uses_mounts(host.backend) || !host.watch) ruleset.allow_if_present("/dev/pts", use_file);
-  if (protocol::uses_mounts(host.backend) && plan.private_shared_memory) {
+  if (protocol::uses_mounts(features.backend) || !features.watch)
+    ruleset.allow_if_present("/dev/pts", use_file);
+  if (protocol::uses_mounts(features.backend) && plan.private_shared_memory) {
     ruleset.allow_if_present("/dev/shm", use_file | change_names);
   }
 }
@@ -131,8 +133,8 @@ int landlock_version() {
   return std::max(0L, syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION));
 }
 
-Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Host& host) {
-  Ruleset ruleset(negotiate(plan, host));
+Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::BackendFeatures& features) {
+  Ruleset ruleset(negotiate(plan, features));
   CORDON_TRY(check(ruleset.descriptor.get(), "create a Landlock ruleset"));
   for (const std::string& root : plan.write) {
     const Descriptor object = pin_exactly(root);
@@ -144,7 +146,7 @@ Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Hos
     if (!object || !ruleset.allow(object.get(), read_right | list_right))
       return base::system_failure("grant", root);
   }
-  if (!plan.limit_reads) allow_devices(ruleset, plan, host);
+  if (!plan.limit_reads) allow_devices(ruleset, plan, features);
   allow_inherited(ruleset);
   if (ruleset.handles(socket_path_right)) {
     for (const std::string& path : plan.allow_sockets) {

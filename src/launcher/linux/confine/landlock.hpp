@@ -9,7 +9,8 @@ namespace cordon::launcher {
 [[nodiscard]] int landlock_version();
 
 /// Call it in the command's view of the filesystem, with the command's standard descriptors in place.
-[[nodiscard]] Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Host& host);
+[[nodiscard]] Result<Descriptor> build_ruleset(const protocol::Plan& plan,
+                                               const protocol::BackendFeatures& features);
 
 /// Cannot be undone. Safe after vfork.
 [[nodiscard]] bool enter_ruleset(int ruleset);

@@ -113,10 +113,10 @@ Result<> mount_own_ptys(bool block_devices) {
 
 }  // namespace
 
-Result<> build_mount_view(const protocol::Plan& plan, const protocol::Host& host) {
+Result<> build_mount_view(const protocol::Plan& plan, const protocol::BackendFeatures& features) {
   const std::string directory = CORDON_TRY(base::current_directory());
   // A read-only mount does not stop a write to a device. Landlock does, but leaves a disk readable.
-  const bool block_devices = host.landlock_abi < protocol::landlock_abi::device_ioctls ||
+  const bool block_devices = features.landlock_abi < protocol::landlock_abi::device_ioctls ||
                              !plan.hide.empty() || base::is_within_any("/dev", plan.write);
   const Descriptor everything = pin(AT_FDCWD, "/");
 

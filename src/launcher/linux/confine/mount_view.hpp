@@ -6,7 +6,8 @@ namespace cordon::launcher {
 
 /// Turns this process's new mount namespace into the command's view: the host's tree, read-only but for the
 /// plan's roots, with a /proc and ptys of its own.
-[[nodiscard]] Result<> build_mount_view(const protocol::Plan& plan, const protocol::Host& host);
+[[nodiscard]] Result<> build_mount_view(const protocol::Plan& plan,
+                                        const protocol::BackendFeatures& features);
 
 /// bubblewrap binds devices on writable mounts, through which root could chmod the host's /dev/null, and lets
 /// the host's later mounts in. Root can mend both.

@@ -12,10 +12,10 @@ namespace cordon::launcher {
 namespace {
 
 /// One byte with room for one descriptor.
-struct Envelope {
-  Envelope() = default;
-  Envelope(const Envelope&) = delete;
-  Envelope& operator=(const Envelope&) = delete;
+struct DescriptorMessage {
+  DescriptorMessage() = default;
+  DescriptorMessage(const DescriptorMessage&) = delete;
+  DescriptorMessage& operator=(const DescriptorMessage&) = delete;
 
   char byte = 0;
   iovec content{&byte, 1};
@@ -34,7 +34,7 @@ Result<> raise_loopback() {
   return check(any ? ioctl(any.get(), SIOCSIFFLAGS, &request) : -1, "bring up the private loopback");
 }
 
-Result<> open_proxy_port(int courier) {
+Result<> open_proxy_port(int proxy_channel) {
   const Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
@@ -44,14 +44,14 @@ Result<> open_proxy_port(int courier) {
     return base::system_failure("open the proxy's port");
   }
 
-  Envelope envelope;
-  cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message);
+  DescriptorMessage buffer;
+  cmsghdr* const header = CMSG_FIRSTHDR(&buffer.message);
   header->cmsg_len = CMSG_LEN(sizeof(int));
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   const int number = listener.get();
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  CORDON_TRY(check(sendmsg(courier, &envelope.message, MSG_NOSIGNAL), "hand the port to the proxy"));
+  CORDON_TRY(check(sendmsg(proxy_channel, &buffer.message, MSG_NOSIGNAL), "hand the port to the proxy"));
 
   const std::string endpoint = "://127.0.0.1:" + std::to_string(ntohs(address.sin_port));
   for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "npm_config_proxy",
@@ -62,10 +62,10 @@ Result<> open_proxy_port(int courier) {
   return {};
 }
 
-Descriptor receive_listener(int courier) {
-  Envelope envelope;
-  if (recvmsg(courier, &envelope.message, MSG_CMSG_CLOEXEC) <= 0) return {};
-  const cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message);
+Descriptor receive_listener(int proxy_channel) {
+  DescriptorMessage buffer;
+  if (recvmsg(proxy_channel, &buffer.message, MSG_CMSG_CLOEXEC) <= 0) return {};
+  const cmsghdr* const header = CMSG_FIRSTHDR(&buffer.message);
   if (header == nullptr || header->cmsg_type != SCM_RIGHTS) return {};
   int number = -1;
   std::memcpy(&number, CMSG_DATA(header), sizeof number);

@@ -26,18 +26,19 @@ bool kernel_is_recent() {
   return close_range(1, 0, 0) != 0 && errno == EINVAL;
 }
 
-FilterOptions choose_filter(const protocol::Plan& plan, const protocol::Host& host, bool privileged) {
-  const bool on_landlock = host.backend == protocol::Backend::landlock;
+FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendFeatures& features,
+                            bool privileged) {
+  const bool on_landlock = features.backend == protocol::Backend::landlock;
   const bool reaches_writable_mount =
-      on_landlock || host.exposed_input || host.exposed_output || host.receives_mounts;
+      on_landlock || features.exposed_input || features.exposed_output || features.receives_mounts;
   FilterOptions options{
-      .watch = host.watch, .mediate = host.watch && reaches_writable_mount, .privileged = privileged};
-  options.mediate_truncation = options.mediate && host.landlock_abi < protocol::landlock_abi::truncation;
-  options.broker_ptys = host.watch && on_landlock;
+      .watch = features.watch, .mediate = features.watch && reaches_writable_mount, .privileged = privileged};
+  options.mediate_truncation = options.mediate && features.landlock_abi < protocol::landlock_abi::truncation;
+  options.broker_ptys = features.watch && on_landlock;
   options.watch_connections = plan.guard_sockets || plan.close_network;
   options.watch_datagrams =
-      plan.close_network || (plan.guard_sockets && !protocol::kernel_guards_sockets(plan, host));
-  options.allow_io_uring = !host.watch && !plan.close_network;
+      plan.close_network || (plan.guard_sockets && !protocol::kernel_guards_sockets(plan, features));
+  options.allow_io_uring = !features.watch && !plan.close_network;
   if (plan.close_network)
     options.sockets = on_landlock ? FilterOptions::Sockets::local : FilterOptions::Sockets::namespaced;
   return options;
@@ -50,33 +51,33 @@ bool can_watch() {
   return possible;
 }
 
-Result<protocol::Host> examine_host(const protocol::Plan& plan, protocol::Backend backend) {
-  protocol::Host host{.backend = backend};
+Result<protocol::BackendFeatures> examine_backend(const protocol::Plan& plan, protocol::Backend backend) {
+  protocol::BackendFeatures features{.backend = backend};
   // Without a PID namespace, the watch and the clean-up find processes in the caller's /proc by their ids.
   if (!protocol::uses_mounts(backend) && !proc_is_ours()) {
     return fail(codes::sandbox_unavailable, "/proc is not mounted, or belongs to another PID namespace");
   }
-  if (!protocol::is_native(backend)) return host;
+  if (!protocol::is_native(backend)) return features;
   if (protocol::uses_mounts(backend) && prctl(PR_GET_SECCOMP) != 0 && open_tree(-1, nullptr, 0) < 0 &&
       errno == EPERM) {
     return fail(codes::sandbox_unavailable, "a container or another sandbox around this one forbids mounts");
   }
-  host.landlock_abi = landlock_version();
-  if (backend == protocol::Backend::landlock && host.landlock_abi == 0)
+  features.landlock_abi = landlock_version();
+  if (backend == protocol::Backend::landlock && features.landlock_abi == 0)
     return base::system_failure("use Landlock");
   // The first ABI refuses every move between directories, which is too much to pay for a second layer.
-  if (protocol::uses_mounts(backend) && host.landlock_abi < protocol::landlock_abi::reparenting)
-    host.landlock_abi = 0;
-  host.watch = plan.watch && can_watch();
-  return host;
+  if (protocol::uses_mounts(backend) && features.landlock_abi < protocol::landlock_abi::reparenting)
+    features.landlock_abi = 0;
+  features.watch = plan.watch && can_watch();
+  return features;
 }
 
-Result<Profile> Profile::prepare(const protocol::Plan& plan, const protocol::Host& host) {
+Result<Profile> Profile::prepare(const protocol::Plan& plan, const protocol::BackendFeatures& features) {
   Profile profile;
   if (geteuid() == 0) profile.capabilities = effective_capabilities() & file_capabilities;
-  profile.options = choose_filter(plan, host, profile.capabilities != 0);
+  profile.options = choose_filter(plan, features, profile.capabilities != 0);
   profile.filter = compile_filter(profile.options);
-  if (host.landlock_abi > 0) profile.ruleset = CORDON_TRY(build_ruleset(plan, host));
+  if (features.landlock_abi > 0) profile.ruleset = CORDON_TRY(build_ruleset(plan, features));
   return profile;
 }
 

@@ -10,12 +10,14 @@
 namespace cordon::launcher {
 
 /// What this kernel offers `backend`. Fails if that is not enough to try it.
-[[nodiscard]] Result<protocol::Host> examine_host(const protocol::Plan& plan, protocol::Backend backend);
+[[nodiscard]] Result<protocol::BackendFeatures> examine_backend(const protocol::Plan& plan,
+                                                                protocol::Backend backend);
 
 /// The restrictions that the command takes on just before exec, prepared so that applying them allocates
 /// nothing.
 struct Profile {
-  [[nodiscard]] static Result<Profile> prepare(const protocol::Plan& plan, const protocol::Host& host);
+  [[nodiscard]] static Result<Profile> prepare(const protocol::Plan& plan,
+                                               const protocol::BackendFeatures& features);
 
   /// Returns what failed, with errno set, or null. Sets `listener` if the watch is on. Safe after vfork.
   [[nodiscard]] const char* apply(int& listener) const;

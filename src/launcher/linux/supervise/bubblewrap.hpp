@@ -10,8 +10,9 @@ namespace cordon::launcher {
 inline constexpr std::string_view inside_flag = "--inside-bubblewrap";
 
 /// Replaces this process with bubblewrap, which starts the keeper in the sandbox. Its own messages go to
-/// `complaints`. Returns only on failure.
-[[nodiscard]] Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, int complaints);
+/// `bubblewrap_errors`. Returns only on failure.
+[[nodiscard]] Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links,
+                                       int bubblewrap_errors);
 
 /// The other side: `arguments` follow `inside_flag`. Returns only on failure.
 [[nodiscard]] Result<> keep_inside_bubblewrap(std::span<const std::string> arguments);

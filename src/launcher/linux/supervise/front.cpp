@@ -22,10 +22,10 @@ bool is_readable(int descriptor) {
 
 class Front {
  public:
-  Front(const protocol::Plan& plan, Keeper keeper, const Surroundings& surroundings)
+  Front(const protocol::Plan& plan, Keeper keeper, const FrontInputs& inputs)
       : plan_(plan),
         keeper_(std::move(keeper)),
-        surroundings_(surroundings),
+        inputs_(inputs),
         deadline_(Deadline::in(plan.setup_timeout_ms)) {}
 
   Attempt run(const std::vector<pid_t>& other_children) {
@@ -37,8 +37,8 @@ class Front {
     if (!has_ended_ && !attempt_.failure) kill(keeper_.process, SIGKILL);
     waitpid(keeper_.process, nullptr, 0);
     kill_descendants(other_children);
-    for (const Tap& tap : surroundings_.taps) {
-      while (is_readable(tap.descriptor) && read_tap(tap)) {
+    for (const CapturedStream& stream : inputs_.captured) {
+      while (is_readable(stream.descriptor) && read_captured(stream)) {
       }
     }
     if (!has_ended_ && !attempt_.failure) explain_silence();
@@ -50,12 +50,12 @@ class Front {
 
  private:
   void wait_for_news() {
-    enum : std::size_t { channel, signals, parent, cancel, first_tap };
+    enum : std::size_t { channel, signals, parent, cancel, first_captured };
     std::vector<pollfd> sources{{keeper_.channel.get(), POLLIN, 0},
                                 {-1, POLLIN, 0},
-                                {surroundings_.parent, POLLIN, 0},
+                                {inputs_.parent, POLLIN, 0},
                                 {static_cast<int>(plan_.cancel_descriptor), POLLIN, 0}};
-    for (const Tap& tap : surroundings_.taps) sources.push_back({tap.descriptor, POLLIN, 0});
+    for (const CapturedStream& stream : inputs_.captured) sources.push_back({stream.descriptor, POLLIN, 0});
 
     while (!has_ended_ && !attempt_.failure) {
       // Signals stay queued until there is a command, in case another backend has to start it.
@@ -67,7 +67,7 @@ class Front {
       if (ready < 0 || out_of_time_) return;
       if (settling_.has_passed()) {
         settling_ = {};
-        surroundings_.processors.restore();
+        inputs_.processors.restore();
         release_launch_code();
       }
       if (sources[parent].revents != 0) {
@@ -80,8 +80,9 @@ class Front {
         ask(cancel_request);
         if (attempt_.may_have_run) deadline_ = Deadline::in(plan_.grace_ms + backstop_ms);
       }
-      for (std::size_t i = first_tap; i < sources.size(); ++i) {
-        if (sources[i].revents != 0 && !read_tap(surroundings_.taps[i - first_tap])) sources[i].fd = -1;
+      for (std::size_t i = first_captured; i < sources.size(); ++i) {
+        if (sources[i].revents != 0 && !read_captured(inputs_.captured[i - first_captured]))
+          sources[i].fd = -1;
       }
       if (sources[channel].revents != 0 && !read_channel()) return;
       if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), keeper_.channel.get());
@@ -99,10 +100,10 @@ class Front {
     }
   }
 
-  static bool read_tap(const Tap& tap) {
+  static bool read_captured(const CapturedStream& stream) {
     std::string bytes;
-    if (!base::read_some(tap.descriptor, bytes)) return false;
-    tap.consume(bytes);
+    if (!base::read_some(stream.descriptor, bytes)) return false;
+    stream.consume(bytes);
     return true;
   }
 
@@ -130,7 +131,7 @@ class Front {
         has_ended_ = true;
         stop_signal_ = 0;
       }
-      surroundings_.on_record(record);
+      inputs_.on_record(record);
     }
   }
 
@@ -138,7 +139,7 @@ class Front {
     if (attempt_.may_have_run && out_of_time_) {
       const bool cancelled =
           plan_.cancel_descriptor >= 0 && is_readable(static_cast<int>(plan_.cancel_descriptor));
-      surroundings_.on_record(
+      inputs_.on_record(
           protocol::ended_record({.wait_status = SIGKILL, .timed_out = !cancelled, .cancelled = cancelled}));
       return;
     }
@@ -147,8 +148,8 @@ class Front {
       why = "the sandbox's keeper was killed, so the command was ended; it may have run in part";
     } else if (out_of_time_) {
       why = base::concat("it was not ready after ", std::to_string(plan_.setup_timeout_ms), " ms");
-    } else if (keeper_.complaints && is_readable(keeper_.complaints.get()) &&
-               base::read_some(keeper_.complaints.get(), why)) {
+    } else if (keeper_.bubblewrap_errors && is_readable(keeper_.bubblewrap_errors.get()) &&
+               base::read_some(keeper_.bubblewrap_errors.get(), why)) {
       why = base::inert(why.substr(0, why.find('\n')));
     } else {
       why = "it ended without a word";
@@ -158,7 +159,7 @@ class Front {
 
   const protocol::Plan& plan_;
   Keeper keeper_;
-  const Surroundings& surroundings_;
+  const FrontInputs& inputs_;
   SignalQueue signals_;
   Deadline deadline_;
   Deadline settling_ = Deadline::in(settling_ms);
@@ -171,9 +172,9 @@ class Front {
 
 }  // namespace
 
-Attempt stand_in(const protocol::Plan& plan, Keeper keeper, const Surroundings& surroundings,
-                 const std::vector<pid_t>& other_children) {
-  return Front(plan, std::move(keeper), surroundings).run(other_children);
+Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, const FrontInputs& inputs,
+                      const std::vector<pid_t>& other_children) {
+  return Front(plan, std::move(keeper), inputs).run(other_children);
 }
 
 }  // namespace cordon::launcher

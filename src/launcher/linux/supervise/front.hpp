@@ -2,16 +2,16 @@
 
 #include <functional>
 
-#include "launcher/linux/supervise/start_keeper.hpp"
-#include "launcher/posix/tap.hpp"
+#include "launcher/linux/supervise/keeper.hpp"
+#include "launcher/posix/supervision.hpp"
 #include "launcher/protocol/status.hpp"
 
 namespace cordon::launcher {
 
-struct Surroundings {
+struct FrontInputs {
   /// Readable once the caller is gone, or -1.
   int parent = -1;
-  std::vector<Tap> taps;
+  std::vector<CapturedStream> captured;
   Processors processors;
   /// Gets every record but the keeper's failure.
   std::function<void(const protocol::Record&)> on_record;
@@ -24,7 +24,7 @@ struct Attempt {
 };
 
 /// The front's loop. Returns when the keeper and everything below it are gone.
-[[nodiscard]] Attempt stand_in(const protocol::Plan& plan, Keeper keeper, const Surroundings& surroundings,
-                               const std::vector<pid_t>& other_children);
+[[nodiscard]] Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, const FrontInputs& inputs,
+                                    const std::vector<pid_t>& other_children);
 
 }  // namespace cordon::launcher

@@ -2,12 +2,18 @@
 
 #include <sys/prctl.h>
 
+#include <sched.h>
+#include <sys/socket.h>
 #include "base/text.hpp"
 #include "launcher/linux/confine/inherited.hpp"
+#include "launcher/linux/confine/mount_view.hpp"
+#include "launcher/linux/confine/namespaces.hpp"
 #include "launcher/linux/confine/network.hpp"
-#include "launcher/linux/supervise/process_title.hpp"
-#include "launcher/linux/supervise/vigil.hpp"
-#include "launcher/posix/environment.hpp"
+#include "launcher/linux/confine/profile.hpp"
+#include "launcher/linux/supervise/bubblewrap.hpp"
+#include "launcher/linux/supervise/keeper_loop.hpp"
+#include "launcher/linux/supervise/own_process.hpp"
+#include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -22,9 +28,10 @@ Result<> give_up_privileges(Capabilities commands) {
   return check(prctl(PR_SET_DUMPABLE, 0), "close the keeper to tracing");
 }
 
-Result<> report_exec_failure(const protocol::Plan& plan, const protocol::Host& host, int error) {
+Result<> report_exec_failure(const protocol::Plan& plan, const protocol::BackendFeatures& features,
+                             int error) {
   const std::string why = error == ENOENT ? "command not found" : base::describe_errno(error);
-  if (host.backend == protocol::Backend::custom && error != E2BIG) {
+  if (features.backend == protocol::Backend::custom && error != E2BIG) {
     return fail(codes::sandbox_unavailable,
                 base::concat("cannot start the runner ", base::quote(plan.argv[0]), ": ", why));
   }
@@ -33,50 +40,99 @@ Result<> report_exec_failure(const protocol::Plan& plan, const protocol::Host& h
   return {};
 }
 
-Result<> run(const protocol::Plan& plan, protocol::Host host, const KeeperLinks& links) {
+Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, const KeeperLinks& links) {
   CORDON_TRY(check(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
   ReopenedDescriptors inherited;
-  if (protocol::uses_mounts(host.backend)) inherited = CORDON_TRY(ReopenedDescriptors::reopen(plan));
-  host.exposed_input = inherited.exposed_input;
-  host.exposed_output = inherited.exposed_output;
-  const protocol::Assessment assessment = protocol::assess(plan, host);
-  CORDON_TRY(protocol::check_promises(plan, host, assessment));
+  if (protocol::uses_mounts(features.backend)) inherited = CORDON_TRY(ReopenedDescriptors::reopen(plan));
+  features.exposed_input = inherited.exposed_input;
+  features.exposed_output = inherited.exposed_output;
+  const protocol::Assessment assessment = protocol::assess(plan, features);
+  CORDON_TRY(protocol::check_promises(plan, features, assessment));
 
   apply_environment(plan.environment);
-  if (links.courier >= 0) CORDON_TRY(open_proxy_port(links.courier));
+  if (links.proxy_channel >= 0) CORDON_TRY(open_proxy_port(links.proxy_channel));
   std::optional<Profile> profile;
-  if (protocol::is_native(host.backend)) {
-    profile = CORDON_TRY(Profile::prepare(plan, host));
+  if (protocol::is_native(features.backend)) {
+    profile = CORDON_TRY(Profile::prepare(plan, features));
     CORDON_TRY(give_up_privileges(profile->capabilities));
   }
 
   // Fails if the front has given up on this backend, and may have started the command on another.
-  CORDON_TRY(base::write_all(links.channel, protocol::encode(protocol::started_record(host, assessment))));
+  CORDON_TRY(
+      base::write_all(links.channel, protocol::encode(protocol::started_record(features, assessment))));
   StartedCommand command = CORDON_TRY(start_command(plan.argv, profile ? &*profile : nullptr, links));
-  if (command.exec_error != 0) CORDON_TRY(report_exec_failure(plan, host, command.exec_error));
+  if (command.exec_error != 0) CORDON_TRY(report_exec_failure(plan, features, command.exec_error));
 
   const Report report = [&](const protocol::Record& record) {
     std::ignore = base::write_all(links.channel, protocol::encode(record));
   };
   std::optional<Watcher> watcher;
-  if (command.listener) watcher.emplace(std::move(command.listener), plan, host, profile->options, report);
-  const protocol::Ending ending = keep_vigil(plan, command.process, links, watcher ? &*watcher : nullptr);
+  if (command.listener)
+    watcher.emplace(std::move(command.listener), plan, features, profile->options, report);
+  const protocol::Ending ending =
+      supervise_command(plan, command.process, links, watcher ? &*watcher : nullptr);
   if (watcher) watcher->finish();
   inherited.return_offsets();
   report(protocol::ended_record(ending));
   _exit(0);
 }
 
+bool needs_own_network(const protocol::Plan& plan) {
+  return plan.close_network && plan.join_network == 0;
+}
+
+Forked fork_for(const protocol::Plan& plan, protocol::Backend backend) {
+  if (backend == protocol::Backend::namespaces) {
+    return fork_into_namespaces(CLONE_NEWNS | CLONE_NEWPID | (needs_own_network(plan) ? CLONE_NEWNET : 0));
+  }
+  const pid_t child = fork();
+  return {child, check(child, "start a process")};
+}
+
+Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeatures& features,
+                         const KeeperLinks& links, int bubblewrap_errors) {
+  if (features.backend == protocol::Backend::bwrap) return exec_bubblewrap(plan, links, bubblewrap_errors);
+  if (features.backend != protocol::Backend::namespaces) return {};
+  if (needs_own_network(plan)) CORDON_TRY(raise_loopback());
+  return build_mount_view(plan, features);
+}
+
 }  // namespace
 
-void keep(const protocol::Plan& plan, const protocol::Host& host, const KeeperLinks& links,
+void keep(const protocol::Plan& plan, const protocol::BackendFeatures& features, const KeeperLinks& links,
           const Result<>& setting) {
   // A signal that reaches both the front and the keeper is taken to have reached the command too. That would
   // be wrong for `pkill cordon`.
   set_process_title("sandbox-keeper");
-  const Result<> done = setting ? run(plan, host, links) : setting;
+  const Result<> done = setting ? run(plan, features, links) : setting;
   std::ignore = base::write_all(links.channel, protocol::encode(protocol::failed_record(done.error())));
   _exit(protocol::exit_refused);
+}
+
+Result<base::Pipe> make_socket_pair() {
+  std::array<int, 2> ends{};
+  CORDON_TRY(check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
+  return base::Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend, const KeeperSetup& setup) {
+  const protocol::BackendFeatures features = CORDON_TRY(examine_backend(plan, backend));
+  base::Pipe channel = CORDON_TRY(make_socket_pair());
+  base::Pipe bubblewrap_errors =
+      backend == protocol::Backend::bwrap ? CORDON_TRY(base::make_pipe()) : base::Pipe{};
+
+  const Forked forked = fork_for(plan, backend);
+  if (forked.child < 0) return std::unexpected(forked.ready.error());
+  if (forked.child > 0)
+    return Keeper{forked.child, std::move(channel.read), std::move(bubblewrap_errors.read)};
+
+  const KeeperLinks links{channel.write.get(), setup.proxy_channel, setup.signals, setup.processors};
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (setup.outputs.at(stream - 1) >= 0) dup2(setup.outputs.at(stream - 1), stream);
+  }
+  close_leaked_descriptors(plan, {links.channel, links.proxy_channel, bubblewrap_errors.write.get()});
+  keep(plan, features, links,
+       forked.ready ? prepare_backend(plan, features, links, bubblewrap_errors.write.get()) : forked.ready);
 }
 
 }  // namespace cordon::launcher

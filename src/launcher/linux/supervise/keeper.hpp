@@ -1,7 +1,9 @@
 #pragma once
 
-#include "launcher/linux/supervise/footprint.hpp"
+#include <array>
+#include "launcher/linux/supervise/own_process.hpp"
 #include "launcher/linux/supervise/signals.hpp"
+#include "launcher/protocol/plan.hpp"
 #include "launcher/protocol/status.hpp"
 
 // Two processes stand between the caller and the command, and each cleans up if the other is killed.
@@ -17,13 +19,35 @@ inline constexpr char cancel_request = 0;
 struct KeeperLinks {
   int channel = -1;
   /// Leads to the proxy, if there is one.
-  int courier = -1;
+  int proxy_channel = -1;
   SignalState signals;
   Processors processors;
 };
 
 /// Becomes the keeper. `setting` is how the backend's own preparations went.
-[[noreturn]] void keep(const protocol::Plan& plan, const protocol::Host& host, const KeeperLinks& links,
-                       const Result<>& setting);
+[[noreturn]] void keep(const protocol::Plan& plan, const protocol::BackendFeatures& features,
+                       const KeeperLinks& links, const Result<>& setting);
+
+/// The front's end of one attempt.
+struct Keeper {
+  /// The keeper, or the bubblewrap above it.
+  pid_t process = -1;
+  Descriptor channel;
+  /// What bubblewrap itself prints.
+  Descriptor bubblewrap_errors;
+};
+
+struct KeeperSetup {
+  SignalState signals;
+  Processors processors;
+  /// Replacements for stdout and stderr, or -1.
+  std::array<int, 2> outputs{-1, -1};
+  int proxy_channel = -1;
+};
+
+[[nodiscard]] Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend,
+                                          const KeeperSetup& setup);
+
+[[nodiscard]] Result<base::Pipe> make_socket_pair();
 
 }  // namespace cordon::launcher

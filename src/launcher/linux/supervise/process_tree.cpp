@@ -23,8 +23,8 @@ pid_t parent_of(pid_t process) {
   return fields.size() > 1 ? base::parse_number<pid_t>(fields[1]).value_or(0) : 0;
 }
 
-void add_descendants(std::vector<pid_t>& family) {
-  for (std::size_t i = 0; i < family.size(); ++i) base::append(family, children_of(family[i]));
+void add_descendants(std::vector<pid_t>& tree) {
+  for (std::size_t i = 0; i < tree.size(); ++i) base::append(tree, children_of(tree[i]));
 }
 
 }  // namespace
@@ -53,9 +53,9 @@ std::vector<pid_t> children_of(pid_t parent) {
 }
 
 std::vector<pid_t> descendants() {
-  std::vector<pid_t> family = children_of(getpid());
-  add_descendants(family);
-  return family;
+  std::vector<pid_t> tree = children_of(getpid());
+  add_descendants(tree);
+  return tree;
 }
 
 bool is_descendant(pid_t process) {
@@ -76,9 +76,9 @@ void kill_descendants(const std::vector<pid_t>& spared) {
   for (bool found = true; found && has_children();) {
     std::vector<pid_t> children = children_of(getpid());
     std::erase_if(children, [&](pid_t child) { return base::contains(spared, child); });
-    std::vector<pid_t> family = children;
-    add_descendants(family);
-    for (const pid_t process : family) kill(process, SIGKILL);
+    std::vector<pid_t> tree = children;
+    add_descendants(tree);
+    for (const pid_t process : tree) kill(process, SIGKILL);
     found = false;
     for (const pid_t child : children) {
       // One that we may not signal, such as a setuid program's, would be waited for for ever.

@@ -13,7 +13,7 @@ namespace cordon::launcher {
 namespace {
 
 /// The child shares our memory and descriptors until it execs, and answers through this.
-struct Handover {
+struct ChildState {
   char* const* argv;
   const Profile* profile;
   const KeeperLinks* links;
@@ -38,19 +38,20 @@ bool is_on_path(const char* program) {
 }
 
 [[gnu::no_sanitize_address]] int become_command(void* opaque) {
-  Handover& handover = *static_cast<Handover*>(opaque);
-  if (handover.profile != nullptr) handover.failed_step = handover.profile->apply(handover.listener);
-  if (handover.failed_step != nullptr) {
-    handover.error = errno;
+  ChildState& child_state = *static_cast<ChildState*>(opaque);
+  if (child_state.profile != nullptr)
+    child_state.failed_step = child_state.profile->apply(child_state.listener);
+  if (child_state.failed_step != nullptr) {
+    child_state.error = errno;
     return protocol::exit_refused;
   }
-  if (handover.argv[0] == nullptr) return 0;
-  handover.links->processors.restore();
-  handover.links->signals.restore();
-  execvp(handover.argv[0], handover.argv);
-  handover.error = errno;
-  if (handover.error == EACCES && !is_on_path(handover.argv[0])) handover.error = ENOENT;
-  return handover.error == ENOENT ? 127 : 126;
+  if (child_state.argv[0] == nullptr) return 0;
+  child_state.links->processors.restore();
+  child_state.links->signals.restore();
+  execvp(child_state.argv[0], child_state.argv);
+  child_state.error = errno;
+  if (child_state.error == EACCES && !is_on_path(child_state.argv[0])) child_state.error = ENOENT;
+  return child_state.error == ENOENT ? 127 : 126;
 }
 
 }  // namespace
@@ -58,20 +59,20 @@ bool is_on_path(const char* program) {
 Result<StartedCommand> start_command(const std::vector<std::string>& argv, const Profile* profile,
                                      const KeeperLinks& links) {
   const std::vector<char*> words = base::c_strings(argv);
-  Handover handover{words.data(), profile, &links};
+  ChildState child_state{words.data(), profile, &links};
   // execvp copies the argument list to the stack when it has to hand a script to the shell.
   const std::size_t stack_size = 64 * 1024 + 16 * (words.size() / 2 + 1);
   char* const stack = static_cast<char*>(alloca(stack_size));
   // Sharing the descriptor table is how the listener gets here: exec unshares it, and closes only its own
   // copy.
   const pid_t child =
-      clone(become_command, stack + stack_size, CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &handover);
+      clone(become_command, stack + stack_size, CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &child_state);
   CORDON_TRY(check(child, "start a process"));
-  if (handover.failed_step == nullptr)
-    return StartedCommand{child, Descriptor(handover.listener), handover.error};
+  if (child_state.failed_step == nullptr)
+    return StartedCommand{child, Descriptor(child_state.listener), child_state.error};
   waitpid(child, nullptr, 0);
-  errno = handover.error;
-  return base::system_failure(handover.failed_step);
+  errno = child_state.error;
+  return base::system_failure(child_state.failed_step);
 }
 
 }  // namespace cordon::launcher

@@ -4,6 +4,9 @@
 #include <string>
 #include <vector>
 
+#include <sys/types.h>
+#include <optional>
+#include "launcher/linux/confine/capabilities.hpp"
 #include "launcher/linux/kernel.hpp"
 
 namespace cordon::launcher {
@@ -53,5 +56,25 @@ class Caller {
 
 /// The words after `name` on its line of a /proc status file.
 [[nodiscard]] std::vector<std::string_view> status_field(std::string_view status, std::string_view name);
+
+/// What the kernel looks at when it checks access to a file.
+struct Credentials {
+  [[nodiscard]] static Credentials own();
+  [[nodiscard]] static std::optional<Credentials> of(const Caller& caller);
+
+  /// Takes these on. `permitted` is this process's permitted set, which stays as it is.
+  [[nodiscard]] bool adopt(Capabilities permitted) const;
+
+  [[nodiscard]] bool owns(const struct stat& file) const {
+    return user == file.st_uid || (capabilities & capability(CAP_FOWNER)) != 0;
+  }
+  bool operator==(const Credentials&) const = default;
+
+  uid_t user = 0;
+  gid_t group = 0;
+  std::vector<gid_t> groups;
+  /// Only those that concern files.
+  Capabilities capabilities = 0;
+};
 
 }  // namespace cordon::launcher

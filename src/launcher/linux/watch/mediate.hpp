@@ -1,5 +1,6 @@
 #pragma once
 
+#include <vector>
 #include "launcher/linux/watch/resolve.hpp"
 
 namespace cordon::launcher {
@@ -21,6 +22,20 @@ class Mediator {
   const Boundary& boundary_;
   /// One handle on each mount known to be ours, which keeps its id from being used again.
   std::vector<std::pair<std::uint64_t, Descriptor>> own_mounts_;
+};
+
+/// Landlock can grant /dev/pts only as a whole, the user's other terminals included. So the watch opens new
+/// ptys for the command, and remembers which those are.
+class PtyBroker {
+ public:
+  /// Absent if `target` is neither the pty multiplexer nor one of the command's ptys. The descriptor is
+  /// invalid, with errno set, if opening failed.
+  [[nodiscard]] std::optional<Descriptor> open(const Resolved& target, int flags);
+
+  [[nodiscard]] bool is_own(const Resolved& target);
+
+ private:
+  std::vector<Descriptor> terminals_;
 };
 
 }  // namespace cordon::launcher

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "launcher/linux/watch/credentials.hpp"
+#include "launcher/linux/watch/caller.hpp"
 #include "launcher/linux/watch/resolve.hpp"
 #include "launcher/protocol/status.hpp"
 

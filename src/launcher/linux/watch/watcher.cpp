@@ -29,14 +29,14 @@ bool changes_nothing(const Call& call) {
 
 }  // namespace
 
-Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::Host& host,
+Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::BackendFeatures& features,
                  const FilterOptions& options, Report report)
     : listener_(std::move(listener)),
       plan_(plan),
-      host_(host),
+      features_(features),
       options_(options),
       report_(std::move(report)),
-      refusal_errno_(protocol::uses_mounts(host.backend) ? EROFS : EACCES),
+      refusal_errno_(protocol::uses_mounts(features.backend) ? EROFS : EACCES),
       permitted_(effective_capabilities()),
       own_credentials_(Credentials::own()),
       credentials_(own_credentials_),
@@ -44,9 +44,9 @@ Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol
       read_memory_([this](std::uint64_t address, std::span<char> buffer) {
         return caller_.read_memory(address, buffer);
       }),
-      boundary_(plan, host.backend),
-      observer_(boundary_, host.backend, caller_, credentials_),
-      connections_(plan, host.backend),
+      boundary_(plan, features.backend),
+      observer_(boundary_, features.backend, caller_, credentials_),
+      connections_(plan, features.backend),
       mediator_(boundary_),
       log_(report_) {
   ioctl(listener_.get(), set_listener_flags, synchronous_wake_up);
@@ -149,7 +149,7 @@ Watcher::Answer Watcher::observe_connection(const Call& call) {
   std::optional<protocol::Refusal> refusal = connections_.examine(call, target);
   if (!refusal) return {};
   const bool kernel_refuses =
-      refusal->rule == rules::network || protocol::kernel_guards_sockets(plan_, host_);
+      refusal->rule == rules::network || protocol::kernel_guards_sockets(plan_, features_);
   record(*std::move(refusal));
   return kernel_refuses ? Answer{} : Answer{EACCES};
 }

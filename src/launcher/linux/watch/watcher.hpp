@@ -4,7 +4,6 @@
 #include "launcher/linux/watch/connections.hpp"
 #include "launcher/linux/watch/mediate.hpp"
 #include "launcher/linux/watch/observe.hpp"
-#include "launcher/linux/watch/ptys.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
 
 namespace cordon::launcher {
@@ -13,7 +12,7 @@ namespace cordon::launcher {
 class Watcher {
  public:
   /// `plan.create` holds the roots that the launcher has just made.
-  Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::Host& host,
+  Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::BackendFeatures& features,
           const FilterOptions& options, Report report);
 
   [[nodiscard]] int descriptor() const { return listener_.get(); }
@@ -41,7 +40,7 @@ class Watcher {
 
   Descriptor listener_;
   const protocol::Plan& plan_;
-  protocol::Host host_;
+  protocol::BackendFeatures features_;
   FilterOptions options_;
   Report report_;
   int refusal_errno_;

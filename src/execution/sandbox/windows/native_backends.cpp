@@ -1,8 +1,8 @@
-#include "execution/sandbox/system.hpp"
+#include "execution/sandbox/native_backends.hpp"
 
 namespace cordon::sandbox {
 
-std::vector<protocol::Backend> system_chain() {
+std::vector<protocol::Backend> native_chain() {
   return {protocol::Backend::windows_acl};
 }
 

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace cordon::launcher {
 
@@ -28,5 +29,8 @@ inline constexpr int settling_ms = 30;
 
 /// Unmaps the code that the launch has touched. What is needed again comes back from the page cache.
 void release_launch_code();
+
+/// Replaces the name and the command line that ps shows. Overwrites the original argv.
+void set_process_title(std::string_view title);
 
 }  // namespace cordon::launcher

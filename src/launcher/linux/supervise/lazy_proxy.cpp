@@ -1,4 +1,4 @@
-#include "launcher/linux/supervise/proxy_host.hpp"
+#include "launcher/linux/supervise/lazy_proxy.hpp"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -8,28 +8,28 @@
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/network.hpp"
-#include "launcher/linux/supervise/start_keeper.hpp"
+#include "launcher/linux/supervise/keeper.hpp"
 
 namespace cordon::launcher {
 namespace {
 
 constexpr std::size_t max_line = 1024;
 
-[[noreturn]] void become_proxy(const std::vector<std::string>& argv, int courier, int reports) {
+[[noreturn]] void become_proxy(const std::vector<std::string>& argv, int proxy_channel, int reports) {
   // Ctrl-C is for the command, which may want the network while it cleans up.
   setsid();
   dup2(reports, STDOUT_FILENO);
-  close_leaked_descriptors({}, {courier});
+  close_leaked_descriptors({}, {proxy_channel});
   SignalState{}.restore();
 
   // A backend that failed late has sent a socket too; the newest counts.
   Descriptor listener;
   for (;;) {
-    std::array<pollfd, 2> sources{{{courier, POLLIN, 0}, {listener.get(), POLLIN, 0}}};
+    std::array<pollfd, 2> sources{{{proxy_channel, POLLIN, 0}, {listener.get(), POLLIN, 0}}};
     poll(sources.data(), sources.size(), -1);
     if (sources[1].revents != 0) break;
     if (sources[0].revents == 0) continue;
-    listener = receive_listener(courier);
+    listener = receive_listener(proxy_channel);
     if (!listener) _exit(0);
   }
   dup2(listener.get(), STDIN_FILENO);
@@ -39,26 +39,26 @@ constexpr std::size_t max_line = 1024;
 
 }  // namespace
 
-Result<> ProxyHost::start(const std::vector<std::string>& argv) {
-  base::Pipe courier = CORDON_TRY(make_socket_pair());
+Result<> LazyProxy::start(const std::vector<std::string>& argv) {
+  base::Pipe proxy_channel = CORDON_TRY(make_socket_pair());
   base::Pipe reports = CORDON_TRY(base::make_pipe());
   process_ = fork();
   CORDON_TRY(check(process_, "start the proxy"));
-  if (process_ == 0) become_proxy(argv, courier.read.get(), reports.write.get());
-  courier_ = std::move(courier.write);
+  if (process_ == 0) become_proxy(argv, proxy_channel.read.get(), reports.write.get());
+  proxy_channel_ = std::move(proxy_channel.write);
   reports_ = std::move(reports.read);
   return {};
 }
 
-ProxyHost::~ProxyHost() {
+LazyProxy::~LazyProxy() {
   if (process_ <= 0) return;
-  courier_.reset();
+  proxy_channel_.reset();
   reports_.reset();
   kill(process_, SIGTERM);
   waitpid(process_, nullptr, 0);
 }
 
-std::vector<protocol::Refusal> ProxyHost::parse(std::string_view bytes) {
+std::vector<protocol::Refusal> LazyProxy::parse(std::string_view bytes) {
   std::vector<protocol::Refusal> refusals;
   for (const char byte : bytes) {
     if (byte != '\n') {

@@ -1,4 +1,4 @@
-#include "launcher/portable/gate.hpp"
+#include "launcher/portable/start_handshake.hpp"
 
 #include <poll.h>
 #include <unistd.h>
@@ -21,7 +21,7 @@ constexpr std::size_t max_complaint_bytes = 4096;
 
 }  // namespace
 
-void wait_at_gate(int channel, const std::vector<std::string>& argv, bool is_runner) {
+void exec_when_told(int channel, const std::vector<std::string>& argv, bool is_runner) {
   std::string word;
   if (!base::write_all(channel, ready_mark) || !base::read_some(channel, word)) _exit(protocol::exit_refused);
   if (argv.empty()) _exit(0);
@@ -54,7 +54,7 @@ Result<> wait_until_ready(int channel, std::int64_t timeout_ms) {
   return {};
 }
 
-Result<> open_gate(int channel) {
+Result<> tell_to_start(int channel) {
   CORDON_TRY(base::write_all(channel, "g"));
   // The child's end closes on exec.
   std::string complaint = base::read_all(channel, max_complaint_bytes).value_or("");

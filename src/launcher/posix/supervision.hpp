@@ -1,18 +1,44 @@
 #pragma once
 
-#include <functional>
+#include <string>
+#include <vector>
 
+#include <cstdlib>
+#include <functional>
+#include <string_view>
+#include "cordon/error.hpp"
 #include "launcher/posix/deadline.hpp"
 #include "launcher/protocol/plan.hpp"
 #include "launcher/protocol/status.hpp"
 
 namespace cordon::launcher {
 
+/// For a launcher that was started ahead of its call: waits for that, enters its directory, and returns the
+/// arguments that it would have been started with.
+[[nodiscard]] Result<std::vector<std::string>> await_request();
+
+/// As `Plan::environment` has them. Copies nothing, so `changes` must outlive the start of the command.
+inline void apply_environment(const std::vector<std::string>& changes) {
+  for (const std::string& change : changes) {
+    if (change.contains('=')) {
+      putenv(const_cast<char*>(change.c_str()));
+    } else {
+      unsetenv(change.c_str());
+    }
+  }
+}
+
+/// A captured stream of the command's, which the front reads while it waits.
+struct CapturedStream {
+  int descriptor;
+  std::function<void(std::string_view)> consume;
+};
+
 /// When a command and what it started are asked to end, and when they have had long enough.
-class Timetable {
+class TerminationSchedule {
  public:
   /// `ask_to_end` sends TERM to them all, and returns how many there were.
-  Timetable(const protocol::Plan& plan, protocol::Ending& ending, std::function<int()> ask_to_end)
+  TerminationSchedule(const protocol::Plan& plan, protocol::Ending& ending, std::function<int()> ask_to_end)
       : grace_ms_(plan.grace_ms), ending_(ending), ask_to_end_(std::move(ask_to_end)) {
     if (plan.timeout_ms > 0) deadline_ = Deadline::in(plan.timeout_ms);
   }

@@ -1,4 +1,4 @@
-#include "launcher/linux/supervise/vigil.hpp"
+#include "launcher/linux/supervise/keeper_loop.hpp"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -7,7 +7,7 @@
 
 #include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
-#include "launcher/posix/timetable.hpp"
+#include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -16,17 +16,17 @@ namespace {
 constexpr std::int64_t echo_ms = 1000;
 
 int ask_descendants_to_end() {
-  const std::vector<pid_t> family = descendants();
-  for (const pid_t process : family) {
+  const std::vector<pid_t> tree = descendants();
+  for (const pid_t process : tree) {
     kill(process, SIGTERM);
     kill(process, SIGCONT);
   }
-  return static_cast<int>(family.size());
+  return static_cast<int>(tree.size());
 }
 
-class Vigil {
+class KeeperLoop {
  public:
-  Vigil(const protocol::Plan& plan, pid_t command, const KeeperLinks& links, Watcher* watcher)
+  KeeperLoop(const protocol::Plan& plan, pid_t command, const KeeperLinks& links, Watcher* watcher)
       : plan_(plan),
         command_(command),
         channel_(links.channel),
@@ -42,9 +42,9 @@ class Vigil {
                                    {signals_.descriptor(), POLLIN, 0},
                                    {channel_, POLLIN, 0}}};
     auto& [calls, signals, front] = sources;
-    for (reap(); !timetable_.is_over();) {
+    for (reap(); !schedule_.is_over();) {
       if (poll(sources.data(), sources.size(),
-               std::min(timetable_.deadline(), settling_).milliseconds_left()) < 0 &&
+               std::min(schedule_.deadline(), settling_).milliseconds_left()) < 0 &&
           errno != EINTR)
         break;
       if (settling_.has_passed()) {
@@ -60,8 +60,8 @@ class Vigil {
         calls.fd = -1;
       }
       if (signals.revents != 0 || front.revents != 0) note_signals();
-      if (front.revents != 0) obey_front();
-      if (timetable_.deadline().has_passed()) timetable_.advance();
+      if (front.revents != 0) read_front();
+      if (schedule_.deadline().has_passed()) schedule_.advance();
     }
     kill_descendants();
     return ending_;
@@ -96,25 +96,25 @@ class Vigil {
       } else {
         ending_.wait_status = status;
         command_ = -1;
-        timetable_.command_ended();
+        schedule_.command_ended();
       }
     }
-    if (child < 0) timetable_.finish();
+    if (child < 0) schedule_.finish();
   }
 
-  void obey_front() {
+  void read_front() {
     std::string requests;
-    if (!base::read_some(channel_, requests)) timetable_.finish();
+    if (!base::read_some(channel_, requests)) schedule_.finish();
     // The kernel signals a group's newest members first, so by now we have our copy of any that the front
     // has.
     note_signals();
     for (const char request : requests) {
       if (request != cancel_request) {
         pass_signal(request);
-      } else if (timetable_.is_running()) {
+      } else if (schedule_.is_running()) {
         // An interactive shell ignores TERM, and would sit out the grace period.
         if (command_ > 0 && isatty(STDIN_FILENO) != 0) kill(command_, SIGHUP);
-        timetable_.cancel(plan_.grace_ms);
+        schedule_.cancel(plan_.grace_ms);
       }
     }
   }
@@ -139,14 +139,14 @@ class Vigil {
   std::map<int, Deadline> seen_;
   Deadline settling_ = Deadline::in(settling_ms);
   protocol::Ending ending_{.wait_status = SIGKILL};
-  Timetable timetable_{plan_, ending_, ask_descendants_to_end};
+  TerminationSchedule schedule_{plan_, ending_, ask_descendants_to_end};
 };
 
 }  // namespace
 
-protocol::Ending keep_vigil(const protocol::Plan& plan, pid_t command, const KeeperLinks& links,
-                            Watcher* watcher) {
-  return Vigil(plan, command, links, watcher).run();
+protocol::Ending supervise_command(const protocol::Plan& plan, pid_t command, const KeeperLinks& links,
+                                   Watcher* watcher) {
+  return KeeperLoop(plan, command, links, watcher).run();
 }
 
 }  // namespace cordon::launcher

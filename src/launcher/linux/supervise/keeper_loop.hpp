@@ -6,7 +6,7 @@
 namespace cordon::launcher {
 
 /// The keeper's loop. Returns when the command and everything it started are gone. `watcher` may be null.
-[[nodiscard]] protocol::Ending keep_vigil(const protocol::Plan& plan, pid_t command, const KeeperLinks& links,
-                                          Watcher* watcher);
+[[nodiscard]] protocol::Ending supervise_command(const protocol::Plan& plan, pid_t command,
+                                                 const KeeperLinks& links, Watcher* watcher);
 
 }  // namespace cordon::launcher

@@ -7,17 +7,17 @@ namespace cordon::launcher {
 
 /// A process on the host's network that waits for the sandbox's listening socket and, at the first
 /// connection, becomes the proxy. Most commands never connect, and so never pay for one.
-class ProxyHost {
+class LazyProxy {
  public:
-  ProxyHost() = default;
-  ProxyHost(const ProxyHost&) = delete;
-  ProxyHost& operator=(const ProxyHost&) = delete;
-  ~ProxyHost();
+  LazyProxy() = default;
+  LazyProxy(const LazyProxy&) = delete;
+  LazyProxy& operator=(const LazyProxy&) = delete;
+  ~LazyProxy();
 
   [[nodiscard]] Result<> start(const std::vector<std::string>& argv);
 
   /// Where the keeper sends the socket; -1 before `start`.
-  [[nodiscard]] int courier() const { return courier_.get(); }
+  [[nodiscard]] int proxy_channel() const { return proxy_channel_.get(); }
   /// The proxy's refusals, a line each.
   [[nodiscard]] int reports() const { return reports_.get(); }
 
@@ -26,7 +26,7 @@ class ProxyHost {
 
  private:
   pid_t process_ = -1;
-  Descriptor courier_;
+  Descriptor proxy_channel_;
   Descriptor reports_;
   std::string unfinished_line_;
 };

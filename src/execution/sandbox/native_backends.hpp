@@ -10,7 +10,7 @@
 namespace cordon::sandbox {
 
 /// Best first.
-[[nodiscard]] std::vector<protocol::Backend> system_chain();
+[[nodiscard]] std::vector<protocol::Backend> native_chain();
 
 /// What a person can do about a backend that failed its probe for `reason`.
 [[nodiscard]] std::string fix_for(protocol::Backend backend, const std::string& reason);

@@ -1,4 +1,4 @@
-#include "launcher/linux/supervise/footprint.hpp"
+#include "launcher/linux/supervise/own_process.hpp"
 
 #include <link.h>
 #include <sys/auxv.h>
@@ -6,9 +6,23 @@
 
 #include <span>
 
+#include <sys/prctl.h>
+#include <algorithm>
+#include <cstring>
+#include <string>
 #include "base/text.hpp"
 
 namespace cordon::launcher {
+namespace {
+
+std::span<char> original_arguments;
+
+// The C library passes main's arguments to constructors too. The strings lie end to end.
+[[gnu::constructor]] void find_command_line(int count, char** words) {
+  if (count > 0) original_arguments = {words[0], std::strchr(words[count - 1], '\0')};
+}
+
+}  // namespace
 
 Processors Processors::narrow_to_current() {
   Processors before;
@@ -57,6 +71,12 @@ void release_launch_code() {
     return 1;
   };
   dl_iterate_phdr(release_program, nullptr);
+}
+
+void set_process_title(std::string_view title) {
+  prctl(PR_SET_NAME, std::string(title).c_str());
+  std::ranges::fill(original_arguments, '\0');
+  title.copy(original_arguments.data(), original_arguments.size());
 }
 
 }  // namespace cordon::launcher

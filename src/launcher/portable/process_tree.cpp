@@ -1,4 +1,4 @@
-#include "launcher/portable/family.hpp"
+#include "launcher/portable/process_tree.hpp"
 
 #include <csignal>
 
@@ -8,14 +8,14 @@
 namespace cordon::launcher {
 namespace {
 
-struct Relative {
+struct ListedProcess {
   pid_t id;
   pid_t parent;
   pid_t group;
 };
 
 /// From ps, the one view of the process table that these systems share. Empty if it cannot be run.
-std::vector<Relative> living_processes() {
+std::vector<ListedProcess> living_processes() {
   Result<base::Pipe> table = base::make_pipe();
   if (!table) return {};
   const auto lister = base::Process::spawn(
@@ -25,7 +25,7 @@ std::vector<Relative> living_processes() {
        .descriptors = {-1, table->write.get()}});
   table->write.reset();
   const std::string text = lister ? base::read_all(table->read.get(), 64 << 20).value_or("") : "";
-  std::vector<Relative> processes;
+  std::vector<ListedProcess> processes;
   for (const std::string_view line : base::split(text, '\n')) {
     const std::vector<std::string_view> fields = base::split(line, ' ');
     if (fields.size() != 4 || fields[3].starts_with('Z')) continue;
@@ -37,8 +37,8 @@ std::vector<Relative> living_processes() {
 
 }  // namespace
 
-int Family::survey() {
-  const std::vector<Relative> processes = living_processes();
+int ProcessTree::survey() {
+  const std::vector<ListedProcess> processes = living_processes();
   if (processes.empty()) return 1;
   std::vector<pid_t> found;
   for (bool grew = true; std::exchange(grew, false);) {
@@ -53,7 +53,7 @@ int Family::survey() {
   return static_cast<int>(found.size());
 }
 
-int Family::send(int signal) {
+int ProcessTree::send(int signal) {
   if (has_gone()) return 0;
   const int count = survey();
   const auto send_to = [&](pid_t target) {
@@ -65,7 +65,7 @@ int Family::send(int signal) {
   return count;
 }
 
-bool Family::has_gone() {
+bool ProcessTree::has_gone() {
   std::erase_if(strays_, [](pid_t stray) { return kill(stray, 0) != 0; });
   // The command itself may have joined another group.
   return strays_.empty() && kill(-group_, 0) != 0 && kill(group_, 0) != 0;

@@ -1,57 +1,57 @@
-#include "launcher/portable/vigil.hpp"
+#include "launcher/portable/front.hpp"
 
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launcher/portable/family.hpp"
-#include "launcher/posix/timetable.hpp"
+#include "launcher/portable/process_tree.hpp"
+#include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
 namespace {
 
 /// Only the end of a child is announced; that of the caller or of a grandchild has to be looked for.
 constexpr std::int64_t parent_check_ms = 100;
-constexpr std::int64_t family_check_ms = 5;
-/// Something that has escaped the family may never stop writing.
+constexpr std::int64_t tree_check_ms = 5;
+/// Something that has escaped the process tree may never stop writing.
 constexpr int max_final_reads = 256;
 
-bool drain_once(const Tap& tap) {
-  pollfd source{tap.descriptor, POLLIN, 0};
+bool drain_once(const CapturedStream& stream) {
+  pollfd source{stream.descriptor, POLLIN, 0};
   std::string bytes;
-  if (poll(&source, 1, 0) <= 0 || !base::read_some(tap.descriptor, bytes)) return false;
-  tap.consume(bytes);
+  if (poll(&source, 1, 0) <= 0 || !base::read_some(stream.descriptor, bytes)) return false;
+  stream.consume(bytes);
   return true;
 }
 
-class Vigil {
+class Front {
  public:
-  Vigil(const protocol::Plan& plan, pid_t command, const Surroundings& surroundings)
-      : plan_(plan), command_(command), around_(surroundings), family_(command) {}
+  Front(const protocol::Plan& plan, pid_t command, const FrontInputs& inputs)
+      : plan_(plan), command_(command), inputs_(inputs), tree_(command) {}
 
   protocol::Ending run() {
     std::vector<pollfd> sources{{static_cast<int>(plan_.cancel_descriptor), POLLIN, 0},
-                                {around_.signals.descriptor(), POLLIN, 0}};
-    for (const Tap& tap : around_.taps) sources.push_back({tap.descriptor, POLLIN, 0});
-    for (reap(); !timetable_.is_over() && (is_alive_ || !family_.has_gone()); reap()) {
-      if (timetable_.deadline().has_passed()) {
-        timetable_.advance();
+                                {inputs_.signals.descriptor(), POLLIN, 0}};
+    for (const CapturedStream& stream : inputs_.captured) sources.push_back({stream.descriptor, POLLIN, 0});
+    for (reap(); !schedule_.is_over() && (is_alive_ || !tree_.has_gone()); reap()) {
+      if (schedule_.deadline().has_passed()) {
+        schedule_.advance();
         continue;
       }
       const int ready = poll(sources.data(), sources.size(),
-                             std::min(timetable_.deadline(), next_check()).milliseconds_left());
+                             std::min(schedule_.deadline(), next_check()).milliseconds_left());
       if (ready > 0 && sources[0].revents != 0) {
         sources[0].fd = -1;
-        timetable_.cancel(plan_.grace_ms);
+        schedule_.cancel(plan_.grace_ms);
       }
-      if (around_.parent != 0 && getppid() != around_.parent) timetable_.cancel(0);
-      for (const char number : around_.signals.take()) forward(number);
-      for (const Tap& tap : around_.taps) drain_once(tap);
+      if (inputs_.parent != 0 && getppid() != inputs_.parent) schedule_.cancel(0);
+      for (const char number : inputs_.signals.take()) forward(number);
+      for (const CapturedStream& stream : inputs_.captured) drain_once(stream);
     }
-    family_.send(SIGKILL);
+    tree_.send(SIGKILL);
     if (is_alive_) waitpid(command_, &ending_.wait_status, 0);
-    for (const Tap& tap : around_.taps) {
-      for (int reads = 0; reads < max_final_reads && drain_once(tap); ++reads) {
+    for (const CapturedStream& stream : inputs_.captured) {
+      for (int reads = 0; reads < max_final_reads && drain_once(stream); ++reads) {
       }
     }
     return ending_;
@@ -59,20 +59,20 @@ class Vigil {
 
  private:
   [[nodiscard]] Deadline next_check() const {
-    if (!is_alive_) return Deadline::in(family_check_ms);
-    return around_.parent != 0 ? Deadline::in(parent_check_ms) : Deadline();
+    if (!is_alive_) return Deadline::in(tree_check_ms);
+    return inputs_.parent != 0 ? Deadline::in(parent_check_ms) : Deadline();
   }
 
   void reap() {
     int status = 0;
     if (!is_alive_ || waitpid(command_, &status, WNOHANG | WUNTRACED) != command_) return;
     if (WIFSTOPPED(status)) {
-      if (timetable_.is_running()) mirror_stop(WSTOPSIG(status));
+      if (schedule_.is_running()) mirror_stop(WSTOPSIG(status));
       return;
     }
     is_alive_ = false;
     ending_.wait_status = status;
-    timetable_.command_ended();
+    schedule_.command_ended();
   }
 
   /// What a terminal sends goes to the whole group, as it would have without us.
@@ -83,7 +83,7 @@ class Vigil {
   }
 
   void mirror_stop(int number) const {
-    Terminal& terminal = around_.terminal;
+    Terminal& terminal = inputs_.terminal;
     const bool wants_terminal = terminal && (number == SIGTTIN || number == SIGTTOU);
     if (!wants_terminal || !terminal.lend()) {
       const bool had_terminal = terminal.take_back();
@@ -99,17 +99,17 @@ class Vigil {
 
   const protocol::Plan& plan_;
   pid_t command_;
-  const Surroundings& around_;
-  Family family_;
+  const FrontInputs& inputs_;
+  ProcessTree tree_;
   bool is_alive_ = true;
   protocol::Ending ending_{.wait_status = SIGKILL};
-  Timetable timetable_{plan_, ending_, [this] { return family_.send(SIGTERM); }};
+  TerminationSchedule schedule_{plan_, ending_, [this] { return tree_.send(SIGTERM); }};
 };
 
 }  // namespace
 
-protocol::Ending keep_vigil(const protocol::Plan& plan, pid_t command, const Surroundings& surroundings) {
-  return Vigil(plan, command, surroundings).run();
+protocol::Ending supervise_command(const protocol::Plan& plan, pid_t command, const FrontInputs& inputs) {
+  return Front(plan, command, inputs).run();
 }
 
 }  // namespace cordon::launcher

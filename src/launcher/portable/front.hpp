@@ -6,21 +6,21 @@
 
 #include "launcher/portable/signals.hpp"
 #include "launcher/portable/terminal.hpp"
-#include "launcher/posix/tap.hpp"
+#include "launcher/posix/supervision.hpp"
 #include "launcher/protocol/status.hpp"
 
 namespace cordon::launcher {
 
-struct Surroundings {
+struct FrontInputs {
   const SignalCatcher& signals;
   Terminal& terminal;
-  std::vector<Tap> taps;
+  std::vector<CapturedStream> captured;
   /// The command is ended once this is no longer our parent. 0: never.
   pid_t parent = 0;
 };
 
-/// Stands in for `command`, a child that leads its process group, until it and its family have gone.
-[[nodiscard]] protocol::Ending keep_vigil(const protocol::Plan& plan, pid_t command,
-                                          const Surroundings& surroundings);
+/// Follows `command`, a child that leads its process group, until it and its descendants have gone.
+[[nodiscard]] protocol::Ending supervise_command(const protocol::Plan& plan, pid_t command,
+                                                 const FrontInputs& inputs);
 
 }  // namespace cordon::launcher

@@ -1,4 +1,4 @@
-#include "execution/sandbox/system.hpp"
+#include "execution/sandbox/native_backends.hpp"
 
 #include "base/files.hpp"
 
@@ -24,7 +24,7 @@ std::string fix_for_namespaces() {
 
 }  // namespace
 
-std::vector<protocol::Backend> system_chain() {
+std::vector<protocol::Backend> native_chain() {
   return {protocol::Backend::namespaces, protocol::Backend::bwrap, protocol::Backend::landlock};
 }
 

@@ -8,9 +8,9 @@ namespace cordon::launcher {
 
 /// The command's process group, and the descendants of its members. POSIX has no way to find a process that
 /// has left the group and lost its parent.
-class Family {
+class ProcessTree {
  public:
-  explicit Family(pid_t group) : group_(group) {}
+  explicit ProcessTree(pid_t group) : group_(group) {}
 
   /// Returns how many processes it found.
   int send(int signal);

@@ -1,4 +1,4 @@
-#include "launcher/posix/standby.hpp"
+#include "launcher/posix/supervision.hpp"
 
 #include <unistd.h>
 
@@ -9,8 +9,8 @@
 
 namespace cordon::launcher {
 
-Result<std::vector<std::string>> await_briefing() {
-  const base::Descriptor source(protocol::briefing_descriptor);
+Result<std::vector<std::string>> await_request() {
+  const base::Descriptor source(protocol::request_descriptor);
   for (std::string bytes; base::read_some(source.get(), bytes);) {
     const std::optional<protocol::Record> words = protocol::take_record(bytes);
     if (!words) continue;
