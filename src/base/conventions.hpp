@@ -42,4 +42,7 @@ template <class Patterns>
 /// What `main` was given after the program's name.
 [[nodiscard]] std::vector<std::string> program_arguments(int argc, char** argv);
 
+/// The temp directories that the host's programs share whatever TMPDIR says, as resolved paths.
+[[nodiscard]] std::vector<std::string> host_temp_directories();
+
 }  // namespace cordon::base

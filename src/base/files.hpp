@@ -28,4 +28,7 @@ namespace cordon::base {
 /// False if making a name there is sure to fail.
 [[nodiscard]] bool can_create_in(const std::string& directory);
 
+/// 128 bits that cannot be guessed, in hexadecimal.
+[[nodiscard]] std::string random_name();
+
 }  // namespace cordon::base

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/text.hpp"
 
 namespace cordon::base {
 
@@ -53,8 +54,6 @@ class Process {
   Descriptor job_;
 };
 
-/// A null-terminated view of `strings`, for the exec family.
-[[nodiscard]] std::vector<char*> c_strings(const std::vector<std::string>& strings);
 [[nodiscard]] ExitStatus decode_wait_status(int status);
 [[nodiscard]] int encode_wait_status(const ExitStatus& status);
 /// Such as "SIGTERM".

@@ -5,14 +5,6 @@
 namespace cordon::base {
 namespace {
 
-char32_t code_point(std::string_view sequence) {
-  const auto lead = static_cast<unsigned char>(sequence[0]);
-  if (sequence.size() == 1) return lead;
-  char32_t value = lead & (0xffU >> (sequence.size() + 1));
-  for (const char byte : sequence.substr(1)) value = value << 6 | (byte & 0x3f);
-  return value;
-}
-
 bool can_mislead(char32_t c) {
   return c < 0x20 || (c >= 0x7f && c <= 0x9f) || c == 0xad || c == 0x61c || (c >= 0x200b && c <= 0x200f) ||
          (c >= 0x2028 && c <= 0x202e) || (c >= 0x2060 && c <= 0x206f) || c == 0xfeff ||
@@ -71,6 +63,14 @@ std::string ascii_lower(std::string_view text) {
   return out;
 }
 
+char32_t code_point(std::string_view sequence) {
+  const auto lead = static_cast<unsigned char>(sequence[0]);
+  if (sequence.size() == 1) return lead;
+  char32_t value = lead & (0xffU >> (sequence.size() + 1));
+  for (const char byte : sequence.substr(1)) value = value << 6 | (byte & 0x3f);
+  return value;
+}
+
 std::size_t utf8_sequence_length(std::string_view text) {
   if (text.empty()) return 0;
   const auto lead = static_cast<unsigned char>(text[0]);
@@ -88,20 +88,6 @@ std::size_t utf8_sequence_length(std::string_view text) {
 bool is_utf8(std::string_view text) {
   while (const std::size_t length = utf8_sequence_length(text)) text.remove_prefix(length);
   return text.empty();
-}
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string out;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < 3; ++i) {
-      bits = bits << 8 | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
-    }
-    for (std::size_t i = 0; i < 4; ++i) out += i <= group.size() ? alphabet[bits >> (18 - 6 * i) & 63] : '=';
-  }
-  return out;
 }
 
 std::string inert(std::string_view text) {
@@ -129,6 +115,14 @@ std::string shell_word(std::string_view text) {
   if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) return std::string(text);
   if (inert(text) == text) return concat("'", replace_each(text, '\'', "'\\''"), "'");
   return concat("$'", inert(replace_each(replace_each(text, '\\', "\\\\"), '\'', "\\'")), "'");
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 }  // namespace cordon::base

@@ -25,9 +25,9 @@ template <class... Parts>
 
 /// The length of the well-formed UTF-8 sequence that starts `text`, or 0.
 [[nodiscard]] std::size_t utf8_sequence_length(std::string_view text);
+/// Takes one well-formed sequence.
+[[nodiscard]] char32_t code_point(std::string_view sequence);
 [[nodiscard]] bool is_utf8(std::string_view text);
-[[nodiscard]] std::string base64(std::string_view bytes);
-
 /// One line that a terminal cannot act on: controls, invisible and reordering characters, and invalid bytes
 /// become escapes.
 [[nodiscard]] std::string inert(std::string_view text);
@@ -35,6 +35,9 @@ template <class... Parts>
 [[nodiscard]] std::string quote(std::string_view text);
 /// An inert word that bash reads back as exactly `text`.
 [[nodiscard]] std::string shell_word(std::string_view text);
+
+/// A null-terminated view of `strings`, for the exec family.
+[[nodiscard]] std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
 template <class Number>
 [[nodiscard]] std::optional<Number> parse_number(std::string_view text, int base = 10) {

@@ -1,9 +1,9 @@
 #include "policy/git_layout.hpp"
 
+#include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "base/temp_directories.hpp"
 #include "base/text.hpp"
 
 namespace cordon::policy {

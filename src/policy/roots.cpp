@@ -1,9 +1,9 @@
 #include "policy/roots.hpp"
 
+#include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/result.hpp"
-#include "base/temp_directories.hpp"
 #include "base/text.hpp"
 #include "policy/caches.hpp"
 #include "policy/git_layout.hpp"

@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <cstring>
 
 #include "base/conventions.hpp"
 #include "base/descriptor.hpp"
+#include "base/environment.hpp"
 #include "base/process.hpp"
 #include "base/result.hpp"
-#include "base/temp_directories.hpp"
 
 namespace cordon::base {
 
@@ -40,6 +41,16 @@ void respell(std::string& /*path*/) {}
 
 std::vector<std::string> host_temp_directories() {
   return {"/tmp"};
+}
+
+Result<std::string> own_executable() {
+  static const Result<std::string> known = []() -> Result<std::string> {
+    std::array<char, PATH_MAX> path;
+    const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
+    if (length <= 0) return system_failure("find this program through", "/proc/self/exe");
+    return std::string(path.data(), length);
+  }();
+  return known;
 }
 
 }  // namespace cordon::base

@@ -14,7 +14,6 @@
 #include "base/path.hpp"
 #include "base/portable/seatbelt_program.hpp"
 #include "base/result.hpp"
-#include "base/temp_directories.hpp"
 #include "base/text.hpp"
 
 namespace cordon::base {

@@ -4,7 +4,6 @@
 #include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/portable/seatbelt_program.hpp"
-#include "base/temp_directories.hpp"
 
 extern "C" char** environ;
 

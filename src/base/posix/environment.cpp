@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "base/conventions.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/posix/system.hpp"
@@ -56,6 +57,18 @@ Result<std::string> expand_home(std::string_view path) {
   const std::optional<std::string> home = home_directory();
   if (!home) return fail(codes::usage, concat("cannot expand ", quote(path), ": HOME is not set"));
   return concat(*home, path.substr(1));
+}
+
+std::vector<std::string> system_program_directories() {
+  return {"/usr/local/bin", "/usr/bin", "/bin"};
+}
+
+std::string neutral_directory() {
+  return "/";
+}
+
+std::vector<std::string> program_arguments(int argc, char** argv) {
+  return {argv + 1, argv + argc};
 }
 
 }  // namespace cordon::base

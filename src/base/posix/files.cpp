@@ -2,10 +2,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <system_error>
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
@@ -109,6 +113,19 @@ bool is_executable_file(const std::string& path) {
 
 bool can_enter_directory(const std::string& path) {
   return is_accessible(path, S_IFDIR);
+}
+
+bool can_create_in(const std::string& directory) {
+  return can_enter_directory(directory) && access(directory.c_str(), W_OK) == 0;
+}
+
+std::string random_name() {
+  std::array<unsigned char, 32> bytes{};
+  if (getentropy(bytes.data(), bytes.size()) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot get random bytes");
+  std::string name;
+  for (const unsigned char byte : bytes) name += "0123456789abcdef"[byte & 15];
+  return name;
 }
 
 }  // namespace cordon::base

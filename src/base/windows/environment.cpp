@@ -80,4 +80,8 @@ Result<std::string> own_executable() {
   return resolved ? resolved->path : path;
 }
 
+std::vector<std::string> host_temp_directories() {
+  return {};
+}
+
 }  // namespace cordon::base

@@ -1,5 +1,7 @@
 #include "base/files.hpp"
 
+#include <stdexcept>
+
 #include "base/text.hpp"
 #include "base/windows/file.hpp"
 #include "base/windows/relative.hpp"
@@ -93,6 +95,17 @@ bool is_executable_file(const std::string& path) {
 
 bool can_enter_directory(const std::string& path) {
   return kind_of(child_of(path, ".")) == FileKind::directory;
+}
+
+// Only trying tells what an access list allows.
+bool can_create_in(const std::string& directory) {
+  return can_enter_directory(directory);
+}
+
+std::string random_name() {
+  Result<std::string> name = win::random_text();
+  if (!name) throw std::runtime_error(name.error().message);
+  return *std::move(name);
 }
 
 }  // namespace cordon::base

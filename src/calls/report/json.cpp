@@ -1,5 +1,6 @@
 #include "calls/report/json.hpp"
 
+#include "base/encoding.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"

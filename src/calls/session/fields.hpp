@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/encoding.hpp"
 #include "calls/report/json.hpp"
-#include "calls/session/base64.hpp"
 #include "cordon/policy.hpp"
 
 // Members that several records share. The readers throw on a missing member or a wrong value.
@@ -38,7 +38,8 @@ inline std::string read_text(const Json& object, const std::string& key) {
 /// The inverse of `report::set_bytes`.
 inline std::string read_bytes(const Json& object, const std::string& key) {
   const std::string exact = key + "_base64";
-  return object.contains(exact) ? from_base64(read_text(object, exact)).value() : read_text(object, key);
+  return object.contains(exact) ? base::from_base64(read_text(object, exact)).value()
+                                : read_text(object, key);
 }
 
 inline Widening read_widening(const Json& object) {
@@ -47,7 +48,7 @@ inline Widening read_widening(const Json& object) {
   for (const auto& [key, list] : widening_lists) {
     if (const std::string exact = std::string(key) + "_base64"; object.contains(exact)) {
       for (const Json& entry : object.at(exact)) {
-        (widening.*list).push_back(from_base64(entry.get<std::string>()).value());
+        (widening.*list).push_back(base::from_base64(entry.get<std::string>()).value());
       }
     } else if (object.contains(key)) {
       for (const Json& entry : object.at(key)) (widening.*list).push_back(entry.get<std::string>());

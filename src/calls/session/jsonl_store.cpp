@@ -1,6 +1,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
@@ -41,7 +42,7 @@ class LineReader {
     unfinished_ = end == std::string::npos && read_ == size_;
     std::string_view line = std::string_view(buffer_).substr(used_, end - used_);
     used_ = std::min(used_ + line.size() + 1, buffer_.size());
-    if (line_start_ == 0 && line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+    if (line_start_ == 0 && line.starts_with(base::utf8_mark)) line.remove_prefix(base::utf8_mark.size());
     if (line.ends_with('\r')) line.remove_suffix(1);
     return line;
   }

@@ -136,9 +136,9 @@ Result<FileChange> FileEditor::edit(FileFence& fence, std::string_view path, con
   if (contents.size() > max_edit_bytes) return too_large(target, max_edit_bytes);
   CORDON_TRY(check_unchanged(target, contents));
 
-  files::Decoded decoded = CORDON_TRY(about(target, files::decode(std::move(contents))));
+  base::SavedText decoded = CORDON_TRY(about(target, files::decode(std::move(contents))));
   const std::size_t count = CORDON_TRY(about(target, files::replace_in(decoded.text, replacement)));
-  contents = files::encode(decoded);
+  contents = decoded.encode();
   if (contents.size() > max_edit_bytes) return too_large(target, max_edit_bytes);
   CORDON_TRY(store(fence, entry, contents));
   seen_[target] = digest(contents);

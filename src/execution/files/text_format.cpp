@@ -4,30 +4,9 @@
 #include <optional>
 
 #include "base/text.hpp"
-#include "base/utf16.hpp"
 
 namespace cordon::files {
 namespace {
-
-constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
-constexpr std::string_view little_mark = "\xff\xfe";
-constexpr std::string_view big_mark = "\xfe\xff";
-
-std::string to_utf16(std::string_view text, bool big) {
-  std::string bytes(big ? big_mark : little_mark);
-  const auto append_unit = [&](char32_t unit) {
-    bytes += {static_cast<char>(big ? unit >> 8 : unit), static_cast<char>(big ? unit : unit >> 8)};
-  };
-  while (!text.empty()) {
-    const std::size_t length = base::utf8_sequence_length(text);
-    char32_t c = length == 0 ? 0xfffd : static_cast<std::uint8_t>(text[0]) & (0xffU >> length);
-    for (std::size_t i = 1; i < length; ++i) c = c << 6 | (text[i] & 0x3f);
-    if (c >= 0x10000) append_unit(0xd800 | (c - 0x10000) >> 10);
-    append_unit(c >= 0x10000 ? 0xdc00 | (c & 0x3ff) : c);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return bytes;
-}
 
 bool is_crlf_at(std::string_view text, std::size_t at) {
   return text.substr(at, 2) == "\r\n";
@@ -44,30 +23,12 @@ std::string with_endings(std::string_view text, std::string_view ending) {
 
 }  // namespace
 
-Result<Decoded> decode(std::string bytes) {
-  Decoded decoded;
-  std::optional<std::string> text;
-  if (const bool big = bytes.starts_with(big_mark); big || bytes.starts_with(little_mark)) {
-    decoded.encoding = big ? Encoding::utf16_big : Encoding::utf16_little;
-    text = base::from_utf16(std::string_view(bytes).substr(2), big);
-  } else {
-    if (bytes.starts_with(utf8_mark)) {
-      decoded.encoding = Encoding::utf8_with_mark;
-      bytes.erase(0, utf8_mark.size());
-    }
-    text = std::move(bytes);
-  }
+Result<base::SavedText> decode(std::string bytes) {
+  std::optional<base::SavedText> saved = base::SavedText::decode(std::move(bytes));
   // A stray NUL far into a log does not make it binary.
-  if (!text || std::string_view(*text).substr(0, 8192).contains('\0'))
+  if (!saved || std::string_view(saved->text).substr(0, 8192).contains('\0'))
     return fail(codes::fs_not_text, "it holds binary data, not text");
-  decoded.text = *std::move(text);
-  return decoded;
-}
-
-std::string encode(const Decoded& decoded) {
-  if (decoded.encoding == Encoding::bytes) return decoded.text;
-  if (decoded.encoding == Encoding::utf8_with_mark) return base::concat(utf8_mark, decoded.text);
-  return to_utf16(decoded.text, decoded.encoding == Encoding::utf16_big);
+  return *std::move(saved);
 }
 
 Result<std::size_t> replace_in(std::string& text, const Replacement& replacement) {

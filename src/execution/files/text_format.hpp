@@ -4,21 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "base/encoding.hpp"
 #include "cordon/files.hpp"
 
 namespace cordon::files {
 
-/// `bytes` is UTF-8 without a mark, or any other encoding that extends ASCII.
-enum class Encoding { bytes, utf8_with_mark, utf16_little, utf16_big };
-
-struct Decoded {
-  Encoding encoding = Encoding::bytes;
-  std::string text;
-};
-
-/// FS_NOT_TEXT for binary data. `encode` gives back exactly the same bytes.
-[[nodiscard]] Result<Decoded> decode(std::string bytes);
-[[nodiscard]] std::string encode(const Decoded& decoded);
+/// FS_NOT_TEXT for binary data.
+[[nodiscard]] Result<base::SavedText> decode(std::string bytes);
 
 /// Returns how many places it changed. LF and CRLF match each other, and new lines get the ending of the line
 /// in which the match starts.

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/encoding.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/proxy/failure.hpp"

@@ -1,9 +1,9 @@
 #include "execution/sandbox/planning.hpp"
 
+#include "base/conventions.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
-#include "base/temp_directories.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/access_lists.hpp"
 #include "execution/sandbox/native_backends.hpp"

@@ -2,7 +2,6 @@
 #include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
-#include "base/temp_directories.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/launcher_process.hpp"
 #include "execution/sandbox/native_backends.hpp"

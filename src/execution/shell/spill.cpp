@@ -1,8 +1,8 @@
 #include "execution/shell/spill.hpp"
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
-#include "execution/files/random_name.hpp"
 #include "execution/shell/system.hpp"
 
 namespace cordon::shell {
@@ -12,7 +12,7 @@ SpillDirectory::SpillDirectory() : temp_area_(temp_area()) {}
 Result<> SpillDirectory::make_in(const std::string& area) {
   parent_ = CORDON_TRY(files::Directory::open(area));
   directory_ =
-      CORDON_TRY(parent_->make_directory("cordon-output-" + files::random_name().substr(0, 16), 0700));
+      CORDON_TRY(parent_->make_directory("cordon-output-" + base::random_name().substr(0, 16), 0700));
   return {};
 }
 
@@ -28,7 +28,7 @@ Result<SpillFile> SpillDirectory::create() {
   const std::scoped_lock lock(mutex_);
   if (directory_ && !directory_->is_in_place()) discard();
   if (!directory_ && !make_in(temp_area_)) CORDON_TRY(make_in(system_temp_area()));
-  const std::string name = files::random_name().substr(0, 8) + ".log";
+  const std::string name = base::random_name().substr(0, 8) + ".log";
   SpillFile file{CORDON_TRY(directory_->create_file(name, 0600)), base::child_of(directory_->path(), name)};
   names_.push_back(name);
   if (names_.size() > max_files) {

@@ -1,6 +1,6 @@
 #include "frontends/acp/editor.hpp"
 
-#include "execution/files/random_name.hpp"
+#include "base/files.hpp"
 #include "frontends/acp/envelope.hpp"
 
 namespace cordon::acp {
@@ -52,7 +52,7 @@ Answer answer_in(const rpc::Message& response) {
 }  // namespace
 
 Editor::Editor(std::function<void(std::string_view)> write)
-    : write_(std::move(write)), id_prefix_("cordon-" + files::random_name().substr(0, 8) + "-") {}
+    : write_(std::move(write)), id_prefix_("cordon-" + base::random_name().substr(0, 8) + "-") {}
 
 void Editor::send(std::string_view line) {
   const std::scoped_lock lock(writing_);
@@ -78,7 +78,7 @@ Asking Editor::asking_in(std::string session) {
 Answer Editor::ask(const std::string& session, const Escalation& escalation, const std::stop_token& stop) {
   // An agent that could guess this could get a yes to its own question taken for a yes to this one, or change
   // what the person is shown.
-  const std::string id = id_prefix_ + files::random_name();
+  const std::string id = id_prefix_ + base::random_name();
   std::unique_lock lock(mutex_);
   const Question& question = questions_[id] = {session};
   lock.unlock();

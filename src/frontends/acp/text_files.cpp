@@ -41,7 +41,7 @@ Result<std::string> in_present_encoding(const std::string& path, const std::stri
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
   if (base::kind_of(path) != base::FileKind::regular) return content;
-  const Result<files::Decoded> present = files::decode(base::read_file(path, max_edit_bytes).value_or(""));
+  const Result<base::SavedText> present = files::decode(base::read_file(path, max_edit_bytes).value_or(""));
   if (!present) return content;
   if (!base::is_utf8(present->text) && content.contains(replacement_character)) {
     return fail(codes::fs_not_text, base::quote(path) +
@@ -49,8 +49,9 @@ Result<std::string> in_present_encoding(const std::string& path, const std::stri
                                         "change it with a command");
   }
   const bool has_two_marks =
-      present->encoding != files::Encoding::bytes && content.starts_with(byte_order_mark);
-  return files::encode({present->encoding, content.substr(has_two_marks ? byte_order_mark.size() : 0)});
+      present->encoding != base::SavedText::Encoding::bytes && content.starts_with(byte_order_mark);
+  return base::SavedText{present->encoding, content.substr(has_two_marks ? byte_order_mark.size() : 0)}
+      .encode();
 }
 
 std::string shown_contents(const std::string& content) {

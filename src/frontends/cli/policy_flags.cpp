@@ -1,9 +1,9 @@
 #include "frontends/cli/policy_flags.hpp"
 
+#include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
-#include "base/temp_directories.hpp"
 #include "base/text.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "policy/config/policy_overlay.hpp"

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
-#include "execution/files/random_name.hpp"
 #include "frontends/mcp/protocol.hpp"
 #include "frontends/mcp/workers.hpp"
 
@@ -176,7 +176,7 @@ class Server::Connection {
 
   Answer ask(const std::shared_ptr<Exchange>& exchange, const Question& question,
              const std::stop_token& stop) {
-    const std::string token = files::random_name();
+    const std::string token = base::random_name();
     std::unique_lock lock(mutex_);
     // Each open question holds a worker, and a client may never come back to one.
     const bool has_room = by_question_.size() + by_state_.size() < service_.max_calls_at_once / 2;

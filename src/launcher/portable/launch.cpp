@@ -7,12 +7,12 @@
 
 #include <tuple>
 
+#include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/portable/seatbelt_program.hpp"
 #include "base/result.hpp"
-#include "base/temp_directories.hpp"
 #include "base/text.hpp"
 #include "launcher/portable/front.hpp"
 #include "launcher/portable/process_tree.hpp"

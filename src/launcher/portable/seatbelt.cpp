@@ -6,12 +6,12 @@
 
 #include <tuple>
 
+#include "base/conventions.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/portable/seatbelt_program.hpp"
 #include "base/process.hpp"
 #include "base/result.hpp"
-#include "base/temp_directories.hpp"
 #include "base/text.hpp"
 #include "launcher/portable/start_handshake.hpp"
 #include "launcher/protocol/seatbelt_profile.hpp"

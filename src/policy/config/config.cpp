@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "base/conventions.hpp"
+#include "base/encoding.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -10,7 +11,6 @@
 #include "base/text.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "policy/caches.hpp"
-#include "policy/config/encoding.hpp"
 #include "policy/config/policy_overlay.hpp"
 #include "policy/config/presets.hpp"
 #include "policy/config/sessions.hpp"
@@ -93,7 +93,8 @@ std::string usual_state_directory() {
 Result<> read_config_file(Config& config) {
   Result<std::string> text = base::read_file(config.path, max_config_bytes);
   if (!text) return fail(codes::config_invalid, "config: " + text.error().message);
-  return read_config(config::to_utf8(*std::move(text)), config);
+  const std::optional<base::SavedText> saved = base::SavedText::decode(*text);
+  return read_config(saved ? saved->text : *text, config);
 }
 
 /// The files that govern other runs, whichever one this run reads.

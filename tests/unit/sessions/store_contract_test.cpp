@@ -2,8 +2,8 @@
 #include <set>
 #include <thread>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "calls/session/base64.hpp"
 #include "calls/session/store.hpp"
 #include "unit/sessions/world.hpp"
 
@@ -252,9 +252,9 @@ TEST(Narrowing, MayOnlyNarrow) {
 TEST(Base64, ReadsBackAnyBytesAndNothingElse) {
   std::mt19937 random(1);
   for (std::string bytes; bytes.size() < 100; bytes += static_cast<char>(random())) {
-    EXPECT_EQ(session::from_base64(base::base64(bytes)), bytes);
+    EXPECT_EQ(base::from_base64(base::base64(bytes)), bytes);
   }
-  for (const char* text : {"A", "QQ", "QQ=x", "Q!=="}) EXPECT_FALSE(session::from_base64(text)) << text;
+  for (const char* text : {"A", "QQ", "QQ=x", "Q!=="}) EXPECT_FALSE(base::from_base64(text)) << text;
 }
 
 }  // namespace

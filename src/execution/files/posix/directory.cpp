@@ -6,11 +6,11 @@
 
 #include <cstdio>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/files.hpp"
-#include "execution/files/random_name.hpp"
 #include "execution/files/system.hpp"
 
 namespace cordon::files {
@@ -136,7 +136,7 @@ Result<bool> Directory::replace(const std::string& name, std::string_view bytes,
                                 const std::optional<OpenFile>& previous) const {
   const std::string path = base::child_of(path_, name);
   const int here = descriptor_.get();
-  const std::string draft_name = ".cordon-" + random_name();
+  const std::string draft_name = ".cordon-" + base::random_name();
   const base::Descriptor file(
       openat(here, draft_name.c_str(), O_WRONLY | O_CREAT | O_EXCL | file_flags, previous ? 0600 : 0666));
   if (!file && previous && (errno == EACCES || errno == EROFS)) return false;
