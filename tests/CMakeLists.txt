@@ -34,3 +34,7 @@ endforeach()
 foreach(source attempt_all.cpp posix/cases.cpp linux/cases.cpp)
   target_sources(helper-attempt PRIVATE ${PROJECT_SOURCE_DIR}/src/execution/verify/${source})
 endforeach()
+
+# The C API as a program, for the table of front ends. It is instrumented, as the library is.
+add_executable(helper-c_api drivers/c_api.c)
+target_link_libraries(helper-c_api PRIVATE cordon::cordon)

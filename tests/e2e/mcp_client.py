@@ -29,6 +29,18 @@ def waiting_launchers(box):
     return list(filter(is_one, box.processes()))
 
 
+class NotStarted(Exception):
+    """cordon refused its settings. The argument is its message."""
+
+
+def announced_session(server):
+    line = server.stderr.readline()
+    if line.startswith("cordon: session "):
+        return line.split()[-1]
+    assert server.wait(PATIENCE) == 125, line
+    raise NotStarted(line + server.stderr.read())
+
+
 class Result(dict):
     """A tool's structured result, with the rest as attributes."""
 
@@ -66,15 +78,13 @@ class Lines:
 
 
 class Client(Lines):
-    def __init__(self, box, *flags, can_ask=True, wrapper=(), **options):
+    def __init__(self, box, *flags, can_ask=True, version="2025-11-25", wrapper=(), **options):
         backend = ["--backend", box.backend] if box.backend else []
         super().__init__(box.start(*wrapper, box.program, "mcp", *backend, *flags, stdin=subprocess.PIPE, **options))
         self.box = box
         self._ids = itertools.count(1)
-        announced = self.process.stderr.readline()
-        assert announced.startswith("cordon: session "), announced
-        self.session = announced.split()[-1]
-        self.introduction = self.request("initialize", protocolVersion="2025-11-25",
+        self.session = announced_session(self.process)
+        self.introduction = self.request("initialize", protocolVersion=version,
                                          capabilities={"elicitation": {}} if can_ask else {})["result"]
 
     def is_idle(self):
