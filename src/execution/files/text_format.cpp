@@ -1,6 +1,8 @@
 #include "execution/files/text_format.hpp"
 
 #include <cstdint>
+#include <cstring>
+#include <functional>
 #include <optional>
 
 #include "base/text.hpp"
@@ -21,6 +23,21 @@ std::string with_endings(std::string_view text, std::string_view ending) {
   return out;
 }
 
+/// `std::string::find` takes time with the product of the two lengths on repetitive text.
+std::size_t find_linearly(std::string_view text, std::string_view wanted, std::size_t from) {
+  const char* const begin = std::to_address(text.begin());
+#ifdef __linux__
+  const auto* const found = static_cast<const char*>(
+      memmem(begin + from, text.size() - from, std::to_address(wanted.begin()), wanted.size()));
+  return found == nullptr ? std::string::npos : found - begin;
+#else
+  // Elsewhere memmem is absent or naive.
+  const char* const end = begin + text.size();
+  const char* const found = std::boyer_moore_searcher(wanted.begin(), wanted.end())(begin + from, end).first;
+  return found == end ? std::string::npos : found - begin;
+#endif
+}
+
 }  // namespace
 
 Result<base::SavedText> decode(std::string bytes) {
@@ -39,10 +56,10 @@ Result<std::size_t> replace_in(std::string& text, const Replacement& replacement
   if (wanted == new_lf) return fail(codes::usage, "the old and the new text are the same");
 
   const std::string plain = with_endings(text, "\n");
-  std::size_t match = plain.find(wanted);
+  std::size_t match = find_linearly(plain, wanted, 0);
   if (match == std::string::npos)
     return fail(codes::fs_no_match, "the text to replace does not occur; it must match exactly, spaces too");
-  if (!replacement.everywhere && plain.find(wanted, match + 1) != std::string::npos) {
+  if (!replacement.everywhere && find_linearly(plain, wanted, match + 1) != std::string::npos) {
     return fail(codes::fs_ambiguous_match,
                 "the text to replace occurs more than once; give more of its surroundings, or replace all");
   }
@@ -57,7 +74,7 @@ Result<std::size_t> replace_in(std::string& text, const Replacement& replacement
   std::size_t newline = text.find('\n');
   std::string changed;
   std::size_t count = 0;
-  for (; match != std::string::npos; match = plain.find(wanted, in_plain), ++count) {
+  for (; match != std::string::npos; match = find_linearly(plain, wanted, in_plain), ++count) {
     const std::size_t kept_from = in_text;
     advance_to(match);
     changed.append(text, kept_from, in_text - kept_from);

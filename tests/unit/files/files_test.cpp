@@ -197,6 +197,15 @@ TEST_F(Files, EditsNeedOneExactMatch) {
   EXPECT_EQ(edit("absent/f", {"a", "b"}), codes::fs_not_found);
 }
 
+TEST_F(Files, ALongNearMatchAmongRepeatsIsToldFromAMatch) {
+  const std::string repeats(15 << 20, 'a');
+  const std::string half(50'000, 'a');
+  const std::string wanted = half + "b" + half;
+  EXPECT_EQ(edited(repeats, {wanted, "x"}), codes::fs_no_match);
+  EXPECT_TRUE(edited(repeats + wanted, {wanted, "x"}) == repeats + "x");
+  EXPECT_EQ(edited(wanted + "b" + half, {wanted, "x"}), codes::fs_ambiguous_match);
+}
+
 TEST_F(Files, AFileThatChangedSinceItWasReadIsRefused) {
   const std::string path = scratch.file("ws/f", "one two");
   ASSERT_TRUE(read("f"));
