@@ -259,6 +259,24 @@ def test_the_connection_limit(box, origin):
     wait_until(lambda: proxy.curl("http", origin.url).stdout == "hello")
 
 
+@pytest.mark.parametrize("way", ["connect", "http"])
+def test_clients_that_left_a_silent_server_give_way_to_new_ones(box, origin, way):
+    done = threading.Event()
+    with TcpServer(lambda _: done.wait()) as silent:
+        proxy = Proxy(box, silent.address, origin.address)
+        staying = proxy.tunnel(origin)
+        for _ in range(600):
+            with proxy.tunnel(silent) if way == "connect" else proxy.connect() as client:
+                client.sendall(f"GET http://{silent.address}/ HTTP/1.1\r\n\r\n".encode())
+        wait_until(lambda: silent.connections >= 511)
+        assert proxy.curl(way, origin.url).stdout == "hello"
+        wait_until(lambda: len(os.listdir(f"/proc/{proxy.process.pid}/task")) <= 514, "their threads to end")
+        with staying:
+            staying.sendall(b"GET / HTTP/1.1\r\nConnection: close\r\n\r\n")
+            assert read_to_end(staying).endswith(b"hello")
+        done.set()
+
+
 @pytest.mark.parametrize("way, variable", [("http", "http_proxy"), ("connect", "HTTPS_PROXY"), ("socks", "all_proxy")])
 @pytest.mark.parametrize("scheme", ["http", "socks5h"])
 def test_an_upstream_proxy_carries_what_is_allowed(box, origin, way, variable, scheme):

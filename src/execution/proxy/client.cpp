@@ -14,7 +14,7 @@ constexpr std::chrono::seconds parting{2};
 
 class Client {
  public:
-  Client(const Settings& settings, Socket socket) : settings_(settings), socket_(std::move(socket)) {}
+  Client(const Settings& settings, Socket& socket) : settings_(settings), socket_(socket) {}
 
   void serve() {
     const Result<> served = dispatch();
@@ -72,7 +72,7 @@ class Client {
   }
 
   const Settings& settings_;
-  Socket socket_;
+  Socket& socket_;
   Deadline request_deadline_ = Clock::now() + settings_.limits.request;
   /// Null while the client's protocol has no place for an error.
   std::string (*word_error_)(const Error&) = nullptr;
@@ -80,8 +80,8 @@ class Client {
 
 }  // namespace
 
-void serve_client(const Settings& settings, Socket client) {
-  Client(settings, std::move(client)).serve();
+void serve_client(const Settings& settings, Socket& client) {
+  Client(settings, client).serve();
 }
 
 }  // namespace cordon::proxy

@@ -11,7 +11,7 @@
 namespace cordon::proxy {
 
 struct Limits {
-  int connections = 512;
+  std::size_t connections = 512;
   /// For a client to say where it wants to go.
   Clock::duration request = std::chrono::seconds(30);
   /// To resolve, to connect and to get through an upstream proxy.

@@ -59,7 +59,7 @@ class Gate : public testing::Test {
   std::string answer_to_silence_after(const std::string& request) {
     const Deadline deadline = Clock::now() + 20s;
     Socket client = dial({loopback}, port, deadline).value();
-    const std::jthread proxy(serve_client, std::cref(settings), Socket{accepted(), {}});
+    const std::jthread proxy([&](Socket socket) { serve_client(settings, socket); }, Socket{accepted(), {}});
     EXPECT_TRUE(client.send(request, deadline));
     EXPECT_EQ(client.fill(1 << 20, deadline).error().code, failure::unreachable);
     client.descriptor.reset();

@@ -12,6 +12,8 @@ namespace cordon::proxy {
 namespace {
 
 constexpr std::size_t buffer_size = std::size_t{256} << 10;
+// For a server to take more of what a client sent before it was cut off.
+constexpr std::chrono::seconds last_chance{2};
 
 // One direction. It reads only when it has nothing left to write, which is all the back-pressure needed.
 class Flow {
@@ -20,6 +22,7 @@ class Flow {
       : from_(from.descriptor.get()), to_(to.descriptor.get()), filter_(filter) {}
 
   [[nodiscard]] bool is_open() const { return open_; }
+  void close() { open_ = false; }
 
   [[nodiscard]] pollfd awaited() const {
     if (!open_) return {-1, 0, 0};
@@ -78,9 +81,15 @@ Result<> relay(Socket& client, Socket& server, const Filter& to_server, const Fi
   CORDON_TRY(up.queue(client.unread));
   CORDON_TRY(down.queue(server.unread));
   while (up.is_open() || down.is_open()) {
-    std::array watched{up.awaited(), down.awaited()};
+    // Asked for no event, the client still tells when it was reset or shut down.
+    std::array watched{up.awaited(), down.awaited(),
+                       pollfd{down.is_open() ? client.descriptor.get() : -1, 0, 0}};
     if (!wait_for(watched, Clock::now() + idle))
       return fail(failure::timed_out, "the connection was idle too long");
+    if (watched[2].revents != 0) {
+      down.close();
+      idle = last_chance;
+    }
     if (watched[0].revents != 0) CORDON_TRY(up.advance(down));
     if (watched[1].revents != 0 && down.is_open()) CORDON_TRY(down.advance(up));
   }

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <csignal>
 #include <mutex>
 #include <system_error>
@@ -19,6 +18,7 @@
 #include "execution/proxy/failure.hpp"
 #include "execution/proxy/http_messages.hpp"
 #include "execution/proxy/posix/nonblocking.hpp"
+#include "execution/proxy/posix/slots.hpp"
 #include "execution/proxy/resolver.hpp"
 
 namespace cordon::proxy {
@@ -84,29 +84,29 @@ class Server {
   }
 
   void admit(Socket client) {
-    if (clients_ >= settings_.limits.connections) {
+    const int number = client.descriptor.get();
+    if (!slots_.take(number)) {
       const Error busy{std::string(failure::busy),
                        base::concat("the proxy serves at most ", std::to_string(settings_.limits.connections),
                                     " connections at once")};
       std::ignore = client.send(error_response(busy), Clock::now());
       return;
     }
-    send_without_delay(client.descriptor.get());
-    ++clients_;
+    send_without_delay(number);
     try {
-      std::thread([this, client = std::move(client)]() mutable {
-        serve_client(settings_, std::move(client));
-        --clients_;
+      std::thread([this, number, client = std::move(client)]() mutable {
+        serve_client(settings_, client);
+        slots_.release(number);
       }).detach();
     } catch (const std::system_error&) {
       // Out of threads: this client is closed, and the others go on.
-      --clients_;
+      slots_.release(number);
     }
   }
 
   const Settings settings_;
   std::mutex report_mutex_;
-  std::atomic<int> clients_ = 0;
+  Slots slots_{settings_.limits.connections};
 };
 
 }  // namespace
