@@ -201,20 +201,54 @@ def test_a_damaged_or_newer_database_never_falls_back(box, damage, code):
     assert session.refusal()["code"] == code
 
 
-def test_a_full_disk_fails_the_call_before_it_runs(stored):
-    disk = stored.mkdir(stored.root / "disk")
-    if stored.bare("unshare", "-Urm", "mount", "-t", "tmpfs", "none", disk).returncode != 0:
+def on_a_small_disk(box, script):
+    """Runs shell code with the state on a disk of its own, which `fill` fills and `rm $disk/filler` frees."""
+    disk = box.mkdir(box.root / "disk")
+    if box.bare("unshare", "-Urm", "mount", "-t", "tmpfs", "none", disk).returncode != 0:
         pytest.skip("this machine lets no user mount a small filesystem")
-    done = stored.bare("unshare", "-Urm", "sh", "-ec", f"""
-        mount -t tmpfs -o size=1m none {disk}
+    return box.bare("unshare", "-Urm", "sh", "-ec", f"""
+        disk={disk}
+        mount -t tmpfs -o size=1m none $disk
+        fill() {{ cat /dev/zero >$disk/filler 2>/dev/null || true; }}
+        {script}""", env={"CORDON_STATE_DIR": str(disk / "state")})
+
+
+def test_sessions_can_be_read_on_a_full_disk_by_many_at_once(stored):
+    done = on_a_small_disk(stored, """
+        id=$(cordon session new --mode read-only)
+        read_all() { cordon session show $id --json && cordon session log $id && cordon session list; }
+        read_all >before
+        fill
+        for n in 1 2 3 4 5 6 7 8; do read_all >full-$n & done
+        wait""")
+    assert (done.returncode, done.stderr) == (0, "")
+    before = (stored.ws / "before").read_text()
+    assert "read-only" in before and [path.read_text() for path in stored.ws.glob("full-*")] == [before] * 8
+
+
+@pytest.mark.parametrize("change", ["new", "set $id --approval never", "remove $id"])
+def test_a_change_to_a_database_on_a_full_disk_names_the_cause_and_loses_nothing(box, change):
+    use_store(box, "sqlite")
+    done = on_a_small_disk(box, f"""
+        id=$(cordon session new --mode read-only)
+        cordon session list --json >before
+        fill
+        cordon session {change} || echo $?
+        rm $disk/filler
+        cordon session list --json | cmp before""")
+    assert succeeded(done) == "125\n" and "No space left on device" in done.stderr
+
+
+def test_a_full_disk_fails_the_call_before_it_runs(stored):
+    done = on_a_small_disk(stored, f"""
         id=$(cordon session new --mode danger-full-access)
-        cat /dev/zero >{disk}/filler || true
+        fill
         cordon run --json --session $id -- sh -c 'touch while-full' {"x" * 9000} || true
-        rm {disk}/filler
+        rm $disk/filler
         cordon run --session $id -- touch afterwards
-        cordon session log $id --json""", env={"CORDON_STATE_DIR": str(disk / "state")})
+        cordon session log $id --json""")
     failure, *events = map(json.loads, succeeded(done).splitlines())
-    assert failure["error"]["code"] == "IO_ERROR"
+    assert failure["error"]["code"] == "IO_ERROR" and "No space left on device" in failure["error"]["message"]
     assert [path.name for path in stored.ws.iterdir()] == ["afterwards"]
     assert [event["type"] for event in events] == ["sandbox/mode", "call/started", "call/ended"]
 

@@ -26,7 +26,7 @@ class Database {
   /// The file must exist.
   [[nodiscard]] static Result<Database> open(std::string path);
 
-  /// One statement.
+  /// One statement. Reading works on a full disk too.
   [[nodiscard]] Result<std::vector<Row>> query(const char* sql,
                                                std::initializer_list<Parameter> parameters = {});
   /// Any number of statements.
@@ -41,6 +41,11 @@ class Database {
   Database(std::string path, Connection connection)
       : path_(std::move(path)), connection_(std::move(connection)) {}
   [[nodiscard]] std::unexpected<Error> failure() const;
+  [[nodiscard]] Result<std::vector<Row>> run(const char* sql, std::initializer_list<Parameter> parameters);
+  /// Whether the last statement failed to set up the index of the write-ahead log.
+  [[nodiscard]] bool has_no_index() const;
+  /// Lets go of the lock that a connection keeps after that failure.
+  [[nodiscard]] Result<> reconnect();
 
   std::string path_;
   Connection connection_;
