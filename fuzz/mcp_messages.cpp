@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <utility>
 
 #include "frontends/mcp/server.hpp"
 #include "frontends/rpc/message.hpp"
@@ -38,8 +39,12 @@ void check_line(std::string_view line) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view input(reinterpret_cast<const char*>(data), size);
+  const auto check_piece = [line = std::string()](std::string_view piece) mutable {
+    line += piece;
+    if (line.ends_with('\n')) check_line(std::exchange(line, {}));
+  };
   mcp::Server server({.tools = "[]", .max_calls_at_once = 4, .instructions = [] { return ""; }, .call = call},
-                     check_line);
+                     check_piece);
   server.receive(input.substr(0, size / 2));
   server.receive(input.substr(size / 2));
   server.receive("\n");

@@ -1,11 +1,12 @@
 """The protocol side of `cordon mcp`: bad messages, concurrency, cancellation, questions and shutdown."""
 import json
 import signal
+import subprocess
 
 import pytest
 
-from box import wait_until
-from mcp_client import ALLOW, DECLINE, WHY, Client, Result, stateless
+from box import PATIENCE, wait_until
+from mcp_client import ALLOW, DECLINE, WHY, Client, Result, stateless, waiting_launchers
 
 WIDER = {"command": "touch ../out/f", "sandbox_permissions": "danger-full-access", **WHY}
 
@@ -97,6 +98,26 @@ def test_everything_ends_when_the_client_goes(each_backend, parting):
     client.process.send_signal(parting) if parting else client.process.stdin.close()
     assert client.process.wait(30) == (-9 if parting == signal.SIGKILL else 0)
     wait_until(lambda: box.processes() == [], "every process to end")
+
+
+@pytest.mark.parametrize("replies", [1, 12], ids=["one reply", "past the backlog"])
+def test_a_client_that_reads_nothing_can_still_cancel_and_leave(box, replies):
+    server = box.start(box.program, "mcp", stdin=subprocess.PIPE)
+
+    def send(**message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+
+    send(id="slow", method="tools/call", params={"name": "bash", "arguments": {"command": "touch started; sleep 600"}})
+    wait_until((box.ws / "started").exists)
+    # A reply repeats its request's id.
+    for number in range(replies):
+        send(id=f"{number:1000000}", method="tools/call", params={"name": "job_list"})
+    assert server.stdout.read(1) == "{"
+    send(id=1, method="ping")
+    send(method="notifications/cancelled", params={"requestId": "slow"})
+    wait_until(lambda: set(box.processes()) - set(waiting_launchers(box)) == {server.pid}, "the command to end")
+    server.stdin.close()
+    assert server.wait(PATIENCE) == 0
 
 
 def test_piped_requests_are_answered_and_an_unused_session_is_not_kept(box):

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "frontends/mcp/protocol.hpp"
 #include "frontends/mcp/workers.hpp"
+#include "frontends/rpc/outbox.hpp"
 
 namespace cordon::mcp {
 namespace {
@@ -46,13 +47,13 @@ std::string_view last_line(std::string_view bytes) {
 class Server::Connection {
  public:
   Connection(Service service, std::function<void(std::string_view)> send)
-      : service_(std::move(service)), send_(std::move(send)), workers_(service_.max_calls_at_once) {}
+      : service_(std::move(service)), outbox_(std::move(send)), workers_(service_.max_calls_at_once) {}
 
   void receive(std::string_view bytes) {
     framer_.feed(bytes, [this](const rpc::Frame& frame) {
       const std::expected<Message, rpc::Fault> message = rpc::parse(frame);
-      const std::string reply = message ? handle(*message) : rpc::error_line(message.error());
-      if (!reply.empty()) send(reply);
+      std::string reply = message ? handle(*message) : rpc::error_line(message.error());
+      if (!reply.empty()) outbox_.answer(std::move(reply));
     });
   }
 
@@ -62,17 +63,13 @@ class Server::Connection {
       closed_ = true;
       answered_.notify_all();
     }
+    outbox_.close();
     workers_.wait_until_idle(patience);
     const std::scoped_lock lock(mutex_);
     for (const auto& [id, exchange] : by_id_) exchange->stop.request_stop();
   }
 
  private:
-  void send(std::string_view line) {
-    const std::scoped_lock lock(sending_);
-    send_(line);
-  }
-
   /// Returns what to send at once, if anything.
   std::string handle(const Message& message) {
     if (message.kind != Message::Kind::request) {
@@ -171,7 +168,7 @@ class Server::Connection {
       by_id_.erase(exchange->request.id);
     }
     const CallRequest& call = exchange->request;
-    send(result ? call_result(call, *result) : call_failure(call, code, result.error().message));
+    outbox_.send(result ? call_result(call, *result) : call_failure(call, code, result.error().message));
   }
 
   Answer ask(const std::shared_ptr<Exchange>& exchange, const Question& question,
@@ -186,9 +183,9 @@ class Server::Connection {
     if (ends_request) by_id_.erase(exchange->request.id);
     waiting[token] = exchange;
     exchange->answer.reset();
-    const std::string line = call_question(exchange->request, question, token);
+    std::string line = call_question(exchange->request, question, token);
     lock.unlock();
-    send(line);
+    outbox_.send(std::move(line));
     lock.lock();
 
     answered_.wait(lock, stop, [&] { return exchange->answer || closed_; });
@@ -196,7 +193,7 @@ class Server::Connection {
     waiting.erase(token);
     if (ends_request) exchange->stop.request_stop();
     lock.unlock();
-    if (!ends_request) send(question_withdrawn(token));
+    if (!ends_request) outbox_.send(question_withdrawn(token));
     return Answer::unavailable;
   }
 
@@ -206,29 +203,20 @@ class Server::Connection {
     std::unique_lock paused(own);
     while (!pause.wait_for(paused, stop, progress_interval, [&] { return stop.stop_requested(); })) {
       // Held throughout, so that no progress can follow its call's result.
-      const std::scoped_lock sending(sending_);
-      for (const std::string& line : progress_lines()) send_(line);
+      const std::scoped_lock lock(mutex_);
+      for (const auto& [id, exchange] : by_id_) {
+        if (exchange->request.progress_token.empty()) continue;
+        outbox_.offer(
+            call_progress(exchange->request, ++exchange->ticks, base::inert(exchange->last_output)));
+      }
     }
-  }
-
-  std::vector<std::string> progress_lines() {
-    const std::scoped_lock lock(mutex_);
-    std::vector<std::string> lines;
-    for (const auto& [id, exchange] : by_id_) {
-      if (exchange->request.progress_token.empty()) continue;
-      lines.push_back(
-          call_progress(exchange->request, ++exchange->ticks, base::inert(exchange->last_output)));
-    }
-    return lines;
   }
 
   const Service service_;
-  const std::function<void(std::string_view)> send_;
+  rpc::Outbox outbox_;
   rpc::Framer framer_;
   bool client_can_ask_ = false;
 
-  /// Taken before `mutex_` when both are held, so a client that is slow to read never stops the reading.
-  std::mutex sending_;
   /// Guards what follows, and every Exchange.
   std::mutex mutex_;
   std::condition_variable_any answered_;
