@@ -9,6 +9,13 @@ from box import PATIENCE, wait_until
 from mcp_client import ALLOW, DECLINE, WHY, Client, Result, stateless, waiting_launchers
 
 WIDER = {"command": "touch ../out/f", "sandbox_permissions": "danger-full-access", **WHY}
+# The tool, its arguments, and the one that is wrong.
+BAD_ARGUMENTS = [
+    ("bash", {}, "command"), ("bash", {"command": 7}, "command"), ("write", {"file_path": "f"}, "content"),
+    *(("bash", {"command": "touch f", name: value}, name) for name, value in [
+        ("timeout", 5), ("timeoutMs", -1), ("timeoutMs", 0.5), ("mode", "x"), ("writable_paths", [7]),
+        ("run_in_background", "no")]),
+]
 
 
 def request(method="tools/call", **params):
@@ -24,10 +31,7 @@ def test_bad_messages_get_an_error_and_the_server_lives(box):
         ('{"jsonrpc":"2.0","id":1,"method":7}', -32600, 1), ('{"jsonrpc":"2.0","id":[],"method":"ping"}', -32600, None),
         ('{"jsonrpc":"2.0","id":1,"method":"ping","params":7}', -32602, 1),
         (request("nothing"), -32601, "x"), (request(name=7), -32602, "x"), (request(name="nothing"), -32602, "x"),
-        *((request(name="bash", arguments=arguments), -32602, "x") for arguments in [
-            [], {}, {"command": 7}, {"command": "touch f", "timeoutMs": -1}, {"command": "touch f", "timeoutMs": 0.5},
-            {"command": "touch f", "mode": "x"}, {"command": "touch f", "writable_paths": [7]},
-            {"command": "touch f", "run_in_background": "no"}]),
+        (request(name="bash", arguments=[]), -32602, "x"),
         (request(_meta={"io.modelcontextprotocol/protocolVersion": "1999-01-01"}), -32022, "x"),
         (request(pad='"}' * (3 << 20)), -32600, "x"),
         (request(pad="?").replace('"?"', "[" * 100_000 + "]" * 100_000), -32600, "x"),
@@ -38,6 +42,26 @@ def test_bad_messages_get_an_error_and_the_server_lives(box):
         assert (reply["error"]["code"], reply["id"]) == (code, reply_id), line[:200]
     client.send_text('\r\n{"jsonrpc":"2.0","method":"nothing"}\r\n{"jsonrpc":"2.0","id":"stray","result":{}}\n')
     assert client.bash("ls")["stdout"] == ""
+
+
+@pytest.mark.xfail(strict=True, reason="a known bug")
+@pytest.mark.parametrize("more", [{}, {"_meta": stateless()}], ids=["2025-11-25", "2026-07-28"])
+def test_bad_arguments_are_a_result_that_the_model_can_read(box, more):
+    client = Client(box)
+    for name, arguments, wrong in BAD_ARGUMENTS:
+        result = Result(client.request("tools/call", name=name, arguments=arguments, **more)["result"])
+        assert (result.failed, result.code) == (True, "INVALID_ARGUMENTS") and wrong in result.text
+    assert client.request("tools/call", name="nothing", **more)["error"]["code"] == -32602
+    assert client.bash("ls")["stdout"] == ""
+
+
+@pytest.mark.parametrize("version", ["2024-11-05", "2025-03-26", "2025-06-18"])
+def test_bad_arguments_are_a_protocol_error_in_older_versions(box, version):
+    client = Client(box, version=version)
+    for name, arguments, wrong in BAD_ARGUMENTS:
+        error = client.request("tools/call", name=name, arguments=arguments)["error"]
+        assert error["code"] == -32602 and wrong in error["message"]
+    assert not list(box.ws.iterdir())
 
 
 def test_calls_run_at_once(box):

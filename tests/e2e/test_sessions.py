@@ -178,3 +178,26 @@ def test_another_config_leaves_the_standing_one_and_its_approver_protected(each_
     done = box.sh(f"echo x >>{program}; echo x >>{standing}; touch ../out/f", flags=flags, env=env)
     assert (program.read_text(), standing.read_text()) == ("kept", text)
     assert "cordon's own" in done.stderr if box.backend == "landlock" else (box.out / "f").exists()
+
+
+@pytest.mark.xfail(strict=True, reason="a known bug")
+@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize("how", [[], ["--fork"]], ids=["child", "fork"])
+def test_the_child_of_a_session_that_was_never_set_narrows_with_the_default(box, store, how):
+    use_store(box, store)
+    parent = Session(box)
+    child = Session(box, "--parent", parent.id, *how)
+    family = [parent, child, Session(box, "--parent", child.id)]
+    use_store(box, store, 'mode = "read-only"\napproval = "never"')
+    assert [session.can_write(box.ws) for session in family] == [False] * 3
+    assert {(session.show()["mode"], session.show()["approval"]) for session in family} == {("read-only", "never")}
+
+    use_store(box, store, 'mode = "danger-full-access"')
+    assert [session.can_write(box.out) for session in family] == [True, False, False]
+    assert child.can_write(box.ws)
+
+
+def test_the_child_of_a_session_that_was_set_ignores_the_default(box):
+    child = Session(box, "--parent", Session(box, "--mode", "workspace-write").id)
+    box.configure('mode = "read-only"')
+    assert child.can_write(box.ws)
