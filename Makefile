@@ -73,9 +73,11 @@ sanitized:
 test-sanitized:
 	@ASAN_OPTIONS=detect_leaks=0 $(MAKE) --no-print-directory test $(SANITIZED)
 
+# Also the one build that compiles each file by itself, which shows a missing #include.
 thread-sanitized:
 	@$(MAKE) --no-print-directory BUILD=build-tsan OPTIMIZE=-O0 \
-	  CMAKE_FLAGS='$(CMAKE_FLAGS) -DCORDON_SANITIZE=thread -DCORDON_TESTS=OFF'
+	  CMAKE_FLAGS='$(CMAKE_FLAGS) -DCORDON_SANITIZE=thread -DCORDON_UNITY=OFF'
+	@cmake --build build-tsan -j $(JOBS) --target helper-c_api
 
 fuzz: all
 	@scripts/install-packages fuzz

@@ -4,13 +4,12 @@ import { once } from "node:events";
 import { resolve } from "node:path";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
-import { program } from "cordon";
 import type { Order } from "./agent.js";
 import type { Box } from "./box.js";
 
 type Reply = acp.PermissionOptionKind | "cancelled" | "error" | "unknown option" | "silence";
 
-/** An editor made with the ACP SDK, which starts an agent through `cordon acp`. */
+/** An editor made with the ACP SDK, which starts an agent through `cordon acp`, found in PATH. */
 export class Editor {
   readonly child: ChildProcessWithoutNullStreams;
   readonly agent: acp.ClientContext;
@@ -25,7 +24,7 @@ export class Editor {
   sessionId = "";
 
   constructor(box: Box, flags: string[] = [], agent = [process.execPath, resolve("agent.js")]) {
-    this.child = spawn(program, ["acp", ...flags, "--", ...agent], { cwd: box.ws });
+    this.child = spawn("cordon", ["acp", ...flags, "--", ...agent], { cwd: box.ws });
     this.exit = once(this.child, "close");
     const { stdin, stdout, stderr } = this.child;
     stdin.on("error", () => {});
@@ -124,7 +123,7 @@ export class Editor {
   /** The outcomes of the approvals in cordon's log. */
   decisions(): string[] {
     const id = /session (\S+)/.exec(this.stderr)?.[1] ?? "";
-    const lines = `${execFileSync(program, ["session", "log", id, "--json"])}`.trim().split("\n");
+    const lines = `${execFileSync("cordon", ["session", "log", id, "--json"])}`.trim().split("\n");
     const events = lines.map((line) => JSON.parse(line));
     return events.filter(({ type }) => type === "approval/decided").map(({ outcome }) => outcome);
   }

@@ -1,4 +1,4 @@
-// `cordon acp`, with the official SDK on both sides.
+// `cordon acp`, with the official SDK on both sides. tests/e2e/test_acp.py runs this file.
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";

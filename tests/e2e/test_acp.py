@@ -1,0 +1,78 @@
+"""`cordon acp`: the tests of tests/clients/acp.test.ts, which use the official SDK, and those of a bare client."""
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from acp_client import Editor
+from box import PATIENCE
+from sessions import Session
+
+MODULES = Path(__file__).parents[1] / "clients/node_modules"
+
+known_bug = pytest.mark.xfail(strict=True, reason="a known bug")
+
+
+def test_with_the_official_sdk_on_both_sides(box):
+    assert (MODULES / ".built/acp.test.js").exists(), "run scripts/install-clients"
+    # A copy, since the box's user may be unable to read the checkout.
+    project = shutil.copytree(MODULES / ".built", box.root / "project")
+    for package in ("@agentclientprotocol/sdk", "zod"):
+        shutil.copytree(MODULES / package, project / "node_modules" / package)
+    (project / "package.json").write_text('{"type": "module"}')
+    subprocess.run(["chmod", "-R", "a+rX", project], check=True)
+    done = subprocess.run(["node", "--test", "--test-reporter=tap", "acp.test.js"], timeout=10 * PATIENCE,
+                          **box.options(cwd=project))
+    assert done.returncode == 0 and re.search(r"^# pass [1-9]", done.stdout, re.MULTILINE), done.stdout + done.stderr
+
+
+@known_bug
+def test_a_terminal_starts_in_the_directory_of_its_session(box):
+    editor = Editor(box)
+    places = {name: box.mkdir(box.ws / name) for name in ("new", "loaded")}
+    editor.new_session("new", places["new"])
+    editor.ask_agent("session/load", {}, sessionId="loaded", cwd=str(places["loaded"]), mcpServers=[])
+    for session, place in {**places, "main": box.ws}.items():
+        assert editor.run("pwd", session)["output"] == f"{place}\n"
+        assert Session(box, id=editor.session).events("call/started")[-1]["directory"] == str(place)
+    assert editor.run("pwd", "new", cwd=str(box.ws))["output"] == f"{box.ws}\n"
+
+
+def test_the_directory_of_a_session_grants_nothing(box):
+    editor = Editor(box)
+    editor.new_session("outside", box.out)
+    box.setup(f"touch {box.out}/f; rm {box.out}/f")
+    assert editor.run(f"touch {box.out}/f", "outside")["exitStatus"]["exitCode"] == 1
+    assert not (box.out / "f").exists()
+
+
+@known_bug
+def test_the_editor_sees_output_while_the_command_runs(box):
+    editor = Editor(box)
+    # Each line waits for the test, but not for ever, so that the command also ends if no update comes.
+    script = 'for n in 1 2; do read -t 15 <>next || exit 1; echo "line $n"; done; read -t 15 <>next'
+    box.setup("mkfifo next")
+    with open(box.ws / "next", "r+b", buffering=0) as fifo:
+        terminal = editor.request("terminal/create", command=script)["result"]
+        call = {"sessionUpdate": "tool_call", "toolCallId": "call", "title": "Run",
+                "content": [{"type": "terminal", **terminal}]}
+        editor.send(method="session/update", params={"sessionId": "main", "update": call})
+        for shown in ("tool_call", "line 1", "line 1\\nline 2"):
+            while not editor.updates or shown not in json.dumps(editor.updates[-1]):
+                editor.next_message()
+            assert "exitStatus" not in editor.request("terminal/output", **terminal)["result"]
+            fifo.write(b"\n")
+        assert editor.finish(terminal)["exitStatus"]["exitCode"] == 0
+    later = {(update["sessionUpdate"], update["toolCallId"]) for update in editor.updates[1:]}
+    assert later == {("tool_call_update", "call")}
+
+
+@known_bug
+def test_an_agent_whose_end_cannot_be_logged_says_so(box):
+    editor = Editor(box)
+    Session(box, id=editor.session).file.chmod(0o400)
+    editor.close()
+    assert "could not be logged" in editor.process.stderr.read()
