@@ -38,3 +38,13 @@ endforeach()
 # The C API as a program, for the table of front ends. It is instrumented, as the library is.
 add_executable(helper-c_api drivers/c_api.c)
 target_link_libraries(helper-c_api PRIVATE cordon::cordon)
+
+# Programs that were written against version 0.1.0: build/bin/released-<file>. Never edit them to suit the library.
+if(TARGET cordon_shared)
+  foreach(source refusal.cpp retry.c harness.cpp)
+    cmake_path(GET source STEM name)
+    add_executable(released-${name} released/${source})
+    target_include_directories(released-${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+    target_link_libraries(released-${name} PRIVATE cordon_shared)
+  endforeach()
+endif()

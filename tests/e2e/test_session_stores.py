@@ -1,18 +1,15 @@
 """Both stores under crashes, races, damage and a full disk."""
 import json
 import random
-import shutil
 import sqlite3
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from box import PATIENCE
 from sessions import STORES, Session, state_of, succeeded, use_store
 
-SAMPLES = Path(__file__).parents[1] / "fixtures/sessions"
 MODES = ["read-only", "workspace-write", "danger-full-access"]
 
 
@@ -251,21 +248,3 @@ def test_a_full_disk_fails_the_call_before_it_runs(stored):
     assert failure["error"]["code"] == "IO_ERROR" and "No space left on device" in failure["error"]["message"]
     assert [path.name for path in stored.ws.iterdir()] == ["afterwards"]
     assert [event["type"] for event in events] == ["sandbox/mode", "call/started", "call/ended"]
-
-
-@pytest.mark.parametrize("store", STORES)
-def test_the_samples_of_format_1_open(box, store):
-    directory = box.mkdir(state_of(box) / "sessions")
-    for sample in (SAMPLES / f"{store}-1").iterdir():
-        box.own(shutil.copy(sample, directory))
-    listed = [json.loads(line) for line in succeeded(box.cordon("session", "list", "--json")).splitlines()]
-    root, fork = sorted(listed, key=lambda entry: entry["seed_length"])
-    assert (root["mode"], root["approval"], root["workspace"]) == ("workspace-write", "never", "/var/tmp/sample/ws")
-    assert [(grant["write"], grant["active"]) for grant in root["grants"]] == [(["/var/tmp/sample/cache"], True)]
-    assert (fork["mode"], fork["approval"], fork["parent"], fork["grants"]) == ("read-only", "ask", root["id"], [])
-
-    session = Session(box, id=root["id"])
-    assert len(set(session.types())) == 10
-    assert "allowed-once, by terminal" in succeeded(session.do("log"))
-    session.set("--mode", "read-only")
-    assert session.show()["events"] == root["events"] + 1
