@@ -115,7 +115,7 @@ OLD_FILE = "echo old >$out/f"
 KEYS = "mkdir $home/.ssh; cp $out/secret $home/.ssh/id"
 LOCK_LOG = "chmod a-w $home/.local/state/cordon/sessions/*.jsonl"
 READ_ONLY, FULL_ACCESS = {"mode": "read-only"}, {"mode": "danger-full-access"}
-REVIEW = '[presets.review]\nmode = "workspace-write"\napproval = "ask"\nhide = ["$out/secret"]\nwrite = ["$home"]'
+REVIEW = '[presets.review]\nmode = "workspace-write"\napproval = "ask"\nhide = ["$out/secret"]\nwrite = ["~/d"]'
 
 CASES = [
     # Modes
@@ -139,7 +139,7 @@ CASES = [
     Case("the config's grant", "", writes("$out/f"), config='write = ["$out"]'),
     Case("the config's grant in read-only", "mode=read-only", cannot_write("$out/f"), config='write = ["$out"]'),
     Case("cordon's own files", "write=$home", writes("$home/f"),
-         cannot_write("$home/.config/cordon/config.toml", "trust")),
+         cannot_write("$home/.config/cordon/config.toml", "trust"), needs=["namespaces"]),
     Case("a link that no command could plant", "write=$home/link", writes("$out/f"), prepare="ln -s $out $home/link"),
 
     # Guards
@@ -167,7 +167,8 @@ CASES = [
     # Presets and the temp area
     Case("strict", "preset=strict", writes("$ws/f"), cannot_read("$home/.ssh/id"), cannot_write("$tmp/f"),
          fetch("server", ok=False, refused=ANY), prepare=KEYS),
-    Case("the config's preset", "preset=review", cannot_read("$out/secret"), writes("$home/f"), config=REVIEW),
+    Case("the config's preset", "preset=review", cannot_read("$out/secret"), writes("$home/d/f"), config=REVIEW,
+         prepare="mkdir $home/d"),
     Case("a shared temp area", "", Run("echo new >$TMPDIR/f", changes={"$tmp/f": "new\n"})),
     Case("a private temp area", "temp=private", Run("echo new >$TMPDIR/f && cat $TMPDIR/f", says="new"),
          cannot_write("$tmp/f")),

@@ -194,7 +194,7 @@ def table():
 def test_case(box, cleanup, case, driver):
     world = World(box, case, cleanup)
     if "namespaces" in case.needs and backend_of(box) == "landlock":
-        pytest.skip("a host list needs namespaces")
+        pytest.skip("Landlock alone cannot serve this policy")
     settings = [*COMMON_SETTINGS, *world.fill(case.settings)]
     if case.invalid:
         return check_invalid(world, lambda: driver(box, settings), case.invalid)
