@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "launcher/linux/watch/decode.hpp"
 #include "launcher/linux/watch/noise.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 using namespace cordon;
 
@@ -30,6 +30,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::string memory(reinterpret_cast<const char*>(data) + header, size - header);
   memory.resize(std::size_t{3} * 4096, data[1] > 127 ? 'x' : '\0');
 
+  protocol::MessageReader<protocol::Report> garbage;
+  garbage.add(std::string_view(memory).substr(0, size - header));
+  while (const std::optional<protocol::Report> report = garbage.next()) protocol::Status().apply(*report);
+
   const auto call = launcher::decode(entry, raw, [&](std::uint64_t address, std::span<char> buffer) {
     if (address > memory.size() || buffer.size() > memory.size() - address) return EFAULT;
     memory.copy(buffer.data(), buffer.size(), address);
@@ -48,10 +52,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   protocol::Refusal refusal{.operation = entry.name, .path = call->target.path, .program = call->source.path};
   refusal.noise = launcher::judge_noise(refusal, {call->source.path, call->attribute});
-  std::string bytes = protocol::encode(protocol::refusal_record(refusal));
+  protocol::MessageReader<protocol::Report> reader;
+  reader.add(protocol::encode(refusal));
   protocol::Status status;
-  status.apply(protocol::take_record(bytes).value());
-  require(bytes.empty() && status.refusals.at(0).path == refusal.path &&
+  status.apply(reader.next().value());
+  require(!reader.next() && status.refusals.at(0).path == refusal.path &&
           base::is_utf8(base::inert(refusal.path)));
   return 0;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,10 @@
 #include "cordon/policy.hpp"
 
 namespace cordon {
+
+namespace protocol {
+class PathRules;
+}
 
 /// An absolute, link-free path and the name of the rule that covers it and everything below.
 struct PathRule {
@@ -69,6 +74,7 @@ class ConfinedPolicy {
   std::vector<PathRule> read_only_;
   std::vector<std::string> hidden_;
   std::string cache_directory_;
+  std::shared_ptr<const protocol::PathRules> rules_;
 };
 
 /// The directory that a process started in `path` would really be in.

@@ -25,6 +25,8 @@ namespace cordon::base {
 [[nodiscard]] std::string parent_of(std::string_view path);
 [[nodiscard]] std::string_view name_of(std::string_view path);
 [[nodiscard]] std::string child_of(std::string_view directory, std::string_view name);
+/// The same text for all paths that `is_within` takes for one, with `/` between the components.
+[[nodiscard]] std::string comparable(std::string_view path);
 /// Drops repeats and paths that lie within another, and sorts the rest.
 [[nodiscard]] std::vector<std::string> outermost(std::vector<std::string> paths);
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 
@@ -14,11 +14,13 @@ struct Hooks {
   /// If set, stdout or stderr goes here instead of to this process's own.
   std::function<void(std::string_view)> on_output;
   std::function<void(std::string_view)> on_error;
+  /// Without this, questions go to the plan's descriptors, and without those the answer is no.
+  protocol::QuestionHandler on_question;
   /// End the command when this process's parent is gone.
   bool die_with_parent = false;
 };
 
-/// Runs the plan to its end, standing in for the command: signals are passed on and stops are mirrored.
+/// Runs the plan to its end, in the command's place: signals are passed on and stops are mirrored.
 /// The result has either `failure` or `ending`. It forks, so the caller must have only one thread.
 [[nodiscard]] protocol::Status run(protocol::Plan plan, const Hooks& hooks);
 

@@ -1,1 +1,1 @@
-cordon_layer(policy USES base)
+cordon_layer(policy USES protocol)

@@ -5,10 +5,10 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "launcher/protocol/path_rules.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/roots.hpp"
-#include "policy/spelling.hpp"
 
 namespace cordon {
 namespace {
@@ -147,6 +147,19 @@ Result<> resolve_sockets(Policy& policy, const Rules& roots) {
   return {};
 }
 
+protocol::PathRules rules_of(const ConfinedPolicy& confined) {
+  protocol::PathRules all;
+  for (const Rules* list : {&confined.writable_roots(), &confined.read_only_paths()}) {
+    for (const auto& [path, rule] : *list) all.add(path, rule);
+  }
+  for (const std::string& path : confined.hidden_paths()) all.add(path, rules::hide);
+  return all;
+}
+
+PathVerdict owned(const protocol::PathRules::Verdict& verdict) {
+  return {verdict.allowed, {std::string(verdict.path), std::string(verdict.rule)}};
+}
+
 }  // namespace
 
 Result<std::string> resolve_workspace(const std::string& path) {
@@ -183,24 +196,16 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   confined.writable_ = std::move(roots.writable);
   confined.cache_directory_ = std::move(roots.cache_directory);
   confined.policy_ = std::move(policy);
+  confined.rules_ = std::make_shared<const protocol::PathRules>(rules_of(confined));
   return confined;
 }
 
 PathVerdict ConfinedPolicy::may_write(std::string_view path) const {
-  if (PathVerdict reading = may_read(path); !reading.allowed) return reading;
-  if (const PathRule* hole = innermost(read_only_, path)) return {false, *hole};
-  for (const PathRule& hole : read_only_) {
-    if (policy::could_be_within(path, hole.path)) return {false, hole};
-  }
-  if (const PathRule* root = innermost(writable_, path)) return {true, *root};
-  return {false, {"", std::string(rules::mode)}};
+  return owned(rules_->may_write(path));
 }
 
 PathVerdict ConfinedPolicy::may_read(std::string_view path) const {
-  for (const std::string& hidden : hidden_) {
-    if (policy::could_be_within(path, hidden)) return {false, {hidden, std::string(rules::hide)}};
-  }
-  return {true, {"", std::string(rules::mode)}};
+  return owned(rules_->may_read(path));
 }
 
 }  // namespace cordon

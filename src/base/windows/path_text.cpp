@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/path.hpp"
 #include "base/windows/api.hpp"
 #include "base/windows/pure/path_syntax.hpp"
@@ -22,6 +24,12 @@ bool is_root(std::string_view path) {
 
 bool is_within(std::string_view path, std::string_view root) {
   return win::is_within(path, root, win::fold_case);
+}
+
+std::string comparable(std::string_view path) {
+  std::string text = win::fold_case(path);
+  std::replace(text.begin(), text.end(), '\\', '/');
+  return text;
 }
 
 std::string parent_of(std::string_view path) {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "cordon/command.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::sandbox {
 
@@ -18,10 +18,16 @@ struct Standby {
   std::optional<std::vector<std::string>> environment;
 };
 
+/// Either may be empty. With nobody to ask, the answer is no.
+struct LauncherHooks {
+  std::function<void(const protocol::Status&)> on_progress;
+  protocol::QuestionHandler on_question;
+};
+
 /// Spawns the launcher for `plan` and follows it to its end. Of `command` it uses only the directory,
-/// environment, streams and stop token. `on_progress` may be empty. The result has `ending`.
-[[nodiscard]] Result<protocol::Status> run_launcher(
-    const std::string& launcher, protocol::Plan plan, const Command& command,
-    const std::function<void(const protocol::Status&)>& on_progress, Standby* standby = nullptr);
+/// environment, streams and stop token. The result has `ending`.
+[[nodiscard]] Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Plan plan,
+                                                    const Command& command, const LauncherHooks& hooks,
+                                                    Standby* standby = nullptr);
 
 }  // namespace cordon::sandbox

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "cordon/sandbox.hpp"
 
 // Whatever sets up confinement runs unconfined, so it must never be something that a command put there.

@@ -42,7 +42,7 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
   sandbox::Standby* const standby =
       provider.settings().keep_launcher_ready ? &provider.state().standby : nullptr;
   const protocol::Status status =
-      CORDON_TRY(sandbox::run_launcher(launcher, plan, adapted, on_progress, standby));
+      CORDON_TRY(sandbox::run_launcher(launcher, plan, adapted, {on_progress}, standby));
   return call.outcome(status, standard_error, provider.settings());
 }
 

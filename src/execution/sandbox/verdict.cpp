@@ -85,9 +85,9 @@ std::vector<std::string> notes_on(const protocol::Status& status, const protocol
         "no narrow grant would allow this; cordon never suggests /, the whole home directory, or its own "
         "files");
   }
-  if (status.unreadable > 0) {
+  if (status.unlisted.unreadable > 0) {
     notes.push_back(
-        concat("the watch could not read ", std::to_string(status.unreadable),
+        concat("the watch could not read ", std::to_string(status.unlisted.unreadable),
                " calls of a process that forbids tracing, so the list of refusals may be incomplete"));
   }
   return notes;
@@ -147,14 +147,14 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   facts.gaps = status.assessment.gaps;
   facts.guards = status.assessment.guards;
   facts.evidence =
-      status.features->watch && status.unreadable == 0 ? Evidence::kernel : Evidence::standard_error;
+      status.features->watch && status.unlisted.unreadable == 0 ? Evidence::kernel : Evidence::standard_error;
   for (const protocol::Refusal& refusal : status.refusals) {
     const bool benign = status.is_benign(refusal);
     facts.denials.push_back(
         {refusal.operation, refusal.path, refusal.program, refusal.count, benign, refusal.rule});
     facts.denied = facts.denied || !benign;
   }
-  facts.denials_omitted = status.omitted;
+  facts.denials_omitted = status.unlisted.omitted;
   facts.suggested = suggest(status, confined->policy());
   facts.notes = notes_on(status, plan, facts);
   return facts;

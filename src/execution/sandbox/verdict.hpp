@@ -6,7 +6,7 @@
 
 #include "cordon/sandbox.hpp"
 #include "launcher/protocol/backend.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::sandbox {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cordon/config.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 // Other runners' command lines, run by cordon's launcher. The flags are the whole policy: the config adds
 // only cordon's own trust. Both fork, so the caller must have one thread. A status that they return has its

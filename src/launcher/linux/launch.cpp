@@ -24,13 +24,14 @@ void fill_standard_descriptors() {
 }
 
 /// From inside a mount backend every mount looks read-only, so only out here can one tell.
-bool would_fail_anyway(const protocol::Record& record) {
-  if (record[0] != "refusal" || record.size() < 5 || record[4] != rules::mode) return false;
+bool would_fail_anyway(const protocol::Refusal& refusal) {
+  if (refusal.rule != rules::mode) return false;
   struct statvfs mount{};
   struct stat file{};
-  const bool exists = lstat(record[2].c_str(), &file) == 0 && !S_ISLNK(file.st_mode);
-  if (exists && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode) && record[1] == "write") return false;
-  return statvfs((exists ? record[2] : base::parent_of(record[2])).c_str(), &mount) == 0 &&
+  const bool exists = lstat(refusal.path.c_str(), &file) == 0 && !S_ISLNK(file.st_mode);
+  if (exists && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode) && refusal.operation == "write")
+    return false;
+  return statvfs((exists ? refusal.path : base::parent_of(refusal.path)).c_str(), &mount) == 0 &&
          (mount.f_flag & ST_RDONLY) != 0;
 }
 
@@ -55,7 +56,7 @@ class Launch {
   protocol::Status run() {
     fill_standard_descriptors();
     // Before any of our own descriptors exist: those would make a wrong number look right.
-    for (const std::int64_t descriptor : {plan_.status_descriptor, plan_.cancel_descriptor}) {
+    for (const std::int64_t descriptor : {plan_.status_descriptor, plan_.instruction_descriptor}) {
       if (descriptor >= 0 &&
           (descriptor < 3 || fcntl(static_cast<int>(descriptor), F_SETFD, FD_CLOEXEC) != 0)) {
         return {.failure = Error{std::string(codes::usage), "a descriptor named in the flags is not open"}};
@@ -67,7 +68,7 @@ class Launch {
     proxy_refusals_.finish();
     if (!done && done.error().code == codes::io_error)
       done = fail(codes::sandbox_unavailable, done.error().message);
-    if (!done) publish(protocol::failed_record(done.error()));
+    if (!done) publish(protocol::Failed{done.error()});
     if (status_.features && !status_.features->watch) made_.keep_all();
     reclaim_terminal();
     setup_.processors.restore();
@@ -77,12 +78,13 @@ class Launch {
   [[nodiscard]] const SignalState& callers_signals() const { return setup_.signals; }
 
  private:
-  void publish(const protocol::Record& record) {
-    if (record[0] == "claimed" && record.size() == 2) return made_.keep(record[1]);
-    if (would_fail_anyway(record)) return;
-    status_.apply(record);
+  void publish(const protocol::Report& report) {
+    if (const auto* claimed = std::get_if<protocol::Claimed>(&report)) return made_.keep(claimed->path);
+    const auto* const refusal = std::get_if<protocol::Refusal>(&report);
+    if (refusal != nullptr && would_fail_anyway(*refusal)) return;
+    status_.apply(report);
     if (plan_.status_descriptor >= 0)
-      std::ignore = base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(record));
+      std::ignore = base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(report));
   }
 
   Result<> prepare() {
@@ -99,7 +101,8 @@ class Launch {
     CORDON_TRY(check_guards_are_reachable(plan_));
     CORDON_TRY(made_.make(plan_));
     inputs_.parent = parent_.get();
-    inputs_.on_record = [this](const protocol::Record& record) { publish(record); };
+    inputs_.on_question = hooks_.on_question;
+    inputs_.on_report = [this](const protocol::Report& report) { publish(report); };
     if (!plan_.proxy.empty()) CORDON_TRY(start_proxy());
     setup_.processors = inputs_.processors = Processors::narrow_to_current();
     if (plan_.join_network != 0) CORDON_TRY(join_network_of(static_cast<pid_t>(plan_.join_network)));
@@ -157,7 +160,7 @@ class Launch {
   std::array<base::Pipe, 2> captures_;
   MadePaths made_;
   LazyProxy proxy_;
-  RefusalLog proxy_refusals_{[this](const protocol::Record& record) { publish(record); }};
+  RefusalLog proxy_refusals_{[this](const protocol::Report& report) { publish(report); }};
 };
 
 }  // namespace

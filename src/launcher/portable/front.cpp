@@ -30,7 +30,7 @@ class Front {
       : plan_(plan), command_(command), inputs_(inputs), tree_(command) {}
 
   protocol::Ending run() {
-    std::vector<pollfd> sources{{static_cast<int>(plan_.cancel_descriptor), POLLIN, 0},
+    std::vector<pollfd> sources{{static_cast<int>(plan_.instruction_descriptor), POLLIN, 0},
                                 {inputs_.signals.descriptor(), POLLIN, 0}};
     for (const CapturedStream& stream : inputs_.captured) sources.push_back({stream.descriptor, POLLIN, 0});
     for (reap(); !schedule_.is_over() && (is_alive_ || !tree_.has_gone()); reap()) {
@@ -40,10 +40,7 @@ class Front {
       }
       const int ready = poll(sources.data(), sources.size(),
                              std::min(schedule_.deadline(), next_check()).milliseconds_left());
-      if (ready > 0 && sources[0].revents != 0) {
-        sources[0].fd = -1;
-        schedule_.cancel(plan_.grace_ms);
-      }
+      if (ready > 0 && sources[0].revents != 0 && !read_host(sources[0].fd)) sources[0].fd = -1;
       if (inputs_.parent != 0 && getppid() != inputs_.parent) schedule_.cancel(0);
       for (const char number : inputs_.signals.take()) forward(number);
       for (const CapturedStream& stream : inputs_.captured) drain_once(stream);
@@ -61,6 +58,12 @@ class Front {
   [[nodiscard]] Deadline next_check() const {
     if (!is_alive_) return Deadline::in(tree_check_ms);
     return inputs_.parent != 0 ? Deadline::in(parent_check_ms) : Deadline();
+  }
+
+  bool read_host(int descriptor) {
+    const bool is_open = from_host_.read_from(descriptor);
+    if (protocol::holds_cancel(from_host_) || !is_open) schedule_.cancel(plan_.grace_ms);
+    return is_open;
   }
 
   void reap() {
@@ -101,6 +104,7 @@ class Front {
   pid_t command_;
   const FrontInputs& inputs_;
   ProcessTree tree_;
+  protocol::MessageReader<protocol::Instruction> from_host_;
   bool is_alive_ = true;
   protocol::Ending ending_{.wait_status = SIGKILL};
   TerminationSchedule schedule_{plan_, ending_, [this] { return tree_.send(SIGTERM); }};

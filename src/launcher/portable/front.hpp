@@ -7,7 +7,7 @@
 #include "launcher/portable/signals.hpp"
 #include "launcher/portable/terminal.hpp"
 #include "launcher/posix/supervision.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 

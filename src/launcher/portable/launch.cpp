@@ -31,7 +31,7 @@ Result<> settle_descriptors(const protocol::Plan& plan) {
   for (base::Descriptor spare(open("/dev/null", O_RDWR)); spare && spare.get() <= STDERR_FILENO;) {
     spare = base::Descriptor(dup(spare.release()));
   }
-  for (const std::int64_t named : {plan.status_descriptor, plan.cancel_descriptor}) {
+  for (const std::int64_t named : {plan.status_descriptor, plan.instruction_descriptor}) {
     if (named < 0 || (named > STDERR_FILENO && fcntl(static_cast<int>(named), F_SETFD, FD_CLOEXEC) == 0))
       continue;
     return fail(codes::usage, "a descriptor named in the flags is not open");
@@ -67,20 +67,20 @@ class Launch {
     if (done) done = start_and_follow();
     if (done) return std::move(status_);
     if (done.error().code == codes::usage) {
-      publish(protocol::failed_record(done.error()));
+      publish(protocol::Failed{done.error()});
     } else {
       protocol::ChainFailure failure;
       failure.add(backend_, done.error());
-      publish(protocol::failed_record(failure.error()));
+      publish(protocol::Failed{failure.error()});
     }
     return std::move(status_);
   }
 
  private:
-  void publish(const protocol::Record& record) {
-    status_.apply(record);
+  void publish(const protocol::Report& report) {
+    status_.apply(report);
     if (plan_.status_descriptor >= 0)
-      std::ignore = base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(record));
+      std::ignore = base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(report));
   }
 
   Result<> prepare() {
@@ -144,7 +144,7 @@ class Launch {
     if (backend_ == Backend::seatbelt) CORDON_TRY(check_canary_was_refused(canary_));
     if (parent_ != 0 && getppid() != parent_) return fail(codes::sandbox_unavailable, "the caller has gone");
     if (terminal.is_ours_alone()) terminal.lend();
-    publish(protocol::started_record({backend_}, assessment_));
+    publish(protocol::Started{{backend_}, assessment_});
     return tell_to_start(channel);
   }
 
@@ -172,8 +172,7 @@ class Launch {
       waitpid(command, nullptr, 0);
       return started;
     }
-    publish(
-        protocol::ended_record(supervise_command(plan_, command, {signals_, terminal, captured_, parent_})));
+    publish(supervise_command(plan_, command, {signals_, terminal, captured_, parent_}));
     return {};
   }
 

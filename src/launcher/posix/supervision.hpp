@@ -1,15 +1,15 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include <cstdlib>
 #include <functional>
+#include <string>
 #include <string_view>
+#include <vector>
+
 #include "cordon/error.hpp"
 #include "launcher/posix/deadline.hpp"
+#include "launcher/protocol/messages.hpp"
 #include "launcher/protocol/plan.hpp"
-#include "launcher/protocol/status.hpp"
 
 namespace cordon::launcher {
 

@@ -46,7 +46,7 @@ constexpr Field<bool> switches[] = {
 constexpr Field<std::int64_t> numbers[] = {
     {"--join-network", &Plan::join_network},   {"--timeout-ms", &Plan::timeout_ms},
     {"--grace-ms", &Plan::grace_ms},           {"--setup-timeout-ms", &Plan::setup_timeout_ms},
-    {"--status-fd", &Plan::status_descriptor}, {"--cancel-fd", &Plan::cancel_descriptor},
+    {"--status-fd", &Plan::status_descriptor}, {"--instruction-fd", &Plan::instruction_descriptor},
 };
 
 constexpr Field<std::string> texts[] = {

@@ -20,7 +20,7 @@ inline constexpr std::string_view refusal_prefix = "cordon: the sandbox refused 
 
 /// Makes the launcher hold a network namespace for `Plan::join_network`, and do nothing else.
 inline constexpr std::string_view hold_network_flag = "--hold-network";
-/// Makes it wait for one record on `request_descriptor`: a working directory, then its arguments.
+/// Makes it wait for a `RunRequest` on `request_descriptor`.
 inline constexpr std::string_view standby_flag = "--standby";
 inline constexpr int request_descriptor = 5;
 
@@ -76,9 +76,9 @@ struct Plan {
   std::int64_t timeout_ms = 0;
   std::int64_t grace_ms = 3000;
   std::int64_t setup_timeout_ms = 5000;
+  /// Where the host reads `Report`s, and where it writes `Instruction`s.
   std::int64_t status_descriptor = -1;
-  /// The command is ended, as on a timeout, once this is readable.
-  std::int64_t cancel_descriptor = -1;
+  std::int64_t instruction_descriptor = -1;
   /// After a failed run, print its refusals on stderr, for callers that can pass no descriptor.
   bool announce = false;
 

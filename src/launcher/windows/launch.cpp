@@ -11,7 +11,7 @@
 namespace cordon::launcher {
 namespace {
 
-using Publish = std::function<void(const protocol::Record&)>;
+using Publish = std::function<void(const protocol::Report&)>;
 
 bool is_usable(std::int64_t descriptor) {
   DWORD flags = 0;
@@ -38,9 +38,7 @@ Result<protocol::Ending> carry_out(protocol::Plan& plan, const Hooks& hooks, con
     failure.add(features.backend, ready.error());
     return std::unexpected(failure.error());
   }
-  const auto on_start = [&] {
-    publish(protocol::started_record(features, protocol::assess(plan, features)));
-  };
+  const auto on_start = [&] { publish(protocol::Started{features, protocol::assess(plan, features)}); };
   if (plan.argv.empty()) {
     on_start();
     return protocol::Ending{};
@@ -52,17 +50,17 @@ Result<protocol::Ending> carry_out(protocol::Plan& plan, const Hooks& hooks, con
 }  // namespace
 
 protocol::Status run(protocol::Plan plan, const Hooks& hooks) {
-  if (!is_usable(plan.status_descriptor) || !is_usable(plan.cancel_descriptor))
+  if (!is_usable(plan.status_descriptor) || !is_usable(plan.instruction_descriptor))
     return {.failure = Error{std::string(codes::usage), "a handle named in the flags is not open"}};
   protocol::Status status;
-  const Publish publish = [&](const protocol::Record& record) {
-    status.apply(record);
+  const Publish publish = [&](const protocol::Report& report) {
+    status.apply(report);
     if (plan.status_descriptor >= 0)
-      std::ignore = base::write_all(static_cast<int>(plan.status_descriptor), protocol::encode(record));
+      std::ignore = base::write_all(static_cast<int>(plan.status_descriptor), protocol::encode(report));
   };
   Result<protocol::Ending> ending = carry_out(plan, hooks, publish);
   if (!ending && ending.error().code == codes::io_error) ending.error().code = codes::sandbox_unavailable;
-  publish(ending ? protocol::ended_record(*ending) : protocol::failed_record(ending.error()));
+  publish(ending ? protocol::Report(*ending) : protocol::Failed{ending.error()});
   return status;
 }
 

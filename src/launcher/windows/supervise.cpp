@@ -147,14 +147,21 @@ class Supervisor {
     return win::start_child(request, win::handle_of(token), 0);
   }
 
+  bool asks_to_cancel(win::Inbox& host) {
+    const std::optional<win::Inbox::Piece> piece = host.take(0);
+    if (!piece) return false;
+    from_host_.add(piece->bytes);
+    return protocol::holds_cancel(from_host_) || piece->bytes.empty();
+  }
+
   /// Until the command exits or has to be ended.
   Result<protocol::Ending> wait_for(const win::Child& child) {
-    win::Inbox cancellation = CORDON_TRY(win::Inbox::open());
-    if (plan_.cancel_descriptor >= 0)
-      cancellation.add(0, CORDON_TRY(win::duplicate(plan_.cancel_descriptor, false)));
+    win::Inbox host = CORDON_TRY(win::Inbox::open());
+    if (plan_.instruction_descriptor >= 0)
+      host.add(0, CORDON_TRY(win::duplicate(plan_.instruction_descriptor, false)));
     const base::Descriptor parent = hooks_.die_with_parent ? open_parent() : base::Descriptor();
     // The first that is set wins, so a flood of output hides nothing.
-    std::vector<HANDLE> awaited{win::handle_of(child.process), cancellation.ready()};
+    std::vector<HANDLE> awaited{win::handle_of(child.process), host.ready()};
     if (parent) awaited.push_back(win::handle_of(parent));
     awaited.push_back(streams_.ready());
 
@@ -164,7 +171,9 @@ class Supervisor {
       const DWORD woken = WaitForMultipleObjects(awaited.size(), awaited.data(), FALSE, patience);
       if (woken == WAIT_FAILED) return win::failure("wait for the command");
       if (woken == WAIT_OBJECT_0) return protocol::Ending{};
-      if (woken < awaited.size() - 1) return protocol::Ending{.cancelled = true};
+      const bool is_cancelled =
+          woken == WAIT_OBJECT_0 + 1 ? asks_to_cancel(host) : woken < awaited.size() - 1;
+      if (is_cancelled) return protocol::Ending{.cancelled = true};
       if (patience == 0) return protocol::Ending{.timed_out = true};
       if (const std::optional<win::Inbox::Piece> piece = streams_.take(0)) deliver(*piece);
     }
@@ -173,6 +182,7 @@ class Supervisor {
   const protocol::Plan& plan_;
   const Hooks& hooks_;
   win::Inbox streams_;
+  protocol::MessageReader<protocol::Instruction> from_host_;
 };
 
 }  // namespace

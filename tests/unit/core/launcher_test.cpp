@@ -7,10 +7,12 @@
 #include <random>
 #include <set>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/confine/filter.hpp"
 #include "launcher/linux/confine/syscalls.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
+#include "launcher/protocol/path_rules.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -84,7 +86,7 @@ TEST(SyscallTable, UsesEachNumberOnce) {
   }
 }
 
-TEST(Wire, CarriesAnyTextInPlansAndRecords) {
+TEST(Wire, CarriesAnyTextInPlansAndMessages) {
   std::mt19937 random(1);
   const auto text = [&] {
     std::string made = std::array{"", "--", "--probe", "--write"}.at(random() % 4);
@@ -100,13 +102,76 @@ TEST(Wire, CarriesAnyTextInPlansAndRecords) {
                               .timeout_ms = round};
     ASSERT_EQ(protocol::parse_arguments(protocol::to_arguments(plan)).value(), plan);
 
-    const protocol::Record record{text(), text(), text()};
-    const std::string bytes = protocol::encode(record);
-    std::string arriving = bytes.substr(0, random() % bytes.size());
-    ASSERT_FALSE(protocol::take_record(arriving));
-    arriving = bytes + "2";
-    ASSERT_EQ(protocol::take_record(arriving), record);
-    ASSERT_EQ(arriving, "2");
+    const protocol::Refusal refusal{text(), text() + '\0',           text(),  text(),
+                                    text(), protocol::Noise::always, random()};
+    const std::string bytes = protocol::encode(protocol::Question{7, refusal});
+    const std::size_t cut = random() % bytes.size();
+    protocol::MessageReader<protocol::Report> reader;
+    reader.add(bytes.substr(0, cut));
+    ASSERT_FALSE(reader.next());
+    reader.add(bytes.substr(cut) + protocol::encode(protocol::Ending{.wait_status = -round}));
+    auto question = std::get<protocol::Question>(reader.next().value());
+    ASSERT_EQ(question.id, 7);
+    ASSERT_TRUE(question.refusal.fields() == protocol::Refusal(refusal).fields());
+    ASSERT_EQ(std::get<protocol::Ending>(reader.next().value()).wait_status, -round);
+    ASSERT_FALSE(reader.next());
+  }
+}
+
+TEST(Wire, TakesNothingAfterWhatIsNoMessage) {
+  const std::string good = protocol::encode(protocol::Started{});
+  constexpr std::size_t kind = 8;
+  constexpr std::size_t backend = 16;
+  for (const std::size_t spoiled : {kind, backend}) {
+    std::string bad = good;
+    bad[spoiled] = 99;
+    protocol::MessageReader<protocol::Report> reader;
+    reader.add(base::concat(good, bad, good));
+    EXPECT_TRUE(reader.next());
+    EXPECT_FALSE(reader.next());
+    EXPECT_FALSE(reader.next());
+  }
+}
+
+/// The same question, put to every rule in turn.
+std::string slow_verdict(const protocol::Plan& plan, const std::string& path, protocol::Effect effect) {
+  if (base::is_within_any(path, plan.trusted)) return "trust";
+  if (base::is_within_any(path, plan.hide)) return "hide";
+  if (base::is_within_any(path, plan.protect)) return "protect";
+  if (!base::is_within_any(effect == protocol::Effect::modify ? path : base::parent_of(path), plan.write))
+    return "mode";
+  for (const auto* guards : {&plan.trusted, &plan.hide, &plan.protect}) {
+    for (const std::string& guard : *guards) {
+      if (effect == protocol::Effect::subtree && base::is_within(guard, path)) return "a guard below";
+    }
+  }
+  return "allowed";
+}
+
+TEST(PathRules, AgreeWithALookAtEveryRule) {
+  std::mt19937 random(2);
+  const auto path = [&] {
+    std::string made;
+    for (unsigned depth = 1 + random() % 4; depth > 0; --depth)
+      made += std::array{"/a", "/ab", "/a b"}.at(random() % 3);
+    return made;
+  };
+  for (int round = 0; round < 3000; ++round) {
+    const protocol::Plan plan{.write = {path(), path(), round % 9 == 0 ? "/" : path()},
+                              .trusted = {path()},
+                              .protect = {path(), path()},
+                              .hide = {path()}};
+    const protocol::PathRules rules(plan, protocol::Backend::landlock);
+    const std::string asked = path();
+    const auto effect = static_cast<protocol::Effect>(round / 9 % 3);
+    const protocol::PathRules::Verdict verdict = rules.may_write(asked, effect);
+    const bool is_below = !verdict.path.empty() && !base::is_within(asked, verdict.path);
+    ASSERT_EQ(verdict.allowed ? "allowed"
+              : is_below      ? "a guard below"
+                              : verdict.rule,
+              slow_verdict(plan, asked, effect))
+        << round;
+    ASSERT_EQ(rules.may_read(asked).allowed, !base::is_within_any(asked, plan.hide)) << round;
   }
 }
 

@@ -8,8 +8,8 @@
 #include "cordon/classify.hpp"
 #include "execution/sandbox/verdict.hpp"
 #include "launcher/protocol/assessment.hpp"
+#include "launcher/protocol/path_rules.hpp"
 #include "launcher/protocol/seatbelt_profile.hpp"
-#include "policy/spelling.hpp"
 #include "support/scratch.hpp"
 
 namespace cordon::protocol {
@@ -207,8 +207,8 @@ TEST(SeatbeltDialect, TellsARefusalFromAFailure) {
 }
 
 TEST(Spelling, FoldsWhatAFilesystemWould) {
-  EXPECT_EQ(policy::folded("/.GIT/Hoo\u212a\u017f/con\ufb01g"), "/.git/hooks/config");
-  EXPECT_EQ(policy::folded("/caf\u00e9\xff"), "/caf\u00e9\xff");
+  EXPECT_EQ(folded("/.GIT/Hoo\u212a\u017f/con\ufb01g"), "/.git/hooks/config");
+  EXPECT_EQ(folded("/caf\u00e9\xff"), "/caf\u00e9\xff");
 }
 
 }  // namespace

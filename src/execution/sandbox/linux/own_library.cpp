@@ -1,5 +1,3 @@
-#include "execution/sandbox/programs.hpp"
-
 #include <dlfcn.h>
 #include <link.h>
 
@@ -7,6 +5,7 @@
 #include <climits>
 
 #include "base/path.hpp"
+#include "execution/sandbox/programs.hpp"
 
 namespace cordon::sandbox {
 

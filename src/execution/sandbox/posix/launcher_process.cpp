@@ -1,14 +1,14 @@
 #include "execution/sandbox/launcher_process.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include <array>
 #include <memory>
 #include <system_error>
 #include <thread>
 
-#include <fcntl.h>
-#include <unistd.h>
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -23,9 +23,9 @@ namespace cordon::sandbox {
 struct StartedLauncher {
   base::Descriptor output;
   base::Descriptor errors;
-  base::Descriptor records;
+  base::Descriptor reports;
   /// Our copies of the reading ends of these two stay open, so that writing cannot raise SIGPIPE.
-  base::Pipe cancel;
+  base::Pipe instructions;
   base::Pipe request_pipe;
   base::Process process;
 };
@@ -38,20 +38,20 @@ Result<Started> spawn_launcher(std::vector<std::string> argv, const Command& com
                                base::Pipe request_pipe = {}) {
   base::Pipe output = CORDON_TRY(base::make_pipe());
   base::Pipe errors = CORDON_TRY(base::make_pipe());
-  base::Pipe records = CORDON_TRY(base::make_pipe());
-  base::Pipe cancel = CORDON_TRY(base::make_pipe());
+  base::Pipe reports = CORDON_TRY(base::make_pipe());
+  base::Pipe instructions = CORDON_TRY(base::make_pipe());
   base::SpawnRequest request{.argv = std::move(argv),
                              .directory = command.directory,
                              .environment = command.environment,
                              .descriptors = {command.input, output.write.get(), errors.write.get(),
-                                             records.write.get(), cancel.read.get()},
+                                             reports.write.get(), instructions.read.get()},
                              .terminal = command.terminal};
   if (request_pipe.read) request.descriptors.push_back(request_pipe.read.get());
   std::expected<base::Process, int> process = base::Process::spawn(request);
   if (!process)
     return std::unexpected(classify_spawn_failure(request.argv[0], command.directory, process.error()));
   return std::make_shared<StartedLauncher>(StartedLauncher{std::move(output.read), std::move(errors.read),
-                                                           std::move(records.read), std::move(cancel),
+                                                           std::move(reports.read), std::move(instructions),
                                                            std::move(request_pipe), *std::move(process)});
 }
 
@@ -65,9 +65,7 @@ Started take_waiting(Standby& standby, const Command& command) {
 bool send_request(StartedLauncher& waiting, const protocol::Plan& plan, const std::string& directory) {
   if (waiting.process.has_ended() || !base::is_absolute(directory) || !base::can_enter_directory(directory))
     return false;
-  protocol::Record words = protocol::to_arguments(plan);
-  words.insert(words.begin(), directory);
-  const std::string bytes = protocol::encode(words);
+  const std::string bytes = protocol::encode(protocol::RunRequest{directory, protocol::to_arguments(plan)});
   const int pipe = waiting.request_pipe.write.get();
   return fcntl(pipe, F_SETFL, O_NONBLOCK) == 0 &&
          write(pipe, bytes.data(), bytes.size()) == std::ssize(bytes);
@@ -85,6 +83,19 @@ void replenish(Standby& standby, const std::string& launcher, const Command& com
           .value_or(nullptr);
 }
 
+/// Safe from any thread, since a pipe takes a message this short in one piece.
+void instruct(const StartedLauncher& launcher, protocol::Instruction instruction) {
+  std::ignore = base::write_all(launcher.instructions.write.get(), protocol::encode(std::move(instruction)));
+}
+
+void ask(const protocol::Question& question, const LauncherHooks& hooks, const Started& started) {
+  const protocol::Reply reply = [launcher = std::weak_ptr(started)](protocol::Answer answer) {
+    if (const Started running = launcher.lock()) instruct(*running, answer);
+  };
+  if (hooks.on_question) return hooks.on_question(question, reply);
+  reply({.id = question.id, .allowed = false});
+}
+
 void reap_in_background(base::Process process) {
   const auto shared = std::make_shared<base::Process>(std::move(process));
   try {
@@ -99,7 +110,7 @@ void reap_in_background(base::Process process) {
 Result<Started> start_launcher(const std::string& launcher, protocol::Plan plan, const Command& command,
                                Standby* standby) {
   plan.status_descriptor = 3;
-  plan.cancel_descriptor = 4;
+  plan.instruction_descriptor = 4;
   // A waiting launcher already has its streams and its environment.
   if (standby == nullptr || command.input >= 0 || !command.terminal.empty() || !command.environment)
     return spawn_launcher(launcher_argv(launcher, plan), command);
@@ -114,20 +125,17 @@ Result<Started> start_launcher(const std::string& launcher, protocol::Plan plan,
 }  // namespace
 
 Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Plan plan,
-                                      const Command& command,
-                                      const std::function<void(const protocol::Status&)>& on_progress,
-                                      Standby* standby) {
+                                      const Command& command, const LauncherHooks& hooks, Standby* standby) {
   const bool tidies_up = plan.private_temp || !plan.create.empty() || !plan.proxy.empty();
   const std::shared_ptr<StartedLauncher> started =
       CORDON_TRY(start_launcher(launcher, std::move(plan), command, standby));
-  const std::stop_callback on_stop(command.stop,
-                                   [&] { std::ignore = base::write_all(started->cancel.write.get(), "x"); });
+  const std::stop_callback on_stop(command.stop, [&] { instruct(*started, protocol::Cancel{}); });
 
   protocol::Status status;
-  std::string unread;
+  protocol::MessageReader<protocol::Report> reader;
   std::array<pollfd, 3> sources{{{started->output.get(), POLLIN, 0},
                                  {started->errors.get(), POLLIN, 0},
-                                 {started->records.get(), POLLIN, 0}}};
+                                 {started->reports.get(), POLLIN, 0}}};
   // Once the command has gone, only what is already buffered is still read.
   for (bool is_running = true;;) {
     const int ready = poll(sources.data(), sources.size(), is_running ? -1 : 0);
@@ -140,10 +148,12 @@ Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Pla
       if (!bytes.empty() && command.on_output) command.on_output(stream, bytes);
     }
     if (sources[2].revents == 0) continue;
-    is_running = base::read_some(sources[2].fd, unread);
-    while (const std::optional<protocol::Record> record = protocol::take_record(unread)) {
-      status.apply(*record);
-      if (on_progress && status.features && !status.ending && !status.failure) on_progress(status);
+    is_running = reader.read_from(sources[2].fd);
+    while (const std::optional<protocol::Report> report = reader.next()) {
+      if (const auto* question = std::get_if<protocol::Question>(&*report)) ask(*question, hooks, started);
+      status.apply(*report);
+      if (hooks.on_progress && status.features && !status.ending && !status.failure)
+        hooks.on_progress(status);
     }
     if (status.ending && !tidies_up) is_running = false;
     if (!is_running) sources[2].fd = -1;

@@ -11,44 +11,45 @@
 namespace cordon::sandbox {
 
 Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Plan plan,
-                                      const Command& command,
-                                      const std::function<void(const protocol::Status&)>& on_progress,
+                                      const Command& command, const LauncherHooks& hooks,
                                       Standby* /*standby*/) {
   if (!command.terminal.empty()) return fail(codes::usage, "a terminal cannot be given on Windows");
   // The first two are in the order of Stream.
-  constexpr int records = 2;
+  constexpr int reports = 2;
   std::array<base::Pipe, 3> pipes;
   for (base::Pipe& pipe : pipes) pipe = CORDON_TRY(base::make_pipe());
-  const base::Pipe cancel = CORDON_TRY(base::make_pipe());
-  plan.status_descriptor = pipes[records].write.get();
-  plan.cancel_descriptor = cancel.read.get();
+  const base::Pipe instructions = CORDON_TRY(base::make_pipe());
+  plan.status_descriptor = pipes[reports].write.get();
+  plan.instruction_descriptor = instructions.read.get();
   win::Inbox inbox = CORDON_TRY(win::Inbox::open());
   std::expected<base::Process, int> process =
       base::Process::spawn({.argv = launcher_argv(launcher, plan),
                             .directory = command.directory,
                             .environment = command.environment,
                             .descriptors = {command.input, pipes[0].write.get(), pipes[1].write.get(),
-                                            pipes[records].write.get(), cancel.read.get()}});
+                                            pipes[reports].write.get(), instructions.read.get()}});
   if (!process) return std::unexpected(classify_spawn_failure(launcher, command.directory, process.error()));
-  for (int source = 0; source <= records; ++source) {
+  for (int source = 0; source <= reports; ++source) {
     pipes.at(source).write.reset();
     inbox.add(source, std::move(pipes.at(source).read));
   }
-  const std::stop_callback on_stop(command.stop,
-                                   [&] { std::ignore = base::write_all(cancel.write.get(), "x"); });
+  const std::stop_callback on_stop(command.stop, [&] {
+    std::ignore = base::write_all(instructions.write.get(), protocol::encode(protocol::Cancel{}));
+  });
 
   protocol::Status status;
-  std::string unread;
+  protocol::MessageReader<protocol::Report> reader;
   const auto receive = [&](const win::Inbox::Piece& piece) {
-    if (piece.source != records) {
+    if (piece.source != reports) {
       if (command.on_output && !piece.bytes.empty())
         command.on_output(static_cast<Stream>(piece.source), piece.bytes);
       return;
     }
-    unread += piece.bytes;
-    while (const std::optional<protocol::Record> record = protocol::take_record(unread)) {
-      status.apply(*record);
-      if (on_progress && status.features && !status.ending && !status.failure) on_progress(status);
+    reader.add(piece.bytes);
+    while (const std::optional<protocol::Report> report = reader.next()) {
+      status.apply(*report);
+      if (hooks.on_progress && status.features && !status.ending && !status.failure)
+        hooks.on_progress(status);
     }
   };
   const std::array awaited{win::handle_of(process->id()), inbox.ready()};

@@ -51,13 +51,15 @@ Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, i
 
   // bubblewrap runs unconfined and is linked dynamically, so the command's environment, which might point
   // LD_PRELOAD into the workspace, goes round it.
-  const protocol::Record settings{
-      std::to_string(inheritable(links.channel)),     std::to_string(inheritable(links.proxy_channel)),
-      std::to_string(inheritable(STDERR_FILENO)),     std::to_string(links.signals.blocked),
-      std::to_string(links.signals.ignores_children), links.processors.to_text()};
-  CORDON_TRY(base::write_all(setup_file.get(), protocol::encode(settings) +
-                                                   protocol::encode(protocol::to_arguments(plan)) +
-                                                   protocol::encode(base::environment())));
+  const protocol::KeeperState state{.arguments = protocol::to_arguments(plan),
+                                    .environment = base::environment(),
+                                    .channel = inheritable(links.channel),
+                                    .proxy_channel = inheritable(links.proxy_channel),
+                                    .standard_error = inheritable(STDERR_FILENO),
+                                    .blocked_signals = links.signals.blocked,
+                                    .ignores_children = links.signals.ignores_children,
+                                    .processors = links.processors.numbers()};
+  CORDON_TRY(base::write_all(setup_file.get(), protocol::encode(state)));
   lseek(setup_file.get(), 0, SEEK_SET);
   dup2(bubblewrap_errors, STDERR_FILENO);
   const std::array<char*, 1> no_environment{};
@@ -66,26 +68,24 @@ Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, i
 }
 
 Result<> keep_inside_bubblewrap(std::span<const std::string> arguments) {
-  const auto number = [](const std::string& text) { return base::parse_number<int>(text).value_or(-1); };
-  std::string setup = CORDON_TRY(
-      base::read_all(Descriptor(arguments.empty() ? -1 : number(arguments[0])).get(), max_setup_bytes));
-  const std::optional<protocol::Record> settings = protocol::take_record(setup);
-  const std::optional<protocol::Record> plan_arguments = protocol::take_record(setup);
-  std::optional<protocol::Record> environment = protocol::take_record(setup);
-  if (!settings || settings->size() != 6 || !plan_arguments || !environment) {
+  protocol::MessageReader<protocol::Instruction> reader;
+  const int setup_file = arguments.empty() ? -1 : base::parse_number<int>(arguments[0]).value_or(-1);
+  reader.add(CORDON_TRY(base::read_all(Descriptor(setup_file).get(), max_setup_bytes)));
+  std::optional<protocol::Instruction> instruction = reader.next();
+  auto* const state = instruction ? std::get_if<protocol::KeeperState>(&*instruction) : nullptr;
+  if (state == nullptr) {
     return fail(codes::usage, "cordon and cordon-launch are not of the same version");
   }
-  const protocol::Plan plan = CORDON_TRY(protocol::parse_arguments(*plan_arguments));
-  const KeeperLinks links{
-      number((*settings)[0]),
-      number((*settings)[1]),
-      {base::parse_number<std::uint64_t>((*settings)[3]).value_or(0), (*settings)[4] == "1"},
-      Processors::from_text((*settings)[5])};
+  const protocol::Plan plan = CORDON_TRY(protocol::parse_arguments(state->arguments));
+  const KeeperLinks links{state->channel,
+                          state->proxy_channel,
+                          {state->blocked_signals, state->ignores_children},
+                          Processors::from_numbers(state->processors)};
   std::ignore = SignalState::take_over();
   for (const int descriptor : {links.channel, links.proxy_channel}) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-  dup2(Descriptor(number((*settings)[2])).get(), STDERR_FILENO);
+  dup2(Descriptor(state->standard_error).get(), STDERR_FILENO);
   clearenv();
-  for (std::string& entry : *environment) {
+  for (std::string& entry : state->environment) {
     if (entry.contains('=')) putenv(entry.data());
   }
 

@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <memory>
+
 #include "base/text.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
@@ -20,18 +22,25 @@ bool is_readable(int descriptor) {
   return poll(&source, 1, 0) > 0;
 }
 
+/// Never waits, since the keeper may be stopped. Messages this short are sent whole or not at all.
+void instruct(const Descriptor& channel, protocol::Instruction instruction) {
+  const std::string bytes = protocol::encode(std::move(instruction));
+  send(channel.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
 class Front {
  public:
-  Front(const protocol::Plan& plan, Keeper keeper, const FrontInputs& inputs)
+  Front(const protocol::Plan& plan, Keeper keeper, FrontInputs& inputs)
       : plan_(plan),
         keeper_(std::move(keeper)),
         inputs_(inputs),
         deadline_(Deadline::in(plan.setup_timeout_ms)) {}
 
   Attempt run(const std::vector<pid_t>& other_children) {
+    if (inputs_.is_cancelled) instruct(*channel_, protocol::Cancel{});
     wait_for_news();
     // From here on the keeper cannot announce a start, so it will not make one.
-    shutdown(keeper_.channel.get(), SHUT_RD);
+    shutdown(channel_->get(), SHUT_RD);
     while (read_channel()) {
     }
     if (!has_ended_ && !attempt_.failure) kill(keeper_.process, SIGKILL);
@@ -50,11 +59,11 @@ class Front {
 
  private:
   void wait_for_news() {
-    enum : std::size_t { channel, signals, parent, cancel, first_captured };
-    std::vector<pollfd> sources{{keeper_.channel.get(), POLLIN, 0},
+    enum : std::size_t { channel, signals, parent, host, first_captured };
+    std::vector<pollfd> sources{{channel_->get(), POLLIN, 0},
                                 {-1, POLLIN, 0},
                                 {inputs_.parent, POLLIN, 0},
-                                {static_cast<int>(plan_.cancel_descriptor), POLLIN, 0}};
+                                {static_cast<int>(plan_.instruction_descriptor), POLLIN, 0}};
     for (const CapturedStream& stream : inputs_.captured) sources.push_back({stream.descriptor, POLLIN, 0});
 
     while (!has_ended_ && !attempt_.failure) {
@@ -75,28 +84,38 @@ class Front {
         return;
       }
       if (sources[signals].revents != 0) forward_signals();
-      if (sources[cancel].revents != 0) {
-        sources[cancel].fd = -1;
-        ask(cancel_request);
-        if (attempt_.may_have_run) deadline_ = Deadline::in(plan_.grace_ms + backstop_ms);
-      }
+      if (sources[host].revents != 0 && !read_host()) sources[host].fd = -1;
       for (std::size_t i = first_captured; i < sources.size(); ++i) {
         if (sources[i].revents != 0 && !read_captured(inputs_.captured[i - first_captured]))
           sources[i].fd = -1;
       }
       if (sources[channel].revents != 0 && !read_channel()) return;
-      if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), keeper_.channel.get());
+      if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), channel_->get());
     }
   }
 
-  void ask(char request) const { send(keeper_.channel.get(), &request, 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
+  bool read_host() {
+    const bool is_open = from_host_.read_from(static_cast<int>(plan_.instruction_descriptor));
+    while (const std::optional<protocol::Instruction> instruction = from_host_.next()) {
+      if (std::holds_alternative<protocol::Cancel>(*instruction)) cancel();
+      if (std::holds_alternative<protocol::Answer>(*instruction)) instruct(*channel_, *instruction);
+    }
+    if (!is_open) cancel();
+    return is_open;
+  }
+
+  void cancel() {
+    if (std::exchange(inputs_.is_cancelled, true)) return;
+    instruct(*channel_, protocol::Cancel{});
+    if (attempt_.may_have_run) deadline_ = Deadline::in(plan_.grace_ms + backstop_ms);
+  }
 
   void forward_signals() const {
     while (const std::optional<signalfd_siginfo> signal = signals_.next()) {
       const bool is_our_own =
           signal->ssi_signo == SIGCHLD || signal->ssi_pid == static_cast<unsigned>(getpid()) ||
           (signal->ssi_signo == SIGCONT && signal->ssi_code > 0 && signal->ssi_code != SI_KERNEL);
-      if (!is_our_own) ask(static_cast<char>(signal->ssi_signo));
+      if (!is_our_own) instruct(*channel_, protocol::Signal{static_cast<int>(signal->ssi_signo)});
     }
   }
 
@@ -108,39 +127,45 @@ class Front {
   }
 
   bool read_channel() {
-    if (!base::read_some(keeper_.channel.get(), unread_)) return false;
-    while (const std::optional<protocol::Record> record = protocol::take_record(unread_)) handle(*record);
+    if (!from_keeper_.read_from(channel_->get())) return false;
+    while (const std::optional<protocol::Report> report = from_keeper_.next())
+      std::visit([this](const auto& each) { handle(each); }, *report);
     return true;
   }
 
-  void handle(const protocol::Record& record) {
-    const std::string& type = record[0];
-    if (type == "stopped" && record.size() == 2) {
-      stop_signal_ = base::parse_number<int>(record[1]).value_or(0);
-    } else if (type == "continued") {
-      stop_signal_ = 0;
-    } else if (type == "failed" && record.size() == 3) {
-      // The keeper fails only before exec.
-      attempt_ = {.may_have_run = false, .failure = Error{record[1], record[2]}};
-    } else {
-      if (type == "started") {
-        attempt_.may_have_run = true;
-        deadline_ =
-            plan_.timeout_ms > 0 ? Deadline::in(plan_.timeout_ms + plan_.grace_ms + backstop_ms) : Deadline();
-      } else if (type == "ended") {
-        has_ended_ = true;
-        stop_signal_ = 0;
-      }
-      inputs_.on_record(record);
-    }
+  void handle(const protocol::Started& started) {
+    attempt_.may_have_run = true;
+    const std::int64_t running_ms = inputs_.is_cancelled ? 1 : plan_.timeout_ms;
+    deadline_ = running_ms > 0 ? Deadline::in(running_ms + plan_.grace_ms + backstop_ms) : Deadline();
+    inputs_.on_report(started);
   }
+
+  /// The keeper fails only before exec.
+  void handle(const protocol::Failed& failed) { attempt_ = {.may_have_run = false, .failure = failed.error}; }
+
+  void handle(const protocol::Stopped& stopped) { stop_signal_ = stopped.signal; }
+
+  void handle(const protocol::Question& question) const {
+    const protocol::Reply reply = [channel = std::weak_ptr(channel_)](protocol::Answer answer) {
+      if (const std::shared_ptr<Descriptor> open = channel.lock()) instruct(*open, answer);
+    };
+    if (inputs_.on_question) return inputs_.on_question(question, reply);
+    if (plan_.status_descriptor >= 0 && plan_.instruction_descriptor >= 0) return inputs_.on_report(question);
+    reply({.id = question.id, .allowed = false});
+  }
+
+  void handle(const protocol::Ending& ending) {
+    has_ended_ = true;
+    stop_signal_ = 0;
+    inputs_.on_report(ending);
+  }
+
+  void handle(const protocol::Report& other) const { inputs_.on_report(other); }
 
   void explain_silence() {
     if (attempt_.may_have_run && out_of_time_) {
-      const bool cancelled =
-          plan_.cancel_descriptor >= 0 && is_readable(static_cast<int>(plan_.cancel_descriptor));
-      inputs_.on_record(
-          protocol::ended_record({.wait_status = SIGKILL, .timed_out = !cancelled, .cancelled = cancelled}));
+      inputs_.on_report(protocol::Ending{
+          .wait_status = SIGKILL, .timed_out = !inputs_.is_cancelled, .cancelled = inputs_.is_cancelled});
       return;
     }
     std::string why;
@@ -159,11 +184,15 @@ class Front {
 
   const protocol::Plan& plan_;
   Keeper keeper_;
-  const FrontInputs& inputs_;
+  /// Shared with the replies that the host still holds.
+  std::shared_ptr<Descriptor> channel_ = std::make_shared<Descriptor>(std::move(keeper_.channel));
+  FrontInputs& inputs_;
   SignalQueue signals_;
   Deadline deadline_;
   Deadline settling_ = Deadline::in(settling_ms);
-  std::string unread_;
+  protocol::MessageReader<protocol::Report> from_keeper_;
+  protocol::MessageReader<protocol::Instruction> from_host_;
+
   int stop_signal_ = 0;
   bool has_ended_ = false;
   bool out_of_time_ = false;
@@ -172,7 +201,7 @@ class Front {
 
 }  // namespace
 
-Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, const FrontInputs& inputs,
+Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, FrontInputs& inputs,
                       const std::vector<pid_t>& other_children) {
   return Front(plan, std::move(keeper), inputs).run(other_children);
 }

@@ -4,7 +4,7 @@
 
 #include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/posix/supervision.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 
@@ -13,8 +13,11 @@ struct FrontInputs {
   int parent = -1;
   std::vector<CapturedStream> captured;
   Processors processors;
-  /// Gets every record but the keeper's failure.
-  std::function<void(const protocol::Record&)> on_record;
+  /// Gets every report that is not for the front alone, and not for `on_question`.
+  std::function<void(const protocol::Report&)> on_report;
+  protocol::QuestionHandler on_question;
+  /// Kept here, since it holds for the next backend too.
+  bool is_cancelled = false;
 };
 
 struct Attempt {
@@ -24,7 +27,7 @@ struct Attempt {
 };
 
 /// The front's loop. Returns when the keeper and everything below it are gone.
-[[nodiscard]] Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, const FrontInputs& inputs,
+[[nodiscard]] Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, FrontInputs& inputs,
                                     const std::vector<pid_t>& other_children);
 
 }  // namespace cordon::launcher

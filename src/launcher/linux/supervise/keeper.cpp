@@ -1,9 +1,9 @@
 #include "launcher/linux/supervise/keeper.hpp"
 
-#include <sys/prctl.h>
-
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+
 #include "base/text.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/mount_view.hpp"
@@ -58,13 +58,12 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   }
 
   // Fails if the front has given up on this backend, and may have started the command on another.
-  CORDON_TRY(
-      base::write_all(links.channel, protocol::encode(protocol::started_record(features, assessment))));
+  CORDON_TRY(base::write_all(links.channel, protocol::encode(protocol::Started{features, assessment})));
   StartedCommand command = CORDON_TRY(start_command(plan.argv, profile ? &*profile : nullptr, links));
   if (command.exec_error != 0) CORDON_TRY(report_exec_failure(plan, features, command.exec_error));
 
-  const Report report = [&](const protocol::Record& record) {
-    std::ignore = base::write_all(links.channel, protocol::encode(record));
+  const Reporter report = [&](const protocol::Report& each) {
+    std::ignore = base::write_all(links.channel, protocol::encode(each));
   };
   std::optional<Watcher> watcher;
   if (command.listener)
@@ -73,7 +72,7 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
       supervise_command(plan, command.process, links, watcher ? &*watcher : nullptr);
   if (watcher) watcher->finish();
   inherited.return_offsets();
-  report(protocol::ended_record(ending));
+  report(ending);
   _exit(0);
 }
 
@@ -105,7 +104,7 @@ void keep(const protocol::Plan& plan, const protocol::BackendFeatures& features,
   // be wrong for `pkill cordon`.
   set_process_title("sandbox-keeper");
   const Result<> done = setting ? run(plan, features, links) : setting;
-  std::ignore = base::write_all(links.channel, protocol::encode(protocol::failed_record(done.error())));
+  std::ignore = base::write_all(links.channel, protocol::encode(protocol::Failed{done.error()}));
   _exit(protocol::exit_refused);
 }
 

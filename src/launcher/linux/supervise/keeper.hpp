@@ -1,20 +1,17 @@
 #pragma once
 
 #include <array>
+
 #include "launcher/linux/supervise/own_process.hpp"
 #include "launcher/linux/supervise/signals.hpp"
+#include "launcher/protocol/messages.hpp"
 #include "launcher/protocol/plan.hpp"
-#include "launcher/protocol/status.hpp"
 
 // Two processes stand between the caller and the command, and each cleans up if the other is killed.
 // The front is the caller's child and stays outside. The keeper is the command's parent, shares its view of
-// the filesystem, and runs the watch. Over their channel the keeper sends records, and the front single
-// bytes.
+// the filesystem, and runs the watch.
 
 namespace cordon::launcher {
-
-/// Any other byte is a signal to pass on.
-inline constexpr char cancel_request = 0;
 
 struct KeeperLinks {
   int channel = -1;

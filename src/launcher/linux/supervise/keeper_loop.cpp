@@ -68,8 +68,8 @@ class KeeperLoop {
   }
 
  private:
-  void tell(const protocol::Record& record) const {
-    std::ignore = base::write_all(channel_, protocol::encode(record));
+  void tell(const protocol::Report& report) const {
+    std::ignore = base::write_all(channel_, protocol::encode(report));
   }
 
   void note_signals() {
@@ -90,9 +90,9 @@ class KeeperLoop {
     while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
       if (child != command_) continue;
       if (WIFSTOPPED(status)) {
-        tell({"stopped", std::to_string(WSTOPSIG(status))});
+        tell(protocol::Stopped{WSTOPSIG(status)});
       } else if (WIFCONTINUED(status)) {
-        tell({"continued"});
+        tell(protocol::Stopped{});
       } else {
         ending_.wait_status = status;
         command_ = -1;
@@ -103,15 +103,14 @@ class KeeperLoop {
   }
 
   void read_front() {
-    std::string requests;
-    if (!base::read_some(channel_, requests)) schedule_.finish();
+    if (!from_front_.read_from(channel_)) schedule_.finish();
     // The kernel signals a group's newest members first, so by now we have our copy of any that the front
     // has.
     note_signals();
-    for (const char request : requests) {
-      if (request != cancel_request) {
-        pass_signal(request);
-      } else if (schedule_.is_running()) {
+    while (const std::optional<protocol::Instruction> instruction = from_front_.next()) {
+      if (const auto* signal = std::get_if<protocol::Signal>(&*instruction)) {
+        pass_signal(signal->number);
+      } else if (std::holds_alternative<protocol::Cancel>(*instruction) && schedule_.is_running()) {
         // An interactive shell ignores TERM, and would sit out the grace period.
         if (command_ > 0 && isatty(STDIN_FILENO) != 0) kill(command_, SIGHUP);
         schedule_.cancel(plan_.grace_ms);
@@ -136,6 +135,7 @@ class KeeperLoop {
   Processors processors_;
   Watcher* watcher_;
   SignalQueue signals_;
+  protocol::MessageReader<protocol::Instruction> from_front_;
   std::map<int, Deadline> seen_;
   Deadline settling_ = Deadline::in(settling_ms);
   protocol::Ending ending_{.wait_status = SIGKILL};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launcher/linux/kernel.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 

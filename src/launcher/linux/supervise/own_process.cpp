@@ -3,14 +3,12 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-
-#include <span>
-
 #include <sys/prctl.h>
+
 #include <algorithm>
 #include <cstring>
+#include <span>
 #include <string>
-#include "base/text.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -40,21 +38,19 @@ void Processors::restore() const {
   if (allowed_) sched_setaffinity(0, sizeof *allowed_, &*allowed_);
 }
 
-std::string Processors::to_text() const {
-  std::string text;
+std::vector<int> Processors::numbers() const {
+  std::vector<int> numbers;
   for (int number = 0; allowed_ && number < CPU_SETSIZE; ++number) {
-    if (CPU_ISSET(number, &*allowed_)) text += std::to_string(number) + ",";
+    if (CPU_ISSET(number, &*allowed_)) numbers.push_back(number);
   }
-  return text;
+  return numbers;
 }
 
-Processors Processors::from_text(const std::string& text) {
-  Processors parsed;
-  for (const std::string_view number : base::split(text, ',')) {
-    if (!parsed.allowed_) parsed.allowed_.emplace();
-    CPU_SET(base::parse_number<int>(number).value_or(0), &*parsed.allowed_);
-  }
-  return parsed;
+Processors Processors::from_numbers(const std::vector<int>& numbers) {
+  Processors processors;
+  if (!numbers.empty()) processors.allowed_.emplace();
+  for (const int number : numbers) CPU_SET(number, &*processors.allowed_);
+  return processors;
 }
 
 void release_launch_code() {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cordon::launcher {
 
@@ -17,8 +18,8 @@ class Processors {
   /// Gives this process the caller's set again. Safe after vfork.
   void restore() const;
 
-  [[nodiscard]] std::string to_text() const;
-  [[nodiscard]] static Processors from_text(const std::string& text);
+  [[nodiscard]] std::vector<int> numbers() const;
+  [[nodiscard]] static Processors from_numbers(const std::vector<int>& numbers);
 
  private:
   std::optional<cpu_set_t> allowed_;

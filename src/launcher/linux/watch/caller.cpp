@@ -1,9 +1,9 @@
 #include "launcher/linux/watch/caller.hpp"
 
-#include <sys/uio.h>
-
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
+#include <sys/uio.h>
+
 #include "base/text.hpp"
 
 namespace cordon::launcher {

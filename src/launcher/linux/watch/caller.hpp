@@ -1,11 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <sys/types.h>
-#include <optional>
 #include "launcher/linux/confine/capabilities.hpp"
 #include "launcher/linux/kernel.hpp"
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "launcher/linux/watch/resolve.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 

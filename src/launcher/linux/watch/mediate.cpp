@@ -1,11 +1,11 @@
 #include "launcher/linux/watch/mediate.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
 #include <algorithm>
 
-#include <sys/sysmacros.h>
 #include "base/path.hpp"
 
 namespace cordon::launcher {
@@ -77,7 +77,7 @@ bool Mediator::may_change(const Resolved& target) {
   // A file with no name left, such as a memfd, is nowhere. Some filesystems report 0 links for everything.
   if (target.status.st_nlink == 0 && S_ISREG(target.status.st_mode) && target.path.ends_with(" (deleted)"))
     return true;
-  return !boundary_.breach(target.path, Effect::modify) && is_in_this_namespace(target);
+  return paths_.may_write(target.path, Effect::modify).allowed && is_in_this_namespace(target);
 }
 
 // The path of a descriptor that was passed in from another mount namespace says nothing about ours.
@@ -85,7 +85,7 @@ bool Mediator::is_in_this_namespace(const Resolved& target) {
   const std::optional<std::uint64_t> mount = mount_of(target.object.get());
   if (std::ranges::any_of(own_mounts_, [&](const auto& known) { return known.first == mount; })) return true;
 
-  for (std::string path = target.path; !boundary_.breach(path, Effect::modify);
+  for (std::string path = target.path; paths_.may_write(path, Effect::modify).allowed;
        path = base::parent_of(path)) {
     Descriptor named = open_resolving(AT_FDCWD, path.c_str(), O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
     const std::optional<struct stat> status = status_of(named.get());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "launcher/linux/watch/resolve.hpp"
 
 namespace cordon::launcher {
@@ -9,7 +10,7 @@ namespace cordon::launcher {
 /// pinned, and acts on that object alone, so nothing that the command swaps meanwhile matters.
 class Mediator {
  public:
-  explicit Mediator(const Boundary& boundary) : boundary_(boundary) {}
+  explicit Mediator(const PathRules& paths) : paths_(paths) {}
 
   [[nodiscard]] bool may_change(const Resolved& target);
 
@@ -19,7 +20,7 @@ class Mediator {
  private:
   [[nodiscard]] bool is_in_this_namespace(const Resolved& target);
 
-  const Boundary& boundary_;
+  const PathRules& paths_;
   /// One handle on each mount known to be ours, which keeps its id from being used again.
   std::vector<std::pair<std::uint64_t, Descriptor>> own_mounts_;
 };

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 

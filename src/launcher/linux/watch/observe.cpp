@@ -72,9 +72,9 @@ bool crosses_filesystems(const Resolved& source, const Resolved& target) {
 
 }  // namespace
 
-Observer::Observer(const Boundary& boundary, protocol::Backend backend, Caller& caller,
+Observer::Observer(const PathRules& paths, protocol::Backend backend, Caller& caller,
                    const Credentials& credentials)
-    : boundary_(boundary), backend_(backend), caller_(caller), credentials_(credentials) {}
+    : paths_(paths), backend_(backend), caller_(caller), credentials_(credentials) {}
 
 bool Observer::is_on_allowed_descriptor(const Syscall& entry, const seccomp_data& call) const {
   const Operand target = entry.target;
@@ -82,7 +82,7 @@ bool Observer::is_on_allowed_descriptor(const Syscall& entry, const seccomp_data
       (target.path >= 0 && call.args[target.path] != 0))
     return false;
   const std::optional<std::string> path = caller_.path_of(static_cast<int>(call.args[target.directory]));
-  return path && !boundary_.breach(*path, Effect::modify);
+  return path && paths_.may_write(*path, Effect::modify).allowed;
 }
 
 bool Observer::is_plainly_allowed(const Call& call) const {
@@ -93,7 +93,7 @@ bool Observer::is_plainly_allowed(const Call& call) const {
   }
   const auto stays_inside = [&](const Name& name) {
     const std::optional<std::string> path = resolve_plain(name, caller_);
-    return path && !boundary_.breach(*path, effect_of(call));
+    return path && paths_.may_write(*path, effect_of(call)).allowed;
   };
   if (call.action == Action::rename || call.action == Action::link) {
     if (call.source.form != Name::Form::path || !stays_inside(call.source)) return false;
@@ -127,7 +127,7 @@ Observer::Refusals Observer::examine(const Call& call, const Resolved& target) c
           changes_metadata(call.action) ? target.object && could_change(call, target) : could_create(target);
   }
   // What lies below a hidden path cannot be seen from in here.
-  if (!would_succeed && !boundary_.is_hidden(target.path)) return {};
+  if (!would_succeed && paths_.may_read(target.path).allowed) return {};
   Refusals found = refusal_of(operation, target.path, effect_of(call));
   // A directory that does not exist yet can be granted itself.
   if (call.action == Action::mkdir && !found.empty() && found[0].rule == rules::mode)
@@ -145,7 +145,7 @@ Observer::Refusals Observer::examine_open(const Call& call, const Resolved& targ
         open_resolving(start.get(), call.target.path.c_str(), O_PATH, call.number) || errno == ENOENT;
     if (!reachable) return {};
   }
-  if (boundary_.is_hidden(target.path)) return refusal_of("write", target.path, Effect::modify);
+  if (!paths_.may_read(target.path).allowed) return refusal_of("write", target.path, Effect::modify);
   if (!target.object) {
     const bool possible = creates && !call.target.path.ends_with('/') && could_create(target);
     return possible ? refusal_of("create", target.path, Effect::name) : Refusals{};
@@ -162,9 +162,9 @@ Observer::Refusals Observer::examine_open(const Call& call, const Resolved& targ
 }
 
 Observer::Refusals Observer::examine_rename(const Call& call, const Resolved& target) const {
-  const Resolved source = resolve(call.source, caller_, boundary_);
+  const Resolved source = resolve(call.source, caller_, paths_);
   if (has_no_name(source)) return {};
-  if (!boundary_.is_hidden(source.path) && !boundary_.is_hidden(target.path)) {
+  if (paths_.may_read(source.path).allowed && paths_.may_read(target.path).allowed) {
     if (!could_remove(source) || crosses_filesystems(source, target)) return {};
     const bool exchanges = (call.flags & RENAME_EXCHANGE) != 0;
     const bool can_be_replaced = (call.flags & RENAME_NOREPLACE) == 0 && !is_nonempty_directory(target) &&
@@ -180,9 +180,9 @@ Observer::Refusals Observer::examine_rename(const Call& call, const Resolved& ta
 }
 
 Observer::Refusals Observer::examine_link(const Call& call, const Resolved& target) const {
-  const Resolved source = resolve(call.source, caller_, boundary_);
+  const Resolved source = resolve(call.source, caller_, paths_);
   if (!source.object || S_ISDIR(source.status.st_mode) || !source.path.starts_with('/')) return {};
-  if (!boundary_.is_hidden(target.path) && (!could_create(target) || crosses_filesystems(source, target)))
+  if (paths_.may_read(target.path).allowed && (!could_create(target) || crosses_filesystems(source, target)))
     return {};
   if (Refusals found = refusal_of("link", target.path, Effect::subtree); !found.empty()) return found;
 
@@ -198,13 +198,13 @@ Observer::Refusals Observer::examine_link(const Call& call, const Resolved& targ
 }
 
 Observer::Refusals Observer::refusal_of(const char* operation, const std::string& path, Effect effect) const {
-  const std::optional<Boundary::Breach> breach = boundary_.breach(path, effect);
-  if (!breach) return {};
-  protocol::Refusal refusal{.operation = operation, .path = path, .rule = std::string(breach->rule)};
-  if (breach->rule == rules::mode || breach->rule == rules::hide) {
+  const PathRules::Verdict verdict = paths_.may_write(path, effect);
+  if (verdict.allowed) return {};
+  protocol::Refusal refusal{.operation = operation, .path = path, .rule = std::string(verdict.rule)};
+  if (verdict.rule == rules::mode || verdict.rule == rules::hide) {
     refusal.remedy = effect == Effect::modify ? path : base::parent_of(path);
-  } else if (breach->rule == rules::protect) {
-    refusal.remedy = base::is_within(path, breach->guarded) ? breach->guarded : path;
+  } else if (verdict.rule == rules::protect) {
+    refusal.remedy = base::is_within(path, verdict.path) ? verdict.path : path;
   }
   return {refusal};
 }

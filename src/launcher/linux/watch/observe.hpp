@@ -4,7 +4,7 @@
 
 #include "launcher/linux/watch/caller.hpp"
 #include "launcher/linux/watch/resolve.hpp"
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 
@@ -12,8 +12,7 @@ namespace cordon::launcher {
 /// report.
 class Observer {
  public:
-  Observer(const Boundary& boundary, protocol::Backend backend, Caller& caller,
-           const Credentials& credentials);
+  Observer(const PathRules& paths, protocol::Backend backend, Caller& caller, const Credentials& credentials);
 
   /// True for fchmod, futimens and the like within the roots, which takes no look at the caller's memory.
   [[nodiscard]] bool is_on_allowed_descriptor(const Syscall& entry, const seccomp_data& call) const;
@@ -37,7 +36,7 @@ class Observer {
   [[nodiscard]] bool could_change(const Call& call, const Resolved& target) const;
   [[nodiscard]] bool is_handed_in(const Resolved& target) const;
 
-  const Boundary& boundary_;
+  const PathRules& paths_;
   protocol::Backend backend_;
   Caller& caller_;
   const Credentials& credentials_;

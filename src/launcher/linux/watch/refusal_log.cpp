@@ -10,19 +10,19 @@ void RefusalLog::add(protocol::Refusal refusal) {
   if (const auto known = listed_.find(key); known != listed_.end()) {
     ++known->second.count;
   } else if (is_noise ? listed_noise_ == max_listed_noise : listed_.size() - listed_noise_ == max_listed) {
-    ++omitted_;
+    ++unlisted_.omitted;
   } else {
     if (is_noise) ++listed_noise_;
-    report_(protocol::refusal_record(refusal));
+    report_(refusal);
     listed_.emplace(std::move(key), std::move(refusal));
   }
 }
 
 void RefusalLog::finish() const {
   for (const auto& [key, refusal] : listed_) {
-    if (refusal.count > 1) report_(protocol::refusal_record(refusal));
+    if (refusal.count > 1) report_(refusal);
   }
-  if (omitted_ + unreadable_ > 0) report_(protocol::unlisted_record(omitted_, unreadable_));
+  report_(unlisted_);
 }
 
 }  // namespace cordon::launcher

@@ -4,11 +4,11 @@
 #include <map>
 #include <string>
 
-#include "launcher/protocol/status.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 
-using Report = std::function<void(const protocol::Record&)>;
+using Reporter = std::function<void(const protocol::Report&)>;
 
 /// Counts refusals in bounded memory. Each is reported when it is first seen, and again by `finish`.
 class RefusalLog {
@@ -17,18 +17,17 @@ class RefusalLog {
   /// Noise has its own allowance, so that it cannot crowd out what matters.
   static constexpr std::size_t max_listed_noise = 50;
 
-  explicit RefusalLog(Report report) : report_(std::move(report)) {}
+  explicit RefusalLog(Reporter report) : report_(std::move(report)) {}
 
   void add(protocol::Refusal refusal);
-  void add_unreadable() { ++unreadable_; }
+  void add_unreadable() { ++unlisted_.unreadable; }
   void finish() const;
 
  private:
-  Report report_;
+  Reporter report_;
   std::map<std::string, protocol::Refusal> listed_;
   std::size_t listed_noise_ = 0;
-  std::uint64_t omitted_ = 0;
-  std::uint64_t unreadable_ = 0;
+  protocol::Unlisted unlisted_;
 };
 
 }  // namespace cordon::launcher

@@ -33,9 +33,9 @@ Resolved describe(Descriptor object, const Caller& caller) {
 /// One component at a time, because /proc/self must mean the caller and an absent name must still get a path.
 class Walk {
  public:
-  Walk(const Name& name, Caller& caller, const Boundary& boundary, Descriptor start)
+  Walk(const Name& name, Caller& caller, const PathRules& paths, Descriptor start)
       : caller_(caller),
-        boundary_(boundary),
+        paths_(paths),
         here_(std::move(start)),
         rest_(name.path),
         follow_last_(name.follow) {}
@@ -68,7 +68,7 @@ class Walk {
     const Resolved directory = describe(std::move(here_), caller_);
     Resolved absent = failure(error);
     if (!directory.path.starts_with('/') || directory.status.st_nlink == 0) return absent;
-    if (boundary_.is_hidden(directory.path) || (error == ENOENT && is_last)) {
+    if (!paths_.may_read(directory.path).allowed || (error == ENOENT && is_last)) {
       absent.path = base::child_of(directory.path, is_last ? name : name + rest_);
     }
     return absent;
@@ -106,7 +106,7 @@ class Walk {
   using Stat = struct stat;
 
   Caller& caller_;
-  const Boundary& boundary_;
+  const PathRules& paths_;
   Descriptor here_;
   std::string rest_;
   bool follow_last_;
@@ -144,7 +144,7 @@ std::optional<std::string> resolve_plain(const Name& name, const Caller& caller)
   return std::nullopt;
 }
 
-Resolved resolve(const Name& name, Caller& caller, const Boundary& boundary) {
+Resolved resolve(const Name& name, Caller& caller, const PathRules& paths) {
   if (name.form != Name::Form::path) return resolve_descriptor(name, caller);
   Descriptor start =
       name.path.starts_with('/') ? pin(AT_FDCWD, "/") : caller.borrow(name.directory).descriptor;
@@ -157,7 +157,7 @@ Resolved resolve(const Name& name, Caller& caller, const Boundary& boundary) {
     errno = 0;
   }
   const bool was_forbidden = errno == EACCES;
-  Resolved walked = Walk(name, caller, boundary, std::move(start)).run();
+  Resolved walked = Walk(name, caller, paths, std::move(start)).run();
   // The kernel may refuse to follow a link that the walk merely reads (fs.protected_symlinks).
   if (was_forbidden && walked.object && !name.path.starts_with("/proc/") && !name.path.starts_with("/dev/")) {
     return failure(EACCES);

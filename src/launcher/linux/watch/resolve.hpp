@@ -1,10 +1,13 @@
 #pragma once
 
-#include "launcher/linux/watch/boundary.hpp"
 #include "launcher/linux/watch/caller.hpp"
 #include "launcher/linux/watch/decode.hpp"
+#include "launcher/protocol/path_rules.hpp"
 
 namespace cordon::launcher {
+
+using protocol::Effect;
+using protocol::PathRules;
 
 /// Where a name leads for the caller.
 struct Resolved {
@@ -21,6 +24,6 @@ struct Resolved {
 [[nodiscard]] std::optional<std::string> resolve_plain(const Name& name, const Caller& caller);
 
 /// Pins the object that `name` leads to, as the kernel would find it for the caller.
-[[nodiscard]] Resolved resolve(const Name& name, Caller& caller, const Boundary& boundary);
+[[nodiscard]] Resolved resolve(const Name& name, Caller& caller, const PathRules& paths);
 
 }  // namespace cordon::launcher

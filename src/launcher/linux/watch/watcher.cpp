@@ -30,7 +30,7 @@ bool changes_nothing(const Call& call) {
 }  // namespace
 
 Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::BackendFeatures& features,
-                 const FilterOptions& options, Report report)
+                 const FilterOptions& options, Reporter report)
     : listener_(std::move(listener)),
       plan_(plan),
       features_(features),
@@ -44,10 +44,10 @@ Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol
       read_memory_([this](std::uint64_t address, std::span<char> buffer) {
         return caller_.read_memory(address, buffer);
       }),
-      boundary_(plan, features.backend),
-      observer_(boundary_, features.backend, caller_, credentials_),
+      paths_(plan, features.backend),
+      observer_(paths_, features.backend, caller_, credentials_),
       connections_(plan, features.backend),
-      mediator_(boundary_),
+      mediator_(paths_),
       log_(report_) {
   ioctl(listener_.get(), set_listener_flags, synchronous_wake_up);
 }
@@ -59,7 +59,7 @@ void Watcher::answer_one() {
   send(request.id, decide(request));
 }
 
-Watcher::Answer Watcher::decide(const seccomp_notif& request) {
+Watcher::Response Watcher::decide(const seccomp_notif& request) {
   const Syscall* const entry = find_syscall(request.data);
   if (entry == nullptr) return {ENOSYS};
   caller_.become(static_cast<pid_t>(request.pid));
@@ -91,43 +91,43 @@ Watcher::Answer Watcher::decide(const seccomp_notif& request) {
 
   const std::optional<Credentials> theirs = Credentials::of(caller_);
   if (theirs == own_credentials_) return decide_as_caller(*entry, request);
-  Answer answer;
+  Response response;
   if (theirs && theirs->adopt(permitted_)) {
     credentials_ = *theirs;
-    answer = decide_as_caller(*entry, request);
+    response = decide_as_caller(*entry, request);
     credentials_ = own_credentials_;
   } else if (options_.mediate && changes_metadata(entry->action)) {
-    answer.error = EPERM;
+    response.error = EPERM;
   }
   // Going on with the wrong identity would be worse than ending the command.
   if (!own_credentials_.adopt(permitted_)) _exit(protocol::exit_refused);
-  return answer;
+  return response;
 }
 
-Watcher::Answer Watcher::decide_as_caller(const Syscall& entry, const seccomp_notif& request) {
+Watcher::Response Watcher::decide_as_caller(const Syscall& entry, const seccomp_notif& request) {
   const bool must_mediate = options_.mediate && changes_metadata(entry.action) &&
                             (entry.action != Action::truncate || options_.mediate_truncation);
   if (!must_mediate && observer_.is_on_allowed_descriptor(entry, request.data)) return {};
   const std::expected<Call, int> call = decode(entry, request.data, read_memory_);
   if (!call) {
     if (call.error() == EPERM) log_.add_unreadable();
-    return must_mediate ? Answer{call.error()} : Answer{};
+    return must_mediate ? Response{call.error()} : Response{};
   }
   if (changes_nothing(*call)) return {0};
   if (must_mediate) return mediate(*call, request.id);
   if (call->action == Action::connect || call->action == Action::send_to) return observe_connection(*call);
   if (call->action == Action::bind) {
     if (call->address.family != AF_UNIX) return {};
-    connections_.note_bind(
-        *call, call->target.path.empty() ? Resolved{} : resolve(call->target, caller_, boundary_));
+    connections_.note_bind(*call,
+                           call->target.path.empty() ? Resolved{} : resolve(call->target, caller_, paths_));
     if (call->target.path.empty()) return {};
   }
   return observe(*call);
 }
 
-Watcher::Answer Watcher::observe(const Call& call) {
+Watcher::Response Watcher::observe(const Call& call) {
   if (observer_.is_plainly_allowed(call)) return {};
-  const Resolved target = resolve(call.target, caller_, boundary_);
+  const Resolved target = resolve(call.target, caller_, paths_);
   if (call.action == Action::open && options_.broker_ptys) {
     if (std::optional<Descriptor> pty = ptys_.open(target, static_cast<int>(call.flags))) {
       return {*pty ? 0 : errno, *std::move(pty), (call.flags & O_CLOEXEC) != 0};
@@ -135,28 +135,28 @@ Watcher::Answer Watcher::observe(const Call& call) {
   }
   if (call.action == Action::mkdir && claims_new_root(call, target)) return {0};
 
-  Answer answer;
+  Response response;
   for (protocol::Refusal& refusal : observer_.examine(call, target)) {
     // The kernel refuses what lies outside the roots; inside them it may not know of the guard.
-    if (refusal.rule != rules::mode) answer.error = refusal_errno_;
+    if (refusal.rule != rules::mode) response.error = refusal_errno_;
     record(std::move(refusal));
   }
-  return answer;
+  return response;
 }
 
-Watcher::Answer Watcher::observe_connection(const Call& call) {
-  const Resolved target = call.target.path.empty() ? Resolved{} : resolve(call.target, caller_, boundary_);
+Watcher::Response Watcher::observe_connection(const Call& call) {
+  const Resolved target = call.target.path.empty() ? Resolved{} : resolve(call.target, caller_, paths_);
   std::optional<protocol::Refusal> refusal = connections_.examine(call, target);
   if (!refusal) return {};
   const bool kernel_refuses =
       refusal->rule == rules::network || protocol::kernel_guards_sockets(plan_, features_);
   record(*std::move(refusal));
-  return kernel_refuses ? Answer{} : Answer{EACCES};
+  return kernel_refuses ? Response{} : Response{EACCES};
 }
 
 // Never answers "continue": the kernel would then read arguments that another thread may have changed.
-Watcher::Answer Watcher::mediate(const Call& call, std::uint64_t request_id) {
-  const Resolved target = resolve(call.target, caller_, boundary_);
+Watcher::Response Watcher::mediate(const Call& call, std::uint64_t request_id) {
+  const Resolved target = resolve(call.target, caller_, paths_);
   if (!target.object) return {target.error != 0 ? target.error : ENOENT};
   // If the caller has died, its id may have named another process while we looked.
   if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &request_id) != 0) return {ESRCH};
@@ -178,7 +178,7 @@ bool Watcher::claims_new_root(const Call& call, const Resolved& target) {
     const mode_t mode = call.number & 01777 & ~base::parse_number<mode_t>(mask[0], 8).value_or(0);
     chmod(magic_link(target.object.get()).c_str(), mode | (target.status.st_mode & S_ISGID));
   }
-  report_({"claimed", target.path});
+  report_(protocol::Claimed{target.path});
   return true;
 }
 
@@ -192,17 +192,17 @@ void Watcher::record(protocol::Refusal refusal) {
   log_.add(std::move(refusal));
 }
 
-void Watcher::send(std::uint64_t request_id, const Answer& answer) const {
-  seccomp_notif_resp response{.id = request_id, .error = -answer.error.value_or(0)};
-  if (!answer.error) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-  if (answer.file) {
-    seccomp_notif_addfd gift{.id = request_id,
-                             .srcfd = static_cast<std::uint32_t>(answer.file.get()),
-                             .newfd_flags = answer.close_on_exec ? O_CLOEXEC : 0U};
-    response.val = ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
-    if (response.val < 0) response = {.id = request_id, .error = -errno};
+void Watcher::send(std::uint64_t request_id, const Response& response) const {
+  seccomp_notif_resp raw{.id = request_id, .error = -response.error.value_or(0)};
+  if (!response.error) raw.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  if (response.file) {
+    seccomp_notif_addfd added{.id = request_id,
+                              .srcfd = static_cast<std::uint32_t>(response.file.get()),
+                              .newfd_flags = response.close_on_exec ? O_CLOEXEC : 0U};
+    raw.val = ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &added);
+    if (raw.val < 0) raw = {.id = request_id, .error = -errno};
   }
-  ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+  ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &raw);
 }
 
 }  // namespace cordon::launcher

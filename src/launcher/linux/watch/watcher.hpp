@@ -8,12 +8,12 @@
 
 namespace cordon::launcher {
 
-/// Answers the calls that the filter sends. If it dies, they fail with ENOSYS.
+/// Responses the calls that the filter sends. If it dies, they fail with ENOSYS.
 class Watcher {
  public:
   /// `plan.create` holds the roots that the launcher has just made.
   Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::BackendFeatures& features,
-          const FilterOptions& options, Report report);
+          const FilterOptions& options, Reporter report);
 
   [[nodiscard]] int descriptor() const { return listener_.get(); }
   /// Call when the descriptor is readable.
@@ -21,7 +21,7 @@ class Watcher {
   void finish() const { log_.finish(); }
 
  private:
-  struct Answer {
+  struct Response {
     /// Absent: let the kernel run the call. Otherwise its errno, or 0 for success.
     std::optional<int> error;
     /// An open file to return instead.
@@ -29,20 +29,20 @@ class Watcher {
     bool close_on_exec = false;
   };
 
-  [[nodiscard]] Answer decide(const seccomp_notif& request);
-  [[nodiscard]] Answer decide_as_caller(const Syscall& entry, const seccomp_notif& request);
-  [[nodiscard]] Answer observe(const Call& call);
-  [[nodiscard]] Answer observe_connection(const Call& call);
-  [[nodiscard]] Answer mediate(const Call& call, std::uint64_t request_id);
+  [[nodiscard]] Response decide(const seccomp_notif& request);
+  [[nodiscard]] Response decide_as_caller(const Syscall& entry, const seccomp_notif& request);
+  [[nodiscard]] Response observe(const Call& call);
+  [[nodiscard]] Response observe_connection(const Call& call);
+  [[nodiscard]] Response mediate(const Call& call, std::uint64_t request_id);
   [[nodiscard]] bool claims_new_root(const Call& call, const Resolved& target);
   void record(protocol::Refusal refusal);
-  void send(std::uint64_t request_id, const Answer& answer) const;
+  void send(std::uint64_t request_id, const Response& answer) const;
 
   Descriptor listener_;
   const protocol::Plan& plan_;
   protocol::BackendFeatures features_;
   FilterOptions options_;
-  Report report_;
+  Reporter report_;
   int refusal_errno_;
 
   const Capabilities permitted_;
@@ -55,7 +55,7 @@ class Watcher {
   std::vector<std::string> unclaimed_roots_;
   Caller caller_;
   ReadMemory read_memory_;
-  Boundary boundary_;
+  PathRules paths_;
   Observer observer_;
   ConnectionObserver connections_;
   Mediator mediator_;

@@ -1,0 +1,170 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "launcher/protocol/assessment.hpp"
+
+// Reports go up, from the keeper through the front to the host that started the launcher. Instructions go
+// down. A message lists in `fields` what is sent of it.
+
+namespace cordon::protocol {
+
+/// Sent just before the command starts.
+struct Started {
+  BackendFeatures features;
+  Assessment assessment;
+  auto fields() {
+    return std::tie(features.backend, features.landlock_abi, features.watch, features.receives_mounts,
+                    assessment.gaps, assessment.guards);
+  }
+};
+
+struct Failed {
+  Error error;
+  auto fields() { return std::tie(error.code, error.message); }
+};
+
+enum class Noise { no, always, if_command_succeeds };
+
+/// Sent when it is first seen, and again at the end with its count.
+struct Refusal {
+  std::string operation;
+  std::string path;
+  std::string program;
+  std::string rule;
+  /// The narrowest thing to allow for this call to pass. Empty when no grant would help.
+  std::string remedy;
+  Noise noise = Noise::no;
+  std::uint64_t count = 1;
+  auto fields() { return std::tie(operation, path, program, rule, remedy, noise, count); }
+};
+
+/// The calls that no `Refusal` describes.
+struct Unlisted {
+  /// Refused, but the list was full.
+  std::uint64_t omitted = 0;
+  /// The watch was not allowed to read their arguments.
+  std::uint64_t unreadable = 0;
+  auto fields() { return std::tie(omitted, unreadable); }
+};
+
+/// The call that `refusal` describes waits until the `Answer` with this id comes.
+struct Question {
+  std::uint64_t id = 0;
+  Refusal refusal;
+  auto fields() { return std::tie(id, refusal); }
+};
+
+struct Ending {
+  int wait_status = 0;
+  bool timed_out = false;
+  bool cancelled = false;
+  int leftovers = 0;
+  auto fields() { return std::tie(wait_status, timed_out, cancelled, leftovers); }
+};
+
+/// For the front: the command was stopped by `signal` or, with 0, continued.
+struct Stopped {
+  int signal = 0;
+  auto fields() { return std::tie(signal); }
+};
+
+/// For the front: the command asked for a directory that the launcher had made, so it is to stay.
+struct Claimed {
+  std::string path;
+  auto fields() { return std::tie(path); }
+};
+
+using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed>;
+
+/// Ends the command, as a timeout does. So does the end of the instructions.
+struct Cancel {
+  static auto fields() { return std::tie(); }
+};
+
+struct Answer {
+  std::uint64_t id = 0;
+  bool allowed = false;
+  auto fields() { return std::tie(id, allowed); }
+};
+
+/// For the keeper: the front received this signal.
+struct Signal {
+  int number = 0;
+  auto fields() { return std::tie(number); }
+};
+
+/// For a launcher that was started ahead of its call.
+struct RunRequest {
+  std::string directory;
+  std::vector<std::string> arguments;
+  auto fields() { return std::tie(directory, arguments); }
+};
+
+/// For the keeper that bubblewrap starts: what one that was forked would have inherited.
+struct KeeperState {
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+  int channel = -1;
+  int proxy_channel = -1;
+  int standard_error = -1;
+  std::uint64_t blocked_signals = 0;
+  bool ignores_children = false;
+  std::vector<int> processors;
+  auto fields() {
+    return std::tie(arguments, environment, channel, proxy_channel, standard_error, blocked_signals,
+                    ignores_children, processors);
+  }
+};
+
+using Instruction = std::variant<Cancel, Answer, Signal, RunRequest, KeeperState>;
+
+[[nodiscard]] std::string encode(Report report);
+[[nodiscard]] std::string encode(Instruction instruction);
+
+/// Takes the bytes of a stream as they come, and gives its messages: `Report`s or `Instruction`s.
+template <class Message>
+class MessageReader {
+ public:
+  void add(std::string_view bytes);
+  /// One read. False at the end of the stream, on an error, and once something in it was no message.
+  bool read_from(int descriptor);
+  /// Absent until the whole of one is there.
+  [[nodiscard]] std::optional<Message> next();
+
+ private:
+  std::string bytes_;
+  std::size_t taken_ = 0;
+  bool is_broken_ = false;
+};
+
+/// Empties `reader`. For a launcher that asks no questions, and so expects nothing else.
+[[nodiscard]] bool holds_cancel(MessageReader<Instruction>& reader);
+
+/// Answers one question. It may be called later and from any thread, and does nothing once the run is over.
+using Reply = std::function<void(Answer)>;
+/// Must not wait for the answer, since its thread also passes on the command's output and signals.
+using QuestionHandler = std::function<void(const Question&, const Reply&)>;
+
+/// The fold of a launcher's reports.
+struct Status {
+  void apply(const Report& report);
+  [[nodiscard]] bool is_benign(const Refusal& refusal) const;
+
+  /// Set just before the command starts.
+  std::optional<BackendFeatures> features;
+  Assessment assessment;
+  std::optional<Error> failure;
+  std::vector<Refusal> refusals;
+  Unlisted unlisted;
+  std::optional<Ending> ending;
+};
+
+}  // namespace cordon::protocol

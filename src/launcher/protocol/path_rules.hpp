@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launcher/protocol/plan.hpp"
+
+namespace cordon::protocol {
+
+/// What a call does to the path that it names.
+enum class Effect {
+  /// Changes the contents or metadata.
+  modify,
+  /// Makes or removes the name, so its directory has to be writable.
+  name,
+  /// The same, but it may move or redirect everything below the name.
+  subtree,
+};
+
+/// Says which rule decides about a path, for `cordon why`, the file tools and the watch alike. Paths are
+/// absolute and link-free, and only their text counts. A lookup takes one step for each component.
+class PathRules {
+ public:
+  struct Verdict {
+    bool allowed = false;
+    /// One of `cordon::rules`, and the path that it names, if any. Both last until the next `add`.
+    std::string_view rule;
+    std::string_view path;
+  };
+
+  PathRules() = default;
+  /// As `backend` will apply them.
+  PathRules(const Plan& plan, Backend backend);
+
+  /// `trust` and `protect` make `path` read-only, `hide` closes it, and any other rule makes it writable.
+  void add(const std::string& path, std::string_view rule);
+
+  [[nodiscard]] Verdict may_read(std::string_view path) const;
+  [[nodiscard]] Verdict may_write(std::string_view path, Effect effect = Effect::modify) const;
+
+ private:
+  struct Rule {
+    std::string name;
+    std::string path;
+  };
+  /// An index into `rules_`, where the first entry stands for "no rule".
+  using RuleId = std::size_t;
+
+  struct Node {
+    std::map<std::string, std::size_t, std::less<>> children;
+    RuleId writable = 0;
+    RuleId trusted = 0;
+    RuleId hidden = 0;
+    RuleId protects = 0;
+    /// Any one guard at or below this path.
+    RuleId guard_below = 0;
+  };
+  using Tree = std::vector<Node>;
+
+  /// The innermost rule of each kind that covers a path.
+  struct Cover {
+    RuleId writable = 0;
+    RuleId writable_parent = 0;
+    RuleId trusted = 0;
+    RuleId hidden = 0;
+    RuleId protects = 0;
+    RuleId guard_below = 0;
+  };
+
+  [[nodiscard]] static Cover look_up(const Tree& tree, std::string_view key);
+  [[nodiscard]] Verdict verdict(bool allowed, RuleId rule) const;
+
+  std::vector<Rule> rules_{1};
+  /// Apart, since a guard also covers the other spellings of its path, and a root does not.
+  Tree roots_{1};
+  Tree guards_{1};
+};
+
+/// One form for all the spellings that a filesystem which ignores case takes for the same ASCII name.
+[[nodiscard]] std::string folded(std::string_view path);
+
+}  // namespace cordon::protocol
