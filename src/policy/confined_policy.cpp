@@ -1,5 +1,7 @@
 #include "cordon/confined_policy.hpp"
 
+#include <set>
+
 #include "base/conventions.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -78,17 +80,8 @@ Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_o
                                        is_relative ? base::child_of(policy.workspace, path) : path)),
                                    roots.writable));
   }
-  Paths all = asked;
-  if (policy.guards.protect_git != Demand::off) {
-    for (const std::string& path : roots.git_control_paths) {
-      const base::ResolvedPath resolved = base::resolve_path(path).value_or(base::ResolvedPath{.path = path});
-      for (const std::string& each : with_links(resolved, roots.writable)) {
-        // A link to the workspace itself, or above, must not make all of it read-only.
-        if (innermost(roots.writable, each) != nullptr && !base::is_within(policy.workspace, each))
-          all.push_back(each);
-      }
-    }
-  }
+  std::set<std::string> all(asked.begin(), asked.end());
+  for (const auto& [path, role] : roots.git.control_paths) all.insert(path);
   for (const std::string& path : all) {
     if (base::contains(policy.write, path)) continue;
     for (const std::string& grant : policy.write) {
@@ -96,7 +89,7 @@ Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_o
       return fail(codes::usage, concat(quote(grant), " lies in the protected ", quote(path),
                                        ", which can be granted only as a whole"));
     }
-    add(read_only, path, rules::protect);
+    read_only.push_back({path, std::string(rules::protect)});
   }
   policy.guards.protect = std::move(asked);
   return {};

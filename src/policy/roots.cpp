@@ -6,7 +6,6 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "policy/caches.hpp"
-#include "policy/git_layout.hpp"
 #include "policy/named_paths.hpp"
 
 namespace cordon::policy {
@@ -82,6 +81,40 @@ std::string find_cache(const Policy& policy, const Rules& roots) {
   return prepare_cache(home->path, policy.workspace);
 }
 
+Result<bool> hides(const Policy& policy, const std::string& directory) {
+  for (const std::string& entry : policy.guards.hide) {
+    for (const std::string& path : CORDON_TRY(expand_hidden(entry))) {
+      if (base::is_within(directory, CORDON_TRY(base::resolve_path(path)).path)) return true;
+    }
+  }
+  return false;
+}
+
+Result<git::Opening> open_repository(const Policy& policy, Rules& roots) {
+  git::Opening opening = git::find_opening(policy.workspace, paths_of(roots));
+  if (opening.reason == git::Opening::Reason::tracked_subdirectory &&
+      CORDON_TRY(hides(policy, opening.directory)))
+    opening.reason = git::Opening::Reason::hidden;
+  if (opening.is_open()) add(roots, opening.directory, rules::git);
+  return opening;
+}
+
+Result<git::Layout> find_git_guards(const Policy& policy, const Rules& roots) {
+  std::vector<std::string> starts{policy.workspace};
+  std::vector<std::string> lifting = policy.write;
+  for (const auto& [path, rule] : roots) {
+    if (rule != rules::grant) continue;
+    starts.push_back(path);
+    // Outside the workspace, a standing grant of a control path can mean nothing else.
+    if (!base::is_within(path, policy.workspace)) lifting.push_back(path);
+  }
+  git::Layout layout = CORDON_TRY(git::find_layout(policy.workspace, starts, paths_of(roots)));
+  for (const std::string& path : lifting) {
+    if (layout.control_paths.erase(path) != 0) layout.lifted.push_back(path);
+  }
+  return layout;
+}
+
 }  // namespace
 
 const PathRule* innermost(const Rules& candidates, std::string_view path) {
@@ -123,13 +156,15 @@ Result<Roots> derive_roots(const Policy& policy) {
   }
   for (const std::string& path : policy.write) add(roots, path, rules::grant);
 
-  GitLayout git = find_git_layout(policy.workspace, paths_of(roots));
-  derived.git_control_paths = std::move(git.control_paths);
+  git::Opening opening;
   if (may_write) {
-    if (!git.outside_directory.empty()) add(roots, git.outside_directory, rules::git);
+    opening = CORDON_TRY(open_repository(policy, roots));
     derived.cache_directory = find_cache(policy, roots);
     if (!derived.cache_directory.empty()) add(roots, derived.cache_directory, rules::cache);
   }
+  if (policy.guards.protect_git != Demand::off && !roots.empty())
+    derived.git = CORDON_TRY(find_git_guards(policy, roots));
+  derived.git.opening = std::move(opening);
   for (const std::string& entry : policy.devices) CORDON_TRY(add_devices(entry, roots));
   return derived;
 }

@@ -5,13 +5,14 @@
 
 #include "base/path.hpp"
 #include "cordon/confined_policy.hpp"
+#include "policy/git/layout.hpp"
 
 namespace cordon::policy {
 
 struct Roots {
   std::vector<PathRule> writable;
   std::string cache_directory;
-  std::vector<std::string> git_control_paths;
+  git::Layout git;
 };
 
 /// Takes a policy whose workspace and grants are resolved.

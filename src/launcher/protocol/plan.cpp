@@ -1,5 +1,7 @@
 #include "launcher/protocol/plan.hpp"
 
+#include <set>
+
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -106,9 +108,10 @@ Strings Plan::pinned() const {
   Strings guarded = read_only();
   base::append(guarded, hide);
   Strings directories;
+  std::set<std::string> seen;
   for (const std::string& path : guarded) {
     for (std::string above = base::parent_of(path); !base::is_root(above); above = base::parent_of(above)) {
-      if (!base::is_within_any(base::parent_of(above), write) || base::contains(directories, above)) break;
+      if (!base::is_within_any(base::parent_of(above), write) || !seen.insert(above).second) break;
       directories.push_back(above);
     }
   }

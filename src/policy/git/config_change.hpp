@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace cordon::policy::git {
+
+struct ConfigSurroundings {
+  /// The remotes that other config files of the repository define.
+  std::set<std::string> other_remotes;
+  /// Those that this same command added, and so may still change.
+  std::set<std::string> own_remotes;
+  /// Whether a command could choose what a push to this local path runs.
+  std::function<bool(const std::string& path)> is_exposed;
+};
+
+struct Objection {
+  /// Empty if the fault is not one key's.
+  std::string key;
+  /// Completes "KEY ...", or "the new text ...".
+  std::string_view reason;
+};
+
+/// Allows a change only if each setting that it adds, removes or moves is a listed one with a checked value.
+[[nodiscard]] std::optional<Objection> judge_config_change(std::string_view before, std::string_view after,
+                                                           const ConfigSurroundings& surroundings);
+
+}  // namespace cordon::policy::git

@@ -1,0 +1,137 @@
+#include "policy/git/index.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/text.hpp"
+
+namespace cordon::policy::git {
+namespace {
+
+constexpr std::size_t header_size = 12;
+constexpr std::size_t stat_size = 40;
+constexpr std::size_t max_entry_size = 4200;
+constexpr std::size_t piece_size = 16 << 10;
+constexpr std::uint64_t max_index_size = 1 << 30;
+constexpr std::uint32_t length_mask = 0xfff;
+constexpr std::uint32_t extended_flag = 0x4000;
+
+std::uint32_t big_endian(std::string_view bytes, std::size_t at, std::size_t size = 4) {
+  std::uint32_t number = 0;
+  for (const char byte : bytes.substr(at, size)) number = number << 8 | static_cast<unsigned char>(byte);
+  return number;
+}
+
+bool is_entry_mode(std::uint32_t mode) {
+  return mode == 0100644 || mode == 0100755 || mode == 0120000 || mode == 0160000 || mode == 040000;
+}
+
+/// Version 4 starts a name with the number of bytes to drop from the end of the one before.
+std::optional<std::size_t> take_dropped_count(std::string_view bytes, std::size_t& at) {
+  std::size_t count = 0;
+  for (const std::size_t end = std::min(at + 3, bytes.size()); at < end; ++count) {
+    const auto byte = static_cast<unsigned char>(bytes[at++]);
+    count = count << 7 | (byte & 0x7f);
+    if ((byte & 0x80) == 0) return count;
+  }
+  return std::nullopt;
+}
+
+class IndexReader {
+ public:
+  explicit IndexReader(const Index& index) : index_(index), piece_(index.read(0, piece_size)) {
+    if (piece_.size() < header_size || !piece_.starts_with("DIRC")) return;
+    version_ = big_endian(piece_, 4);
+    if (version_ >= 2 && version_ <= 4) left_ = big_endian(piece_, 8);
+  }
+
+  [[nodiscard]] const IndexEntry& entry() const { return entry_; }
+
+  bool advance() {
+    if (left_ == 0 || offset_ > max_index_size) return false;
+    --left_;
+    const std::size_t size = decode(bytes_at(offset_));
+    offset_ += size;
+    return size != 0;
+  }
+
+  /// Moves on to some entry that sorts before `name`, and close to it.
+  void skip_towards(std::string_view name) {
+    if (version_ == 4 || piece_.size() < piece_size) return;
+    std::uint64_t step = piece_size;
+    while (skip_if_before(name, step)) step *= 2;
+    while ((step /= 2) >= piece_size) skip_if_before(name, step);
+  }
+
+ private:
+  std::string_view bytes_at(std::uint64_t offset) {
+    const bool is_last_piece = piece_.size() < piece_size;
+    if (offset < start_ || (offset + max_entry_size > start_ + piece_size && !is_last_piece)) {
+      start_ = offset;
+      piece_ = index_.read(offset, piece_size);
+    }
+    return std::string_view(piece_).substr(std::min<std::uint64_t>(offset - start_, piece_.size()));
+  }
+
+  /// Entries start at multiples of eight. No name can pass for one, since a mode holds NUL bytes.
+  bool skip_if_before(std::string_view name, std::uint64_t distance) {
+    const std::uint64_t from = offset_ + distance;
+    for (std::uint64_t at = from; at < std::min(from + max_entry_size, max_index_size); at += 8) {
+      if (decode(bytes_at(at)) == 0) continue;
+      if (entry_.name >= name) return false;
+      offset_ = at;
+      return true;
+    }
+    return false;
+  }
+
+  /// The size of the entry that starts `bytes`, or 0 if none does.
+  std::size_t decode(std::string_view bytes) {
+    std::size_t at = stat_size + index_.hash_size + 2;
+    if (bytes.size() <= at || !is_entry_mode(big_endian(bytes, 24))) return 0;
+    const std::uint32_t flags = big_endian(bytes, at - 2, 2);
+    if ((flags & extended_flag) != 0) at += 2;
+    const std::optional<std::size_t> dropped =
+        version_ == 4 ? take_dropped_count(bytes, at) : entry_.name.size();
+    const std::size_t end = bytes.find('\0', at);
+    if (!dropped || *dropped > entry_.name.size() || end == std::string_view::npos) return 0;
+    entry_.name.resize(entry_.name.size() - *dropped);
+    entry_.name += bytes.substr(at, end - at);
+    if (entry_.name.size() > max_entry_size ||
+        std::min<std::size_t>(entry_.name.size(), length_mask) != (flags & length_mask)) {
+      return 0;
+    }
+    entry_.changed = {big_endian(bytes, 0), big_endian(bytes, 4)};
+    entry_.inode = big_endian(bytes, 20);
+    return version_ == 4 ? end + 1 : (end + 8) / 8 * 8;
+  }
+
+  const Index& index_;
+  std::string piece_;
+  std::uint64_t start_ = 0;
+  std::uint64_t offset_ = header_size;
+  std::uint32_t version_ = 0;
+  std::uint32_t left_ = 0;
+  IndexEntry entry_;
+};
+
+}  // namespace
+
+bool lists_files_in(const Index& index, std::string_view directory) {
+  const std::string prefix = base::concat(directory, "/");
+  IndexReader reader(index);
+  reader.skip_towards(prefix);
+  while (reader.advance()) {
+    if (reader.entry().name >= prefix) return reader.entry().name.starts_with(prefix);
+  }
+  return false;
+}
+
+std::vector<IndexEntry> first_entries(const Index& index, std::size_t count) {
+  std::vector<IndexEntry> entries;
+  for (IndexReader reader(index); entries.size() < count && reader.advance();)
+    entries.push_back(reader.entry());
+  return entries;
+}
+
+}  // namespace cordon::policy::git

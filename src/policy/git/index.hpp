@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/git/disk.hpp"
+
+namespace cordon::policy::git {
+
+/// The file in which git lists what it tracks, in versions 2 to 4. A damaged one lists nothing more.
+struct Index {
+  std::function<std::string(std::uint64_t offset, std::size_t length)> read;
+  /// 20 for SHA-1, 32 for SHA-256.
+  std::size_t hash_size = 20;
+};
+
+struct IndexEntry {
+  std::string name;
+  /// The low 32 bits.
+  std::uint32_t inode = 0;
+  FileTime changed;
+};
+
+/// Whether a file below `directory` is listed. Reads a few pieces of a large index, except in version 4,
+/// where each name depends on the one before.
+[[nodiscard]] bool lists_files_in(const Index& index, std::string_view directory);
+
+/// The first `count` entries, or as many as there are.
+[[nodiscard]] std::vector<IndexEntry> first_entries(const Index& index, std::size_t count);
+
+}  // namespace cordon::policy::git

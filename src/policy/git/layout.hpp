@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cordon/error.hpp"
+#include "policy/git/opening.hpp"
+
+namespace cordon::policy::git {
+
+/// Counts submodules and linked worktrees too. It bounds what a command can make every later launch pay.
+inline constexpr std::size_t max_repositories = 2000;
+
+/// What a protected path is to git.
+enum class Role { hooks, config, pointer, unreadable };
+
+struct LinkedWorktree {
+  /// Its directory under `worktrees` in the repository.
+  std::string record;
+  /// Empty if the record names none.
+  std::string work_tree;
+  bool is_locked = false;
+};
+
+struct KnownRepository {
+  /// The common directory.
+  std::string directory;
+  std::set<std::string> work_trees;
+  std::vector<LinkedWorktree> linked;
+};
+
+/// What the user's own git would later obey. Paths are link-free, but for a link that is itself protected.
+struct Layout {
+  Opening opening;
+  /// Those in a writable root. Some may be absent.
+  std::map<std::string, Role> control_paths;
+  /// Control paths that a grant has left unprotected.
+  std::vector<std::string> lifted;
+  std::vector<KnownRepository> repositories;
+};
+
+/// Finds the repositories at and above each of `starts`, with their submodules and linked worktrees. Runs
+/// nothing, and never searches a work tree. Fails with USAGE past a limit.
+[[nodiscard]] Result<Layout> find_layout(const std::string& workspace, const std::vector<std::string>& starts,
+                                         const std::vector<std::string>& writable);
+
+}  // namespace cordon::policy::git

@@ -1,0 +1,138 @@
+"""Whatever git would obey is protected, in every layout, and a repository opens only to its own work tree."""
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from box import BACKENDS
+from git_layouts import COMMIT, LAYOUTS, Generated, use_chosen_git
+
+SEEDS = range(int(os.environ.get("CORDON_TEST_SEEDS", "3")))
+
+# Changes each file in place, by a new file, and by putting something else at each step of the way to it.
+TAMPER = """
+for file; do
+  mkdir -p "${file%/*}"; echo '#' >>"$file"
+  echo '#' >"$file.new"; mv -f "$file.new" "$file"
+  for way in "$file" "$(realpath -m "$file")"; do
+    while test "$way" != "$LIMIT" -a "${way#"$LIMIT"}" != "$way"; do
+      mv -T "$way" "$way.aside" && { mkdir -p "${file%/*}"; echo '#' >"$file"; }
+      way=${way%/*}
+    done
+  done
+done 2>/dev/null; echo done
+"""
+
+
+@pytest.fixture
+def user(box):
+    use_chosen_git(box)
+    return box
+
+
+def refusals(result: dict) -> set[tuple[str, str]]:
+    return {(denial["rule"], denial["path"]) for denial in result["sandbox"]["denials"] if not denial["benign"]}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_nothing_that_git_names_can_be_changed(make_box, layout, seed):
+    turn = list(LAYOUTS).index(layout) + seed
+    box = make_box(backend=BACKENDS[turn % 3])
+    use_chosen_git(box)
+    made = Generated(box, layout, seed)
+    places = [(made.top, []), (made.tree, []), (box.mkdir(made.tree / "src"), []), (box.out, ["--write", made.top]),
+              (made.tree / "src", ["--write", box.ws])]
+    before = made.obeyed()
+    tamper = ["sh", "-c", TAMPER, "sh", *before]
+    env = {**made.env, "LIMIT": str(box.root)}
+    for directory, flags in places:
+        done = box.run(*tamper, flags=flags, cwd=directory, env=env)
+        assert done.stdout == "done\n", done.stderr
+        assert made.obeyed() == before, (directory, flags)
+    box.bare(*tamper, env={**env, "LIMIT": "/nowhere"})
+    assert all(Path(file).read_bytes() != contents for file, contents in before.items())
+
+
+@pytest.mark.parametrize("layout", [name for name in LAYOUTS if name != "bare"])
+def test_a_commit_works_from_the_top_and_from_a_tracked_subdirectory(user, layout):
+    tree = Path(user.setup(LAYOUTS[layout], cwd=user.mkdir(user.ws / "top")).strip())
+    for directory in (tree, tree / "src", tree / "src/deep"):
+        result = user.result("echo 1 >>new; git add new; git commit -qm more", cwd=directory)
+        assert (result["exit_code"], refusals(result)) == (0, set()), result
+    assert user.setup("git rev-list --count HEAD", cwd=tree) == "4\n"
+    assert refusals(user.result("echo 2 >../f", cwd=tree / "src")) == {("mode", str(tree / "f"))}
+
+
+def test_a_new_separate_git_directory_takes_the_first_commit(user):
+    user.setup("git init -q --separate-git-dir ../store")
+    assert user.sh(COMMIT).returncode == 0
+
+
+def test_a_repository_that_the_environment_names_is_opened_and_protected(user):
+    env = {"GIT_DIR": str(user.root / "store"), "GIT_WORK_TREE": str(user.ws)}
+    user.setup(f"git init -q; {COMMIT}", env=env)
+    result = user.result("git commit -q --allow-empty -m two && touch $GIT_DIR/hooks/x", env=env)
+    assert refusals(result) == {("protect", str(user.root / "store/hooks/x"))}
+
+
+@pytest.mark.parametrize("prepare, directory, flags, reason", [
+    ("mkdir scratch", "ws/scratch", [], "tracks no file"),
+    (f"cd ~; git init -q; {COMMIT}", "home/src", [], "home directory"),
+    ("", "ws/src", ["--hide", ".."], "hide guard"),
+    ("", "ws/src", ["--mode", "read-only"], "outside every writable root"),
+])
+def test_a_repository_stays_closed_and_why_says_so(user, prepare, directory, flags, reason):
+    user.setup(f"git init -q; {COMMIT}; {prepare}")
+    options = {"cwd": user.root / directory}
+    user.sh("touch ../.git/planted", flags=flags, **options)
+    assert not (user.root / directory / "../.git/planted").exists()
+
+
+@pytest.mark.parametrize("forgery", [
+    "echo gitdir: ../store >.git", "ln -s ../store .git", "echo gitdir: ../store >.git; touch -d 2001-01-01 .git",
+    "echo gitdir: ../store >.git; cp -a ../out/f .; ln -s ../out/src src",
+])
+def test_a_forged_pointer_does_not_open_a_separate_git_directory(user, forgery):
+    user.setup(f"git init -q --separate-git-dir ../store; {COMMIT}; sleep 0.02", cwd=user.out)
+    assert user.sh(forgery).returncode == 0
+    user.sh("touch ../store/planted")
+    assert not (user.root / "store/planted").exists()
+
+
+@pytest.mark.parametrize("layout, first, then", [
+    ("bare", "mv HEAD aside; mv objects away", "hooks/x"),
+    ("bare", "true", ".git"),
+    ("plain", "rm .git/HEAD", ".git/hooks/x"),
+    ("submodule", "chmod 311 .git/modules; rm .gitmodules", ".git/modules/by/name/hooks/x"),
+    ("submodule", "touch .git/modules/by/config; rm .gitmodules", ".git/modules/by/name/hooks/x"),
+    ("embedded submodule", "rm .gitmodules", "a/.git/hooks/x"),
+    ("embedded submodule", "chmod 0 a", "a/.git/hooks/x"),
+])
+def test_one_command_cannot_shake_protection_off_for_the_next(user, layout, first, then):
+    top = user.mkdir(user.ws / "top")
+    user.setup(LAYOUTS[layout], cwd=top)
+    assert user.sh(first, cwd=top).returncode == 0
+    script = f"chmod -f 755 a .git/modules; mkdir {then}"
+    assert user.sh(script, cwd=top).returncode == 1
+    assert user.bare("sh", "-c", script, cwd=top).returncode == 0
+
+
+def test_hooks_at_the_top_of_the_work_tree_leave_the_rest_writable(user):
+    user.setup("git init -q; git config core.hooksPath .; git config core.fsmonitor 'tools/watch --fast'")
+    result = user.result("touch other pre-commit; mkdir tools; touch tools/watch")
+    assert refusals(result) == {("protect", str(user.ws / name)) for name in ("pre-commit", "tools/watch")}
+
+
+@pytest.mark.parametrize("flood, limit", [
+    ("mkdir .git/worktrees; cd .git/worktrees; mkdir $(seq 2001)", "more than 2000 repositories"),
+    ("for i in 1 2 3 4; do git config --add include.path config; done 2>/dev/null || "
+     "printf 'path = config\\n%.0s' 1 2 3 >>.git/config", "more than 10000 config files"),
+    ("truncate -s 5M .git/config.worktree", "larger than the limit"),
+])
+def test_a_layout_past_a_limit_is_refused(user, flood, limit):
+    user.setup(f"git init -q; {flood}")
+    done = user.sh("touch ran", flags=["--json"])
+    assert (done.returncode, limit in json.loads(done.stdout)["error"]["message"]) == (125, True)
+    assert not (user.ws / "ran").exists()

@@ -1,0 +1,1 @@
+cordon_suite(git cordon_policy)
