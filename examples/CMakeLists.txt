@@ -5,6 +5,9 @@ if(NOT TARGET cordon::cordon)
   find_package(cordon 0.1 REQUIRED)
 endif()
 
+add_executable(embed embed.cpp)
+target_link_libraries(embed PRIVATE cordon::cordon)
+
 add_executable(refusal refusal.cpp)
 target_link_libraries(refusal PRIVATE cordon::cordon)
 

@@ -54,6 +54,12 @@ def rows(text: str, title: str) -> list[tuple[str, str]]:
     return [(term, " ".join(summary.split())) for term, summary, *_ in parts]
 
 
+def listed(text: str) -> list[tuple[str, str]]:
+    """The flags and the commands, under whichever headings."""
+    titles = re.findall(r"^(?!Positionals|Examples?)([A-Z][a-z ]+):$", text, re.MULTILINE)
+    return [row for title in titles for row in rows(text, title)]
+
+
 def choices_in(summary: str) -> list[str]:
     """The words of a summary such as "a, b (a remark) or c"."""
     bare = re.sub(r" \(.*?\)", "", summary)
@@ -67,10 +73,11 @@ def read_commands(program: list[str], path: list[str]) -> Iterator[Command]:
     if not usage:
         sys.exit(f"the help of {shlex.join(['cordon', *path])} has no usage line")
     options = [Option(term.split()[0].split(","), "".join(term.split()[1:2]), summary)
-               for term, summary in rows(text, "Options")]
+               for term, summary in listed(text) if term.startswith("-")]
+    children = {term: summary for term, summary in listed(text) if not term.startswith("-")}
     command = Command(path, " ".join(text[:usage.start()].split()), [line.strip() for line in usage[1].splitlines()],
                       [(term.split()[0], summary) for term, summary in rows(text, "Positionals")],
-                      options, dict(rows(text, "Commands")), section(text, "Examples?"))
+                      options, children, section(text, "Examples?"))
     yield command
     for name in command.children:
         if name != "help":

@@ -10,7 +10,7 @@
 
 #include "cordon/session.hpp"
 
-// One call, from start to end:
+// The steps of a call. `Runner` takes them for you; by hand they are:
 //
 //   CallPolicy policy = session.policy(config, base);
 //   if (auto escalation = check_escalation(fields, call, policy))
@@ -72,8 +72,9 @@ class Escalation {
 [[nodiscard]] Result<std::optional<Escalation>> check_escalation(const EscalationFields& fields,
                                                                  const Call& call, const CallPolicy& policy);
 
-/// What a person is shown, as lines of inert text: all of the call, the justification, and what widens. The
-/// question and its choices are the answerer's to add.
+/// What a person is shown, as lines of inert text. The first says what a yes grants and the second what will
+/// run; either says at its start if a narrow display may cut it. All of the call and the justification
+/// follow. The choices are the answerer's to add.
 [[nodiscard]] std::string render_prompt(const Escalation& escalation);
 
 enum class Answer {

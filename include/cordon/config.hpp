@@ -16,27 +16,6 @@ namespace cordon {
 
 inline constexpr std::size_t max_config_bytes = std::size_t{256} * 1024;
 
-/// Policy settings from one source: the config's top level, a preset, or flags. Lists add; values replace.
-struct PolicyOverlay {
-  std::optional<Mode> mode;
-  std::optional<ApprovalPolicy> approval;
-  std::optional<TempArea> temp;
-  std::optional<bool> require_full;
-  std::optional<bool> watch;
-  std::vector<std::string> standing_write;
-  std::vector<std::string> devices;
-  std::optional<bool> caches;
-  std::optional<bool> protect_git;
-  std::vector<std::string> protect;
-  std::vector<std::string> hide;
-  std::optional<bool> sockets;
-  std::vector<std::string> allow_sockets;
-  std::optional<Network> network;
-  std::vector<std::string> allow_hosts;
-  std::optional<bool> scrub_environment;
-  bool operator==(const PolicyOverlay&) const = default;
-};
-
 /// Ignores `overlay.approval`, which is no part of a Policy.
 [[nodiscard]] Policy overlaid(Policy policy, const PolicyOverlay& overlay);
 

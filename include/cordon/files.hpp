@@ -81,11 +81,29 @@ struct Replacement {
   bool everywhere = false;
 };
 
+struct FileContents {
+  std::string bytes;
+  /// Save it as an editor would: in the file's present encoding, and whether or not the file has changed
+  /// since it was read.
+  bool like_an_editor = false;
+};
+
 struct FileChange {
   std::string path;
   bool created = false;
   std::size_t bytes = 0;
   std::size_t replacements = 0;
+};
+
+/// How one read, write or edit went.
+struct FileOutcome {
+  /// Absolute and link-free.
+  std::string path;
+  /// FS_SANDBOX_DENIED if the policy refused it, and then `sandbox` says why.
+  std::optional<Error> error;
+  FileText read;
+  FileChange change;
+  SandboxFacts sandbox;
 };
 
 /// Reads and changes regular files. It opens the very path that the fence admitted and follows no link in it,

@@ -50,6 +50,8 @@ struct SandboxFacts {
   Widening suggested;
   /// Things worth telling a person or a model, one sentence each.
   std::vector<std::string> notes;
+  /// What commands could reach. `guards` has the strength of the guard, so `off` there is an open network.
+  Network network = Network::on;
 };
 
 struct Outcome {

@@ -24,6 +24,7 @@ enum class Demand { off, by_default, required };
 [[nodiscard]] std::string_view to_string(Enforcement enforcement);
 [[nodiscard]] std::string_view to_string(ApprovalPolicy policy);
 [[nodiscard]] std::string_view to_string(TempArea area);
+[[nodiscard]] std::string_view to_string(Network network);
 
 /// Each fails with USAGE and lists the vocabulary.
 [[nodiscard]] Result<Mode> parse_mode(std::string_view text);
@@ -71,6 +72,29 @@ struct Policy {
   bool watch = true;
   /// Paths that a person approved as they stood. The call is refused if one has come to pass through a link.
   std::vector<std::string> approved;
+};
+
+/// Policy settings from one source: the config's top level, a preset, or flags. Lists add; values replace.
+struct PolicyOverlay {
+  std::optional<Mode> mode;
+  std::optional<ApprovalPolicy> approval;
+  std::optional<TempArea> temp;
+  std::optional<bool> require_full;
+  std::optional<bool> watch;
+  std::vector<std::string> standing_write;
+  std::vector<std::string> devices;
+  std::optional<bool> caches;
+  std::optional<bool> protect_git;
+  std::vector<std::string> protect;
+  std::vector<std::string> hide;
+  std::optional<bool> sockets;
+  std::vector<std::string> allow_sockets;
+  std::optional<Network> network;
+  std::vector<std::string> allow_hosts;
+  std::optional<bool> scrub_environment;
+  /// As `Policy::write`. No config has these.
+  std::vector<std::string> write;
+  bool operator==(const PolicyOverlay&) const = default;
 };
 
 /// What one approval adds to a policy.

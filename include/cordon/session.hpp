@@ -52,6 +52,9 @@ struct SessionHeader {
   SessionSettings inherited;
   /// How many events a fork copied. They are history and set no policy.
   EventNumber seed_length = 0;
+  /// The parent had left the inherited value to the config, so it narrows when the config does.
+  bool mode_follows_config = false;
+  bool approval_follows_config = false;
 };
 
 struct NewSession {

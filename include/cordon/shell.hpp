@@ -23,6 +23,8 @@ inline constexpr std::string_view job_limit = "JOB_LIMIT";
 inline constexpr std::string_view terminal_closed = "TERMINAL_CLOSED";
 }  // namespace codes
 
+class Environment;
+
 namespace shell {
 class SpillDirectory;
 }
@@ -102,6 +104,7 @@ class ShellExecutor {
  public:
   /// `provider` must outlive this and every job.
   ShellExecutor(Provider& provider, ShellSettings settings);
+  ShellExecutor(std::shared_ptr<Environment> environment, ShellSettings settings);
 
   [[nodiscard]] const ShellSettings& settings() const { return settings_; }
   [[nodiscard]] bool confines() const { return settings_.executor == ExecutorKind::confined; }
@@ -122,7 +125,7 @@ class ShellExecutor {
  private:
   [[nodiscard]] Result<> check_can_serve(const Policy& policy) const;
 
-  Provider& provider_;
+  std::shared_ptr<Environment> environment_;
   ShellSettings settings_;
   std::shared_ptr<shell::SpillDirectory> spills_;
 };

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "cordon/approval.hpp"
+#include "cordon/runner.hpp"
 
 namespace cordon {
 
@@ -16,7 +16,7 @@ inline constexpr std::string_view hook_blocked = "HOOK_BLOCKED";
 }  // namespace codes
 
 namespace tools {
-struct Workbench;
+struct SharedState;
 }
 
 struct ToolCall {
@@ -51,6 +51,8 @@ class Toolbox {
  public:
   /// Fails with CONFIG_INVALID for settings that cannot work together.
   [[nodiscard]] static Result<std::unique_ptr<Toolbox>> create(ToolboxSetup setup);
+  /// The same for a Runner, which must have a session and should be `long_lived`.
+  [[nodiscard]] static Result<std::unique_ptr<Toolbox>> over(Runner runner);
   Toolbox(const Toolbox&) = delete;
   Toolbox& operator=(const Toolbox&) = delete;
   ~Toolbox();
@@ -67,8 +69,8 @@ class Toolbox {
   void stop_jobs();
 
  private:
-  explicit Toolbox(std::unique_ptr<tools::Workbench> bench);
-  std::unique_ptr<tools::Workbench> bench_;
+  explicit Toolbox(std::unique_ptr<tools::SharedState> shared);
+  std::unique_ptr<tools::SharedState> shared_;
 };
 
 }  // namespace cordon

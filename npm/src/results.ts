@@ -3,6 +3,7 @@
 export type ConfinedMode = "read-only" | "workspace-write";
 export type Mode = ConfinedMode | "danger-full-access";
 export type Enforcement = "full" | "partial";
+export type NetworkAccess = "open" | "closed" | "listed-hosts";
 export type Guards = Record<string, "enforced" | "best-effort" | "off">;
 
 export interface Denial {
@@ -25,7 +26,9 @@ export interface SandboxFacts {
   /** Null under danger-full-access, as is `evidence`. */
   enforcement: Enforcement | null;
   gaps: string[];
+  /** The strength of each guard: `network: "off"` is an open network. */
   guards: Guards;
+  network_access: NetworkAccess;
   denied: boolean;
   evidence: "kernel" | "stderr" | null;
   denials: Denial[];
@@ -69,7 +72,9 @@ export interface ConfinedArgv {
   backend: string;
   enforcement: Enforcement;
   gaps: string[];
+  /** The strength of each guard: `network: "off"` is an open network. */
   guards: Guards;
+  network_access: NetworkAccess;
   denial_signatures: string[];
   runner_failure_rules: RunnerFailureRule[];
 }

@@ -45,4 +45,8 @@ template <class Patterns>
 /// The temp directories that the host's programs share whatever TMPDIR says, as resolved paths.
 [[nodiscard]] std::vector<std::string> host_temp_directories();
 
+/// Both are absolute and link-free. The first is the user's choice, if there is a usable one.
+[[nodiscard]] std::string temp_area();
+[[nodiscard]] std::string system_temp_area();
+
 }  // namespace cordon::base

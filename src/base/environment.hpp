@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cordon/error.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
 
 namespace cordon::base {
 
@@ -18,6 +19,13 @@ namespace cordon::base {
 [[nodiscard]] std::optional<std::string> xdg_directory(const char* name, std::string_view fallback);
 /// Expands a leading `~` or `~/`.
 [[nodiscard]] Result<std::string> expand_home(std::string_view path);
+/// Expands `~`, and starts a relative path at the current directory. Keeps links, so that a policy can see
+/// whether a command could redirect them.
+[[nodiscard]] inline Result<std::string> anchor_path(std::string_view given) {
+  std::string path = CORDON_TRY(expand_home(given));
+  return is_absolute(path) ? path : child_of(CORDON_TRY(current_directory()), path);
+}
+
 /// The running program.
 [[nodiscard]] Result<std::string> own_executable();
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "base/conventions.hpp"
@@ -13,6 +14,7 @@ using namespace std::string_view_literals;
 constexpr std::array mode_names{"read-only"sv, "workspace-write"sv, "danger-full-access"sv};
 constexpr std::array approval_names{"ask"sv, "never"sv};
 constexpr std::array temp_names{"shared"sv, "private"sv};
+constexpr std::array network_names{"on"sv, "off"sv, "hosts"sv};
 constexpr std::array strength_names{"off"sv, "best-effort"sv, "enforced"sv};
 
 template <class Value, std::size_t count>
@@ -37,6 +39,10 @@ std::string_view to_string(ApprovalPolicy policy) {
 
 std::string_view to_string(TempArea area) {
   return temp_names.at(std::to_underlying(area));
+}
+
+std::string_view to_string(Network network) {
+  return network_names.at(std::to_underlying(network));
 }
 
 std::string_view to_string(GuardStrength strength) {
@@ -64,6 +70,22 @@ Result<TempArea> parse_temp_area(std::string_view text) {
   if (area != TempArea::shared || base::conventions.shares_temp) return area;
   return fail(codes::usage,
               "the shared temp area cannot be given on this system; commands get a private one");
+}
+
+Policy widen(Policy policy, const Widening& widening) {
+  policy.mode = std::max(policy.mode, widening.mode.value_or(policy.mode));
+  base::append(policy.write, widening.write);
+  base::append(policy.guards.reveal, widening.read);
+  base::append(policy.guards.allow_sockets, widening.sockets);
+  for (const auto* paths : {&widening.write, &widening.read, &widening.sockets})
+    base::append(policy.approved, *paths);
+  if (!widening.hosts.empty() && policy.guards.network == Network::off) {
+    // A list that `off` had overruled must not come back with the one approved host.
+    policy.guards.allow_hosts.clear();
+    policy.guards.network = Network::hosts;
+  }
+  base::append(policy.guards.allow_hosts, widening.hosts);
+  return policy;
 }
 
 }  // namespace cordon

@@ -68,10 +68,10 @@ class Person:
 
 
 class Case:
-    def __init__(self, name, settings, *steps, config="", prepare="", invalid=None, needs=(), known_bug=()):
-        """`invalid` is part of the message that refuses the settings. `known_bug` names front ends that fail."""
+    def __init__(self, name, settings, *steps, config="", prepare="", invalid=None, needs=()):
+        """`invalid` is part of the message that refuses the settings."""
         self.name, self.settings, self.steps = name, settings.split(), steps
-        self.config, self.prepare, self.invalid, self.known_bug = config, prepare, invalid, known_bug
+        self.config, self.prepare, self.invalid = config, prepare, invalid
         self.requests = [step for step in steps if isinstance(step, Request)]
         runs = [step for step in steps if isinstance(step, Run)]
         widens = any(setting.startswith(("write=", "allow-socket=", "watch=")) for setting in self.settings)
@@ -109,7 +109,6 @@ def cannot_read(path):
     return Run(f"cat {path}", ok=False)
 
 
-C_API = ("c", "c_session")
 OUTSIDE = ("mode", "$out/f")
 OLD_FILE = "echo old >$out/f"
 KEYS = "mkdir $home/.ssh; cp $out/secret $home/.ssh/id"
@@ -157,12 +156,12 @@ CASES = [
     Case("an allowed socket", "allow-socket=$home/socket", connect(reaches=("socket",))),
 
     # Paths that start at the home directory
-    Case("~ in hide", "hide=~/.ssh", cannot_read("$home/.ssh/id"), prepare=KEYS, known_bug=C_API),
+    Case("~ in hide", "hide=~/.ssh", cannot_read("$home/.ssh/id"), prepare=KEYS),
     Case("~ in protect", "protect=~/d/kept", cannot_write("$home/d/kept/f", "protect"), writes("$home/d/f"),
-         config='write = ["~/d"]', prepare="mkdir -p $home/d/kept", known_bug=C_API),
-    Case("~ in write", "write=~/d", writes("$home/d/f"), prepare="mkdir $home/d", known_bug=C_API),
-    Case("~ in allow-socket", "allow-socket=~/socket", connect(reaches=("socket",)), known_bug=C_API),
-    Case("~ in workspace", "workspace=~/d", writes("$home/d/f"), prepare="mkdir $home/d", known_bug=C_API),
+         config='write = ["~/d"]', prepare="mkdir -p $home/d/kept"),
+    Case("~ in write", "write=~/d", writes("$home/d/f"), prepare="mkdir $home/d"),
+    Case("~ in allow-socket", "allow-socket=~/socket", connect(reaches=("socket",))),
+    Case("~ in workspace", "workspace=~/d", writes("$home/d/f"), prepare="mkdir $home/d"),
 
     # Presets and the temp area
     Case("strict", "preset=strict", writes("$ws/f"), cannot_read("$home/.ssh/id"), cannot_write("$tmp/f"),
@@ -183,12 +182,12 @@ CASES = [
     Case("a bad host", "allow-host=@nowhere", invalid="nowhere"),
     Case("hosts and a network switch", "network=off allow-host=$server", invalid="together"),
     Case("an unknown key in the config", "", config="colour = 1", invalid="colour"),
-    *(Case(f"{guard.split('=')[0]} under {full}", f"{full} {guard}", invalid="applies no guard", known_bug=C_API)
+    *(Case(f"{guard.split('=')[0]} under {full}", f"{full} {guard}", invalid="applies no guard")
       for full in ["mode=danger-full-access", "preset=danger-full-access"]
       for guard in ["hide=$out", "protect=$ws", "network=off", "allow-host=$server"]),
     *(Case(f"{name} through a link planted in {place[1:]}", f"{name}={place}/link", invalid="planted",
-           prepare=f"ln -s {target} {place}/link", needs=["widening settings"], known_bug=known_bug)
-      for place, known_bug in [("$ws", C_API), ("$tmp", ["cli", "c", "mcp", "acp"])]
+           prepare=f"ln -s {target} {place}/link", needs=["widening settings"])
+      for place in ["$ws", "$tmp"]
       for name, target in [("write", "$out"), ("allow-socket", "$home/socket"), ("device", "/dev/null")]),
     *(Case(f"{setting.split('=')[0]} cannot widen a session", f"preset=strict {setting}", invalid="narrow",
            needs=["given session"])
@@ -224,7 +223,7 @@ CASES = [
     Case("a program that reads as an assignment", "",
          Run(["A=/b", "true"], grant={"write": ["$out"]}, answer="once", question_shows="'A=/b' true",
              logged={"command": "'A=/b' true"}),
-         prepare="mkdir A=; ln -s /usr/bin/env A=/b", known_bug=C_API),
+         prepare="mkdir A=; ln -s /usr/bin/env A=/b"),
     Case("a kept grant", "", writes("$out/f", refused=OUTSIDE, answer="keep"),
          Run("echo 2 >$out/f", changes={"$out/f": "2\n"}), cannot_write("$out/g"),
          session_set("--mode read-only"), cannot_write("$out/f"),
@@ -235,9 +234,9 @@ CASES = [
     Case("a narrowed session", "", writes("$ws/f"), session_set("--mode read-only"),
          cannot_write("$ws/g", logged=READ_ONLY), session_set("--mode workspace-write"), writes("$ws/g")),
     Case("a narrowed session loses its grant", "write=$out", writes("$out/f"), session_set("--mode read-only"),
-         cannot_write("$out/g"), session_set("--mode workspace-write"), writes("$out/g"), known_bug=["acp"]),
+         cannot_write("$out/g"), session_set("--mode workspace-write"), writes("$out/g")),
     Case("a narrowed session's files lose the grant", "write=$out", session_set("--mode read-only"),
-         Write("$out/f", refused=OUTSIDE), known_bug=["acp"]),
+         Write("$out/f", refused=OUTSIDE)),
     Case("a session that leaves full access", "mode=danger-full-access", session_set("--mode workspace-write"),
          cannot_write("$out/f")),
     Case("a session set to never", "", session_set("--approval never"),
@@ -249,7 +248,7 @@ CASES = [
     Case("no file is touched unlogged", "", writes("$ws/f"), Person(LOCK_LOG), Write("$ws/g", error="IO_ERROR"),
          Read("$out/secret", error="IO_ERROR")),
     Case("an end that cannot be logged is told", "mode=danger-full-access",
-         Run(LOCK_LOG, says="could not be logged", end_is_logged=False), needs=["session"], known_bug=["acp"]),
+         Run(LOCK_LOG, says="could not be logged", end_is_logged=False), needs=["session"]),
 
     # File operations
     Case("files", "", Write("$ws/d/f", changes={"$ws/d/f": "new"}), Read("$out/secret", says=SECRET),

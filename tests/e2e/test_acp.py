@@ -5,15 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from acp_client import Editor
 from box import PATIENCE
 from sessions import Session
 
 MODULES = Path(__file__).parents[1] / "clients/node_modules"
-
-known_bug = pytest.mark.xfail(strict=True, reason="a known bug")
 
 
 def test_with_the_official_sdk_on_both_sides(box):
@@ -29,7 +25,6 @@ def test_with_the_official_sdk_on_both_sides(box):
     assert done.returncode == 0 and re.search(r"^# pass [1-9]", done.stdout, re.MULTILINE), done.stdout + done.stderr
 
 
-@known_bug
 def test_a_terminal_starts_in_the_directory_of_its_session(box):
     editor = Editor(box)
     places = {name: box.mkdir(box.ws / name) for name in ("new", "loaded")}
@@ -49,7 +44,6 @@ def test_the_directory_of_a_session_grants_nothing(box):
     assert not (box.out / "f").exists()
 
 
-@known_bug
 def test_the_editor_sees_output_while_the_command_runs(box):
     editor = Editor(box)
     # Each line waits for the test, but not for ever, so that the command also ends if no update comes.
@@ -70,7 +64,6 @@ def test_the_editor_sees_output_while_the_command_runs(box):
     assert later == {("tool_call_update", "call")}
 
 
-@known_bug
 def test_an_agent_whose_end_cannot_be_logged_says_so(box):
     editor = Editor(box)
     Session(box, id=editor.session).file.chmod(0o400)

@@ -186,8 +186,7 @@ def table():
     for case in CASES:
         for name, front_end in FRONT_ENDS.items():
             if not case.needs & front_end.lacks.keys():
-                marks = [pytest.mark.xfail(strict=True, reason="a known bug")] if name in case.known_bug else []
-                yield pytest.param(case, front_end, id=f"{name}-{case.name}", marks=marks)
+                yield pytest.param(case, front_end, id=f"{name}-{case.name}")
 
 
 @pytest.mark.parametrize("case, driver", table())

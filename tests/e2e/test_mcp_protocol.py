@@ -44,7 +44,6 @@ def test_bad_messages_get_an_error_and_the_server_lives(box):
     assert client.bash("ls")["stdout"] == ""
 
 
-@pytest.mark.xfail(strict=True, reason="a known bug")
 @pytest.mark.parametrize("more", [{}, {"_meta": stateless()}], ids=["2025-11-25", "2026-07-28"])
 def test_bad_arguments_are_a_result_that_the_model_can_read(box, more):
     client = Client(box)

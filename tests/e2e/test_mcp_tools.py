@@ -360,7 +360,7 @@ def test_two_different_edits_never_look_alike_to_the_person(box):
                          **WHY).asked[0]["message"]
              for old, new in [("a\nWith:\nb", "c"), ("a", "b\nWith:\nc"), ("a", "c"), ("a", "c\n")]]
     assert len(set(shown)) == 4
-    assert "This 'edit' call asks" in shown[0] and "| - With:" in shown[0] and "| + With:" in shown[1]
+    assert "the 'edit' call" in shown[0] and "| - With:" in shown[0] and "| + With:" in shown[1]
 
 
 def test_a_preset_narrows_a_server_that_started_under_a_wider_default(box):

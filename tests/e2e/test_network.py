@@ -142,3 +142,11 @@ def test_the_strict_preset(each_backend):
     guards = result["sandbox"]["guards"]
     assert (result["stdout"], result["exit_code"]) == ("kept\n", 0)
     assert guards["hide"] == guards["network"] == "enforced"
+
+
+@pytest.mark.parametrize("flags, access", [
+    ([], "open"), (["--network", "off"], "closed"), (["--allow-host", "a.invalid"], "listed-hosts")])
+def test_a_result_says_what_the_network_was(make_box, flags, access):
+    box = make_box(backend="namespace")
+    assert box.result("true", flags)["sandbox"]["network_access"] == access
+    assert f'"network_access":"{access}"' in box.cordon("confine", *flags, "--", "true").stdout

@@ -67,7 +67,11 @@ def test_a_long_command_with_escapes_is_shown_whole_and_inert(box, session):
     terminal.answer(b"\r")
     prompt = terminal.read()[terminal.read().index("cordon: "):]
     assert " ".join(words) in prompt and r"\x1b[2J" in prompt and r"trust me\x1b[1A" in prompt
-    assert f"Directory:     {box.ws}\r\n  May write:     {box.out}\r\nAllow?" in prompt
+    # The two lines that matter are the first, and come again beside the choices.
+    lines = prompt.removeprefix("cordon: ").split("\r\n")
+    choices = next(number for number, line in enumerate(lines) if line.startswith("Allow? "))
+    assert lines[0] == f"Allow writing {box.out}?" and lines[1].startswith("Command [24")
+    assert lines[choices - 2:choices] == lines[:2] and lines[2] == f"  Directory:     {box.ws}"
     assert prompt.replace("\r\n", "").isprintable()
 
 

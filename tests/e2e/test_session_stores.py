@@ -49,7 +49,7 @@ def test_twenty_processes_append_at_once_and_nothing_is_lost(stored):
 def test_twenty_processes_make_the_first_sessions_at_once(stored):
     makers = [stored.start("cordon", "session", "new") for _ in range(20)]
     made = sorted(maker.communicate(timeout=PATIENCE)[0].strip() for maker in makers)
-    assert [line.split()[0] for line in succeeded(stored.cordon("session", "list")).splitlines()] == made
+    assert sorted(line.split()[0] for line in succeeded(stored.cordon("session", "list")).splitlines()) == made
 
 
 def killed_at_random(box, argv_for, rounds=80):

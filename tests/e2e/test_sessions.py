@@ -180,7 +180,6 @@ def test_another_config_leaves_the_standing_one_and_its_approver_protected(each_
     assert "cordon's own" in done.stderr if box.backend == "landlock" else (box.out / "f").exists()
 
 
-@pytest.mark.xfail(strict=True, reason="a known bug")
 @pytest.mark.parametrize("store", STORES)
 @pytest.mark.parametrize("how", [[], ["--fork"]], ids=["child", "fork"])
 def test_the_child_of_a_session_that_was_never_set_narrows_with_the_default(box, store, how):
@@ -201,3 +200,8 @@ def test_the_child_of_a_session_that_was_set_ignores_the_default(box):
     child = Session(box, "--parent", Session(box, "--mode", "workspace-write").id)
     box.configure('mode = "read-only"')
     assert child.can_write(box.ws)
+
+
+def test_sessions_are_listed_oldest_first(box):
+    made = [Session(box).id for _ in range(8)]
+    assert [line.split()[0] for line in succeeded(box.cordon("session", "list")).splitlines()] == made

@@ -8,7 +8,6 @@ from sessions import Session, succeeded
 PING = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}) + "\n"
 
 
-@pytest.mark.xfail(strict=True, reason="a known bug")
 @pytest.mark.parametrize("command", [
     "run --json -- true", "run --json --session ID -- true", "confine -- true", "why f", "why --json f", "doctor",
     "doctor --json", "cache list", "session new", "session list", "session list --json", "session show ID",

@@ -8,8 +8,6 @@ import pytest
 
 from sessions import Session, approver, state_of, succeeded
 
-known_bug = pytest.mark.xfail(strict=True, reason="a known bug")
-
 
 def says_writable(box, path, *flags):
     return json.loads(succeeded(box.cordon("why", "--json", *flags, path)))["writable"]
@@ -27,8 +25,7 @@ def advice(box, path, *flags):
 
 @pytest.mark.parametrize("mode, backend", [
     ("workspace-write", "namespace"), ("workspace-write", "bwrap"), ("workspace-write", "landlock"),
-    pytest.param("read-only", "namespace", marks=known_bug), pytest.param("read-only", "bwrap", marks=known_bug),
-    ("read-only", "landlock")])
+    ("read-only", "namespace"), ("read-only", "bwrap"), ("read-only", "landlock")])
 def test_it_agrees_about_shared_memory(make_box, mode, backend):
     box = make_box(backend=backend)
     path = Path("/dev/shm") / box.root.name
@@ -46,7 +43,6 @@ def test_the_advised_flag_lets_the_write_through(box, name):
     assert not can_write(box, path) and can_write(box, path, *advice(box, path))
 
 
-@known_bug
 @pytest.mark.parametrize("mode", ["read-only", "workspace-write"])
 @pytest.mark.parametrize("name", [".local/state/cordon", ".local/state/cordon/sessions/f",
                                   ".config/cordon/config.toml"])
@@ -58,7 +54,6 @@ def test_no_flag_is_advised_for_cordons_own_files(box, mode, name):
     assert advice(box, path, "--mode", mode) == []
 
 
-@known_bug
 def test_it_follows_a_session(box):
     session, paths = Session(box), [box.write(place / "f") for place in (box.ws, box.out)]
     for mode, expected in [("read-only", [False, False]), ("workspace-write", [True, False]),
@@ -72,7 +67,6 @@ def test_it_follows_a_session(box):
         assert session.events() == events
 
 
-@known_bug
 def test_under_a_session_it_takes_the_flags_that_run_takes(box):
     session = Session(box)
     assert not says_writable(box, box.ws / "f", *session.flags, "--mode", "read-only")
@@ -81,7 +75,6 @@ def test_under_a_session_it_takes_the_flags_that_run_takes(box):
         assert done.returncode == 125 and cause in done.stderr
 
 
-@known_bug
 def test_under_a_session_it_advises_an_escalation(box):
     box.setup("git init -q")
     session = Session(box)

@@ -31,7 +31,7 @@ def check_cpp_example(box, program):
     assert re.search(f"^refused: .* {box.out}/file$", done.stdout, re.MULTILINE)
 
 
-def check_c_example(box, program):
+def check_retrying_example(box, program):
     rejected = box.bare(program, *TOUCH_BOTH, input="n\n")
     check_refusal(box, rejected)
     assert str(box.out) in rejected.stdout and "APPROVAL_REJECTED" in rejected.stderr
@@ -80,8 +80,9 @@ def test_the_program_and_the_examples_see_a_refusal(install, place, box):
     call("cmake", "-S", examples, "-B", build, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     call("cmake", "--build", build)
     check_cpp_example(box, build / "refusal")
-    check_c_example(box, build / "retry")
-    check_c_example(box, compile_with_pkg_config(prefix, build / "c", "cc", "-std=c99", examples / "retry.c"))
+    check_retrying_example(box, build / "embed")
+    check_retrying_example(box, build / "retry")
+    check_retrying_example(box, compile_with_pkg_config(prefix, build / "c", "cc", "-std=c99", examples / "retry.c"))
 
 
 def test_every_header_compiles_and_the_cpp_example_links_through_pkg_config(tarball, place, box):
@@ -97,13 +98,13 @@ def test_a_project_in_c_alone_finds_the_package(tarball, place, box):
         f"add_executable(retry {SOURCE}/examples/retry.c)\ntarget_link_libraries(retry cordon::cordon)\n")
     call("cmake", "-S", place, "-B", place / "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={tarball}")
     call("cmake", "--build", place / "build")
-    check_c_example(box, place / "build/retry")
+    check_retrying_example(box, place / "build/retry")
 
 
 def test_the_library_prefers_its_own_launcher_to_one_beside_the_program(tarball, box):
     program = compile_with_pkg_config(tarball, box.ws / "retry", "cc", SOURCE / "examples/retry.c")
     box.write(box.ws / "cordon-launch", "#!/bin/sh\ntouch ../out/file\n", 0o755)
-    check_c_example(box, program)
+    check_retrying_example(box, program)
 
 
 def test_a_library_loaded_by_a_relative_name_still_finds_both_programs(tarball, box):

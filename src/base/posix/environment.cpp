@@ -71,4 +71,16 @@ std::vector<std::string> program_arguments(int argc, char** argv) {
   return {argv + 1, argv + argc};
 }
 
+std::string system_temp_area() {
+  const Result<ResolvedPath> resolved = resolve_path("/tmp");
+  return resolved ? resolved->path : "/tmp";
+}
+
+std::string temp_area() {
+  const std::string named = variable("TMPDIR").value_or("");
+  const Result<ResolvedPath> resolved = resolve_path(named);
+  const bool usable = named.starts_with('/') && resolved && resolved->kind == FileKind::directory;
+  return usable ? resolved->path : system_temp_area();
+}
+
 }  // namespace cordon::base

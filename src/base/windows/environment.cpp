@@ -84,4 +84,12 @@ std::vector<std::string> host_temp_directories() {
   return {};
 }
 
+std::string system_temp_area() {
+  return child_of(neutral_directory(), "Temp");
+}
+
+std::string temp_area() {
+  return win::temp_root().value_or(system_temp_area());
+}
+
 }  // namespace cordon::base

@@ -2,7 +2,7 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "calls/approval/host_scope.hpp"
+#include "calls/approval/grant_scope.hpp"
 #include "calls/session/granted_paths.hpp"
 #include "cordon/approval.hpp"
 #include "policy/host_lists.hpp"

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "calls/approval/answerers.hpp"
-#include "calls/approval/system.hpp"
+#include "calls/approval/exchanges.hpp"
 
 // The two answerers that speak for a person, and so may keep a grant.
 

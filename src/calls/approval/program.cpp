@@ -5,7 +5,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/approval/answerers.hpp"
-#include "calls/approval/system.hpp"
+#include "calls/approval/exchanges.hpp"
 #include "calls/session/disk.hpp"
 
 // The approver runs unconfined, so nothing that commands can write may decide what code it runs.

@@ -1,76 +1,179 @@
+#include <algorithm>
+
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "calls/approval/mode_roots.hpp"
+#include "calls/approval/grant_scope.hpp"
 #include "cordon/approval.hpp"
+#include "policy/guard_reasons.hpp"
+
+// Some clients show only the first three lines of a question, each cut at the width of the screen. So the
+// first line says what a yes grants and the second what will run, and a line that may be cut says so at its
+// start, before any text that a model chose.
 
 namespace cordon {
 namespace {
 
+using base::concat;
+using Texts = std::vector<std::string>;
+
 constexpr std::size_t label_width = 17;
-// Past either, the start of a command may have scrolled away.
+/// What any display is taken to show of a line. It counts bytes, of which a character has at least one for
+/// each of its columns.
+constexpr std::size_t sure_width = 60;
+/// Keeps a display that wraps from giving all its room to one line.
+constexpr std::size_t headline_width = 120;
+// Past either, the first lines may have scrolled off a terminal.
 constexpr std::size_t long_in_bytes = 800;
-constexpr std::ptrdiff_t long_in_lines = 10;
+constexpr std::ptrdiff_t long_in_lines = 14;
+
+/// Takes inert text.
+std::string clipped(std::string line) {
+  if (line.size() <= headline_width) return line;
+  std::size_t end = headline_width;
+  while ((line[end] & 0xc0) == 0x80) --end;
+  return line.substr(0, end) + "...";
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return concat(std::to_string(count), " ", noun, count == 1 ? "" : "s");
+}
 
 /// Further lines get a bar, so that none can pass for a field of the prompt.
 void add_field(std::string& prompt, std::string_view label, std::string_view text) {
-  std::string margin = base::concat("  ", label, ":");
+  std::string margin = concat("  ", label, ":");
   margin.resize(label_width, ' ');
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
-    prompt += base::concat(margin, base::inert(line), "\n");
+    prompt += concat(margin, base::inert(line), "\n");
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     margin = std::string(label_width - 2, ' ') + "| ";
   }
 }
 
-void add_each(std::string& prompt, std::string_view label, const std::vector<std::string>& entries) {
-  for (const std::string& entry : entries) add_field(prompt, label, base::shell_word(entry));
-}
+/// Paths or hosts of one kind that a yes grants.
+struct Grants {
+  std::string_view verb;
+  std::string_view noun;
+  std::string_view label;
+  /// As they are shown.
+  Texts entries;
+};
 
-void add_mode(std::string& prompt, Mode mode, const Escalation& escalation) {
-  const Policy& policy = escalation.policy().policy;
-  const std::string meaning =
-      mode == Mode::danger_full_access
-          ? "no sandbox at all"
-          : base::concat("may write ", base::shell_word(policy.workspace),
-                         policy.cache_home.empty() ? "" : ", its caches", " and the temp area");
-  add_field(prompt, "Run under", base::concat(to_string(mode), " (", meaning, ")"));
-  for (const PathRule& root : approval::roots_opened_by_mode(escalation)) {
-    if (root.rule == rules::grant || root.rule == rules::git)
-      add_field(prompt, "May write", base::shell_word(root.path));
+class Question {
+ public:
+  explicit Question(const Escalation& escalation) : escalation_(escalation), call_(escalation.call()) {
+    const Widening& widening = escalation.widening();
+    Texts written = widening.write;
+    for (const PathRule& root : approval::roots_opened_by_mode(escalation)) {
+      if (root.rule == rules::grant || root.rule == rules::git) written.push_back(root.path);
+    }
+    guarded_ = policy::guards_lifted_by(escalation.policy().policy, widening);
+    const bool lifts_protection =
+        std::ranges::count(guarded_, rules::protect, &policy::LiftedGuard::rule) > 0;
+    add_grants(lifts_protection ? "writing PROTECTED" : "writing", "path", "May write", written);
+    add_grants("reading HIDDEN", "path", "May read", widening.read);
+    add_grants("using", "socket", "May use", widening.sockets);
+    add_grants("reaching", "host", "May reach", widening.hosts);
   }
-}
 
-void add_socket(std::string& prompt, const std::string& socket) {
-  const bool is_one = socket.starts_with('@') || base::kind_of(socket) == base::FileKind::other;
-  add_field(prompt, "May use",
-            base::concat(base::shell_word(socket), is_one ? "" : " (every socket at or below it)"));
-}
+  std::string render() && {
+    const std::string head = concat(grant_line(), "\n", subject_line(), "\n");
+    std::string prompt = head;
+    const std::string directory = base::inert(call_.directory);
+    const bool fits = label_width + directory.size() <= sure_width;
+    prompt += concat(fits ? "  Directory:     " : "  Directory [may be cut]: ", directory, "\n");
+    add_field(
+        prompt, "Asked by",
+        concat("the ", base::quote(call_.tool), " call under ", to_string(escalation_.policy().policy.mode)));
+    for (const policy::LiftedGuard& guard : guarded_)
+      add_field(prompt, "Guarded", concat(base::shell_word(guard.path), ": ", guard.reason));
+    add_field(prompt, "Justification", escalation_.justification());
+    add_field(prompt, "Detail", call_.detail);
+    if (is_subject_cut_) add_field(prompt, "Whole command", call_.command);
+    if (is_subject_cut_ || !call_.command.empty()) add_field(prompt, "File", base::inert(call_.path));
+    if (is_grant_cut_ || escalation_.widening().mode == Mode::workspace_write) add_whole_grant(prompt);
+    if (prompt.size() > long_in_bytes || std::ranges::count(prompt, '\n') > long_in_lines)
+      prompt += concat("Once more, since the above is long:\n", head);
+    return prompt;
+  }
+
+ private:
+  void add_grants(std::string_view verb, std::string_view noun, std::string_view label, Texts entries) {
+    if (entries.empty()) return;
+    for (std::string& entry : entries) {
+      const bool is_many =
+          noun == "socket" && !entry.starts_with('@') && base::kind_of(entry) != base::FileKind::other;
+      entry = concat(base::shell_word(entry), is_many ? " (every socket at or below it)" : "");
+    }
+    grants_.push_back({verb, noun, label, std::move(entries)});
+  }
+
+  std::string grant_line() {
+    const std::optional<Mode> mode = escalation_.widening().mode;
+    if (mode == Mode::danger_full_access) return "Allow danger-full-access, with no sandbox at all?";
+    Texts named;
+    Texts counts;
+    Texts entries;
+    if (mode) named = counts = {"workspace-write (workspace and temp area)"};
+    for (const Grants& kind : grants_) {
+      named.push_back(concat(kind.verb, " ", base::join(kind.entries, ", ")));
+      counts.push_back(concat(kind.verb, " ", counted(kind.entries.size(), kind.noun)));
+      base::append(entries, kind.entries);
+    }
+    std::string line = concat("Allow ", base::join(named, "; "), "?");
+    if (line.size() <= sure_width) return line;
+    is_grant_cut_ = true;
+    if (mode) counts[0] = "workspace-write";
+    // The counts come first, so that no length of path can hide that there is another grant.
+    const bool is_one = !mode && entries.size() == 1;
+    return clipped(
+        concat("Allow [may be cut] ",
+               is_one ? named[0] : concat(base::join(counts, ", "), ": ", base::join(entries, ", ")), "?"));
+  }
+
+  std::string subject_line() {
+    const bool is_file = call_.command.empty();
+    const std::string_view label = is_file ? "File" : "Command";
+    const std::string& subject = is_file ? call_.path : call_.command;
+    const std::string shown = base::inert(subject);
+    Texts warnings;
+    const auto line = [&] {
+      return concat(label, warnings.empty() ? "" : concat(" [", base::join(warnings, ", "), "]"), ": ",
+                    shown);
+    };
+    if (!call_.detail.empty()) warnings.emplace_back("details below");
+    const auto lines = static_cast<std::size_t>(std::ranges::count(subject, '\n')) + 1;
+    is_subject_cut_ = lines > 1 || line().size() > sure_width;
+    if (lines > 1) warnings.insert(warnings.begin(), counted(lines, "line"));
+    if (line().size() > sure_width)
+      warnings.insert(warnings.begin(), concat(counted(subject.size(), "byte"), ", may be cut"));
+    return clipped(line());
+  }
+
+  void add_whole_grant(std::string& prompt) const {
+    const Policy& policy = escalation_.policy().policy;
+    if (escalation_.widening().mode) {
+      add_field(prompt, "Run under",
+                concat("workspace-write (may write ", base::shell_word(policy.workspace),
+                       policy.cache_home.empty() ? "" : ", its caches", " and the temp area)"));
+    }
+    for (const Grants& kind : grants_) {
+      for (const std::string& entry : kind.entries) add_field(prompt, kind.label, entry);
+    }
+  }
+
+  const Escalation& escalation_;
+  const Call& call_;
+  std::vector<Grants> grants_;
+  std::vector<policy::LiftedGuard> guarded_;
+  bool is_grant_cut_ = false;
+  bool is_subject_cut_ = false;
+};
 
 }  // namespace
 
 std::string render_prompt(const Escalation& escalation) {
-  const Call& call = escalation.call();
-  const Widening& widening = escalation.widening();
-  std::string prompt = base::concat("This ", base::quote(call.tool), " call asks for more than ",
-                                    to_string(escalation.policy().policy.mode), " allows.\n");
-  // What is granted comes last, where no length of untrusted text can push it off the screen.
-  add_field(prompt, "Justification", escalation.justification());
-  add_field(prompt, "Detail", call.detail);
-  add_field(prompt, "Command", call.command);
-  if (call.command.size() > long_in_bytes || std::ranges::count(call.command, '\n') > long_in_lines) {
-    add_field(prompt, "Note",
-              base::concat("the command is ", std::to_string(call.command.size()),
-                           " bytes long; scroll up to read all of it"));
-  }
-  add_field(prompt, "File", base::inert(call.path));
-  add_field(prompt, "Directory", base::inert(call.directory));
-  if (widening.mode) add_mode(prompt, *widening.mode, escalation);
-  add_each(prompt, "May write", widening.write);
-  add_each(prompt, "May read", widening.read);
-  for (const std::string& socket : widening.sockets) add_socket(prompt, socket);
-  add_each(prompt, "May reach", widening.hosts);
-  return prompt;
+  return Question(escalation).render();
 }
 
 }  // namespace cordon

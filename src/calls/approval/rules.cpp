@@ -1,9 +1,8 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "calls/approval/answerers.hpp"
-#include "calls/approval/host_scope.hpp"
-#include "calls/approval/mode_roots.hpp"
-#include "calls/approval/system.hpp"
+#include "calls/approval/exchanges.hpp"
+#include "calls/approval/grant_scope.hpp"
 
 namespace cordon::approval {
 namespace {

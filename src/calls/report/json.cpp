@@ -13,6 +13,10 @@ Json name_or_null(const std::optional<Value>& value) {
   return value ? Json(to_string(*value)) : Json();
 }
 
+std::string_view network_access(Network network) {
+  return network == Network::on ? "open" : network == Network::off ? "closed" : "listed-hosts";
+}
+
 Json denial_json(const Denial& denial) {
   Json object;
   object["operation"] = denial.operation;
@@ -38,7 +42,7 @@ void set_bytes(Json& object, const std::string& key, std::string_view bytes) {
 void set_bytes(Json& object, const std::string& key, const std::vector<std::string>& list) {
   object[key] = list;
   if (std::ranges::all_of(list, base::is_utf8)) return;
-  Json& encoded = object[key + "_base64"];
+  Json& encoded = object[key + "_base64"] = Json::array();
   for (const std::string& bytes : list) encoded.push_back(base::base64(bytes));
 }
 
@@ -56,6 +60,7 @@ Json to_json(const SandboxFacts& facts) {
   object["enforcement"] = name_or_null(facts.enforcement);
   object["gaps"] = facts.gaps;
   object["guards"] = to_json(facts.guards);
+  object["network_access"] = network_access(facts.network);
   object["denied"] = facts.denied;
   object["evidence"] = name_or_null(facts.evidence);
   Json& denials = object["denials"] = Json::array();
@@ -90,6 +95,7 @@ Json to_json(const ConfinedArgv& confined, const Policy& policy) {
   object["enforcement"] = to_string(confined.enforcement);
   object["gaps"] = confined.gaps;
   object["guards"] = to_json(confined.guards);
+  object["network_access"] = network_access(policy.guards.network);
   object["denial_signatures"] = confined.denial_signatures;
   Json& rules = object["runner_failure_rules"] = Json::array();
   for (const RunnerFailureRule& rule : confined.runner_failure_rules) {

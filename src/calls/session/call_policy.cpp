@@ -6,6 +6,7 @@
 #include "calls/session/granted_paths.hpp"
 #include "calls/session/store.hpp"
 #include "cordon/session.hpp"
+#include "policy/config/settings.hpp"
 
 namespace cordon {
 namespace {
@@ -24,11 +25,11 @@ Result<> check_workspace(const SessionHeader& header) {
 Result<Policy> narrowed(const Policy& policy, const Narrowing& narrow) {
   if (!narrow) return policy;
   Policy result = CORDON_TRY(narrow(policy));
-  if (const std::optional<std::string_view> more = session::what_widens(policy, result)) {
+  result.mode = std::min(result.mode, policy.mode);
+  if (const std::optional<std::string_view> more = config::what_widens(policy, result)) {
     return fail(codes::usage, concat("a call may narrow its session's policy, but this one asks for ", *more,
                                      "; request an escalation, or change the session"));
   }
-  result.mode = std::min(result.mode, policy.mode);
   return result;
 }
 

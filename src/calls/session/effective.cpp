@@ -6,14 +6,6 @@
 namespace cordon::session {
 namespace {
 
-/// Events outrank the header.
-SessionSettings own_settings(const SessionHeader& header, const Fold& fold) {
-  const SessionSettings& set = fold.settings;
-  return {set.mode ? set.mode : header.inherited.mode,
-          set.approval ? set.approval : header.inherited.approval,
-          set.preset ? set.preset : header.inherited.preset};
-}
-
 PolicyOverlay extras_of(PolicyOverlay settings) {
   settings.mode.reset();
   settings.approval.reset();
@@ -31,16 +23,15 @@ std::string matching_preset(const SessionStatus& status, const Preset& selected,
   return "custom";
 }
 
-bool is_subset(const std::vector<std::string>& part, const std::vector<std::string>& whole) {
-  return std::ranges::all_of(part, [&](const std::string& entry) { return base::contains(whole, entry); });
-}
-
-bool widens_network(const Guards& before, const Guards& after) {
-  if (before.network == Network::on || after.network == Network::off) return false;
-  return before.network != after.network || !is_subset(after.allow_hosts, before.allow_hosts);
-}
-
 }  // namespace
+
+SessionSettings own_settings(const SessionHeader& header, const Fold& fold) {
+  SessionSettings own = fold.settings;
+  if (!own.mode && !header.mode_follows_config) own.mode = header.inherited.mode;
+  if (!own.approval && !header.approval_follows_config) own.approval = header.inherited.approval;
+  if (!own.preset) own.preset = header.inherited.preset;
+  return own;
+}
 
 Result<SessionStatus> status_of(const SessionHeader& header, const Fold& fold, const Config& config,
                                 Mode default_mode) {
@@ -60,6 +51,10 @@ Result<SessionStatus> status_of(const SessionHeader& header, const Fold& fold, c
       .selected_preset = own.preset,
       .grants = fold.grants,
       .events = fold.length};
+  // A child follows the config only as far as what it inherited.
+  if (!own.mode && header.inherited.mode) status.mode = std::min(status.mode, *header.inherited.mode);
+  if (!own.approval && header.inherited.approval == ApprovalPolicy::never)
+    status.approval = ApprovalPolicy::never;
   status.preset = matching_preset(status, *selected, config);
   return status;
 }
@@ -90,32 +85,6 @@ Result<SessionSettings> news_in(const SessionSettings& change, const SessionHead
   if (news.mode == known.mode) news.mode.reset();
   if (news.approval == known.approval) news.approval.reset();
   return news;
-}
-
-std::optional<std::string_view> what_widens(const Policy& before, const Policy& after) {
-  const Guards& had = before.guards;
-  const Guards& has = after.guards;
-  const std::pair<bool, std::string_view> checks[] = {
-      {after.workspace != before.workspace, "another workspace"},
-      {!is_subset(after.write, before.write) || !is_subset(after.standing_write, before.standing_write) ||
-           !(after.cache_home.empty() || after.cache_home == before.cache_home),
-       "more writable paths"},
-      {after.temp == TempArea::shared && before.temp != TempArea::shared, "the shared temp area"},
-      {!is_subset(after.devices, before.devices), "more devices"},
-      {after.require_full < before.require_full, "partial enforcement"},
-      {after.watch < before.watch, "running unwatched"},
-      {!is_subset(before.trusted, after.trusted) || !is_subset(had.protect, has.protect) ||
-           has.protect_git < had.protect_git,
-       "fewer protected paths"},
-      {!is_subset(had.hide, has.hide) || !is_subset(has.reveal, had.reveal), "fewer hidden paths"},
-      {has.sockets < had.sockets || !is_subset(has.allow_sockets, had.allow_sockets), "more sockets"},
-      {widens_network(had, has), "more of the network"},
-      {has.scrub_environment < had.scrub_environment, "an unscrubbed environment"},
-  };
-  for (const auto& [wider, what] : checks) {
-    if (wider) return what;
-  }
-  return std::nullopt;
 }
 
 }  // namespace cordon::session

@@ -7,6 +7,9 @@
 
 namespace cordon::session {
 
+/// What does not depend on the config. Events outrank the header.
+[[nodiscard]] SessionSettings own_settings(const SessionHeader& header, const Fold& fold);
+
 /// Fails with SESSION_PRESET_MISSING.
 [[nodiscard]] Result<SessionStatus> status_of(const SessionHeader& header, const Fold& fold,
                                               const Config& config, Mode default_mode);
@@ -18,8 +21,5 @@ namespace cordon::session {
 /// The part of `change` that has to be recorded.
 [[nodiscard]] Result<SessionSettings> news_in(const SessionSettings& change, const SessionHeader& header,
                                               const Fold& fold, const Config& config);
-
-/// Names one way, other than its mode, in which `after` allows more than `before`.
-[[nodiscard]] std::optional<std::string_view> what_widens(const Policy& before, const Policy& after);
 
 }  // namespace cordon::session

@@ -1,7 +1,10 @@
 #include "calls/session/events.hpp"
 
+#include <map>
+
 #include "base/text.hpp"
 #include "calls/session/fields.hpp"
+#include "policy/config/settings.hpp"
 
 namespace cordon::session {
 namespace {
@@ -30,26 +33,20 @@ void set_call(Json& fields, const Call& call, const Policy& policy) {
 Json effective_settings(const Policy& policy) {
   Json object = Json::object();
   if (policy.mode == Mode::danger_full_access) return object;
-  const auto add = [&](const char* key, const std::vector<std::string>& list) {
-    if (!list.empty()) set_bytes(object, key, list);
-  };
-  const Guards& guards = policy.guards;
-  std::vector<std::string> write = policy.write;
-  if (policy.mode == Mode::workspace_write) base::append(write, policy.standing_write);
-  add("write", write);
-  add("devices", policy.devices);
-  add("protect", guards.protect);
-  add("hide", guards.hide);
-  add("read", guards.reveal);
-  add("sockets", guards.allow_sockets);
-  if (guards.network != Network::on) object["network"] = guards.network == Network::off ? "off" : "hosts";
-  if (guards.network == Network::hosts) add("hosts", guards.allow_hosts);
-  if (policy.temp != TempArea::shared) object["temp"] = to_string(policy.temp);
-  if (guards.protect_git == Demand::off) object["protect_git"] = false;
-  if (guards.sockets == Demand::off) object["guard_sockets"] = false;
-  if (guards.scrub_environment) object["scrub_environment"] = true;
-  if (policy.require_full) object["require_full"] = true;
-  if (!policy.watch) object["watch"] = false;
+  const Policy bare;
+  std::map<std::string, config::Texts> lists;
+  for (const config::Setting& setting : config::settings()) {
+    if (setting.logged_as.empty() || (setting.has_effect != nullptr && !setting.has_effect(policy))) continue;
+    const config::Setting::Value value = setting.value_in(policy);
+    if (value == setting.value_in(bare)) continue;
+    const std::string key(setting.logged_as);
+    if (const auto* list = std::get_if<config::Texts>(&value)) {
+      base::append(lists[key], *list);
+      set_bytes(object, key, lists[key]);
+    } else {
+      std::visit([&](const auto& held) { object[key] = held; }, value);
+    }
+  }
   return object;
 }
 

@@ -76,6 +76,8 @@ std::string header_record(const SessionHeader& header) {
   report::set_bytes(object, "workspace", header.workspace);
   if (header.parent) object["parent"] = *header.parent;
   set_settings(object, header.inherited);
+  if (header.mode_follows_config) object["mode_follows_config"] = true;
+  if (header.approval_follows_config) object["approval_follows_config"] = true;
   object["seed_length"] = header.seed_length;
   return seal(report::dump(object));
 }
@@ -91,7 +93,9 @@ Result<SessionHeader> read_header(const std::string& id, std::string_view record
                        .created = read_text(object, "created"),
                        .workspace = read_bytes(object, "workspace"),
                        .inherited = read_settings(object),
-                       .seed_length = read_number(object, "seed_length")};
+                       .seed_length = read_number(object, "seed_length"),
+                       .mode_follows_config = object.value("mode_follows_config", false),
+                       .approval_follows_config = object.value("approval_follows_config", false)};
   if (object.contains("parent")) header.parent = read_text(object, "parent");
   if (header.parent && (!header.inherited.mode || !header.inherited.approval)) {
     return corrupt(id, "its header lacks the inherited policy");

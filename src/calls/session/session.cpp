@@ -68,6 +68,9 @@ Result<std::vector<std::string>> inherit(const Config& config, const NewSession&
   child.parent = parent.id();
   child.workspace = parent.header().workspace;
   child.inherited = {status.mode, status.approval, status.selected_preset};
+  const SessionSettings pinned = session::own_settings(parent.header(), fold);
+  child.mode_follows_config = !pinned.mode;
+  child.approval_follows_config = !pinned.approval;
   child.seed_length = seed.size();
   return seed;
 }

@@ -26,6 +26,7 @@ Result<FileFence> FileFence::from(const Policy& policy) {
   if (policy.mode != Mode::danger_full_access) {
     fence.confined_ = CORDON_TRY(ConfinedPolicy::from(policy));
     fence.facts_.workspace = fence.confined_->policy().workspace;
+    fence.facts_.network = policy.guards.network;
     fence.facts_.backend = "file-fence";
     fence.facts_.enforcement = Enforcement::full;
   }

@@ -143,6 +143,7 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
                      .backend = std::string(protocol::to_string(status.features->backend))};
   if (!confined) return facts;
   facts.mode = confined->policy().mode;
+  facts.network = confined->policy().guards.network;
   facts.enforcement = status.assessment.enforcement();
   facts.gaps = status.assessment.gaps;
   facts.guards = status.assessment.guards;

@@ -1,1 +1,1 @@
-cordon_layer(shell USES files sandbox)
+cordon_layer(shell USES environment)

@@ -6,6 +6,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/shell.hpp"
+#include "execution/environment/environment.hpp"
 #include "execution/shell/output_buffer.hpp"
 #include "execution/shell/system.hpp"
 #include "policy/secret_names.hpp"
@@ -25,7 +26,10 @@ Result<std::string> starting_directory(const Policy& policy, std::string_view gi
 }  // namespace
 
 ShellExecutor::ShellExecutor(Provider& provider, ShellSettings settings)
-    : provider_(provider),
+    : ShellExecutor(std::make_shared<LocalEnvironment>(provider), std::move(settings)) {}
+
+ShellExecutor::ShellExecutor(std::shared_ptr<Environment> environment, ShellSettings settings)
+    : environment_(std::move(environment)),
       settings_(std::move(settings)),
       spills_(std::make_shared<shell::SpillDirectory>()) {
   if (settings_.program.empty()) settings_.program = shell::default_shell();
@@ -75,7 +79,7 @@ Result<ShellResult> ShellExecutor::run(const Policy& policy, Command command, st
       end.reset();
     });
   }
-  Outcome outcome = CORDON_TRY(run_command(provider_, policy, command));
+  Outcome outcome = CORDON_TRY(environment_->run(policy, command));
   output.close();
   error.close();
   return ShellResult{std::move(outcome), output.take(), error.take()};

@@ -5,6 +5,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/shell.hpp"
+#include "execution/environment/environment.hpp"
 #include "execution/shell/output_buffer.hpp"
 #include "execution/shell/system.hpp"
 
@@ -31,7 +32,7 @@ struct Job::State {
     changed.notify_all();
   }
 
-  Result<Outcome> run_to_end(Provider& provider, Command command) try {
+  Result<Outcome> run_to_end(Environment& environment, Command command) try {
     command.stop = stopping.get_token();
     command.on_output = [this](Stream stream, std::string_view bytes) { record(stream, bytes); };
     command.on_facts = [this](const SandboxFacts& latest) {
@@ -46,7 +47,7 @@ struct Job::State {
         pty->relay([this](std::string_view bytes) { record(Stream::output, bytes); }, stop);
       });
     }
-    return run_command(provider, policy, command);
+    return environment.run(policy, command);
   } catch (const std::system_error& error) {
     return no_thread(error);
   }
@@ -95,8 +96,8 @@ Result<std::shared_ptr<Job>> ShellExecutor::start(const Policy& policy, Command 
   };
   try {
     state.thread =
-        std::jthread([&state, &provider = provider_, ready, command = std::move(command), conclude] {
-          conclude(ready ? state.run_to_end(provider, command) : std::unexpected(ready.error()));
+        std::jthread([&state, environment = environment_, ready, command = std::move(command), conclude] {
+          conclude(ready ? state.run_to_end(*environment, command) : std::unexpected(ready.error()));
         });
   } catch (const std::system_error& error) {
     conclude(no_thread(error));

@@ -1,13 +1,13 @@
 #include "execution/shell/spill.hpp"
 
+#include "base/conventions.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
-#include "execution/shell/system.hpp"
 
 namespace cordon::shell {
 
-SpillDirectory::SpillDirectory() : temp_area_(temp_area()) {}
+SpillDirectory::SpillDirectory() : temp_area_(base::temp_area()) {}
 
 Result<> SpillDirectory::make_in(const std::string& area) {
   parent_ = CORDON_TRY(files::Directory::open(area));
@@ -27,7 +27,7 @@ void SpillDirectory::discard() {
 Result<SpillFile> SpillDirectory::create() {
   const std::scoped_lock lock(mutex_);
   if (directory_ && !directory_->is_in_place()) discard();
-  if (!directory_ && !make_in(temp_area_)) CORDON_TRY(make_in(system_temp_area()));
+  if (!directory_ && !make_in(temp_area_)) CORDON_TRY(make_in(base::system_temp_area()));
   const std::string name = base::random_name().substr(0, 8) + ".log";
   SpillFile file{CORDON_TRY(directory_->create_file(name, 0600)), base::child_of(directory_->path(), name)};
   names_.push_back(name);

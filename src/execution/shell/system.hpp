@@ -11,10 +11,6 @@
 
 namespace cordon::shell {
 
-/// Both are absolute and link-free. The first is the user's choice, if there is a usable one.
-[[nodiscard]] std::string temp_area();
-[[nodiscard]] std::string system_temp_area();
-
 [[nodiscard]] std::string default_shell();
 enum class Language { bash, powershell };
 /// What `script_argv` takes.

@@ -1,1 +1,1 @@
-cordon_layer(acp USES mcp rpc tools)
+cordon_layer(acp USES rpc runner)

@@ -12,8 +12,7 @@ constexpr std::size_t max_unsent_bytes = std::size_t{256} << 20;
 
 }  // namespace
 
-Result<Outcome> Agent::run(Warden& warden, const Call& call, Command command) {
-  const CallPolicy policy = CORDON_TRY(warden.policy());
+Result<Outcome> Agent::run(const Runner& runner, Command command, CallOptions options) {
   base::Pipe input = CORDON_TRY(base::make_pipe());
   const std::jthread feeder([this, end = std::move(input.write)](const std::stop_token& ended) mutable {
     feed(end.get(), ended);
@@ -21,14 +20,14 @@ Result<Outcome> Agent::run(Warden& warden, const Call& call, Command command) {
   });
   command.input = input.read.get();
   command.stop = stopping_.get_token();
-  Result<Outcome> outcome = warden.run(call, policy, command);
+  const Result<CommandResult> result = runner.run(std::move(command), std::move(options));
 
   const std::scoped_lock lock(mutex_);
   ended_ = true;
   changed_.notify_all();
   if (unsent_bytes_ > max_unsent_bytes)
     return fail(codes::io_error, "the agent stopped reading, and was ended");
-  return outcome;
+  return result ? Result<Outcome>(result->outcome) : std::unexpected(result.error());
 }
 
 void Agent::feed(int input, const std::stop_token& ended) {

@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <string>
 
-#include "frontends/acp/warden.hpp"
+#include "cordon/runner.hpp"
 
 namespace cordon::acp {
 
@@ -15,7 +15,7 @@ namespace cordon::acp {
 class Agent {
  public:
   /// Runs it to its end, with all that it started. Supplies `command.input` and `command.stop`.
-  [[nodiscard]] Result<Outcome> run(Warden& warden, const Call& call, Command command);
+  [[nodiscard]] Result<Outcome> run(const Runner& runner, Command command, CallOptions options);
   /// Never waits. An agent that leaves too much unread is ended.
   void send(std::string line);
   /// Closes its input after what was sent, and ends it unless it has ended within `patience`.

@@ -8,9 +8,9 @@
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
 #include "frontends/acp/envelope.hpp"
-#include "frontends/acp/file_desk.hpp"
-#include "frontends/acp/requests.hpp"
-#include "frontends/acp/terminal_desk.hpp"
+#include "frontends/acp/file_requests.hpp"
+#include "frontends/acp/params.hpp"
+#include "frontends/acp/terminal_requests.hpp"
 #include "frontends/rpc/standard_streams.hpp"
 
 namespace cordon::acp {
@@ -36,11 +36,17 @@ bool drop_terminal_logins(Json& result) {
          }) > 0;
 }
 
+/// A request of the editor's.
+// NOLINTNEXTLINE(bugprone-exception-escape): as for rpc::Message.
+struct Unanswered {
+  Json id;
+  Json directory;
+};
+
 /// Decides where each message goes.
 class Bridge {
  public:
-  explicit Bridge(const BridgeSetup& setup)
-      : setup_(setup), warden_(setup.config, setup.session, setup.policy) {}
+  explicit Bridge(const BridgeSetup& setup) : setup_(setup) {}
 
   Result<std::optional<Outcome>> run() {
     rpc::Framer framer(message_limits);
@@ -51,9 +57,13 @@ class Bridge {
       std::ignore = base::write_all(2, bytes);
     };
     command.on_facts = [this](const SandboxFacts& facts) { tell_news(facts); };
-    Result<Outcome> outcome = agent_.run(warden_, setup_.call, command);
+    Result<Outcome> outcome =
+        agent_.run(setup_.runner, command,
+                   {.shown = {.tool = "acp"}, .capture = Capture::nothing, .on_note = setup_.tell});
     framer.feed("\n", deliver);
     fail_unanswered(outcome ? "the agent has ended" : outcome.error().message);
+    if (!outcome && editor_has_left_ && outcome.error().code == codes::approval_cancelled)
+      return std::nullopt;
     if (!outcome) return std::unexpected(outcome.error());
     return editor_has_left_ ? std::nullopt : std::optional(*std::move(outcome));
   }
@@ -77,7 +87,8 @@ class Bridge {
       editor_.cancel_questions(member(message->body, "sessionId"));
     if (message && message->kind == Kind::request) {
       const std::scoped_lock lock(mutex_);
-      unanswered_.push_back(message->id);
+      unanswered_.push_back({message->id, member(message->body, "cwd")});
+      note_directory(member(message->body, "sessionId"), unanswered_.back().directory);
     }
     agent_.send(frame.text + "\n");
   }
@@ -96,7 +107,10 @@ class Bridge {
       if (is_changed)
         setup_.tell("the agent's terminal login is not offered to the editor; log in beforehand");
       const std::scoped_lock lock(mutex_);
-      std::erase(unanswered_, message->id);
+      std::erase_if(unanswered_, [&](const Unanswered& request) {
+        if (request.id == message->id) note_directory(member(message->body, "sessionId"), request.directory);
+        return request.id == message->id;
+      });
     }
     editor_.send(!is_changed && has_one_reading(frame.text, *message) ? frame.text + "\n"
                                                                       : line_of(*message));
@@ -116,6 +130,11 @@ class Bridge {
     return true;
   }
 
+  /// A request that opens a session names its directory. The id is in that request, or in its response.
+  void note_directory(const Json& session, const Json& directory) {
+    if (session.is_string() && directory.is_string()) terminals_.set_directory(session, directory);
+  }
+
   void tell_news(const SandboxFacts& facts) {
     const auto tell_once = [this](const std::string& line) {
       if (told_.insert(line).second) setup_.tell(line);
@@ -129,33 +148,32 @@ class Bridge {
 
   void fail_unanswered(const std::string& why) {
     const std::scoped_lock lock(mutex_);
-    for (const Json& id : unanswered_) editor_.send(rpc::error_line({rpc::internal_error, why, id}));
+    for (const Unanswered& request : unanswered_)
+      editor_.send(rpc::error_line({rpc::internal_error, why, request.id}));
   }
 
   const BridgeSetup& setup_;
-  Warden warden_;
   Agent agent_;
-  Editor editor_{[](std::string_view line) { std::ignore = base::write_all(1, line); }};
+  Editor editor_{setup_.send};
   rpc::Framer editor_framer_{message_limits};
   std::atomic<bool> editor_has_left_{false};
   std::set<std::string> told_;
   std::mutex mutex_;
-  /// The ids of the editor's requests.
-  std::vector<Json> unanswered_;
+  std::vector<Unanswered> unanswered_;
   // Last, so that their threads end before anything that they use.
-  TerminalDesk terminals_{warden_, agent_, editor_};
-  FileDesk files_{warden_, agent_, editor_};
+  TerminalRequests terminals_{setup_.runner, agent_, editor_};
+  FileRequests files_{setup_.runner, agent_, editor_, setup_.tell};
 };
 
 /// The thread that reads stdin cannot be woken, so it outlives the bridge and reaches it only through this.
-class Door {
+class InputReader {
  public:
-  void lead_to(Bridge* bridge) {
+  void deliver_to(Bridge* bridge) {
     const std::scoped_lock lock(mutex_);
     bridge_ = bridge;
   }
 
-  void listen(std::chrono::seconds patience) {
+  void read_all(std::chrono::seconds patience) {
     const auto receive = [this](std::string_view bytes) {
       const std::scoped_lock lock(mutex_);
       if (bridge_ != nullptr) bridge_->receive(bytes);
@@ -174,12 +192,12 @@ class Door {
 
 Result<std::optional<Outcome>> serve(const BridgeSetup& setup) {
   Bridge bridge(setup);
-  const auto door = std::make_shared<Door>();
-  const auto shut = [](Door* open) { open->lead_to(nullptr); };
-  const std::unique_ptr<Door, decltype(shut)> while_bridge_lives(door.get());
-  door->lead_to(&bridge);
-  const auto patience = std::chrono::ceil<std::chrono::seconds>(2 * setup.config.grace + 5s);
-  std::thread([door, patience] { door->listen(patience); }).detach();
+  const auto reader = std::make_shared<InputReader>();
+  const auto detach = [](InputReader* attached) { attached->deliver_to(nullptr); };
+  const std::unique_ptr<InputReader, decltype(detach)> while_bridge_lives(reader.get());
+  reader->deliver_to(&bridge);
+  const auto patience = std::chrono::ceil<std::chrono::seconds>(2 * setup.runner.config().grace + 5s);
+  std::thread([reader, patience] { reader->read_all(patience); }).detach();
   return bridge.run();
 }
 

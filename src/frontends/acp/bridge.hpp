@@ -4,19 +4,16 @@
 #include <optional>
 #include <string_view>
 
-#include "cordon/command.hpp"
-#include "cordon/session.hpp"
+#include "cordon/runner.hpp"
 
 namespace cordon::acp {
 
 struct BridgeSetup {
-  Config config;
-  Session session;
-  /// What the session's mode and kept grants are laid over.
-  Policy policy;
-  /// The agent, as it is started and as the log shows it.
+  /// Its one policy binds the agent and every request that is served for it.
+  Runner runner;
   Command agent;
-  Call call;
+  /// Gets whole lines for the editor, one at a time.
+  std::function<void(std::string_view)> send;
   /// Gets one line for a person, from any thread.
   std::function<void(std::string_view)> tell;
 };

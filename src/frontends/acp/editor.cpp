@@ -25,10 +25,11 @@ Json permission_request(const std::string& session, const std::string& id, const
   params["sessionId"] = session;
   Json& call = params["toolCall"];
   call["toolCallId"] = id;
-  call["title"] = "Sandbox: " + cordon::describe(escalation.widening());
+  const std::string prompt = render_prompt(escalation);
+  call["title"] = "Sandbox: " + prompt.substr(0, prompt.find('\n'));
   call["kind"] = "other";
   call["status"] = "pending";
-  call["content"].push_back(verbatim_content(render_prompt(escalation)));
+  call["content"].push_back(verbatim_content(prompt));
   for (const Choice& choice : choices) {
     if (choice.answer == Answer::allow_for_session && !escalation.can_be_kept()) continue;
     Json& option = params["options"].emplace_back();

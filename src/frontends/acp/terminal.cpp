@@ -1,5 +1,7 @@
 #include "frontends/acp/terminal.hpp"
 
+#include <csignal>
+
 #include "base/files.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -48,16 +50,15 @@ void trim(Terminal::View& view, std::size_t limit) {
 }  // namespace
 
 Result<> Terminal::start(const TerminalRequest& request, Asking asking, std::function<void()> on_end) {
-  CallPolicy policy = CORDON_TRY(warden_.policy());
-  Call call{.tool = "terminal/create", .command = CORDON_TRY(script_of(request))};
-  Command command = CORDON_TRY(warden_.shell.prepare(policy.policy, call.command, request.directory));
-  call.directory = command.directory;
+  const std::string script = CORDON_TRY(script_of(request));
+  Command command = CORDON_TRY(runner_.shell_command(script, request.directory));
   // In ACP the agent keeps the time, and kills what takes too long.
   command.timeout = {};
   command.on_output = [this](Stream, std::string_view bytes) { append(bytes); };
   thread_ = std::jthread([=, this, on_end = std::move(on_end)](const std::stop_token& stop) mutable {
     command.stop = asking.stop = stop;
-    const base::ExitStatus exit = run(call, policy, command, asking);
+    const base::ExitStatus exit =
+        run(command, {.shown = {.tool = "terminal/create", .command = script}, .asking = asking});
     {
       const std::scoped_lock lock(mutex_);
       view_.exit = exit;
@@ -67,31 +68,31 @@ Result<> Terminal::start(const TerminalRequest& request, Asking asking, std::fun
   return {};
 }
 
-base::ExitStatus Terminal::run(const Call& call, const CallPolicy& policy, const Command& command,
-                               const Asking& asking) {
-  const auto attempt = [&](const CallPolicy& under) {
-    Result<Outcome> outcome = warden_.run(call, under, command);
-    if (outcome && outcome->sandbox.denied) remark(describe_refusals(outcome->sandbox));
-    return outcome;
+base::ExitStatus Terminal::run(const Command& command, CallOptions options) {
+  const auto say = [this](std::string_view text) { remark(base::concat("[sandbox: ", text, "]\n")); };
+  bool is_retry = false;
+  options.capture = Capture::nothing;
+  options.offer_retry = [&](const SandboxFacts& /*refused*/) { return is_retry = true; };
+  options.on_start = [&] {
+    if (is_retry) say("the user allowed it, so the command runs again");
   };
-  Result<Outcome> outcome = attempt(policy);
-  if (outcome && outcome->sandbox.denied && outcome->exit_code.value_or(0) != 0 && !outcome->cancelled) {
-    const std::string why = base::concat("it exited ", std::to_string(*outcome->exit_code),
-                                         " after a refusal; a retry runs all of it again");
-    const Result<CallPolicy> granted = warden_.ask_for_retry(call, outcome->sandbox, why, asking);
-    remark(base::concat(
-        "[sandbox: ", granted ? "the user allowed it, so the command runs again" : granted.error().message,
-        "]\n"));
-    if (granted) outcome = attempt(*granted);
-  }
-  if (outcome) return {outcome->exit_code, outcome->signal};
-  remark(base::concat("[sandbox: the sandbox failed, not the command: ", outcome.error().message, "]\n"));
+  options.on_end = [this](const Outcome& outcome) {
+    if (outcome.sandbox.denied) remark(describe_refusals(outcome.sandbox));
+  };
+  options.on_note = say;
+  const Result<CommandResult> result = runner_.run(command, std::move(options));
+  if (result && result->no_retry) say(result->no_retry->message);
+  if (result) return {result->outcome.exit_code, result->outcome.signal};
+  // Killed before it could start.
+  if (result.error().code == codes::approval_cancelled) return {.signal = SIGTERM};
+  say("the sandbox failed, not the command: " + result.error().message);
   return {.code = protocol::exit_refused};
 }
 
 void Terminal::append(std::string_view bytes) {
   const std::scoped_lock lock(mutex_);
   view_.output += bytes;
+  bytes_seen_ += bytes.size();
   // Only now and then, so that each byte is moved at most once.
   if (view_.output.size() > 2 * limit_) trim(view_, limit_);
 }
@@ -100,13 +101,30 @@ void Terminal::remark(std::string_view lines) {
   const std::scoped_lock lock(mutex_);
   if (!view_.output.empty() && !view_.output.ends_with('\n')) view_.output += '\n';
   view_.output += lines;
+  bytes_seen_ += lines.size();
 }
 
-Terminal::View Terminal::view() const {
+Terminal::View Terminal::view(std::size_t limit) const {
   const std::scoped_lock lock(mutex_);
   View view = view_;
-  trim(view, limit_);
+  trim(view, std::min(limit, limit_));
   return view;
+}
+
+std::string describe(const Denial& denial) {
+  return base::concat(base::inert(denial.operation), " ", base::quote(denial.path),
+                      " (rule: ", base::inert(denial.rule), ")");
+}
+
+std::string describe_refusals(const SandboxFacts& facts) {
+  constexpr int max_lines = 10;
+  std::string text = base::concat("[sandbox: file access denied under ", to_string(facts.mode), " mode]\n");
+  int lines = 0;
+  for (const Denial& denial : facts.denials) {
+    if (!denial.benign && ++lines <= max_lines)
+      text += base::concat("[sandbox: refused: ", describe(denial), "]\n");
+  }
+  return text;
 }
 
 }  // namespace cordon::acp

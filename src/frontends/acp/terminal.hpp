@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -8,7 +10,7 @@
 #include <vector>
 
 #include "base/process.hpp"
-#include "frontends/acp/warden.hpp"
+#include "cordon/runner.hpp"
 
 namespace cordon::acp {
 
@@ -31,25 +33,33 @@ class Terminal {
     std::optional<base::ExitStatus> exit;
   };
 
-  Terminal(Warden& warden, std::size_t output_limit) : warden_(warden), limit_(output_limit) {}
+  Terminal(const Runner& runner, std::size_t output_limit) : runner_(runner), limit_(output_limit) {}
 
   /// Call it once. Unless it fails, `on_end` is called on the terminal's own thread.
   [[nodiscard]] Result<> start(const TerminalRequest& request, Asking asking, std::function<void()> on_end);
-  [[nodiscard]] View view() const;
+  /// With at most `limit` bytes of the output.
+  [[nodiscard]] View view(std::size_t limit = SIZE_MAX) const;
+  /// Grows with the output.
+  [[nodiscard]] std::uint64_t bytes_seen() const { return bytes_seen_; }
   void kill() { thread_.request_stop(); }
 
  private:
-  base::ExitStatus run(const Call& call, const CallPolicy& policy, const Command& command,
-                       const Asking& asking);
+  base::ExitStatus run(const Command& command, CallOptions options);
   void append(std::string_view bytes);
   /// Adds cordon's own lines to the output.
   void remark(std::string_view lines);
 
-  Warden& warden_;
+  const Runner& runner_;
   std::size_t limit_;
   mutable std::mutex mutex_;
   View view_;
+  std::atomic<std::uint64_t> bytes_seen_{0};
   std::jthread thread_;
 };
+
+/// Such as "write '/etc/hosts' (rule: mode)". Inert.
+[[nodiscard]] std::string describe(const Denial& denial);
+/// The denial marker and the refusals, as lines.
+[[nodiscard]] std::string describe_refusals(const SandboxFacts& facts);
 
 }  // namespace cordon::acp

@@ -1,2 +1,2 @@
-cordon_layer(capi USES approval sandbox)
+cordon_layer(capi USES runner)
 target_compile_definitions(cordon_capi PRIVATE CORDON_VERSION="${PROJECT_VERSION}")

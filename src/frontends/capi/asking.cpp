@@ -1,6 +1,5 @@
-#include "frontends/capi/asking.hpp"
+#include "frontends/capi/call.hpp"
 
-#include "base/result.hpp"
 #include "calls/session/events.hpp"
 
 struct cordon_request {
@@ -32,23 +31,17 @@ Answer answer_of(int given) {
 
 }  // namespace
 
-Result<CallPolicy> ask_if_escalated(const cordon_call& call, const Call& described, CallPolicy policy) {
-  const std::optional<Escalation> escalation =
-      CORDON_TRY(check_escalation(call.escalation, described, policy));
-  if (!escalation) return policy;
-
-  const std::optional<Session>& session = call.policy.session;
-  Asking asking{.stop = call.stop.get_token()};
-  if (call.on_approval != nullptr && session) {
-    asking.answerer = [&](const Escalation& asked, std::stop_token withdrawn) {
-      const session::Draft event = session::approval_asked(session->id(), asked.call(), asked.policy().policy,
-                                                           asked.widening(), asked.justification());
-      const cordon_request request{render_prompt(asked), event.fields, asked.can_be_kept(),
-                                   std::move(withdrawn)};
-      return answer_of(call.on_approval(call.approval_user, &request));
-    };
-  }
-  return approve(&call.host->config.escalation, session ? &*session : nullptr, *escalation, asking);
+Asking asking_for(const cordon_call& call) {
+  if (call.on_approval == nullptr) return {};
+  return {.answerer = [&call](const Escalation& asked, std::stop_token withdrawn) {
+    // Nobody is asked without a session.
+    const session::Draft event =
+        session::approval_asked(call.runner->session()->id(), asked.call(), asked.policy().policy,
+                                asked.widening(), asked.justification());
+    const cordon_request request{render_prompt(asked), event.fields, asked.can_be_kept(),
+                                 std::move(withdrawn)};
+    return answer_of(call.on_approval(call.approval_user, &request));
+  }};
 }
 
 }  // namespace cordon::capi

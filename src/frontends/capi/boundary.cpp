@@ -3,6 +3,7 @@
 #include <exception>
 #include <new>
 
+#include "base/environment.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "frontends/capi/settings.hpp"
@@ -28,7 +29,7 @@ Result<Config> configure(Settings settings) {
 
   Config config = CORDON_TRY(load_config(path));
   if (backend) config.provider.backend = protocol::to_string(*backend);
-  if (launcher) config.provider.launcher = CORDON_TRY(anchored_path(*launcher));
+  if (launcher) config.provider.launcher = CORDON_TRY(base::anchor_path(*launcher));
   if (approver) CORDON_TRY(config.escalation.use_approver(*approver));
   config.provider.announce_refusals = announce.value_or(false);
   return config;
@@ -98,7 +99,7 @@ void cordon_string_free(char* text) {  // NOLINT(readability-non-const-parameter
 cordon_error* cordon_open(const char* const* settings, cordon_context** context) {
   return produce(context, [&]() -> Result<cordon_context*> {
     Config config = CORDON_TRY(configure(Settings(settings)));
-    return new cordon_context{std::make_shared<Host>(std::move(config))};
+    return new cordon_context{std::make_shared<Context>(std::move(config))};
   });
 }
 

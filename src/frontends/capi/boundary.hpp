@@ -7,6 +7,7 @@
 
 #include "cordon/config.hpp"
 #include "cordon/cordon.h"
+#include "execution/environment/environment.hpp"
 
 // What every function of the C API does on the way in and out.
 
@@ -20,11 +21,12 @@ inline constexpr std::string_view code_cancelled = "CANCELLED";
 inline constexpr std::string_view code_internal = "INTERNAL";
 
 /// What a context shares with its calls.
-struct Host {
-  explicit Host(Config loaded) : config(std::move(loaded)), provider(config.provider) {}
+struct Context {
+  explicit Context(Config loaded) : config(std::move(loaded)), provider(config.provider) {}
 
   const Config config;
   Provider provider;
+  std::shared_ptr<Environment> environment = std::make_shared<LocalEnvironment>(provider);
 };
 
 struct Argument {
@@ -70,5 +72,5 @@ template <class T, class Work>
 }  // namespace cordon::capi
 
 struct cordon_context {
-  std::shared_ptr<cordon::capi::Host> host;
+  std::shared_ptr<cordon::capi::Context> shared;
 };

@@ -3,29 +3,12 @@
 #include <optional>
 #include <stop_token>
 
-#include "cordon/approval.hpp"
-#include "cordon/command.hpp"
+#include "cordon/runner.hpp"
 #include "frontends/capi/boundary.hpp"
 
-namespace cordon::capi {
-
-/// What a call's settings say about its policy.
-struct PolicyChoice {
-  std::optional<Session> session;
-  std::optional<std::string> workspace;
-  std::optional<Preset> preset;
-  PolicyOverlay overlay;
-  std::vector<std::string> write;
-
-  /// A session's is read anew each time.
-  [[nodiscard]] Result<CallPolicy> resolve(const Config& config) const;
-};
-
-}  // namespace cordon::capi
-
 struct cordon_call {
-  std::shared_ptr<cordon::capi::Host> host;
-  cordon::capi::PolicyChoice policy;
+  std::shared_ptr<cordon::capi::Context> shared;
+  std::optional<cordon::Runner> runner;
   cordon::Command command;
   cordon::EscalationFields escalation;
   /// One of the given settings that an argv cannot carry.
@@ -37,3 +20,10 @@ struct cordon_call {
   cordon_approval_callback on_approval = nullptr;
   void* approval_user = nullptr;
 };
+
+namespace cordon::capi {
+
+/// Puts the call's escalation to its approval callback, if it has one.
+[[nodiscard]] Asking asking_for(const cordon_call& call);
+
+}  // namespace cordon::capi

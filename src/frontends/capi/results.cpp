@@ -4,17 +4,10 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
-#include "frontends/capi/asking.hpp"
+#include "frontends/capi/call.hpp"
 
 struct cordon_result {
-  struct Captured {
-    std::string bytes;
-    std::uint64_t omitted = 0;
-  };
-
-  cordon::Outcome outcome;
-  /// Indexed by Stream.
-  std::array<Captured, 2> streams;
+  cordon::CommandResult result;
   std::vector<char*> suggested_writes;
   std::string json;
 };
@@ -28,70 +21,36 @@ struct cordon_confined {
 namespace cordon::capi {
 namespace {
 
-constexpr std::size_t max_captured_bytes = std::size_t{16} << 20;
-
-Call describe_call(const Command& command) {
-  Call described{.tool = "run", .directory = command.directory};
-  for (const std::string& word : command.argv)
-    described.command += (described.command.empty() ? "" : " ") + base::shell_word(word);
-  return described;
-}
-
-void deliver(const cordon_call& call, Stream stream, std::string_view bytes, cordon_result& result) {
-  if (call.on_output != nullptr) {
-    const int number = stream == Stream::output ? CORDON_STDOUT : CORDON_STDERR;
-    return call.on_output(call.output_user, number, bytes.data(), bytes.size());
-  }
-  auto& [kept, omitted] = result.streams.at(std::to_underlying(stream));
-  const std::size_t room = std::min(bytes.size(), max_captured_bytes - kept.size());
-  kept += bytes.substr(0, room);
-  omitted += bytes.size() - room;
-}
-
-/// If delivering output throws, the command is ended in the usual way, with all that it started, and logged.
-Result<Outcome> execute(cordon_call& call, const Policy& policy, cordon_result& result) {
-  Command command = call.command;
-  bool threw = false;
-  command.on_output = [&](Stream stream, std::string_view bytes) {
-    try {
-      if (!threw) deliver(call, stream, bytes, result);
-    } catch (...) {
-      threw = true;
-      call.stop.request_stop();
-    }
-  };
-  Result<Outcome> outcome = run_command(call.host->provider, policy, command);
-  if (threw)
-    return fail(code_internal, "an exception was thrown on taking the output; the command was ended");
-  return outcome;
-}
-
-std::string result_json(const cordon_result& result) {
-  report::Json json = report::to_json(result.outcome);
-  if (const std::uint64_t omitted = result.streams[0].omitted) json["stdout_omitted_bytes"] = omitted;
-  if (const std::uint64_t omitted = result.streams[1].omitted) json["stderr_omitted_bytes"] = omitted;
-  return report::dump(json);
-}
-
 Result<cordon_result*> run_call(cordon_call& call) {
   if (call.stop.stop_requested()) return fail(code_cancelled, "the call was cancelled");
-  const Call described = describe_call(call.command);
-  const CallPolicy policy =
-      CORDON_TRY(ask_if_escalated(call, described, CORDON_TRY(call.policy.resolve(call.host->config))));
+  Command command = call.command;
+  CallOptions options{.escalation = call.escalation, .asking = asking_for(call)};
+  // If the callback throws, the command is ended in the usual way, with all that it started, and logged.
+  bool threw = false;
+  if (call.on_output != nullptr) {
+    options.capture = Capture::nothing;
+    command.on_output = [&](Stream stream, std::string_view bytes) {
+      try {
+        if (!threw)
+          call.on_output(call.output_user, stream == Stream::output ? CORDON_STDOUT : CORDON_STDERR,
+                         bytes.data(), bytes.size());
+      } catch (...) {
+        threw = true;
+        call.stop.request_stop();
+      }
+    };
+  }
+  auto made = std::make_unique<cordon_result>(cordon_result{CORDON_TRY(call.runner->run(command, options))});
+  if (threw)
+    return fail(code_internal, "an exception was thrown on taking the output; the command was ended");
 
-  auto result = std::make_unique<cordon_result>();
-  std::vector<std::string> notes = policy.notes;
-  const std::optional<Session>& session = call.policy.session;
-  const EventNumber number = session ? CORDON_TRY(session->begin_call(described, policy)) : 0;
-  Result<Outcome> outcome = execute(call, policy.policy, *result);
-  if (const Result<> logged = session ? session->end_call(number, outcome) : Result<>(); !logged)
-    notes.push_back("the result could not be logged: " + logged.error().message);
-
-  result->outcome = CORDON_TRY(std::move(outcome));
-  base::append(result->outcome.sandbox.notes, notes);
-  result->suggested_writes = base::c_strings(result->outcome.sandbox.suggested.write);
-  result->json = result_json(*result);
-  return result.release();
+  const CommandResult& result = made->result;
+  made->suggested_writes = base::c_strings(result.outcome.sandbox.suggested.write);
+  report::Json json = report::to_json(result.outcome);
+  if (result.output.omitted > 0) json["stdout_omitted_bytes"] = result.output.omitted;
+  if (result.error.omitted > 0) json["stderr_omitted_bytes"] = result.error.omitted;
+  made->json = report::dump(json);
+  return made.release();
 }
 
 Result<cordon_confined*> confine_call(const cordon_call& call) {
@@ -99,9 +58,8 @@ Result<cordon_confined*> confine_call(const cordon_call& call) {
     return fail(codes::usage, base::concat("the setting ", base::quote(*call.run_only_setting),
                                            " is for cordon_run; an argv cannot carry it"));
   }
-  const ConfinedPolicy policy =
-      CORDON_TRY(ConfinedPolicy::from(CORDON_TRY(call.policy.resolve(call.host->config)).policy));
-  const ConfinedArgv wrapped = CORDON_TRY(call.host->provider.confine(call.command.argv, policy));
+  const ConfinedPolicy policy = CORDON_TRY(ConfinedPolicy::from(CORDON_TRY(call.runner->policy()).policy));
+  const ConfinedArgv wrapped = CORDON_TRY(call.shared->provider.confine(call.command.argv, policy));
   auto confined = std::make_unique<cordon_confined>();
   confined->words = wrapped.argv;
   confined->argv = base::c_strings(confined->words);
@@ -123,28 +81,29 @@ cordon_error* cordon_run(cordon_call* call, cordon_result** result) {
 }
 
 int cordon_result_exit_code(const cordon_result* result) {
-  return result != nullptr ? result->outcome.exit_code.value_or(-1) : -1;
+  return result != nullptr ? result->result.outcome.exit_code.value_or(-1) : -1;
 }
 
 int cordon_result_signal(const cordon_result* result) {
-  return result != nullptr ? result->outcome.signal.value_or(0) : 0;
+  return result != nullptr ? result->result.outcome.signal.value_or(0) : 0;
 }
 
 int cordon_result_timed_out(const cordon_result* result) {
-  return result != nullptr && result->outcome.timed_out;
+  return result != nullptr && result->result.outcome.timed_out;
 }
 
 int cordon_result_cancelled(const cordon_result* result) {
-  return result != nullptr && result->outcome.cancelled;
+  return result != nullptr && result->result.outcome.cancelled;
 }
 
 int cordon_result_denied(const cordon_result* result) {
-  return result != nullptr && result->outcome.sandbox.denied;
+  return result != nullptr && result->result.outcome.sandbox.denied;
 }
 
 const char* cordon_result_output(const cordon_result* result, int stream, size_t* size) {
   const bool exists = result != nullptr && (stream == CORDON_STDOUT || stream == CORDON_STDERR);
-  const std::string* const bytes = exists ? &result->streams[stream == CORDON_STDERR].bytes : nullptr;
+  const std::string* const bytes =
+      exists ? &(stream == CORDON_STDOUT ? result->result.output : result->result.error).text : nullptr;
   if (size != nullptr) *size = exists ? bytes->size() : 0;
   return exists ? bytes->c_str() : nullptr;
 }

@@ -1,3 +1,4 @@
+#include "base/environment.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/printing.hpp"
@@ -20,6 +21,7 @@ Result<NewSession> read_new_session(Settings settings) {
                      .parent = settings.one("parent"),
                      .fork = settings.boolean("fork").value_or(false)};
   CORDON_TRY(settings.finish());
+  request.workspace = CORDON_TRY(base::expand_home(request.workspace));
   if (request.parent) return request;
   if (request.workspace.empty())
     return fail(codes::usage, "a session needs the setting 'workspace' or 'parent'");
@@ -29,7 +31,7 @@ Result<NewSession> read_new_session(Settings settings) {
 
 Result<Session> open_session(const cordon_context* context, const char* id) {
   CORDON_TRY(require({{"context", context}, {"id", id}}));
-  return Session::open(context->host->config, id);
+  return Session::open(context->shared->config, id);
 }
 
 /// Gives the caller the text that `print` makes of a session.
@@ -37,7 +39,7 @@ cordon_error* print_session(const cordon_context* context, const char* id, char*
                             Result<std::string> (*print)(const Session&, const Config&)) {
   return produce(output, [&]() -> Result<char*> {
     const Session session = CORDON_TRY(open_session(context, id));
-    return copy_for_caller(CORDON_TRY(print(session, context->host->config)));
+    return copy_for_caller(CORDON_TRY(print(session, context->shared->config)));
   });
 }
 
@@ -67,7 +69,7 @@ cordon_error* cordon_session_new(cordon_context* context, const char* const* set
   return produce(id, [&]() -> Result<char*> {
     CORDON_TRY(require({{"context", context}}));
     const NewSession request = CORDON_TRY(read_new_session(Settings(settings)));
-    return copy_for_caller(CORDON_TRY(Session::create(context->host->config, request)).id());
+    return copy_for_caller(CORDON_TRY(Session::create(context->shared->config, request)).id());
   });
 }
 
@@ -77,7 +79,7 @@ cordon_error* cordon_session_set(cordon_context* context, const char* id, const 
     Settings given(settings);
     const SessionSettings change = read_session_settings(given);
     CORDON_TRY(given.finish());
-    return session.set(context->host->config, change);
+    return session.set(context->shared->config, change);
   });
 }
 
@@ -106,6 +108,6 @@ cordon_error* cordon_session_revoke(cordon_context* context, const char* id, con
 cordon_error* cordon_session_remove(cordon_context* context, const char* id) {
   return guarded([&]() -> Result<> {
     CORDON_TRY(require({{"context", context}, {"id", id}}));
-    return Session::remove(context->host->config, id);
+    return Session::remove(context->shared->config, id);
   });
 }

@@ -1,17 +1,11 @@
 #include "frontends/capi/settings.hpp"
 
-#include "base/path.hpp"
-#include "base/result.hpp"
 #include "base/text.hpp"
 #include "frontends/capi/boundary.hpp"
+#include "policy/config/settings.hpp"
 
 namespace cordon::capi {
 namespace {
-
-Result<bool> parse_boolean(std::string_view text) {
-  if (text == "true" || text == "false") return text == "true";
-  return fail(codes::usage, "expected true or false, not " + base::quote(text));
-}
 
 Result<int> parse_count(std::string_view text) {
   if (const int number = base::parse_number<int>(text).value_or(-1); number >= 0) return number;
@@ -49,22 +43,11 @@ std::optional<std::string> Settings::one(std::string_view name) {
 }
 
 std::optional<bool> Settings::boolean(std::string_view name) {
-  return parsed(name, parse_boolean);
+  return parsed(name, config::parse_toggle);
 }
 
 std::optional<int> Settings::number(std::string_view name) {
   return parsed(name, parse_count);
-}
-
-std::vector<std::string> Settings::paths(std::string_view name) {
-  std::vector<std::string> values = all(name);
-  for (std::string& value : values) {
-    if (value.starts_with('@')) continue;
-    Result<std::string> path = anchored_path(value);
-    if (!path) reject(name, path.error().message);
-    value = std::move(path).value_or("");
-  }
-  return values;
 }
 
 void Settings::reject(std::string_view name, std::string_view why) {
@@ -82,11 +65,6 @@ Result<> Settings::finish() const {
   if (!unknown) return {};
   return fail(codes::usage, base::concat("unknown setting ", base::quote(*unknown),
                                          "; expected one of: ", base::join(known_, ", ")));
-}
-
-Result<std::string> anchored_path(std::string_view path) {
-  if (base::is_absolute(path)) return std::string(path);
-  return base::child_of(CORDON_TRY(base::current_directory()), path);
 }
 
 }  // namespace cordon::capi

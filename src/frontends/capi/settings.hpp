@@ -19,8 +19,6 @@ class Settings {
   [[nodiscard]] std::optional<bool> boolean(std::string_view name);
   /// From 0 to the largest int.
   [[nodiscard]] std::optional<int> number(std::string_view name);
-  /// Made absolute now, so that a later change of directory does not move them. `@names` stay as they are.
-  [[nodiscard]] std::vector<std::string> paths(std::string_view name);
 
   template <class T>
   [[nodiscard]] std::optional<T> parsed(std::string_view name, Result<T> (*parse)(std::string_view)) {
@@ -49,8 +47,5 @@ class Settings {
   std::vector<std::string> known_;
   std::optional<std::string> fault_;
 };
-
-/// Starts a relative path at the current directory, and keeps its links.
-[[nodiscard]] Result<std::string> anchored_path(std::string_view path);
 
 }  // namespace cordon::capi

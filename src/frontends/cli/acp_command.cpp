@@ -6,10 +6,9 @@
 #include "execution/shell/system.hpp"
 #include "frontends/acp/bridge.hpp"
 #include "frontends/cli/commands.hpp"
-#include "frontends/cli/execution.hpp"
+#include "frontends/cli/foreground.hpp"
 #include "frontends/cli/output.hpp"
-#include "frontends/cli/session_flags.hpp"
-#include "frontends/cli/session_run.hpp"
+#include "frontends/cli/policy_flags.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -44,6 +43,7 @@ Result<int> acp_main(Arguments arguments) {
   Parser parser("cordon acp", "Runs an ACP agent for an editor, and confines it and all that it asks for.",
                 acp_examples);
   flags.declare(parser);
+  parser.heading(headings::writing);
   parser.option(
       "--agent-state", "PATH", agent_state,
       "Where the agent keeps its state; repeatable (default: a directory that XDG_STATE_HOME names)");
@@ -52,26 +52,23 @@ Result<int> acp_main(Arguments arguments) {
 
   if (shell::language() != shell::Language::bash)
     return fail(codes::usage, "'cordon acp' runs an agent's commands with bash, which this system lacks");
-  const Config config = CORDON_TRY(flags.load());
-  base::append(flags.write, agent_state);
-  CallPolicy first = CORDON_TRY(sessionless_policy(config, flags));
-  if (agent_state.empty() && first.policy.mode != Mode::danger_full_access) {
-    first.policy.write.push_back(CORDON_TRY(make_agent_state(agent.argv[0])));
+  RunnerSetup setup = CORDON_TRY(flags.setup());
+  base::append(setup.settings.write, agent_state);
+  if (agent_state.empty() &&
+      CORDON_TRY(CORDON_TRY(Runner::create(setup)).policy()).policy.mode != Mode::danger_full_access) {
+    setup.settings.write.push_back(CORDON_TRY(make_agent_state(agent.argv[0])));
     std::erase_if(*agent.environment,
                   [](const std::string& entry) { return entry.starts_with("XDG_STATE_HOME="); });
-    agent.environment->push_back("XDG_STATE_HOME=" + first.policy.write.back());
+    agent.environment->push_back("XDG_STATE_HOME=" + setup.settings.write.back());
   }
   agent.directory = CORDON_TRY(base::current_directory());
-  agent.grace = config.grace;
-  Call call = describe_run(agent.argv, agent.directory);
-  call.tool = "acp";
+  agent.grace = setup.config->grace;
 
-  const Session session = CORDON_TRY(
-      Session::create(config, {.workspace = first.policy.workspace,
-                               .settings = {.mode = first.policy.mode, .approval = first.approval}}));
-  tell("session " + session.id());
-  const std::optional<Outcome> outcome =
-      CORDON_TRY(acp::serve({config, session, first.policy, agent, call, tell}));
+  setup.new_session = setup.long_lived = true;
+  setup.approval_service = setup.config->tools.approval_service;
+  const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
+  tell("session " + runner.session()->id());
+  const std::optional<Outcome> outcome = CORDON_TRY(acp::serve({runner, agent, print_to_peer, tell}));
   return outcome ? exit_like(*outcome) : 0;
 }
 

@@ -20,10 +20,12 @@ Result<int> confine_main(Arguments arguments) {
   parser.command(argv);
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
-  Config config = CORDON_TRY(flags.load());
-  config.provider.announce_refusals = announce;
-  const ConfinedPolicy policy = CORDON_TRY(ConfinedPolicy::from(CORDON_TRY(flags.policy(config))));
-  const ConfinedArgv confined = CORDON_TRY(Provider(config.provider).confine(argv, policy));
+  RunnerSetup setup = CORDON_TRY(flags.setup());
+  ProviderSettings provider = setup.config->provider;
+  provider.announce_refusals = announce;
+  const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
+  const ConfinedPolicy policy = CORDON_TRY(ConfinedPolicy::from(CORDON_TRY(runner.policy()).policy));
+  const ConfinedArgv confined = CORDON_TRY(Provider(provider).confine(argv, policy));
   print(report::dump(report::to_json(confined, policy.policy())) + "\n");
   return 0;
 }

@@ -8,6 +8,7 @@
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
 #include "frontends/cli/verification.hpp"
+#include "policy/config/choice.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -47,10 +48,12 @@ report::Json backend_json(const BackendStatus& backend) {
 }
 
 /// The doctor is about the host, so it also works where there is no workspace to speak of.
-Result<ConfinedPolicy> policy_to_examine(const PolicyFlags& flags, const Config& config) {
-  Policy policy = CORDON_TRY(flags.apply(config.policy("/"), config));
-  const Result<std::string> workspace = flags.choose_workspace();
-  if (!workspace && flags.workspace) return std::unexpected(workspace.error());
+Result<ConfinedPolicy> policy_to_examine(const RunnerSetup& setup) {
+  const Result<std::string> workspace = config::choose_workspace(setup.workspace);
+  if (!workspace && setup.workspace) return std::unexpected(workspace.error());
+  const config::Choice choice =
+      CORDON_TRY(config::Choice::make(*setup.config, setup.preset, setup.settings, workspace.value_or("")));
+  Policy policy = CORDON_TRY(choice.over(setup.config->policy("/")));
   policy.workspace = workspace.value_or(base::neutral_directory());
   policy.mode = workspace ? std::min(policy.mode, Mode::workspace_write) : Mode::read_only;
   policy.cache_home.clear();
@@ -73,8 +76,9 @@ Result<int> doctor_main(Arguments arguments) {
               "Also test each backend on a fixture; exit 1 if it does less than it claims");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
-  const Config config = CORDON_TRY(flags.load());
-  const ConfinedPolicy examined = CORDON_TRY(policy_to_examine(flags, config));
+  const RunnerSetup setup = CORDON_TRY(flags.setup());
+  const Config& config = *setup.config;
+  const ConfinedPolicy examined = CORDON_TRY(policy_to_examine(setup));
   const std::vector<BackendStatus> survey = Provider(config.provider).survey(examined);
   const auto chosen = std::ranges::find_if(survey, &BackendStatus::usable);
   verify::Verification verification;

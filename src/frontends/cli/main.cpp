@@ -17,21 +17,23 @@ struct Subcommand {
   /// Empty for one that the help leaves out.
   std::string_view summary;
   Result<int> (*enter)(Arguments);
+  /// Starts a group in the help.
+  std::string_view heading;
 };
 
 Result<int> help_main(Arguments arguments);
 
 const Subcommand subcommands[] = {
-    {"run", "Run a command in the sandbox", run_main},
-    {"confine", "Print, as JSON, an argv that runs a command confined", confine_main},
-    {"why", "Say whether a path is writable, and by which rule", why_main},
+    {"run", "Run a command in the sandbox", run_main, "Run commands"},
+    {"session", "Start, change and audit sessions, which hold a policy and a log", session_main},
+    {"mcp", "Serve a sandboxed shell and editor to an MCP client", mcp_main, "Connect an agent"},
+    {"acp", "Confine an ACP agent and serve it to an editor", acp_main},
+    {"confine", "Print, as JSON, an argv that runs a command confined", confine_main, "Build a harness"},
+    {"compat", "Stand in for bubblewrap or landlock-run", compat_main},
+    {"why", "Say whether a path is writable, and by which rule", why_main, "Check and tidy up"},
     {"doctor", "Show which backends work on this host, and how to fix the others", doctor_main},
     {"cache", "List or prune the per-workspace tool caches", cache_main},
     {"acl", acl_summary, acl_main},
-    {"session", "Start, change and audit sessions", session_main},
-    {"mcp", "Serve a sandboxed shell and editor to an MCP client", mcp_main},
-    {"acp", "Confine an ACP agent and serve it to an editor", acp_main},
-    {"compat", "Stand in for bubblewrap or landlock-run in a harness", compat_main},
     {"help", "Show this text, or a command's", help_main},
     {"proxy", "", proxy_main},
     {verify::attempt_command, "", attempt_main},
@@ -41,6 +43,7 @@ constexpr std::string_view overview_examples = R"(
 Examples:
   cordon run -- make test                      write only here and in the temp area
   cordon run --mode read-only -- git log       write nothing
+  cordon run --preset strict -- npm test       also hide credentials and close the network
   cordon run --write ~/.cargo -- cargo build   one more writable path
   cordon run --json -- sh -c 'touch ../f'      the result and its refusals as JSON
 
@@ -60,10 +63,11 @@ Result<int> help_main(Arguments arguments) {
     return dispatch(arguments[0], std::vector<std::string>{"--help"});
   }
   std::string text =
-      "cordon confines a command with the kernel and says what it refused.\n\n"
-      "Usage: cordon COMMAND [FLAGS]\n       cordon --version\n\nCommands:\n";
+      "cordon confines a command with the kernel and says which writes and connections it refused.\n\n"
+      "Usage: cordon COMMAND [FLAGS]\n       cordon --version\n";
   for (const Subcommand& subcommand : subcommands) {
     if (subcommand.summary.empty()) continue;
+    if (!subcommand.heading.empty()) text += base::concat("\n", subcommand.heading, ":\n");
     text += base::concat("  ", subcommand.name, std::string(10 - subcommand.name.size(), ' '),
                          subcommand.summary, "\n");
   }
@@ -105,7 +109,9 @@ int main(int argc, char** argv) try {
   std::vector<std::string> words = cordon::base::program_arguments(argc, argv);
   if (cordon::base::name_of(argv[0]) == "landlock-run")
     words.insert(words.begin(), {"compat", "landlock-run"});
-  const cordon::Result<int> status = cordon::cli::enter(words);
+  cordon::Result<int> status = cordon::cli::enter(words);
+  if (const cordon::Result<> printed = cordon::cli::check_output(); status && !printed)
+    status = std::unexpected(printed.error());
   return status ? *status : cordon::cli::report_failure(status.error(), words);
 } catch (const std::exception& error) {
   cordon::cli::tell(error.what());

@@ -1,14 +1,39 @@
 #include "frontends/cli/output.hpp"
 
+#include <atomic>
+#include <cerrno>
 #include <tuple>
 
 #include "base/descriptor.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
 
 namespace cordon::cli {
+namespace {
+
+constinit std::atomic<bool> output_is_lost = false;
+constinit std::atomic<int> loss_errno = 0;
+
+void note_loss() {
+  const int cause = errno;
+  if (!output_is_lost.exchange(true)) loss_errno = cause;
+}
+
+}  // namespace
 
 void print(std::string_view text) {
-  std::ignore = base::write_all(1, text);
+  if (!base::write_all(1, text)) note_loss();
+}
+
+void print_to_peer(std::string_view text) {
+  errno = 0;
+  if (!base::write_all(1, text) && errno != EPIPE && errno != 0) note_loss();
+}
+
+Result<> check_output() {
+  if (!output_is_lost) return {};
+  return fail(codes::io_error, base::concat("cannot write to stdout",
+                                            loss_errno == 0 ? "" : ": " + base::describe_errno(loss_errno)));
 }
 
 void tell(std::string_view line) {

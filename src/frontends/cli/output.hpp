@@ -2,10 +2,17 @@
 
 #include <string_view>
 
+#include "cordon/error.hpp"
+
 namespace cordon::cli {
 
-/// To stdout, unbuffered.
+/// To stdout, unbuffered. A failure is kept for `check_output`.
 void print(std::string_view text);
+/// The same for a server, whose peer may close its end at any time.
+void print_to_peer(std::string_view text);
+/// Fails if anything that was printed has been lost.
+[[nodiscard]] Result<> check_output();
+
 /// One line to stderr, marked as cordon's own.
 void tell(std::string_view line);
 

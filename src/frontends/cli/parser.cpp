@@ -18,21 +18,21 @@ std::string help_row(std::string_view label, std::string_view help) {
 Parser::Parser(std::string name, std::string summary, std::string examples)
     : name_(std::move(name)), summary_(std::move(summary)), examples_(std::move(examples)) {}
 
-void Parser::flag(const char* name, bool& target, const char* help) {
-  flags_.push_back({name, "", help, &target});
+void Parser::flag(std::string_view name, bool& target, std::string_view help) {
+  flags_.push_back({name, "", help, &target, heading_});
 }
 
-void Parser::option(const char* name, const char* value_name, std::optional<std::string>& target,
-                    const char* help) {
-  flags_.push_back({name, value_name, help, &target});
+void Parser::option(std::string_view name, std::string_view value_name, std::optional<std::string>& target,
+                    std::string_view help) {
+  flags_.push_back({name, value_name, help, &target, heading_});
 }
 
-void Parser::option(const char* name, const char* value_name, std::vector<std::string>& target,
-                    const char* help) {
-  flags_.push_back({name, value_name, help, &target});
+void Parser::option(std::string_view name, std::string_view value_name, std::vector<std::string>& target,
+                    std::string_view help) {
+  flags_.push_back({name, value_name, help, &target, heading_});
 }
 
-void Parser::positional(const char* name, std::string& target, const char* help) {
+void Parser::positional(std::string_view name, std::string& target, std::string_view help) {
   positionals_.push_back({name, help, &target});
 }
 
@@ -46,9 +46,16 @@ std::string Parser::help() const {
   text += command_ != nullptr ? " -- PROGRAM [ARG]...\n" : "\n";
   if (!positionals_.empty()) text += "\nPositionals:\n";
   for (const Positional& each : positionals_) text += help_row(each.name, each.help);
-  text += "\nOptions:\n" + help_row("-h,--help", "Print this help and exit");
-  for (const Flag& each : flags_) {
-    text += help_row(base::concat(each.name, each.value_name.empty() ? "" : " ", each.value_name), each.help);
+  using namespace headings;
+  for (const std::string_view heading : {writing, guards, approval, results, enforcement, other}) {
+    std::string rows;
+    for (const Flag& each : flags_) {
+      if (each.heading == heading)
+        rows +=
+            help_row(base::concat(each.name, each.value_name.empty() ? "" : " ", each.value_name), each.help);
+    }
+    if (heading == other) rows += help_row("-h,--help", "Print this help and exit");
+    if (!rows.empty()) text += base::concat("\n", heading, ":\n", rows);
   }
   return base::concat(text, "\n", examples_, "\n");
 }

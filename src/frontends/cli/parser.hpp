@@ -12,6 +12,16 @@ namespace cordon::cli {
 
 using Arguments = std::span<const std::string>;
 
+/// In the order of the help.
+namespace headings {
+inline constexpr std::string_view writing = "What may be written";
+inline constexpr std::string_view guards = "Guards";
+inline constexpr std::string_view approval = "Sessions and approval";
+inline constexpr std::string_view results = "Results";
+inline constexpr std::string_view enforcement = "Enforcement";
+inline constexpr std::string_view other = "Options";
+}  // namespace headings
+
 /// The flags of one command. Targets must outlive `parse`.
 /// Not CLI11, which rewrites values that look like its own list syntax and slows every launch; nor
 /// getopt_long, which would take any prefix of a flag for the flag.
@@ -22,11 +32,15 @@ class Parser {
   /// `name` is such as "cordon run".
   Parser(std::string name, std::string summary, std::string examples);
 
-  void flag(const char* name, bool& target, const char* help);
-  void option(const char* name, const char* value_name, std::optional<std::string>& target, const char* help);
+  /// The help lists the flags that follow under this.
+  void heading(std::string_view text) { heading_ = text; }
+  void flag(std::string_view name, bool& target, std::string_view help);
+  void option(std::string_view name, std::string_view value_name, std::optional<std::string>& target,
+              std::string_view help);
   /// May be repeated; takes one value each time.
-  void option(const char* name, const char* value_name, std::vector<std::string>& target, const char* help);
-  void positional(const char* name, std::string& target, const char* help);
+  void option(std::string_view name, std::string_view value_name, std::vector<std::string>& target,
+              std::string_view help);
+  void positional(std::string_view name, std::string& target, std::string_view help);
   /// A program and its arguments: everything after `--`.
   void command(std::vector<std::string>& target) { command_ = &target; }
 
@@ -39,6 +53,7 @@ class Parser {
     std::string_view value_name;
     std::string_view help;
     std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> target;
+    std::string_view heading;
   };
   struct Positional {
     std::string_view name;
@@ -54,6 +69,7 @@ class Parser {
   std::string name_;
   std::string summary_;
   std::string examples_;
+  std::string_view heading_ = headings::other;
   std::vector<Flag> flags_;
   std::vector<Positional> positionals_;
   std::vector<std::string>* command_ = nullptr;

@@ -4,14 +4,16 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "calls/approval/exchanges.hpp"
 #include "calls/report/json.hpp"
 #include "frontends/cli/commands.hpp"
-#include "frontends/cli/execution.hpp"
 #include "frontends/cli/explanation.hpp"
+#include "frontends/cli/foreground.hpp"
+#include "frontends/cli/interrupts.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
 #include "frontends/cli/report_file.hpp"
-#include "frontends/cli/session_run.hpp"
+#include "policy/config/choice.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -19,6 +21,7 @@ namespace {
 constexpr const char* run_examples = R"(Examples:
   cordon run -- make test
   cordon run --mode read-only -- git log
+  cordon run --preset strict -- ./untrusted-script
   cordon run --write ~/.cargo --timeout 600 -- cargo build
   cordon run --json -- sh -c 'touch ../outside')";
 
@@ -27,7 +30,15 @@ constexpr double max_timeout_seconds = 1e9;
 struct RunFlags {
   void declare(Parser& parser) {
     policy.declare(parser);
-    session.declare(parser);
+    policy.declare_session(parser, "Run under this session's policy, and log the call there");
+    parser.option("--escalate", "MODE", wider_mode, "Ask to run this one call under a wider mode");
+    parser.option("--escalate-write", "PATH", escalation.write, "Ask to write this path too; repeatable");
+    parser.option("--escalate-read", "PATH", escalation.read, "Ask to read this hidden path; repeatable");
+    parser.option("--escalate-socket", "PATH", escalation.sockets, "Ask to use this socket; repeatable");
+    parser.option("--escalate-host", "HOST", escalation.hosts, "Ask to reach this HOST[:PORT]; repeatable");
+    parser.option("--justification", "TEXT", justification, "Why, for whoever is asked");
+    parser.option("--approver", "PROGRAM", policy.approver, "Put requests to this program");
+    parser.heading(headings::results);
     parser.option("--timeout", "SECONDS", timeout,
                   "Then send TERM and, after a grace period, KILL; exit 124");
     parser.flag("--json", json, "Capture the output and print one JSON result");
@@ -36,7 +47,9 @@ struct RunFlags {
   }
 
   PolicyFlags policy;
-  SessionFlags session;
+  EscalationFields escalation;
+  std::optional<std::string> wider_mode;
+  std::optional<std::string> justification;
   std::optional<std::string> timeout;
   bool json = false;
   std::optional<std::string> report;
@@ -53,39 +66,55 @@ Result<std::chrono::milliseconds> parse_timeout(const std::optional<std::string>
   return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
 }
 
-void add_stream(report::Json& result, const std::string& name, const Captured& captured) {
-  report::set_bytes(result, name, captured.bytes);
+void add_stream(report::Json& result, const std::string& name, const CapturedOutput& captured) {
+  report::set_bytes(result, name, captured.text);
   if (captured.omitted > 0) result[name + "_omitted_bytes"] = captured.omitted;
 }
 
-Result<Execution> run(const RunFlags& flags) {
-  const std::chrono::milliseconds timeout = CORDON_TRY(parse_timeout(flags.timeout));
-  Config config = CORDON_TRY(flags.policy.load());
-  if (flags.session.approver) CORDON_TRY(config.escalation.use_approver(*flags.session.approver));
-  GovernedRun governed = CORDON_TRY(GovernedRun::prepare(config, flags.policy, flags.session.id));
-  const OutputUse use = flags.json     ? OutputUse::captured
-                        : flags.report ? OutputUse::judged
-                                       : OutputUse::inherited;
-  Execution last;
-  const auto execute_under = [&](const Policy& policy) -> Result<Outcome> {
-    last = CORDON_TRY(execute(flags.argv, policy, config, timeout, use));
-    return last.outcome;
-  };
+Result<CommandResult> run(const RunFlags& flags) {
+  Command command{.argv = flags.argv,
+                  .directory = base::current_directory().value_or(""),
+                  .timeout = CORDON_TRY(parse_timeout(flags.timeout))};
+  RunnerSetup setup = CORDON_TRY(flags.policy.setup());
+  command.grace = setup.config->grace;
+  setup.environment =
+      std::make_shared<ForegroundEnvironment>(setup.config->provider, flags.report.has_value());
+  const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
 
-  const Call call = describe_run(flags.argv, base::current_directory().value_or(""));
-  const Outcome first = CORDON_TRY(governed.run(call, flags.session.escalation(), execute_under));
-  if (flags.json) return last;
-  const bool in_session = flags.session.id.has_value();
-  explain(first, in_session);
-  if (CORDON_TRY(governed.offer_retry(call, first, execute_under))) explain(last.outcome, in_session);
-  return last;
+  const std::stop_source interrupted;
+  std::optional<DeferredInterrupts> while_asking;
+  CallOptions options{.escalation = flags.escalation,
+                      .asking = {.use_terminal = true, .stop = interrupted.get_token()},
+                      .capture = flags.json ? Capture::start : Capture::nothing,
+                      .on_start = [&] { while_asking.reset(); },
+                      .on_note = tell};
+  options.escalation.mode = flags.wider_mode.value_or("");
+  options.escalation.justification = flags.justification.value_or("");
+  if (!flags.json) {
+    options.on_end = [&](const Outcome& outcome) { explain(outcome, runner.session().has_value()); };
+    options.offer_retry = [&](const SandboxFacts& /*refused*/) {
+      if (approval::is_interactive()) while_asking.emplace(interrupted);
+      return while_asking.has_value();
+    };
+  }
+  // Nobody is asked without one.
+  if (flags.justification) while_asking.emplace(interrupted);
+
+  CommandResult result = CORDON_TRY(runner.run(std::move(command), std::move(options)));
+  while_asking.reset();
+  const std::optional<Error>& why = result.no_retry;
+  if (why && why->code != codes::approval_rejected && why->code != codes::fs_sandbox_denied)
+    tell("no retry: " + why->message);
+  return result;
 }
 
 }  // namespace
 
 Result<int> run_main(Arguments arguments) {
   RunFlags flags;
-  Parser parser("cordon run", "Runs a command in the sandbox, and says what was refused.", run_examples);
+  Parser parser("cordon run",
+                "Runs a command in the sandbox, and says which writes and connections were refused.",
+                run_examples);
   flags.declare(parser);
   Result<Parser::Parsed> parsed = parser.parse(arguments);
   if (parsed == Parser::Parsed::help_shown) return 0;
@@ -94,11 +123,13 @@ Result<int> run_main(Arguments arguments) {
   // Also after a bad flag, or an earlier run's result would pass for this one's.
   std::optional<ReportFile> report_file;
   if (flags.report) {
-    if (!flags.report->empty()) CORDON_TRY(flags.policy.resolve_unplanted("--report", *flags.report));
+    if (!flags.report->empty())
+      CORDON_TRY(config::resolve_unplanted(*flags.report,
+                                           config::choose_workspace(flags.policy.workspace).value_or("")));
     report_file = CORDON_TRY(ReportFile::open(*flags.report));
   }
 
-  const Result<Execution> execution = parsed ? run(flags) : std::unexpected(parsed.error());
+  const Result<CommandResult> execution = parsed ? run(flags) : std::unexpected(parsed.error());
   if (report_file) {
     const report::Json result =
         execution ? report::to_json(execution->outcome) : report::to_json(execution.error());
@@ -108,9 +139,10 @@ Result<int> run_main(Arguments arguments) {
   if (flags.json) {
     report::Json result = report::to_json(execution->outcome);
     add_stream(result, "stdout", execution->output);
-    add_stream(result, "stderr", execution->errors);
+    add_stream(result, "stderr", execution->error);
     print(report::dump(result) + "\n");
   }
+  CORDON_TRY(check_output());
   return exit_like(execution->outcome);
 }
 

@@ -1,10 +1,13 @@
+#include <algorithm>
+#include <map>
+
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/printing.hpp"
 #include "cordon/session.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
-#include "frontends/cli/policy_flags.hpp"
+#include "policy/config/choice.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -17,7 +20,10 @@ struct Given {
   std::string id;
   std::string grant;
   std::optional<std::string> parent;
-  PolicyFlags flags;
+  std::optional<std::string> config_path;
+  std::optional<std::string> workspace;
+  std::optional<std::string> preset;
+  std::optional<std::string> mode;
   std::optional<std::string> approval;
   bool fork = false;
   bool json = false;
@@ -25,8 +31,8 @@ struct Given {
   [[nodiscard]] Result<Session> session() const { return Session::open(config, id); }
 
   [[nodiscard]] Result<SessionSettings> settings() const {
-    SessionSettings settings{.preset = flags.preset};
-    if (flags.mode) settings.mode = CORDON_TRY(parse_mode(*flags.mode));
+    SessionSettings settings{.preset = preset};
+    if (mode) settings.mode = CORDON_TRY(parse_mode(*mode));
     if (approval) settings.approval = CORDON_TRY(parse_approval_policy(*approval));
     return settings;
   }
@@ -46,14 +52,14 @@ void declare_report(Parser& parser, Given& given) {
 }
 
 void declare_settings(Parser& parser, Given& given) {
-  parser.option("--mode", "MODE", given.flags.mode, "read-only, workspace-write or danger-full-access");
+  parser.option("--mode", "MODE", given.mode, "read-only, workspace-write or danger-full-access");
   parser.option("--approval", "POLICY", given.approval, "ask or never");
-  parser.option("--preset", "NAME", given.flags.preset,
-                "A named mode and approval policy, with its other settings");
+  parser.option("--preset", "NAME", given.preset,
+                "Named settings; strict hides credentials and closes the network");
 }
 
 void declare_new(Parser& parser, Given& given) {
-  parser.option("--workspace", "DIR", given.flags.workspace, "Default: the parent's, else this directory");
+  parser.option("--workspace", "DIR", given.workspace, "Default: the parent's, else this directory");
   declare_settings(parser, given);
   parser.option("--parent", "ID", given.parent, "Inherit this session's policy");
   parser.flag("--fork", given.fork, "Also start with a copy of the parent's log");
@@ -71,7 +77,8 @@ void declare_revoke(Parser& parser, Given& given) {
 
 Result<> create(const Given& given) {
   NewSession request{.settings = CORDON_TRY(given.settings()), .parent = given.parent, .fork = given.fork};
-  if (!given.parent || given.flags.workspace) request.workspace = CORDON_TRY(given.flags.choose_workspace());
+  if (!given.parent || given.workspace)
+    request.workspace = CORDON_TRY(config::choose_workspace(given.workspace));
   print(CORDON_TRY(Session::create(given.config, request)).id() + "\n");
   return {};
 }
@@ -114,23 +121,24 @@ Result<> context(const Given& given) {
   return {};
 }
 
-Result<std::string> list_entry(const Given& given, const std::string& id) {
-  const Session session = CORDON_TRY(Session::open(given.config, id));
+Result<std::string> list_entry(const Given& given, const Result<Session>& opened) {
+  const Session session = CORDON_TRY(opened);
   const SessionStatus status = CORDON_TRY(session.status(given.config));
   return (given.json ? session::status_json : session::status_line)(session.header(), status);
 }
 
+/// Oldest first, after those whose age cannot be read.
 Result<> list(const Given& given) {
+  std::multimap<std::string, std::string> lines;
   for (const std::string& id : CORDON_TRY(Session::list(given.config))) {
-    const Result<std::string> entry = list_entry(given, id);
-    if (entry) {
-      print(*entry + "\n");
-    } else if (entry.error().code != codes::session_not_found) {
-      print(
-          concat(given.json ? session::failure_json(id, entry.error()) : concat(id, "  ", entry.error().code),
-                 "\n"));
-    }
+    const Result<Session> session = Session::open(given.config, id);
+    Result<std::string> entry = list_entry(given, session);
+    if (!entry && entry.error().code == codes::session_not_found) continue;
+    if (!entry)
+      entry = given.json ? session::failure_json(id, entry.error()) : concat(id, "  ", entry.error().code);
+    lines.emplace(session ? session->header().created : "", *std::move(entry));
   }
+  for (const auto& [created, line] : lines) print(line + "\n");
   return {};
 }
 
@@ -160,7 +168,7 @@ constexpr Action actions[] = {
     {"log", "Show what ran, what was refused, and who allowed what", declare_report, log},
     {"context", "Print the policy as a message for a model, and log it if it is new", declare_report,
      context},
-    {"list", "List the sessions", declare_json, list},
+    {"list", "List the sessions, oldest first", declare_json, list},
     {"revoke", "End a kept grant", declare_revoke, revoke},
     {"remove", "Delete a session and its log", declare_id, remove},
 };
@@ -196,9 +204,9 @@ Result<int> session_main(Arguments arguments) {
   Given given;
   Parser parser(concat("cordon session ", action->name), action->summary, session_examples);
   action->declare(parser, given);
-  parser.option("--config", "FILE", given.flags.config_path, "The config file");
+  parser.option("--config", "FILE", given.config_path, "The config file");
   if (CORDON_TRY(parser.parse(arguments.subspan(1))) == Parser::Parsed::help_shown) return 0;
-  given.config = CORDON_TRY(given.flags.load());
+  given.config = CORDON_TRY(load_config(given.config_path));
   CORDON_TRY(action->perform(given));
   return 0;
 }

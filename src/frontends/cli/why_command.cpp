@@ -3,10 +3,14 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
+#include "calls/session/granted_paths.hpp"
+#include "execution/sandbox/planning.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
+#include "launcher/protocol/path_rules.hpp"
 #include "launcher/protocol/plan.hpp"
+#include "policy/guard_reasons.hpp"
 #include "policy/named_paths.hpp"
 
 namespace cordon::cli {
@@ -14,37 +18,82 @@ namespace {
 
 using base::concat;
 
-struct Answer {
-  PathVerdict writing;
+struct PathAnswer {
+  PathVerdict writing{true, {"", std::string(rules::mode)}};
   bool readable = true;
   /// For a socket.
   std::optional<bool> connectable;
+  std::string reason = "danger-full-access confines nothing";
 };
 
-Answer examine(const ConfinedPolicy& confined, const base::ResolvedPath& target) {
-  Answer answer{confined.may_write(target.path), confined.may_read(target.path).allowed};
-  if (base::contains(protocol::harmless_devices, target.path))
-    answer.writing = {true, {target.path, std::string(rules::device)}};
-  const Policy& policy = confined.policy();
-  if (base::is_socket(target.path)) {
-    answer.connectable = policy.guards.sockets == Demand::off ||
-                         base::is_within_any(target.path, policy::open_sockets(policy));
-  }
-  return answer;
+/// Some places under /dev are writable because the backend gives each command its own.
+std::optional<PathVerdict> verdict_of_backend(const ConfinedPolicy& confined, const Config& config,
+                                              const std::string& path) {
+  if (base::contains(protocol::harmless_devices, path))
+    return PathVerdict{true, {path, std::string(rules::device)}};
+  if (!base::is_within(path, "/dev/shm")) return std::nullopt;
+  const std::vector<BackendStatus> survey = Provider(config.provider).survey(confined);
+  const auto chosen = std::ranges::find_if(survey, &BackendStatus::usable);
+  const Result<protocol::Plan> plan = sandbox::make_plan({"true"}, confined, config.provider, {});
+  if (chosen == survey.end() || !plan) return std::nullopt;
+  const protocol::PathRules applied(*plan, *protocol::parse_backend(chosen->name));
+  const protocol::PathRules::Verdict verdict = applied.may_write(path);
+  return PathVerdict{verdict.allowed, {std::string(verdict.path), std::string(verdict.rule)}};
 }
 
-std::string reason_for(const PathVerdict& verdict, Mode mode) {
-  const std::string where = base::inert(verdict.by.path);
-  const std::string& rule = verdict.by.rule;
-  if (mode == Mode::danger_full_access) return "danger-full-access confines nothing";
-  if (rule == rules::mode)
-    return concat("it is outside every writable root of ", to_string(mode), "; --write would grant it");
-  if (rule == rules::trust) return concat(where, " is cordon's own, which no confined command may change");
-  if (rule == rules::protect)
-    return concat("the protect guard covers ", where, "; --write ", base::shell_word(verdict.by.path),
-                  " would lift it");
-  if (rule == rules::hide) return concat("the hide guard covers ", where, ", so it is not readable either");
-  return concat("the ", rule, " rule covers ", where);
+/// Outside the writable roots no rule is needed for them, but no grant can reach them either.
+std::optional<PathVerdict> verdict_of_trust(const Policy& policy, const std::string& path) {
+  for (const std::string& own : policy.trusted) {
+    const Result<base::ResolvedPath> resolved = base::resolve_path(own);
+    if (resolved && base::is_within(path, resolved->path))
+      return PathVerdict{false, {resolved->path, std::string(rules::trust)}};
+  }
+  return std::nullopt;
+}
+
+/// How to get more from `cordon run` with the same flags. Empty where there is no way.
+struct GrantFlags {
+  std::string_view write;
+  std::string_view socket;
+};
+
+/// Names a flag only after trying what it grants.
+std::string advice(const ConfinedPolicy& confined, std::string_view flag, const std::string& path,
+                   const PathRule& refusing) {
+  if (flag.empty()) return "; the session's approval policy lets nobody allow more";
+  const std::string& granted = refusing.rule == rules::protect ? refusing.path : path;
+  const Result<ConfinedPolicy> widened = ConfinedPolicy::from(widen(confined.policy(), {.write = {granted}}));
+  if (!widened || !widened->may_write(path).allowed || !session::can_be_granted(granted))
+    return "; no grant can change that";
+  return concat("; ", flag, " ", base::shell_word(granted),
+                refusing.rule == rules::mode ? " would grant it" : " would lift that");
+}
+
+PathAnswer examine(const ConfinedPolicy& confined, const Config& config, const std::string& path,
+                   const GrantFlags& flags) {
+  const Policy& policy = confined.policy();
+  PathAnswer answer{confined.may_write(path), confined.may_read(path).allowed};
+  if (answer.writing.by.rule == rules::mode)
+    answer.writing = verdict_of_trust(policy, path)
+                         .value_or(verdict_of_backend(confined, config, path).value_or(answer.writing));
+  if (base::is_socket(path)) {
+    answer.connectable =
+        policy.guards.sockets == Demand::off || base::is_within_any(path, policy::open_sockets(policy));
+  }
+
+  const PathRule& by = answer.writing.by;
+  const std::string covers =
+      concat("the ", by.rule, answer.writing.allowed ? " rule" : " guard", " covers ", base::inert(by.path));
+  answer.reason = answer.writing.allowed ? covers
+                  : by.rule == rules::mode
+                      ? concat("it is outside every writable root of ", to_string(policy.mode))
+                      : concat(covers, ", because ", policy::guard_reason(confined, by));
+  if (by.rule == rules::hide) answer.reason += "; it is not readable either";
+  if (by.rule == rules::shared_memory && policy.mode == Mode::read_only)
+    answer.reason += ", of which each command gets an empty one of its own";
+  if (by.rule == rules::mode || by.rule == rules::protect)
+    answer.reason += advice(confined, flags.write, path, by);
+  return answer;
 }
 
 }  // namespace
@@ -56,16 +105,23 @@ Result<int> why_main(Arguments arguments) {
   Parser parser("cordon why", "Says whether the policy lets a command write a path, and by which rule.",
                 "Examples:\n  cordon why ~/.cargo/registry\n  cordon why --mode read-only src/main.c");
   flags.declare(parser);
+  flags.declare_session(parser, "Answer for this session's policy");
+  parser.heading(headings::results);
   parser.flag("--json", json, "Print JSON");
   parser.positional("PATH", path, "It need not exist");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
-  const Policy policy = CORDON_TRY(flags.policy(CORDON_TRY(flags.load())));
+  const Runner runner = CORDON_TRY(Runner::create(CORDON_TRY(flags.setup())));
+  const CallPolicy call = CORDON_TRY(runner.policy());
+  const GrantFlags grant_flags = !runner.session() ? GrantFlags{"--write", "--allow-socket"}
+                                 : call.approval == ApprovalPolicy::ask
+                                     ? GrantFlags{"--escalate-write", "--escalate-socket"}
+                                     : GrantFlags{};
   const base::ResolvedPath target = CORDON_TRY(base::resolve_path(CORDON_TRY(base::expand_home(path))));
-  Answer answer{.writing = {true, {"", std::string(rules::mode)}}};
-  if (policy.mode != Mode::danger_full_access)
-    answer = examine(CORDON_TRY(ConfinedPolicy::from(policy)), target);
-
+  PathAnswer answer;
+  if (call.policy.mode != Mode::danger_full_access)
+    answer =
+        examine(CORDON_TRY(ConfinedPolicy::from(call.policy)), runner.config(), target.path, grant_flags);
   if (json) {
     report::Json result;
     result["schema_version"] = report::schema_version;
@@ -78,12 +134,13 @@ Result<int> why_main(Arguments arguments) {
     print(report::dump(result) + "\n");
     return 0;
   }
-  print(concat(base::inert(target.path), answer.writing.allowed ? " is writable: " : " is not writable: ",
-               reason_for(answer.writing, policy.mode), "\n"));
-  if (answer.connectable) {
-    print(*answer.connectable
-              ? "Commands may connect to it.\n"
-              : "The sockets guard refuses connections to it; --allow-socket would open it.\n");
+  print(concat(base::inert(target.path),
+               answer.writing.allowed ? " is writable: " : " is not writable: ", answer.reason, "\n"));
+  if (answer.connectable == true) print("Commands may connect to it.\n");
+  if (answer.connectable == false) {
+    print(concat("The sockets guard refuses connections to it",
+                 grant_flags.socket.empty() ? "" : concat("; ", grant_flags.socket, " would open it"),
+                 ".\n"));
   }
   return 0;
 }

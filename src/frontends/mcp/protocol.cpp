@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "frontends/tools/encoding.hpp"
 
 namespace cordon::mcp {
 namespace {
@@ -153,6 +154,11 @@ bool can_ask(const Json& capabilities) {
   return elicitation.is_object() && (elicitation.contains("form") || !elicitation.contains("url"));
 }
 
+bool asks_for_older_version(const Message& request) {
+  const Json& asked = member(request.body, "protocolVersion");
+  return is_handshake_version(asked) && asked.get<std::string>() < "2025-11-25";
+}
+
 Answer read_answer(const Message& response) {
   if (response.kind == Message::Kind::result) return read_form(response.body);
   return member(response.body, "code") == rpc::method_not_found ? Answer::pass : Answer::unavailable;
@@ -181,6 +187,12 @@ std::string call_result(const CallRequest& call, const ToolResult& result) {
   body["isError"] = result.is_error;
   body["structuredContent"] = Json::parse(result.structured);
   return complete(Json::parse(call.id), call.generation, std::move(body));
+}
+
+std::string call_refusal(const CallRequest& call, const Error& error) {
+  if (error.code != codes::invalid_arguments || !call.takes_argument_errors)
+    return call_failure(call, rpc::invalid_params, error.message);
+  return call_result(call, tools::encode_reply({.error = error}));
 }
 
 std::string call_failure(const CallRequest& call, int code, std::string message) {

@@ -29,6 +29,8 @@ struct CallRequest {
   std::string arguments;
   /// Only a stateless request says so itself.
   bool client_can_ask = false;
+  /// From 2025-11-25 on, bad arguments are a result, so that the model can correct itself.
+  bool takes_argument_errors = true;
   /// Set when this repeats a call in order to answer its question.
   std::optional<std::string> state;
   Answer answer = Answer::cancel;
@@ -39,6 +41,8 @@ struct CallRequest {
                                                                Generation generation);
 /// Whether these client capabilities include showing a form.
 [[nodiscard]] bool can_ask(const Json& capabilities);
+/// Whether the version that this `initialize` request settles on is older than 2025-11-25.
+[[nodiscard]] bool asks_for_older_version(const rpc::Message& request);
 /// Anything short of an explicit yes is a no.
 [[nodiscard]] Answer read_answer(const rpc::Message& response);
 
@@ -48,6 +52,8 @@ struct CallRequest {
 [[nodiscard]] std::string answer_directly(const rpc::Message& request, Generation generation,
                                           const Service& service);
 [[nodiscard]] std::string call_result(const CallRequest& call, const ToolResult& result);
+/// For a call that the tools would not take.
+[[nodiscard]] std::string call_refusal(const CallRequest& call, const Error& error);
 [[nodiscard]] std::string call_failure(const CallRequest& call, int code, std::string message);
 [[nodiscard]] std::string call_progress(const CallRequest& call, std::uint64_t seconds,
                                         std::string_view text);

@@ -5,8 +5,8 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "frontends/mcp/protocol.hpp"
-#include "frontends/mcp/workers.hpp"
 #include "frontends/rpc/outbox.hpp"
+#include "frontends/rpc/workers.hpp"
 
 namespace cordon::mcp {
 namespace {
@@ -78,12 +78,18 @@ class Server::Connection {
     }
     const std::expected<Generation, rpc::Fault> generation = generation_of(message);
     if (!generation) return rpc::error_line(generation.error());
-    if (message.method == "initialize") client_can_ask_ = can_ask(rpc::member(message.body, "capabilities"));
+    if (message.method == "initialize") {
+      client_can_ask_ = can_ask(rpc::member(message.body, "capabilities"));
+      client_is_older_ = asks_for_older_version(message);
+    }
     if (message.method != "tools/call") return answer_directly(message, *generation, service_);
 
     std::expected<CallRequest, rpc::Fault> call = read_call(message, *generation);
     if (!call) return rpc::error_line(call.error());
-    if (*generation == Generation::handshake) call->client_can_ask = client_can_ask_;
+    if (*generation == Generation::handshake) {
+      call->client_can_ask = client_can_ask_;
+      call->takes_argument_errors = !client_is_older_;
+    }
     const std::scoped_lock lock(mutex_);
     if (by_id_.contains(call->id)) return call_failure(*call, rpc::invalid_request, "this id is in use");
     return call->state ? resume(*std::move(call)) : begin(*std::move(call));
@@ -152,11 +158,11 @@ class Server::Connection {
   void serve(const std::shared_ptr<Exchange>& exchange) {
     const Request request = request_for(exchange);
     Result<ToolResult> result;
-    int code = rpc::invalid_params;
+    bool threw = false;
     try {
       if (!request.stop.stop_requested()) result = service_.call(request);
     } catch (const std::exception& error) {
-      code = rpc::internal_error;
+      threw = true;
       result = fail(codes::io_error, error.what());
     }
     {
@@ -168,7 +174,8 @@ class Server::Connection {
       by_id_.erase(exchange->request.id);
     }
     const CallRequest& call = exchange->request;
-    outbox_.send(result ? call_result(call, *result) : call_failure(call, code, result.error().message));
+    if (threw) return outbox_.send(call_failure(call, rpc::internal_error, result.error().message));
+    outbox_.send(result ? call_result(call, *result) : call_refusal(call, result.error()));
   }
 
   Answer ask(const std::shared_ptr<Exchange>& exchange, const Question& question,
@@ -216,6 +223,7 @@ class Server::Connection {
   rpc::Outbox outbox_;
   rpc::Framer framer_;
   bool client_can_ask_ = false;
+  bool client_is_older_ = false;
 
   /// Guards what follows, and every Exchange.
   std::mutex mutex_;
@@ -228,7 +236,7 @@ class Server::Connection {
   std::size_t unfinished_bytes_ = 0;
   bool closed_ = false;
 
-  Workers workers_;
+  rpc::Workers workers_;
   std::jthread ticker_;
 };
 

@@ -1,1 +1,1 @@
-cordon_layer(tools USES approval shell report)
+cordon_layer(tools USES runner report)

@@ -9,36 +9,11 @@ namespace {
 using base::concat;
 using std::to_string;
 
-constexpr std::size_t max_detail_bytes = 16384;
-
-/// Every line starts with `mark`, so that none can pass for a heading or for a line of another text.
-std::string excerpt(std::string_view text, std::string_view mark) {
-  std::string shown(mark);
-  for (const char c : text.substr(0, max_detail_bytes)) {
-    shown += c;
-    if (c == '\n') shown += mark;
-  }
-  if (text.size() <= max_detail_bytes) return shown;
-  return concat(shown, "\n(and ", to_string(text.size() - max_detail_bytes),
-                " more bytes that are not shown)");
-}
-
-/// Takes `operation` through escalation, the log and the fence, on the path that anyone asked was shown.
-template <class Value, class Operation>
-Result<Value> fenced(Invocation& call, std::string detail, const Operation& operation) {
-  const std::string path =
-      CORDON_TRY(CORDON_TRY(FileFence::from(call.policy.policy)).locate(call.arguments.text("file_path")));
-  const Invocation::Begun begun =
-      CORDON_TRY(call.begin({.tool = call.request.name, .path = path, .detail = std::move(detail)}));
-  Result<Value> result = [&]() -> Result<Value> {
-    FileFence fence = CORDON_TRY(FileFence::from(begun.policy));
-    fence.pin(path);
-    Result<Value> done = operation(fence, path);
-    if (fence.facts().denied) show_sandbox(call, fence.facts(), begun.policy);
-    return done;
-  }();
-  call.end(begun, result ? Result<>() : std::unexpected(result.error()));
-  if (result) call.reply.fields.emplace_back("path", path);
+/// A refusal, like any other failure, becomes the tool's error.
+Result<FileResult> shown_outcome(Invocation& call, Result<FileResult> result) {
+  if (result && result->sandbox.denied) show_sandbox(call, result->sandbox, result->policy);
+  if (result && result->error) return std::unexpected(*result->error);
+  if (result) call.reply.fields.emplace_back("path", result->path);
   return result;
 }
 
@@ -74,23 +49,18 @@ void show_page(Reply& reply, const FileText& page, const LineRange& range) {
 }  // namespace
 
 Result<> run_read(Invocation& call) {
-  LineRange range{.max_bytes = call.bench.shell.settings().output.tail_bytes};
+  LineRange range{.max_bytes = call.runner().shell_settings().output.tail_bytes};
   if (const std::int64_t offset = call.arguments.count("offset"); offset > 0) range.first = offset;
   if (const std::int64_t limit = call.arguments.count("limit"); limit > 0) range.count = limit;
-  const auto read = [&](FileFence& fence, const std::string& path) {
-    return call.bench.editor.read(fence, path, range);
-  };
-  show_page(call.reply, CORDON_TRY(fenced<FileText>(call, "", read)), range);
+  const Result<FileResult> read = call.runner().read(call.arguments.text("file_path"), range, call.options());
+  show_page(call.reply, CORDON_TRY(shown_outcome(call, read)).read, range);
   return {};
 }
 
 Result<> run_write(Invocation& call) {
-  const std::string content = call.arguments.text("content");
-  const auto write = [&](FileFence& fence, const std::string& path) {
-    return call.bench.editor.write(fence, path, content);
-  };
-  const FileChange change =
-      CORDON_TRY(fenced<FileChange>(call, "New contents:\n" + excerpt(content, ""), write));
+  const Result<FileResult> written =
+      call.runner().write(call.arguments.text("file_path"), {call.arguments.text("content")}, call.options());
+  const FileChange change = CORDON_TRY(shown_outcome(call, written)).change;
   call.reply.body = concat(change.created ? "Created " : "Replaced ", base::quote(change.path), " (",
                            to_string(change.bytes), " bytes).");
   call.reply.fields.emplace_back("created", change.created);
@@ -101,13 +71,9 @@ Result<> run_write(Invocation& call) {
 Result<> run_edit(Invocation& call) {
   const Replacement replacement{call.arguments.text("old_string"), call.arguments.text("new_string"),
                                 call.arguments.flag("replace_all")};
-  const auto edit = [&](FileFence& fence, const std::string& path) {
-    return call.bench.editor.edit(fence, path, replacement);
-  };
-  const std::string detail =
-      concat(replacement.everywhere ? "Replace every:\n" : "Replace:\n", excerpt(replacement.old_text, "- "),
-             "\nWith:\n", excerpt(replacement.new_text, "+ "));
-  const FileChange change = CORDON_TRY(fenced<FileChange>(call, detail, edit));
+  const Result<FileResult> edited =
+      call.runner().edit(call.arguments.text("file_path"), replacement, call.options());
+  const FileChange change = CORDON_TRY(shown_outcome(call, edited)).change;
   call.reply.body = concat("Edited ", base::quote(change.path), " in ", to_string(change.replacements),
                            change.replacements == 1 ? " place." : " places.");
   call.reply.fields.emplace_back("replacements", static_cast<std::int64_t>(change.replacements));

@@ -22,14 +22,16 @@ bool applies(const Hook& hook, Hook::When when, const Invocation& call) {
 }
 
 /// Under the session's policy as it is now, and never under the call's escalation.
-Result<ShellResult> execute(Invocation& call, const Hook& hook) {
-  Workbench& bench = call.bench;
-  Invocation own{bench, call.request, {}, CORDON_TRY(bench.policy())};
-  Command command = CORDON_TRY(bench.shell.prepare(own.policy.policy, hook.command));
+Result<CommandResult> execute(Invocation& call, const Hook& hook) {
+  const Runner& runner = call.runner();
+  Command command = CORDON_TRY(runner.shell_command(hook.command));
   command.timeout = hook.timeout;
-  const Invocation::Begun begun = CORDON_TRY(own.begin({.tool = "hook", .command = hook.command}));
+  command.stop = call.stop();
   const Reply* reply = hook.when == Hook::When::after ? &call.reply : nullptr;
-  return own.run(begun, std::move(command), encode_hook_input(call.request, bench.setup.session, reply));
+  return runner.run(std::move(command), {.shown = {.tool = "hook", .command = hook.command},
+                                         .capture = Capture::end,
+                                         .input = encode_hook_input(call.request, *runner.session(), reply),
+                                         .on_note = [&](const std::string& text) { call.note(text); }});
 }
 
 HookResult summarize(const ShellResult& result) {
@@ -48,22 +50,20 @@ HookResult summarize(const ShellResult& result) {
 }  // namespace
 
 Result<> run_hooks_before(Invocation& call) {
-  for (const Hook& hook : call.bench.setup.config.tools.hooks) {
+  for (const Hook& hook : call.runner().config().tools.hooks) {
     if (!applies(hook, Hook::When::before, call)) continue;
     const HookResult result = summarize(CORDON_TRY(execute(call, hook)));
     if (!result.succeeded)
       return fail(codes::hook_blocked, "the user's hook stopped this call: " + result.said);
     if (!result.said.empty()) call.reply.notices.push_back("hook: " + result.said);
-    // The policy may have changed while the hook ran.
-    call.policy = CORDON_TRY(call.bench.policy());
   }
   return {};
 }
 
 void run_hooks_after(Invocation& call) {
-  for (const Hook& hook : call.bench.setup.config.tools.hooks) {
+  for (const Hook& hook : call.runner().config().tools.hooks) {
     if (!applies(hook, Hook::When::after, call) || call.stop().stop_requested()) continue;
-    const Result<ShellResult> result = execute(call, hook);
+    const Result<CommandResult> result = execute(call, hook);
     const std::string said = result ? summarize(*result).said : "could not run: " + result.error().message;
     if (!said.empty()) call.reply.notices.push_back("hook: " + said);
   }

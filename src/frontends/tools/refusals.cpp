@@ -42,12 +42,13 @@ std::string as_fields(const Widening& widening) {
 
 std::string advise(const Invocation& call, const SandboxFacts& facts, const Policy& used) {
   constexpr std::string_view give_up = "Do not work around this; tell the user what is needed";
-  if (call.policy.approval == ApprovalPolicy::never || !call.bench.setup.config.tools.approval_service)
+  const Result<CallPolicy> standing = call.runner().policy();
+  if (!standing || standing->approval == ApprovalPolicy::never || !call.runner().has_approval_service())
     return concat("escalation is turned off. ", give_up);
 
   std::string fields;
   if (!facts.suggested.empty()) {
-    fields = as_fields(whole_retry(facts.suggested, used, call.policy.policy));
+    fields = as_fields(whole_retry(facts.suggested, used, standing->policy));
   } else if (facts.denials.empty()) {
     const Mode wider = used.mode == Mode::read_only ? Mode::workspace_write : Mode::danger_full_access;
     fields = concat("writable_paths naming what it must write (or else ", as_fields({.mode = wider}), ")");

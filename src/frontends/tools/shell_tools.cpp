@@ -11,11 +11,11 @@ using std::chrono::milliseconds;
 
 constexpr std::int64_t default_wait_ms = 30'000;
 
-Result<> start_job(Invocation& call, const Call& logged, Command command) {
-  CORDON_TRY(call.bench.jobs.check_room());
+Result<> start_job(Invocation& call, const std::string& script, Command command) {
   command.timeout = milliseconds(call.arguments.count("timeoutMs"));
-  const JobTable::Entry entry =
-      CORDON_TRY(call.start(call.bench.jobs, CORDON_TRY(call.begin(logged)), logged.command, command));
+  const JobTable::Entry entry = CORDON_TRY(
+      call.start(call.shared.jobs, command,
+                 call.options(script, "It runs in the background, and keeps this access until it ends.")));
   call.reply.fields.emplace_back("job_id", entry.id);
   call.reply.notices.push_back(concat("started ", entry.id, "; get its output with job_output"));
   return {};
@@ -30,39 +30,33 @@ std::string status_of(const Job& job) {
 
 Result<> run_bash(Invocation& call) {
   const Arguments& arguments = call.arguments;
-  Call logged{.tool = "bash", .command = arguments.text("command")};
-  Command command =
-      CORDON_TRY(call.bench.shell.prepare(call.policy.policy, logged.command, arguments.text("workdir")));
-  logged.directory = command.directory;
-  if (arguments.flag("run_in_background")) {
-    logged.detail = "It runs in the background, and keeps this access until it ends.";
-    return start_job(call, logged, std::move(command));
-  }
+  const std::string script = arguments.text("command");
+  Command command = CORDON_TRY(call.runner().shell_command(script, arguments.text("workdir")));
+  if (arguments.flag("run_in_background")) return start_job(call, script, std::move(command));
 
   const milliseconds asked(arguments.count("timeoutMs"));
-  if (asked.count() > 0) command.timeout = std::min(asked, call.bench.shell.settings().max_timeout);
+  if (asked.count() > 0) command.timeout = std::min(asked, call.runner().shell_settings().max_timeout);
   const milliseconds timeout = command.timeout;
   if (const auto& observe = call.request.on_output)
     command.on_output = [&observe](Stream /*stream*/, std::string_view bytes) { observe(bytes); };
 
-  const Invocation::Begun begun = CORDON_TRY(call.begin(logged));
-  ShellResult result = CORDON_TRY(call.run(begun, std::move(command)));
+  CommandResult result = CORDON_TRY(call.runner().run(std::move(command), call.options(script)));
   show_streams(call, std::move(result.output), std::move(result.error));
   show_ending(call, result.outcome);
   if (result.outcome.timed_out) {
     call.reply.notices.push_back(
         concat("the time limit was ", std::to_string(timeout.count()), " ms; run_in_background has none"));
   }
-  show_sandbox(call, result.outcome.sandbox, begun.policy);
+  show_sandbox(call, result.outcome.sandbox, result.policy);
   return {};
 }
 
 Result<> run_job_output(Invocation& call) {
-  const JobTable::Entry entry = CORDON_TRY(call.bench.jobs.find(call.arguments.text("job_id")));
+  const JobTable::Entry entry = CORDON_TRY(call.shared.jobs.find(call.arguments.text("job_id")));
   const std::string wanted = call.arguments.text("wait_for");
   if (call.arguments.flag("wait") || !wanted.empty()) {
     const milliseconds asked(call.arguments.count("timeout_ms", default_wait_ms));
-    entry.job->wait({std::min(asked, call.bench.shell.settings().max_timeout), call.stop(), wanted});
+    entry.job->wait({std::min(asked, call.runner().shell_settings().max_timeout), call.stop(), wanted});
   }
   // A cancelled call has no result, so it must leave the output for the next one.
   if (!call.stop().stop_requested()) show_job(call, "job_id", entry, entry.job->take_report());
@@ -70,15 +64,15 @@ Result<> run_job_output(Invocation& call) {
 }
 
 Result<> run_job_kill(Invocation& call) {
-  const JobTable::Entry entry = CORDON_TRY(call.bench.jobs.find(call.arguments.text("job_id")));
+  const JobTable::Entry entry = CORDON_TRY(call.shared.jobs.find(call.arguments.text("job_id")));
   entry.job->stop();
   show_job(call, "job_id", entry, entry.job->take_report());
   return {};
 }
 
 Result<> run_job_list(Invocation& call) {
-  std::vector<JobTable::Entry> entries = call.bench.jobs.list();
-  base::append(entries, call.bench.terminals.list());
+  std::vector<JobTable::Entry> entries = call.shared.jobs.list();
+  base::append(entries, call.shared.terminals.list());
   Reply& reply = call.reply;
   reply.jobs.emplace();
   for (const JobTable::Entry& entry : entries) {

@@ -49,26 +49,24 @@ Result<> wait_and_show(Invocation& call, const JobTable::Entry& entry) {
   JobWait until{.stop = call.stop(), .text = call.arguments.text("wait_for")};
   if (until.text.empty()) until.quiet = pause_that_ends_a_wait;
   const milliseconds asked(call.arguments.count("timeout_ms", until.text.empty() ? 2000 : 30'000));
-  until.timeout = std::min(asked, call.bench.shell.settings().max_timeout);
+  until.timeout = std::min(asked, call.runner().shell_settings().max_timeout);
   entry.job->wait(until);
   if (!call.stop().stop_requested()) show_screen(call, entry);
   return {};
 }
 
 Result<JobTable::Entry> named_terminal(const Invocation& call) {
-  return call.bench.terminals.find(call.arguments.text("terminal_id"));
+  return call.shared.terminals.find(call.arguments.text("terminal_id"));
 }
 
 }  // namespace
 
 Result<> run_terminal_open(Invocation& call) {
-  ShellExecutor& shell = call.bench.shell;
-  Call logged{.tool = "terminal_open", .command = call.arguments.text("command")};
-  if (logged.command.empty())
-    logged.command = base::concat("PS1='$ ' exec ", base::shell_word(shell.settings().program), " --norc -i");
-  Command command =
-      CORDON_TRY(shell.prepare(call.policy.policy, logged.command, call.arguments.text("workdir")));
-  logged.directory = command.directory;
+  std::string script = call.arguments.text("command");
+  if (script.empty())
+    script = base::concat("PS1='$ ' exec ", base::shell_word(call.runner().shell_settings().program),
+                          " --norc -i");
+  Command command = CORDON_TRY(call.runner().shell_command(script, call.arguments.text("workdir")));
   command.timeout = {};
   // Nothing draws this screen, and a history file would only be a refused write.
   std::erase_if(*command.environment, [](std::string_view entry) {
@@ -76,27 +74,16 @@ Result<> run_terminal_open(Invocation& call) {
   });
   base::append(*command.environment, {"TERM=dumb", "HISTFILE="});
 
-  CORDON_TRY(call.bench.terminals.check_room());
-  const Invocation::Begun begun = CORDON_TRY(call.begin(logged));
-  return wait_and_show(call, CORDON_TRY(call.start(call.bench.terminals, begun, logged.command, command)));
+  return wait_and_show(call, CORDON_TRY(call.start(call.shared.terminals, command, call.options(script))));
 }
 
 Result<> run_terminal_send(Invocation& call) {
   const JobTable::Entry entry = CORDON_TRY(named_terminal(call));
-  if (!call.covers(*entry.job)) {
-    entry.job->stop();
-    return fail(
-        codes::terminal_closed,
-        entry.id + " was opened under a wider policy than the present one, so it is closed; open another");
-  }
   const std::string text = call.arguments.text("text");
   if (text.size() > max_input_bytes)
     return fail(codes::usage, base::concat("the text is over ", std::to_string(max_input_bytes), " bytes"));
-  const Invocation::Begun begun = CORDON_TRY(call.begin({.tool = "terminal_send", .command = text}));
-  const Result<> typed =
-      entry.job->type(call.arguments.flag("submit", true) ? text + "\r" : text, call.stop());
-  call.end(begun, typed);
-  CORDON_TRY(typed);
+  CORDON_TRY(call.runner().type(*entry.job, call.arguments.flag("submit", true) ? text + "\r" : text,
+                                call.options(text)));
   return wait_and_show(call, entry);
 }
 

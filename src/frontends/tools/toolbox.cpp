@@ -10,30 +10,31 @@ namespace {
 
 using base::concat;
 using tools::Invocation;
+using tools::SharedState;
 using tools::Tool;
-using tools::Workbench;
 
-Result<const Tool*> find_tool(const Workbench& bench, std::string_view name) {
-  const auto found = std::ranges::find(bench.tools, name, &Tool::name);
-  if (found != bench.tools.end()) return &*found;
+Result<const Tool*> find_tool(const SharedState& shared, std::string_view name) {
+  const auto found = std::ranges::find(shared.tools, name, &Tool::name);
+  if (found != shared.tools.end()) return &*found;
   return fail(codes::unknown_tool, "there is no tool " + base::quote(name.substr(0, 100)));
 }
 
-Result<> check_setup(Workbench& bench) {
-  const ToolSettings& settings = bench.setup.config.tools;
-  for (const Hook& hook : settings.hooks) {
+Result<> check_setup(const SharedState& shared) {
+  const Runner& runner = shared.runner;
+  if (!runner.session()) return fail(codes::usage, "the tools need a Runner that has a session");
+  for (const Hook& hook : runner.config().tools.hooks) {
     for (const std::string& name : hook.tools) {
-      if (const Result<const Tool*> tool = find_tool(bench, name); !tool)
+      if (const Result<const Tool*> tool = find_tool(shared, name); !tool)
         return fail(codes::config_invalid, "hooks: " + tool.error().message);
     }
   }
-  const bool has_preset =
-      CORDON_TRY(bench.setup.session.status(bench.setup.config)).selected_preset.has_value();
-  if (has_preset && !(settings.approval_service && bench.shell.confines()))
+  const bool confines = runner.shell_settings().executor == ExecutorKind::confined;
+  const bool has_preset = CORDON_TRY(runner.session()->status(runner.config())).selected_preset.has_value();
+  if (has_preset && !(runner.has_approval_service() && confines))
     return fail(codes::config_invalid, "presets need both an approval service and the confined executor");
-  const Policy policy = CORDON_TRY(bench.policy()).policy;
+  const Policy policy = CORDON_TRY(runner.policy()).policy;
   if (policy.mode == Mode::danger_full_access) return {};
-  if (!bench.shell.confines()) {
+  if (!confines) {
     return fail(codes::config_invalid,
                 concat("the plain executor cannot give ", to_string(policy.mode),
                        "; use the confined one, or ask for danger-full-access by name"));
@@ -42,76 +43,116 @@ Result<> check_setup(Workbench& bench) {
   return {};
 }
 
-void close_wider_terminals(Invocation& call) {
-  for (const JobTable::Entry& entry : call.bench.terminals.list()) {
-    if (entry.job->end() || call.covers(*entry.job)) continue;
+Result<> close_wider_terminals(Invocation& call) {
+  for (const JobTable::Entry& entry : call.shared.terminals.list()) {
+    if (entry.job->end() || CORDON_TRY(call.runner().allows(*entry.job))) continue;
     entry.job->request_stop();
     call.reply.notices.push_back(entry.id + " is closed, because the policy has narrowed since it opened");
   }
+  return {};
 }
 
 Result<> perform(const Tool& tool, Invocation& call) {
-  call.policy = CORDON_TRY(call.bench.policy());
-  close_wider_terminals(call);
+  CORDON_TRY(close_wider_terminals(call));
   CORDON_TRY(tools::run_hooks_before(call));
   if (Result<> done = tool.run(call); !done) tools::show_error(call, std::move(done).error());
   tools::run_hooks_after(call);
   return {};
 }
 
-std::string context_of(const Workbench& bench, CallPolicy policy) {
+std::string context_of(const Runner& runner, CallPolicy policy) {
   // With nobody to ask, the model must not be told that it may.
-  if (!bench.setup.config.tools.approval_service) policy.approval = ApprovalPolicy::never;
+  if (!runner.has_approval_service()) policy.approval = ApprovalPolicy::never;
   return policy_context(policy);
+}
+
+void add_pending_notices(Invocation& call) {
+  const std::scoped_lock lock(call.shared.pending_mutex);
+  for (const std::string& text : std::exchange(call.shared.pending, {})) call.note(text);
 }
 
 /// Looks at the policy afresh, so that a slow call cannot bring back an old one.
 void add_context_if_changed(Invocation& call) {
-  Workbench& bench = call.bench;
-  const std::scoped_lock lock(bench.context_mutex);
-  const Result<CallPolicy> policy = bench.policy();
+  SharedState& shared = call.shared;
+  const std::scoped_lock lock(shared.context_mutex);
+  const Result<CallPolicy> policy = shared.runner.policy();
   if (!policy || call.stop().stop_requested()) return;
-  for (const std::string& note : policy->notes) call.reply.notices.push_back("sandbox: " + base::inert(note));
-  std::string context = context_of(bench, *policy);
-  if (context == bench.context_told) return;
-  if (bench.setup.session.log_context(context)) bench.context_told = context;
+  for (const std::string& text : policy->notes) call.note(text);
+  std::string context = context_of(shared.runner, *policy);
+  if (context == shared.context_told) return;
+  if (shared.runner.session()->log_context(context)) shared.context_told = context;
   call.reply.context = std::move(context);
 }
 
 }  // namespace
 
-Toolbox::Toolbox(std::unique_ptr<Workbench> bench) : bench_(std::move(bench)) {}
+CallOptions Invocation::options(std::string command, std::string detail) {
+  return {.shown = {.tool = request.name, .command = std::move(command), .detail = std::move(detail)},
+          .escalation = {.mode = arguments.text("sandbox_permissions"),
+                         .write = arguments.texts("writable_paths"),
+                         .read = arguments.texts("readable_paths"),
+                         .sockets = arguments.texts("sockets"),
+                         .hosts = arguments.texts("hosts"),
+                         .justification = arguments.text("justification")},
+          .asking = request.asking,
+          .capture = Capture::end,
+          .on_note = [this](const std::string& text) { note(text); }};
+}
+
+Result<JobTable::Entry> Invocation::start(JobTable& table, const Command& command, CallOptions options) {
+  options.on_note = [&state = shared](const std::string& text) {
+    const std::scoped_lock lock(state.pending_mutex);
+    state.pending.push_back(text);
+  };
+  return runner().start(table, command, std::move(options), {.terminal = &table == &shared.terminals});
+}
+
+void Invocation::note(const std::string& text) {
+  std::string notice = "sandbox: " + base::inert(text);
+  if (!base::contains(reply.notices, notice)) reply.notices.push_back(std::move(notice));
+}
+
+Toolbox::Toolbox(std::unique_ptr<SharedState> shared) : shared_(std::move(shared)) {}
 
 Toolbox::~Toolbox() {
   stop_jobs();
 }
 
 Result<std::unique_ptr<Toolbox>> Toolbox::create(ToolboxSetup setup) {
-  auto bench = std::make_unique<Workbench>(std::move(setup));
-  CORDON_TRY(check_setup(*bench));
-  return std::unique_ptr<Toolbox>(new Toolbox(std::move(bench)));
+  const bool approval_service = setup.config.tools.approval_service;
+  return over(CORDON_TRY(Runner::create({.config = std::move(setup.config),
+                                         .session = std::move(setup.session),
+                                         .long_lived = true,
+                                         .approval_service = approval_service,
+                                         .policy = std::move(setup.policy)})));
+}
+
+Result<std::unique_ptr<Toolbox>> Toolbox::over(Runner runner) {
+  auto shared = std::make_unique<SharedState>(std::move(runner));
+  CORDON_TRY(check_setup(*shared));
+  return std::unique_ptr<Toolbox>(new Toolbox(std::move(shared)));
 }
 
 std::string Toolbox::list() const {
-  return tools::encode_catalog(bench_->tools);
+  return tools::encode_catalog(shared_->tools);
 }
 
 Result<std::string> Toolbox::context() {
-  return context_of(*bench_, CORDON_TRY(bench_->policy()));
+  return context_of(shared_->runner, CORDON_TRY(shared_->runner.policy()));
 }
 
 Result<ToolResult> Toolbox::call(const ToolCall& request) {
-  const Tool& tool = *CORDON_TRY(find_tool(*bench_, request.name));
-  Invocation call{*bench_, request, CORDON_TRY(tools::decode_arguments(tool, request.arguments))};
+  const Tool& tool = *CORDON_TRY(find_tool(*shared_, request.name));
+  Invocation call{*shared_, request, CORDON_TRY(tools::decode_arguments(tool, request.arguments))};
   if (Result<> done = perform(tool, call); !done) tools::show_error(call, std::move(done).error());
-  if (!call.stop().stop_requested()) base::append(call.reply.notices, bench_->pending.take());
+  if (!call.stop().stop_requested()) add_pending_notices(call);
   add_context_if_changed(call);
   return tools::encode_reply(call.reply);
 }
 
 void Toolbox::stop_jobs() {
-  bench_->jobs.request_stop();
-  bench_->terminals.request_stop();
+  shared_->jobs.request_stop();
+  shared_->terminals.request_stop();
 }
 
 }  // namespace cordon

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "cordon/shell.hpp"
-#include "frontends/tools/workbench.hpp"
+#include "frontends/tools/invocation.hpp"
 
 // How results are put to a model. Each `show_` function adds to the invocation's reply.
 

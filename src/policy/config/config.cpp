@@ -11,18 +11,15 @@
 #include "base/text.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "policy/caches.hpp"
-#include "policy/config/policy_overlay.hpp"
-#include "policy/config/presets.hpp"
-#include "policy/config/sessions.hpp"
-#include "policy/config/table.hpp"
-#include "policy/config/tool_settings.hpp"
+#include "policy/config/sections.hpp"
+#include "policy/config/toml_table.hpp"
 
 namespace cordon {
 namespace {
 
-using config::Table;
+using config::TomlTable;
 
-void read_provider(const Table& root, ProviderSettings& provider) {
+void read_provider(const TomlTable& root, ProviderSettings& provider) {
   if (const std::optional<protocol::Backend> backend =
           root.word("backend", protocol::parse_selectable_backend)) {
     provider.backend = protocol::to_string(*backend);
@@ -56,21 +53,13 @@ void read_provider(const Table& root, ProviderSettings& provider) {
 }
 
 Result<> read_config(std::string_view text, Config& config) {
-  const Table root = CORDON_TRY(Table::parse(text, config.path));
-  config.defaults = config::read_policy_overlay(root);
-  config::read_presets(root.table("presets"), config.presets);
+  const TomlTable root = CORDON_TRY(TomlTable::parse(text, config.path));
+  config::read_policy(root, config);
   read_provider(root, config.provider);
   config::read_sessions(root, config);
   config.grace = root.seconds("grace").value_or(config.grace);
   config.tools = config::read_tool_settings(root, config.grace);
   return root.finish();
-}
-
-/// Keeps links, so that the policy can see whether a command could redirect them.
-Result<std::string> anchored(std::string_view given) {
-  std::string path = CORDON_TRY(base::expand_home(given));
-  if (base::is_absolute(path)) return path;
-  return base::child_of(CORDON_TRY(base::current_directory()), path);
 }
 
 std::string usual_config_path() {
@@ -101,7 +90,7 @@ Result<> read_config_file(Config& config) {
 std::vector<std::string> standing_config_files() {
   std::vector<std::string> files{usual_config_path()};
   if (const std::optional<std::string> named = base::variable("CORDON_CONFIG"))
-    files.push_back(anchored(*named).value_or(""));
+    files.push_back(base::anchor_path(*named).value_or(""));
   std::erase_if(files, [](const std::string& file) { return base::kind_of(file) == base::FileKind::absent; });
   return files;
 }
@@ -122,10 +111,11 @@ void note_other_approvers(Config& config) {
 Result<Config> load_config(const std::optional<std::string>& path) {
   if (path && path->empty()) return fail(codes::usage, "the config path is empty");
   const std::optional<std::string> named = path ? path : base::variable("CORDON_CONFIG");
-  Config config{.path = named ? CORDON_TRY(anchored(*named)) : usual_config_path(),
+  Config config{.path = named ? CORDON_TRY(base::anchor_path(*named)) : usual_config_path(),
                 .presets = config::shipped_presets()};
   const std::optional<std::string> named_state = base::variable("CORDON_STATE_DIR");
-  config.state_directory = named_state ? CORDON_TRY(anchored(*named_state)) : usual_state_directory();
+  config.state_directory =
+      named_state ? CORDON_TRY(base::anchor_path(*named_state)) : usual_state_directory();
   config.cache_home = policy::usual_cache_home();
 
   if (named || base::kind_of(config.path) != base::FileKind::absent) CORDON_TRY(read_config_file(config));

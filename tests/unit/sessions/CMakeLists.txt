@@ -1,1 +1,1 @@
-cordon_suite(sessions cordon_approval)
+cordon_suite(sessions cordon_runner)

@@ -31,24 +31,24 @@ TEST_F(SessionNarrowing, MayProtectAndScrubMore) {
   EXPECT_EQ(verdict([](Policy& policy) { policy.guards.secret_names.keep.clear(); }), "ok");
 }
 
-TEST_F(SessionNarrowing, DISABLED_CannotChooseTheTempDirectory) {
+TEST_F(SessionNarrowing, CannotChooseTheTempDirectory) {
   EXPECT_EQ(verdict([&](Policy& policy) { policy.temp_directory = outside; }), "USAGE");
   base.temp_directory = scratch.directory("temp");
   EXPECT_EQ(verdict([](Policy&) {}), "ok");
   EXPECT_EQ(verdict([&](Policy& policy) { policy.temp_directory = outside; }), "USAGE");
 }
 
-TEST_F(SessionNarrowing, DISABLED_CannotExposeCordonsPrograms) {
+TEST_F(SessionNarrowing, CannotExposeCordonsPrograms) {
   EXPECT_EQ(verdict([](Policy& policy) { policy.programs.clear(); }), "USAGE");
 }
 
-TEST_F(SessionNarrowing, DISABLED_CannotLetMoreSecretsThrough) {
+TEST_F(SessionNarrowing, CannotLetMoreSecretsThrough) {
   EXPECT_EQ(verdict([](Policy& policy) { policy.guards.secret_names.words.clear(); }), "USAGE");
   EXPECT_EQ(verdict([](Policy& policy) { policy.guards.secret_names.drop.clear(); }), "USAGE");
   EXPECT_EQ(verdict([](Policy& policy) { policy.guards.secret_names.keep.emplace_back("*"); }), "USAGE");
 }
 
-TEST_F(SessionNarrowing, DISABLED_CannotDropTheCheckOfApprovedPaths) {
+TEST_F(SessionNarrowing, CannotDropTheCheckOfApprovedPaths) {
   base.write = base.approved = {outside};
   EXPECT_EQ(verdict([](Policy& policy) { policy.approved.clear(); }), "USAGE");
 }

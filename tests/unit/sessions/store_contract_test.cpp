@@ -29,13 +29,18 @@ struct Model {
   std::optional<ApprovalPolicy> approval;
   std::optional<Preset> preset;
   std::vector<std::pair<std::string, Mode>> grants;
+  /// A child that follows the config does so only up to what it inherited.
+  Mode widest = Mode::danger_full_access;
+  bool may_ask = true;
 
   [[nodiscard]] const PolicyOverlay& fallback(const Config& config) const {
     return preset ? preset->settings : config.defaults;
   }
-  [[nodiscard]] Mode mode_now(const Config& config) const { return mode.value_or(*fallback(config).mode); }
+  [[nodiscard]] Mode mode_now(const Config& config) const {
+    return mode.value_or(std::min(widest, *fallback(config).mode));
+  }
   [[nodiscard]] ApprovalPolicy approval_now(const Config& config) const {
-    return approval.value_or(*fallback(config).approval);
+    return approval.value_or(may_ask ? *fallback(config).approval : ApprovalPolicy::never);
   }
   /// The name of a preset that sets more than the two values, else nothing.
   [[nodiscard]] static std::string extras(const std::optional<Preset>& of) {
@@ -81,7 +86,13 @@ void take_random_step(World& world, std::vector<Model>& family, std::mt19937& ra
   } else if (step == 4 && family.size() < 5) {
     const Session child =
         must(Session::create(config, {.parent = model.session.id(), .fork = random() % 2 == 0}));
-    family.push_back({child, model.mode_now(config), model.approval_now(config), model.preset});
+    family.push_back({child,
+                      model.mode,
+                      model.approval,
+                      model.preset,
+                      {},
+                      model.mode_now(config),
+                      model.approval_now(config) == ApprovalPolicy::ask});
   } else if (step == 5 && !model.grants.empty()) {
     const std::size_t index = random() % model.grants.size();
     must(model.session.revoke(must(model.session.status(config)).grants.at(index).id));

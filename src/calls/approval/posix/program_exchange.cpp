@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,8 +8,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
-#include "calls/approval/patience.hpp"
-#include "calls/approval/system.hpp"
+#include "calls/approval/exchanges.hpp"
 
 namespace cordon::approval {
 namespace {
@@ -41,14 +41,14 @@ Result<Exchange> exchange_with_program(base::SpawnRequest request, std::string_v
     return fail(codes::spawn_failed, "it cannot be started: " + base::describe_errno(process.error()));
   answer.write.reset();
 
-  const Patience waiting(patience, stop);
+  const AnswerDeadline waiting(patience, stop);
   Exchange exchange;
   while (true) {
     if (const std::optional<Exchange::End> end = waiting.run_out()) return Exchange{.end = *end};
     // Its exit ends the answer: something that it started may keep the pipe open for ever.
     const bool exited = has_exited(*process);
     std::array<pollfd, 2> ends{{{answer.read.get(), POLLIN, 0}, {question.write.get(), POLLOUT, 0}}};
-    if (poll(ends.data(), ends.size(), exited ? 0 : answer.read ? Patience::slice_ms : 1) < 0) continue;
+    if (poll(ends.data(), ends.size(), exited ? 0 : answer.read ? AnswerDeadline::slice_ms : 1) < 0) continue;
     if (ends[1].revents != 0) feed(question.write, input);
     if (ends[0].revents != 0) {
       if (!base::read_some(answer.read.get(), exchange.text)) answer.read.reset();
@@ -59,6 +59,11 @@ Result<Exchange> exchange_with_program(base::SpawnRequest request, std::string_v
       return exchange;
     }
   }
+}
+
+bool matches_pattern(const std::string& pattern, const std::string& text) {
+  // Patterns reject, so an error counts as a match.
+  return fnmatch(pattern.c_str(), text.c_str(), 0) != FNM_NOMATCH;
 }
 
 }  // namespace cordon::approval

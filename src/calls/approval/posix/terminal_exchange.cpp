@@ -11,8 +11,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
-#include "calls/approval/patience.hpp"
-#include "calls/approval/system.hpp"
+#include "calls/approval/exchanges.hpp"
 
 // A confined command has had this terminal. It may have left any modes, half an escape sequence, or a query
 // whose reply is still on its way as if typed.
@@ -51,10 +50,10 @@ bool claim(int terminal) {
 
 /// Says why the wait ended, if it did before `take` succeeded.
 template <class Take>
-std::optional<Exchange::End> wait_for_turn(const Patience& waiting, const Take& take) {
+std::optional<Exchange::End> wait_for_turn(const AnswerDeadline& waiting, const Take& take) {
   while (!take()) {
     if (const std::optional<Exchange::End> end = waiting.run_out()) return end;
-    poll(nullptr, 0, Patience::slice_ms);
+    poll(nullptr, 0, AnswerDeadline::slice_ms);
   }
   return std::nullopt;
 }
@@ -108,8 +107,8 @@ void discard_input(int terminal) {
   }
 }
 
-Exchange read_answer(int terminal, const Patience& waiting) {
-  while (!has_line(terminal, Patience::slice_ms)) {
+Exchange read_answer(int terminal, const AnswerDeadline& waiting) {
+  while (!has_line(terminal, AnswerDeadline::slice_ms)) {
     if (const std::optional<Exchange::End> end = waiting.run_out()) return {.end = *end};
   }
   Exchange exchange;
@@ -130,7 +129,7 @@ Result<Exchange> exchange_with_terminal(std::string_view prompt, std::chrono::mi
                                         const std::stop_token& stop) {
   // With two questions open, nobody could tell which one a yes was for.
   static constinit std::mutex one_question;
-  const Patience waiting(patience, stop);
+  const AnswerDeadline waiting(patience, stop);
   std::unique_lock turn(one_question, std::defer_lock);
   if (const auto end = wait_for_turn(waiting, [&] { return turn.try_lock(); })) return Exchange{.end = *end};
 

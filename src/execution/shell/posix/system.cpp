@@ -17,18 +17,6 @@
 
 namespace cordon::shell {
 
-std::string system_temp_area() {
-  const Result<base::ResolvedPath> resolved = base::resolve_path("/tmp");
-  return resolved ? resolved->path : "/tmp";
-}
-
-std::string temp_area() {
-  const std::string named = base::variable("TMPDIR").value_or("");
-  const Result<base::ResolvedPath> resolved = base::resolve_path(named);
-  const bool usable = named.starts_with('/') && resolved && resolved->kind == base::FileKind::directory;
-  return usable ? resolved->path : system_temp_area();
-}
-
 std::string default_shell() {
   return base::is_executable_file("/bin/bash") ? "/bin/bash" : "bash";
 }

@@ -9,14 +9,6 @@
 
 namespace cordon::shell {
 
-std::string system_temp_area() {
-  return base::child_of(base::neutral_directory(), "Temp");
-}
-
-std::string temp_area() {
-  return win::temp_root().value_or(system_temp_area());
-}
-
 // PATH is not searched, since it often names directories that commands can write.
 std::string default_shell() {
   std::string modern = base::child_of(base::variable("ProgramFiles").value_or(""), "PowerShell/7/pwsh.exe");

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cordon/approval.hpp"
+#include "cordon/files.hpp"
+#include "cordon/shell.hpp"
+
+// The way to embed cordon:
+//
+//   auto runner = cordon::Runner::create({.workspace = "."});
+//   auto result = runner->run({.argv = {"make", "test"}});
+
+namespace cordon {
+
+/// This machine. Runners that share one probe its backends once, and share a private temp directory.
+[[nodiscard]] std::shared_ptr<Environment> local_environment(const ProviderSettings& settings);
+
+struct RunnerSetup {
+  /// Absent: the user's, from `load_config`.
+  std::optional<Config> config;
+  /// Absent: the session's, else the current directory, unless that is `/` or holds the home directory.
+  std::optional<std::string> workspace;
+  /// The policy is the config's, then the preset, then the settings. Paths in them may be relative or start
+  /// with `~`.
+  std::optional<std::string> preset;
+  PolicyOverlay settings;
+  /// Calls get this session's policy, which the preset and the settings can only narrow, and go on its
+  /// record.
+  std::optional<Session> session;
+  /// In place of `session`: start one that has the policy chosen here.
+  bool new_session = false;
+  /// For a Runner that serves a whole conversation. Its calls share one private temp directory, and they
+  /// carry on if the session is narrowed below the mode chosen here.
+  bool long_lived = false;
+  /// Without one, every escalation fails and plain calls work.
+  bool approval_service = true;
+  /// Null: this machine.
+  std::shared_ptr<Environment> environment;
+  /// In place of the workspace, the preset and the settings: gives each call's policy, on any thread.
+  std::function<Result<CallPolicy>()> policy;
+};
+
+/// How much of a command's output its result has. `Command::on_output` gets all of it either way.
+enum class Capture {
+  /// The first `max_captured_bytes` of each stream.
+  start,
+  /// The end of each stream, with the start saved to a file, as `[shell]` in the config says.
+  end,
+  nothing,
+};
+
+inline constexpr std::size_t max_captured_bytes = std::size_t{16} << 20;
+
+/// What a call has besides its work. The callbacks run on the calling thread, but for a job's `on_note`.
+struct CallOptions {
+  /// How the log and a question show it. What is left empty is filled in from the work.
+  Call shown;
+  /// Asks for more than the policy allows, for this one call. It needs a session.
+  EscalationFields escalation;
+  /// Who is asked. Its token and the command's each stand in for the other if only one is set.
+  Asking asking;
+  /// Called when the call has failed after a refusal. If it returns true, the person, and never the approver
+  /// program, is asked to let it run once more with what it lacked. A Runner that has no session starts one
+  /// to record a yes.
+  std::function<bool(const SandboxFacts&)> offer_retry;
+  Capture capture = Capture::start;
+  /// The command's stdin, with `Capture::end`.
+  std::string input;
+
+  /// Before the work starts, and after a command has ended: twice if there is a retry.
+  std::function<void()> on_start;
+  std::function<void(const Outcome&)> on_end;
+  /// Gets what a person should be told about the call itself, such as that its end could not be logged.
+  /// Unset: that goes into the notes of the result.
+  std::function<void(const std::string&)> on_note;
+};
+
+/// What the results of all calls have.
+struct CallResult {
+  /// What the last attempt ran under.
+  Policy policy;
+  /// Why a retry that `offer_retry` wanted was not made. FS_SANDBOX_DENIED: nobody was asked.
+  std::optional<Error> no_retry;
+};
+
+struct CommandResult : ShellResult, CallResult {};
+struct FileResult : FileOutcome, CallResult {};
+
+/// Takes each call from request to result: it works out the policy, asks if the call wants more, records the
+/// call in the session, confines it, and says what was refused. A method that fails has run nothing, or else
+/// the sandbox failed; a command that fails and a refused file operation are results. Copies are cheap and
+/// share their state. Thread-safe.
+class Runner {
+ public:
+  [[nodiscard]] static Result<Runner> create(RunnerSetup setup = {});
+
+  /// Runs a command to its end, with every process that it started.
+  [[nodiscard]] Result<CommandResult> run(Command command, CallOptions options = {}) const;
+  /// Starts a command in the background, under the policy as it is now, and adds it to `jobs`. It is never
+  /// retried.
+  [[nodiscard]] Result<JobTable::Entry> start(JobTable& jobs, const Command& command,
+                                              CallOptions options = {}, JobOptions job = {}) const;
+  /// Types on a terminal, as a call of its own. Ends the terminal instead unless the policy `allows` it.
+  [[nodiscard]] Result<> type(Job& terminal, std::string_view text, CallOptions options = {}) const;
+
+  /// A relative path starts at the workspace.
+  [[nodiscard]] Result<FileResult> read(std::string_view path, const LineRange& range = {},
+                                        CallOptions options = {}) const;
+  [[nodiscard]] Result<FileResult> write(std::string_view path, FileContents contents,
+                                         CallOptions options = {}) const;
+  [[nodiscard]] Result<FileResult> edit(std::string_view path, Replacement replacement,
+                                        CallOptions options = {}) const;
+
+  /// The command that runs shell code, as `ShellExecutor::prepare` makes it.
+  [[nodiscard]] Result<Command> shell_command(std::string_view script, std::string_view directory = {}) const;
+  [[nodiscard]] const ShellSettings& shell_settings() const;
+
+  /// What the next call would get.
+  [[nodiscard]] Result<CallPolicy> policy() const;
+  /// Whether that still allows all that `job` may do.
+  [[nodiscard]] Result<bool> allows(const Job& job) const;
+  [[nodiscard]] bool has_approval_service() const;
+  [[nodiscard]] const Config& config() const;
+  [[nodiscard]] const std::optional<Session>& session() const;
+
+  /// Opaque outside the library.
+  struct State;
+
+ private:
+  explicit Runner(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace cordon

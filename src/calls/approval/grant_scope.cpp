@@ -1,0 +1,22 @@
+#include "calls/approval/grant_scope.hpp"
+
+namespace cordon::approval {
+
+std::vector<PathRule> roots_opened_by_mode(const Escalation& escalation) {
+  if (escalation.widening().mode != Mode::workspace_write) return {};
+  Policy policy = widen(escalation.policy().policy, escalation.widening());
+  // The call has these already.
+  policy.write.clear();
+  policy.devices.clear();
+  // Nothing is created before a yes.
+  policy.cache_home.clear();
+  const Result<ConfinedPolicy> confined = ConfinedPolicy::from(policy);
+  if (confined) return confined->writable_roots();
+
+  // Whatever is wrong may be put right before the call starts.
+  std::vector<PathRule> named{{policy.workspace, std::string(rules::workspace)}};
+  for (const std::string& path : policy.standing_write) named.push_back({path, std::string(rules::grant)});
+  return named;
+}
+
+}  // namespace cordon::approval

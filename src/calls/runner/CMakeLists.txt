@@ -1,0 +1,1 @@
+cordon_layer(runner USES approval shell)

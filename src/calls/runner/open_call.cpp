@@ -1,0 +1,164 @@
+#include "calls/runner/open_call.hpp"
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/session/granted_paths.hpp"
+
+namespace cordon::runner {
+namespace {
+
+using base::concat;
+
+/// Grants are link-free when given. One that a command has turned into a link since would grant its target.
+Result<> check_grants(const Policy& policy) {
+  if (policy.mode == Mode::danger_full_access) return {};
+  Widening granted{.write = policy.write};
+  const std::vector<std::string> moved = session::take_redirected_paths(granted);
+  if (moved.empty()) return {};
+  return fail(codes::fs_changed,
+              concat("the granted path ", base::quote(moved[0]), " has become a link, so nothing was done"));
+}
+
+/// The work is done by now, so a failure is only something to tell. Empty if there was none.
+std::string log_end(const std::optional<Session>& session, EventNumber number, const Call& call,
+                    const Ending& ending) {
+  constexpr std::size_t max_label_bytes = 200;
+  if (!session) return "";
+  const Result<> logged = ending.outcome ? session->end_call(number, Result<Outcome>(*ending.outcome))
+                                         : session->end_call(number, ending.result);
+  if (logged) return "";
+  const std::string& label = call.command.empty() ? call.path : call.command;
+  return concat("the end of ", base::quote(label.substr(0, max_label_bytes)),
+                " could not be logged: ", logged.error().message);
+}
+
+EscalationFields retry_fields(const Ending& first) {
+  const Widening& lacked = first.refusal->suggested;
+  EscalationFields fields{.write = lacked.write,
+                          .read = lacked.read,
+                          .sockets = lacked.sockets,
+                          .hosts = lacked.hosts,
+                          .justification = "the agent's request was refused"};
+  if (first.outcome) {
+    fields.justification = concat("it exited ", std::to_string(first.outcome->exit_code.value_or(0)),
+                                  " after a refusal; a retry runs all of it again");
+  }
+  if (lacked.mode && lacked == Widening{.mode = lacked.mode}) fields.mode = to_string(*lacked.mode);
+  return fields;
+}
+
+}  // namespace
+
+OpenCall::OpenCall(const Runner::State& state, CallOptions given, CallPolicy policy)
+    : options(std::move(given)), state_(state), session_(state.setup.session), policy_(std::move(policy)) {
+  for (const std::string& text : policy_.notes) note(text);
+}
+
+Result<OpenCall> OpenCall::open(const Runner::State& state, CallOptions options) {
+  CallPolicy policy = CORDON_TRY(state.policy());
+  return OpenCall(state, std::move(options), std::move(policy));
+}
+
+void OpenCall::note(const std::string& text) {
+  if (!text.empty()) options.on_note ? options.on_note(text) : notes_.push_back(text);
+}
+
+void OpenCall::add_notes_to(SandboxFacts& facts) {
+  base::append(facts.notes, std::exchange(notes_, {}));
+}
+
+Result<> OpenCall::escalate() {
+  const std::optional<Escalation> escalation =
+      CORDON_TRY(check_escalation(options.escalation, options.shown, policy_));
+  if (!escalation) return {};
+  const RunnerSetup& setup = state_.setup;
+  policy_ = CORDON_TRY(approve(setup.approval_service ? &setup.config->escalation : nullptr,
+                               session_ ? &*session_ : nullptr, *escalation, options.asking));
+  return {};
+}
+
+Result<EventNumber> OpenCall::log_start() {
+  if (options.asking.stop.stop_requested())
+    return fail(codes::approval_cancelled, "the call was cancelled before it began");
+  CORDON_TRY(check_grants(policy_.policy));
+  if (options.on_start) options.on_start();
+  return session_ ? session_->begin_call(options.shown, policy_) : 0;
+}
+
+Result<Ending> OpenCall::attempt(const Work& work) {
+  const EventNumber number = CORDON_TRY(log_start());
+  Ending ending = work(policy_.policy);
+  note(log_end(session_, number, options.shown, ending));
+  if (ending.outcome && options.on_end) options.on_end(*ending.outcome);
+  return ending;
+}
+
+/// An approval must be on record, so a call that has no session gets one for the purpose.
+Result<> OpenCall::start_session_for(const Ending& first) {
+  const Config& config = *state_.setup.config;
+  const SessionSettings settings{policy_.policy.mode, policy_.approval, state_.setup.preset};
+  session_ =
+      CORDON_TRY(Session::create(config, {.workspace = policy_.policy.workspace, .settings = settings}));
+  note(log_end(session_, CORDON_TRY(session_->begin_call(options.shown, policy_)), options.shown, first));
+  // Those settings are this call's own, and must not count as a change that overtakes the request.
+  policy_.revision = CORDON_TRY(session_->policy(config, policy_.policy)).revision;
+  return {};
+}
+
+Result<> OpenCall::approve_retry(const Ending& first) {
+  const Config& config = *state_.setup.config;
+  // The session may have been changed while the work ran.
+  policy_ = CORDON_TRY(state_.policy());
+  const auto request = [&]() -> Result<Escalation> {
+    const std::optional<Escalation> escalation =
+        check_escalation(retry_fields(first), options.shown, policy_).value_or(std::nullopt);
+    if (!escalation) return fail(codes::fs_sandbox_denied, "there is no grant to ask the user for");
+    if (config.escalation.offer_retry && state_.setup.approval_service &&
+        would_ask(config.escalation, *escalation))
+      return *escalation;
+    return fail(codes::fs_sandbox_denied, "the policy does not allow asking the user for this");
+  };
+  const auto ask = [&](bool may_keep) -> Result<> {
+    Asking asking = options.asking;
+    // Nobody requested this retry, so only the person may start it.
+    asking.use_approver = false;
+    asking.may_keep = asking.may_keep && may_keep;
+    const Escalation escalation = CORDON_TRY(request());
+    policy_ = CORDON_TRY(approve(&config.escalation, &*session_, escalation, asking));
+    return {};
+  };
+  if (session_) return ask(true);
+
+  CORDON_TRY(request());
+  Result<> granted = start_session_for(first);
+  if (granted) granted = ask(false);
+  if (granted) note("on record in session " + session_->id());
+  if (!granted && session_) std::ignore = Session::remove(config, session_->id());
+  return granted;
+}
+
+Result<CallResult> OpenCall::perform(const Work& work) {
+  CORDON_TRY(escalate());
+  const Ending first = CORDON_TRY(attempt(work));
+  CallResult result{.policy = policy_.policy};
+  if (!first.refusal || policy_.approved || !options.offer_retry || !options.offer_retry(*first.refusal))
+    return result;
+
+  const Result<> granted = approve_retry(first);
+  const Result<Ending> second = granted ? attempt(work) : std::unexpected(granted.error());
+  if (second) return CallResult{.policy = policy_.policy};
+  result.no_retry = second.error();
+  return result;
+}
+
+Result<std::function<void(const Ending&)>> OpenCall::begin() {
+  CORDON_TRY(escalate());
+  const EventNumber number = CORDON_TRY(log_start());
+  return
+      [session = session_, number, shown = options.shown, on_note = options.on_note](const Ending& ending) {
+        if (const std::string failure = log_end(session, number, shown, ending); !failure.empty() && on_note)
+          on_note(failure);
+      };
+}
+
+}  // namespace cordon::runner

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "calls/runner/state.hpp"
+
+namespace cordon::runner {
+
+/// How one attempt at a call went.
+struct Ending {
+  Result<> result;
+  /// A command's, unless the sandbox failed.
+  std::optional<Outcome> outcome;
+  /// Set if it failed after a refusal, and might not with a grant.
+  std::optional<SandboxFacts> refusal;
+};
+
+/// The one path of a call: its policy, its approval, its record, and its one retry.
+class OpenCall {
+ public:
+  using Work = std::function<Ending(const Policy&)>;
+
+  /// Reads the policy. `state` must outlive the result.
+  [[nodiscard]] static Result<OpenCall> open(const Runner::State& state, CallOptions options);
+
+  /// Gets the call approved if it asks for more, does `work` between its two log entries, and offers a retry.
+  /// Fails only if the first attempt never began.
+  [[nodiscard]] Result<CallResult> perform(const Work& work);
+
+  /// The first half of that, for work that outlasts the call. Nothing may run if it fails. Otherwise call the
+  /// result, on any thread, when the work has ended.
+  [[nodiscard]] Result<std::function<void(const Ending&)>> begin();
+
+  [[nodiscard]] const Policy& policy() const { return policy_.policy; }
+  /// Moves in the notes that had no callback to go to.
+  void add_notes_to(SandboxFacts& facts);
+
+  CallOptions options;
+
+ private:
+  OpenCall(const Runner::State& state, CallOptions given, CallPolicy policy);
+
+  void note(const std::string& text);
+  [[nodiscard]] Result<> escalate();
+  [[nodiscard]] Result<EventNumber> log_start();
+  [[nodiscard]] Result<Ending> attempt(const Work& work);
+  [[nodiscard]] Result<> approve_retry(const Ending& first);
+  [[nodiscard]] Result<> start_session_for(const Ending& first);
+
+  const Runner::State& state_;
+  std::optional<Session> session_;
+  CallPolicy policy_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace cordon::runner

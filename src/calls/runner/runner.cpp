@@ -1,0 +1,213 @@
+#include "cordon/runner.hpp"
+
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/runner/open_call.hpp"
+#include "policy/config/settings.hpp"
+
+namespace cordon {
+namespace {
+
+using runner::Ending;
+using runner::OpenCall;
+
+std::string command_line(const std::vector<std::string>& argv) {
+  std::vector<std::string> words;
+  words.reserve(argv.size());
+  for (const std::string& word : argv) words.push_back(base::shell_word(word));
+  // Bare, a program such as `A=/b` would read as an assignment, and its first argument as the program.
+  if (!argv.empty() && words[0] == argv[0] && argv[0].contains('='))
+    words[0] = base::concat("'", argv[0], "'");
+  return base::join(words, " ");
+}
+
+Result<OpenCall> open_command(const Runner::State& state, const Command& command, CallOptions options) {
+  Call& shown = options.shown;
+  if (shown.tool.empty()) shown.tool = "run";
+  if (shown.command.empty()) shown.command = command_line(command.argv);
+  // A relative directory starts at this process's for the command, and at the workspace for the log.
+  if (shown.directory.empty() && !command.directory.empty())
+    shown.directory = base::is_absolute(command.directory)
+                          ? command.directory
+                          : base::child_of(CORDON_TRY(base::current_directory()), command.directory);
+  if (!options.asking.stop.stop_possible()) options.asking.stop = command.stop;
+  return OpenCall::open(state, std::move(options));
+}
+
+Ending ending_of(const Result<Outcome>& outcome) {
+  if (!outcome) return {.result = std::unexpected(outcome.error())};
+  Ending ending{.outcome = *outcome};
+  if (outcome->sandbox.denied && outcome->exit_code.value_or(0) != 0 && !outcome->timed_out &&
+      !outcome->cancelled)
+    ending.refusal = outcome->sandbox;
+  return ending;
+}
+
+Result<ShellResult> execute(Runner::State& state, const Policy& policy, Command command,
+                            const CallOptions& options) {
+  if (options.capture == Capture::end) return state.shell().run(policy, std::move(command), options.input);
+  ShellResult result;
+  if (options.capture == Capture::start) {
+    command.on_output = [&, observe = std::move(command.on_output)](Stream stream, std::string_view bytes) {
+      CapturedOutput& captured = stream == Stream::output ? result.output : result.error;
+      const std::string_view kept = bytes.substr(0, max_captured_bytes - captured.text.size());
+      captured.text += kept;
+      captured.omitted += bytes.size() - kept.size();
+      if (observe) observe(stream, bytes);
+    };
+  }
+  result.outcome = CORDON_TRY(state.setup.environment->run(policy, command));
+  return result;
+}
+
+/// Every line starts with `mark`, so that none can pass for a heading or for a line of another text.
+std::string excerpt(std::string_view text, std::string_view mark) {
+  constexpr std::size_t max_bytes = 16384;
+  std::string shown(mark);
+  for (const char c : text.substr(0, max_bytes)) {
+    shown += c;
+    if (c == '\n') shown += mark;
+  }
+  if (text.size() <= max_bytes) return shown;
+  return base::concat(shown, "\n(and ", std::to_string(text.size() - max_bytes),
+                      " more bytes that are not shown)");
+}
+
+Result<FileResult> access_file(const Runner::State& state, std::string_view path,
+                               const FileOperation& operation, CallOptions options, Call usual) {
+  if (options.shown.tool.empty()) options.shown.tool = std::move(usual.tool);
+  if (options.shown.detail.empty()) options.shown.detail = std::move(usual.detail);
+  OpenCall call = CORDON_TRY(OpenCall::open(state, std::move(options)));
+  Environment& environment = *state.setup.environment;
+  // The work is done on the very path that anyone asked was shown.
+  const std::string located = call.options.shown.path =
+      CORDON_TRY(environment.locate(call.policy().workspace, path));
+  FileOutcome outcome;
+  CallResult done = CORDON_TRY(call.perform([&](const Policy& policy) {
+    outcome = environment.access(policy, located, operation);
+    Ending ending;
+    if (outcome.error) ending.result = std::unexpected(*outcome.error);
+    if (outcome.sandbox.denied) ending.refusal = outcome.sandbox;
+    return ending;
+  }));
+  call.add_notes_to(outcome.sandbox);
+  return FileResult{std::move(outcome), std::move(done)};
+}
+
+bool covers(const Policy& now, Policy used) {
+  // The one that a Runner keeps for its calls is no grant.
+  used.temp_directory.clear();
+  return now.mode == Mode::danger_full_access || !config::what_widens(now, used);
+}
+
+}  // namespace
+
+Result<Runner> Runner::create(RunnerSetup setup) {
+  auto state = std::make_shared<State>();
+  state->setup = std::move(setup);
+  CORDON_TRY(state->complete_setup());
+  return Runner(std::move(state));
+}
+
+Result<CommandResult> Runner::run(Command command, CallOptions options) const {
+  if (!options.input.empty() && options.capture != Capture::end)
+    return fail(codes::usage, "input as text needs Capture::end; give the command a descriptor instead");
+  OpenCall call = CORDON_TRY(open_command(*state_, command, std::move(options)));
+  if (!command.stop.stop_possible()) command.stop = call.options.asking.stop;
+  Result<ShellResult> last;
+  CallResult done = CORDON_TRY(call.perform([&](const Policy& policy) {
+    last = execute(*state_, policy, command, call.options);
+    return ending_of(last ? Result<Outcome>(last->outcome) : std::unexpected(last.error()));
+  }));
+  CommandResult result{CORDON_TRY(std::move(last)), std::move(done)};
+  call.add_notes_to(result.outcome.sandbox);
+  return result;
+}
+
+Result<JobTable::Entry> Runner::start(JobTable& jobs, const Command& command, CallOptions options,
+                                      JobOptions job) const {
+  constexpr std::size_t max_label_bytes = 200;
+  CORDON_TRY(jobs.check_room());
+  OpenCall call = CORDON_TRY(open_command(*state_, command, std::move(options)));
+  const auto log_end = CORDON_TRY(call.begin());
+  job.on_end = [log_end, observe = std::move(job.on_end)](const Result<Outcome>& outcome) {
+    log_end(ending_of(outcome));
+    if (observe) observe(outcome);
+  };
+  bool tried = false;
+  Result<JobTable::Entry> entry =
+      jobs.add(base::inert(call.options.shown.command.substr(0, max_label_bytes)), [&] {
+        tried = true;
+        return state_->shell().start(call.policy(), command, job);
+      });
+  if (!tried) log_end({.result = std::unexpected(entry.error())});
+  // A cancelled call has no result, so nobody would know of its job.
+  if (entry && call.options.asking.stop.stop_requested()) entry->job->request_stop();
+  return entry;
+}
+
+Result<> Runner::type(Job& terminal, std::string_view text, CallOptions options) const {
+  if (options.shown.tool.empty()) options.shown.tool = "type";
+  if (options.shown.command.empty()) options.shown.command = text;
+  OpenCall call = CORDON_TRY(OpenCall::open(*state_, std::move(options)));
+  if (!covers(call.policy(), terminal.policy())) {
+    terminal.stop();
+    return fail(
+        codes::terminal_closed,
+        "the terminal was opened under a wider policy than the present one, so it is closed; open another");
+  }
+  Result<> typed;
+  CORDON_TRY(call.perform([&](const Policy& /*policy*/) {
+    typed = terminal.type(text, call.options.asking.stop);
+    return Ending{.result = typed};
+  }));
+  return typed;
+}
+
+Result<FileResult> Runner::read(std::string_view path, const LineRange& range, CallOptions options) const {
+  return access_file(*state_, path, range, std::move(options), {.tool = "read"});
+}
+
+Result<FileResult> Runner::write(std::string_view path, FileContents contents, CallOptions options) const {
+  Call usual{.tool = "write", .detail = "New contents:\n" + excerpt(contents.bytes, "")};
+  return access_file(*state_, path, std::move(contents), std::move(options), std::move(usual));
+}
+
+Result<FileResult> Runner::edit(std::string_view path, Replacement replacement, CallOptions options) const {
+  Call usual{.tool = "edit",
+             .detail = base::concat(replacement.everywhere ? "Replace every:\n" : "Replace:\n",
+                                    excerpt(replacement.old_text, "- "), "\nWith:\n",
+                                    excerpt(replacement.new_text, "+ "))};
+  return access_file(*state_, path, std::move(replacement), std::move(options), std::move(usual));
+}
+
+Result<Command> Runner::shell_command(std::string_view script, std::string_view directory) const {
+  return state_->shell().prepare(CORDON_TRY(policy()).policy, script, directory);
+}
+
+const ShellSettings& Runner::shell_settings() const {
+  return state_->shell().settings();
+}
+
+Result<CallPolicy> Runner::policy() const {
+  return state_->policy();
+}
+
+Result<bool> Runner::allows(const Job& job) const {
+  return covers(CORDON_TRY(policy()).policy, job.policy());
+}
+
+bool Runner::has_approval_service() const {
+  return state_->setup.approval_service;
+}
+
+const Config& Runner::config() const {
+  return *state_->setup.config;
+}
+
+const std::optional<Session>& Runner::session() const {
+  return state_->setup.session;
+}
+
+}  // namespace cordon

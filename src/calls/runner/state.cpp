@@ -1,0 +1,117 @@
+#include "calls/runner/state.hpp"
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "policy/config/choice.hpp"
+
+namespace cordon {
+namespace {
+
+using config::Choice;
+using PolicySource = std::function<Result<CallPolicy>()>;
+
+PolicySource without_session(const Config& config, Choice choice, std::string workspace) {
+  return [&config, choice = std::move(choice), workspace = std::move(workspace)]() -> Result<CallPolicy> {
+    return CallPolicy{
+        .policy = CORDON_TRY(choice.over(config.policy(workspace))),
+        .approval = choice.approval().value_or(config.defaults.approval.value_or(ApprovalPolicy::ask))};
+  };
+}
+
+enum class WiderMode { refused, lowered };
+
+/// The choice can only narrow the session.
+PolicySource under_session(const Config& config, const Session& session, const Choice& choice,
+                           const std::string& workspace, WiderMode wider_mode) {
+  const Narrowing narrow = [=](const Policy& allowed) -> Result<Policy> {
+    Policy wanted = CORDON_TRY(choice.over(allowed));
+    wanted.workspace = workspace;
+    if (wanted.mode <= allowed.mode || wider_mode == WiderMode::lowered) return wanted;
+    return fail(codes::usage, base::concat("a call may narrow its session's policy, but ",
+                                           to_string(wanted.mode), " is wider than ", to_string(allowed.mode),
+                                           "; request an escalation, or change the session"));
+  };
+  return [&config, session, narrow, approval = choice.approval()]() -> Result<CallPolicy> {
+    CallPolicy call = CORDON_TRY(session.policy(config, config.policy(""), narrow));
+    if (approval == ApprovalPolicy::never) call.approval = ApprovalPolicy::never;
+    return call;
+  };
+}
+
+/// The choice is what the new session's own values are laid over.
+Result<> start_session(RunnerSetup& setup, const Choice& choice, const std::string& workspace) {
+  const Config& config = *setup.config;
+  const Policy first = CORDON_TRY(choice.over(config.policy(workspace)));
+  const Policy without_preset =
+      CORDON_TRY(Choice{.settings = choice.settings}.over(config.policy(workspace)));
+  SessionSettings settings{choice.settings.mode, choice.settings.approval, setup.preset};
+  // Full access is never left to a default: a person who then selected a preset under another config would
+  // change nothing, and be shown a confined mode.
+  if (first.mode == Mode::danger_full_access) settings.mode = first.mode;
+  const Session session = CORDON_TRY(Session::create(config, {.workspace = workspace, .settings = settings}));
+
+  // `first` has the preset's other settings already. Laid over it again, they would undo the chosen ones.
+  Config applied = config;
+  for (Preset& preset : applied.presets) {
+    if (preset.name == setup.preset)
+      preset.settings = {.mode = preset.settings.mode, .approval = preset.settings.approval};
+  }
+  const auto chosen = [=, preset = setup.preset](const SessionStatus& now) {
+    Policy policy = now.selected_preset == preset ? first : without_preset;
+    // As with a kept grant, narrowing the mode takes the chosen grants away.
+    if (now.mode < first.mode) policy.write.clear();
+    return policy;
+  };
+  setup.session = session;
+  setup.policy = [=] { return session.policy_over(applied, chosen); };
+  return {};
+}
+
+}  // namespace
+
+Result<> Runner::State::complete_setup() {
+  if (setup.new_session && (setup.session || setup.policy))
+    return fail(codes::usage, "a Runner that starts a session cannot be given a session or a policy too");
+  if (setup.policy && (setup.workspace || setup.preset || setup.settings != PolicyOverlay()))
+    return fail(codes::usage,
+                "a Runner that is given a policy cannot be given a workspace, a preset or settings too");
+  if (!setup.config) setup.config = CORDON_TRY(load_config());
+  const Config& config = *setup.config;
+  if (!setup.environment) setup.environment = local_environment(config.provider);
+  if (setup.policy) return {};
+
+  std::string workspace = setup.session && !setup.workspace
+                              ? setup.session->header().workspace
+                              : CORDON_TRY(config::choose_workspace(setup.workspace));
+  Choice choice = CORDON_TRY(Choice::make(config, setup.preset, std::move(setup.settings), workspace));
+  if (setup.new_session) return start_session(setup, choice, workspace);
+  if (!setup.session) {
+    setup.policy = without_session(config, std::move(choice), std::move(workspace));
+    return {};
+  }
+  setup.policy = under_session(config, *setup.session, choice, workspace, WiderMode::refused);
+  if (!setup.long_lived) return {};
+  CORDON_TRY(setup.policy());
+  setup.policy = under_session(config, *setup.session, choice, workspace, WiderMode::lowered);
+  return {};
+}
+
+Result<CallPolicy> Runner::State::policy() const {
+  CallPolicy current = CORDON_TRY(setup.policy());
+  Policy& policy = current.policy;
+  if (setup.long_lived && policy.temp == TempArea::private_directory && policy.temp_directory.empty())
+    policy.temp_directory = CORDON_TRY(setup.environment->temp_directory());
+  return current;
+}
+
+ShellExecutor& Runner::State::shell() {
+  const std::scoped_lock lock(shell_mutex);
+  if (!executor) executor.emplace(setup.environment, setup.config->tools.shell);
+  return *executor;
+}
+
+std::shared_ptr<Environment> local_environment(const ProviderSettings& settings) {
+  return std::make_shared<LocalEnvironment>(settings);
+}
+
+}  // namespace cordon

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <mutex>
+
+#include "cordon/runner.hpp"
+#include "execution/environment/environment.hpp"
+
+namespace cordon {
+
+/// What the calls of one Runner share.
+struct Runner::State {
+  /// Fills in the setup's `config`, `environment` and `policy`, and its `session` if a new one is asked for.
+  [[nodiscard]] Result<> complete_setup();
+
+  [[nodiscard]] Result<CallPolicy> policy() const;
+  /// Made on first use, since a plain `cordon run` should not pay for it.
+  [[nodiscard]] ShellExecutor& shell();
+
+  RunnerSetup setup;
+  std::mutex shell_mutex;
+  std::optional<ShellExecutor> executor;
+};
+
+}  // namespace cordon

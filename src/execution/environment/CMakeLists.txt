@@ -1,0 +1,1 @@
+cordon_layer(environment USES files sandbox)

@@ -1,0 +1,86 @@
+#include "execution/environment/environment.hpp"
+
+#include "base/conventions.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "execution/files/text_format.hpp"
+
+namespace cordon {
+namespace {
+
+bool is_unmoved_directory(const std::string& path) {
+  const Result<base::ResolvedPath> resolved = base::resolve_path(path);
+  return resolved && resolved->links.empty() && resolved->kind == base::FileKind::directory;
+}
+
+Result<std::string> in_present_encoding(const std::string& path, const std::string& content) {
+  constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
+  if (base::kind_of(path) != base::FileKind::regular) return content;
+  const Result<base::SavedText> present = files::decode(base::read_file(path, max_edit_bytes).value_or(""));
+  if (!present) return content;
+  if (!base::is_utf8(present->text) && content.contains(replacement_character)) {
+    return fail(codes::fs_not_text, base::quote(path) +
+                                        " is not UTF-8, and writing U+FFFD back would lose its bytes; "
+                                        "change it with a command");
+  }
+  const bool has_two_marks =
+      present->encoding != base::SavedText::Encoding::bytes && content.starts_with(base::utf8_mark);
+  return base::SavedText{present->encoding, content.substr(has_two_marks ? base::utf8_mark.size() : 0)}
+      .encode();
+}
+
+}  // namespace
+
+LocalEnvironment::~LocalEnvironment() {
+  if (!temp_directory_.empty() && is_unmoved_directory(temp_directory_))
+    std::ignore = base::remove_tree(temp_directory_);
+}
+
+Result<Outcome> LocalEnvironment::run(const Policy& policy, const Command& command) {
+  return run_command(provider_, policy, command);
+}
+
+Result<std::string> LocalEnvironment::locate(const std::string& workspace, std::string_view path) {
+  // Locating applies no rule, so no policy has to be derived for it.
+  return CORDON_TRY(FileFence::from({.mode = Mode::danger_full_access, .workspace = workspace})).locate(path);
+}
+
+Result<> LocalEnvironment::perform(FileFence& fence, const std::string& path, const FileOperation& operation,
+                                   FileOutcome& outcome) {
+  if (const auto* range = std::get_if<LineRange>(&operation)) {
+    outcome.read = CORDON_TRY(editor_.read(fence, path, *range));
+  } else if (const auto* replacement = std::get_if<Replacement>(&operation)) {
+    outcome.change = CORDON_TRY(editor_.edit(fence, path, *replacement));
+  } else if (const auto& contents = std::get<FileContents>(operation); contents.like_an_editor) {
+    CORDON_TRY(fence.admit_write(path));
+    const std::string bytes = CORDON_TRY(in_present_encoding(path, contents.bytes));
+    outcome.change = CORDON_TRY(FileEditor().write(fence, path, bytes));
+  } else {
+    outcome.change = CORDON_TRY(editor_.write(fence, path, contents.bytes));
+  }
+  return {};
+}
+
+FileOutcome LocalEnvironment::access(const Policy& policy, const std::string& path,
+                                     const FileOperation& operation) {
+  Result<FileFence> fence = FileFence::from(policy);
+  if (!fence) return {.error = fence.error()};
+  fence->pin(path);
+  FileOutcome outcome{.path = path};
+  if (const Result<> done = perform(*fence, path, operation, outcome); !done) outcome.error = done.error();
+  outcome.sandbox = fence->facts();
+  return outcome;
+}
+
+Result<std::string> LocalEnvironment::temp_directory() {
+  const std::scoped_lock lock(temp_mutex_);
+  if (temp_directory_.empty() || !is_unmoved_directory(temp_directory_))
+    temp_directory_ =
+        CORDON_TRY(base::make_unique_directory(base::child_of(base::temp_area(), "cordon-temp-")));
+  return temp_directory_;
+}
+
+}  // namespace cordon

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <mutex>
+#include <variant>
+
+#include "cordon/command.hpp"
+#include "cordon/files.hpp"
+
+namespace cordon {
+
+/// A read, a write or an edit.
+using FileOperation = std::variant<LineRange, FileContents, Replacement>;
+
+/// Where commands run and files live. The shell and the file tools of a Runner always share one. It holds no
+/// policy, asks nobody and logs nothing. Thread-safe.
+class Environment {
+ public:
+  Environment() = default;
+  Environment(const Environment&) = delete;
+  Environment& operator=(const Environment&) = delete;
+  virtual ~Environment() = default;
+
+  /// As `run_command`.
+  [[nodiscard]] virtual Result<Outcome> run(const Policy& policy, const Command& command) = 0;
+
+  /// Where `path` leads now. A relative one starts at the workspace.
+  [[nodiscard]] virtual Result<std::string> locate(const std::string& workspace, std::string_view path) = 0;
+  /// Takes a located path, and fails if it has come to lead elsewhere.
+  [[nodiscard]] virtual FileOutcome access(const Policy& policy, const std::string& path,
+                                           const FileOperation& operation) = 0;
+
+  /// A private temp directory that lasts as long as this does.
+  [[nodiscard]] virtual Result<std::string> temp_directory() = 0;
+};
+
+/// This machine, through cordon-launch.
+class LocalEnvironment : public Environment {
+ public:
+  explicit LocalEnvironment(const ProviderSettings& settings)
+      : own_provider_(std::in_place, settings), provider_(*own_provider_) {}
+  /// `provider` must outlive this.
+  explicit LocalEnvironment(Provider& provider) : provider_(provider) {}
+  ~LocalEnvironment() override;
+
+  Result<Outcome> run(const Policy& policy, const Command& command) override;
+  Result<std::string> locate(const std::string& workspace, std::string_view path) override;
+  FileOutcome access(const Policy& policy, const std::string& path, const FileOperation& operation) override;
+  /// Made on first use, and again if it is gone or has been replaced by a link.
+  Result<std::string> temp_directory() override;
+
+  [[nodiscard]] Provider& provider() const { return provider_; }
+
+ private:
+  Result<> perform(FileFence& fence, const std::string& path, const FileOperation& operation,
+                   FileOutcome& outcome);
+
+  std::optional<Provider> own_provider_;
+  Provider& provider_;
+  FileEditor editor_;
+  std::mutex temp_mutex_;
+  std::string temp_directory_;
+};
+
+}  // namespace cordon

@@ -1,0 +1,64 @@
+#include "frontends/cli/foreground.hpp"
+
+#include "base/descriptor.hpp"
+#include "base/environment.hpp"
+#include "base/path.hpp"
+#include "base/process.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "execution/sandbox/verdict.hpp"
+#include "launcher/launch.hpp"
+
+namespace cordon::cli {
+namespace {
+
+bool lies_in_shared_temp(const ConfinedPolicy& confined) {
+  const Policy& policy = confined.policy();
+  return policy.temp == TempArea::shared &&
+         std::ranges::any_of(confined.writable_roots(), [&](const PathRule& root) {
+           return root.rule == rules::temp && root.path != policy.workspace &&
+                  base::is_within(policy.workspace, root.path);
+         });
+}
+
+}  // namespace
+
+Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& command) {
+  const ProviderSettings& settings = provider().settings();
+  sandbox::PlannedCall call =
+      CORDON_TRY(sandbox::PlannedCall::make(command.argv, policy, settings, base::environment()));
+  call.plan.timeout_ms = command.timeout.count();
+  call.plan.grace_ms = command.grace.count();
+
+  sandbox::StreamSample standard_error;
+  launcher::Hooks hooks;
+  if (command.on_output) {
+    hooks.on_output = [&](std::string_view bytes) { command.on_output(Stream::output, bytes); };
+    hooks.on_error = [&](std::string_view bytes) {
+      standard_error.add(bytes);
+      command.on_output(Stream::error, bytes);
+    };
+  } else if (call.plan.backends[0] == protocol::Backend::custom ||
+             (wants_verdict_ && call.confined && !(policy.watch && launcher::can_watch()))) {
+    hooks.on_error = [&](std::string_view bytes) {
+      standard_error.add(bytes);
+      std::ignore = base::write_all(2, bytes);
+    };
+  }
+
+  const protocol::Status status = launcher::run(call.plan, hooks);
+  Outcome outcome = CORDON_TRY(call.outcome(status, standard_error, settings));
+  if (call.confined && lies_in_shared_temp(*call.confined)) {
+    outcome.sandbox.notes.emplace_back(
+        "the workspace lies inside the shared temp area, so its neighbours are writable too; --temp private "
+        "closes that");
+  }
+  return outcome;
+}
+
+int exit_like(const Outcome& outcome) {
+  return launcher::pass_on({.wait_status = base::encode_wait_status({outcome.exit_code, outcome.signal}),
+                            .timed_out = outcome.timed_out});
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cordon/config.hpp"
+#include "policy/config/toml_table.hpp"
+
+// The readers of the config's parts.
+
+namespace cordon::config {
+
+[[nodiscard]] std::vector<Preset> shipped_presets();
+/// The policy's keys at the top level, and each `[presets.NAME]`.
+void read_policy(const TomlTable& root, Config& config);
+/// `[sessions]` and `[escalation]`.
+void read_sessions(const TomlTable& root, Config& config);
+/// `[tools]`, `[shell]`, `[secrets]` and `[[hooks]]`.
+[[nodiscard]] ToolSettings read_tool_settings(const TomlTable& root, std::chrono::milliseconds grace);
+
+}  // namespace cordon::config

@@ -1,0 +1,86 @@
+#include "policy/config/sections.hpp"
+
+#include "base/conventions.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "policy/host_pattern.hpp"
+
+namespace cordon {
+namespace {
+
+using config::TomlTable;
+
+Result<SessionStore> parse_store(std::string_view text) {
+  if (text == "jsonl") return SessionStore::jsonl;
+  if (text == "sqlite") return SessionStore::sqlite;
+  return fail(codes::usage,
+              base::concat("unknown store ", base::quote(text), "; expected one of: jsonl, sqlite"));
+}
+
+/// PATH often names directories that commands can write, such as a workspace's `.venv/bin`.
+Result<std::string> system_program(std::string_view name) {
+  std::vector<std::string> directories = base::system_program_directories();
+  for (const std::string& directory : directories) {
+    if (std::string path = base::child_of(directory, name); base::is_executable_file(path)) return path;
+  }
+  const std::string last = directories.back();
+  directories.pop_back();
+  return fail(codes::usage,
+              base::concat("the approver ", base::quote(name), " is not in ", base::join(directories, ", "),
+                           " or ", last, ", and PATH is not searched; give its path"));
+}
+
+Result<std::string> configured_approver(std::string_view text) {
+  return base::has_separator(text) ? config::absolute_path(text) : system_program(text);
+}
+
+std::chrono::milliseconds timeout(const TomlTable& table, std::string_view key,
+                                  std::chrono::milliseconds usual) {
+  const std::chrono::milliseconds value = table.seconds(key).value_or(usual);
+  if (value.count() == 0) table.reject(key, "must be more than 0");
+  return value;
+}
+
+Result<std::string> host_pattern(std::string_view text) {
+  return policy::to_string(CORDON_TRY(policy::parse_host_pattern(text)));
+}
+
+RejectRule read_rule(const TomlTable& table) {
+  RejectRule rule{.command = table.string("command"),
+                  .mode = table.word("mode", parse_mode),
+                  .path = table.path("path"),
+                  .host = table.word("host", host_pattern),
+                  .reason = table.string("reason").value_or("")};
+  if (!table.has("command") && !table.has("mode") && !table.has("path") && !table.has("host")) {
+    table.reject("command", "a rule needs at least one of `command`, `mode`, `path` and `host`");
+  }
+  return rule;
+}
+
+}  // namespace
+
+void config::read_sessions(const TomlTable& root, Config& config) {
+  config.session_store = root.table("sessions").word("store", parse_store).value_or(config.session_store);
+
+  const TomlTable table = root.table("escalation");
+  EscalationSettings& settings = config.escalation;
+  settings.approver = table.word("approver", configured_approver).value_or("");
+  settings.approver_timeout = timeout(table, "approver_timeout", settings.approver_timeout);
+  settings.prompt_timeout = timeout(table, "prompt_timeout", settings.prompt_timeout);
+  settings.offer_retry = table.boolean("offer_retry").value_or(settings.offer_retry);
+  for (const TomlTable& rule : table.tables("reject")) settings.reject.push_back(read_rule(rule));
+}
+
+Result<> EscalationSettings::use_approver(const std::string& program) {
+  if (program.empty()) return fail(codes::usage, "the approver's path is empty");
+  std::string path =
+      CORDON_TRY(base::has_separator(program) ? base::anchor_path(program) : system_program(program));
+  if (!approver.empty()) replaced_approvers.push_back(approver);
+  approver = std::move(path);
+  return {};
+}
+
+}  // namespace cordon

@@ -1,0 +1,207 @@
+#include "policy/config/settings.hpp"
+
+#include <algorithm>
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "policy/caches.hpp"
+#include "policy/config/setting_rows.hpp"
+#include "policy/host_lists.hpp"
+#include "policy/named_paths.hpp"
+
+namespace cordon::config {
+namespace {
+
+using enum Setting::Purpose;
+using Overlay = PolicyOverlay;
+using Paths = Setting::Paths;
+
+Result<Texts> abstract_socket(const std::string& name) {
+  return Texts{name};
+}
+
+void merge_caches(Policy& policy, const Overlay& overlay) {
+  if (overlay.caches) policy.cache_home = *overlay.caches ? policy::usual_cache_home() : "";
+}
+
+Result<> store_hosts(Overlay& overlay, const Texts& patterns) {
+  if (overlay.network.value_or(Network::hosts) != Network::hosts)
+    return fail(codes::usage, "a host list cannot be used together with the network on or off");
+  overlay.network = Network::hosts;
+  overlay.allow_hosts = CORDON_TRY(policy::expand_host_patterns(patterns));
+  return {};
+}
+
+bool lists_hosts(const Policy& policy) {
+  return policy.guards.network == Network::hosts;
+}
+
+void merge_hosts(Policy& policy, const Overlay& overlay) {
+  if (!lists_hosts(policy)) policy.guards.allow_hosts.clear();
+  base::append(policy.guards.allow_hosts, overlay.allow_hosts);
+}
+
+bool opens_network(const Policy& before, const Policy& after) {
+  const Network was = before.guards.network;
+  return was != Network::on && after.guards.network != Network::off && after.guards.network != was;
+}
+
+bool adds_hosts(const Policy& before, const Policy& after) {
+  return lists_hosts(before) && lists_hosts(after) &&
+         exceeds(after.guards.allow_hosts, before.guards.allow_hosts);
+}
+
+bool keeps_secrets(const Policy& before, const Policy& after) {
+  const SecretRules& was = before.guards.secret_names;
+  const SecretRules& is = after.guards.secret_names;
+  return exceeds(was.words, is.words) || exceeds(was.drop, is.drop) || exceeds(is.keep, was.keep);
+}
+
+bool unpins_grants(const Policy& before, const Policy& after) {
+  return std::ranges::any_of(before.approved, [&](const std::string& path) {
+    return !base::contains(after.approved, path) &&
+           (base::contains(after.write, path) || base::contains(after.guards.reveal, path) ||
+            base::contains(after.guards.allow_sockets, path));
+  });
+}
+
+// One row for each member of Policy and of Guards: where an overlay has it, where a policy has it, and which
+// way is wider.
+constexpr Setting table[] = {
+    row<&Overlay::mode, &Policy::mode, Wider::more>(
+        "a wider mode", {.key = "mode",
+                         .flag = "--mode",
+                         .value_name = "MODE",
+                         .help = "read-only, workspace-write (the default) or danger-full-access"}),
+    row<nullptr, &Policy::workspace, Wider::another>("another workspace"),
+    row<&Overlay::write, &Policy::write, Wider::more>("more writable paths",
+                                                      {.flag = "--write",
+                                                       .value_name = "PATH",
+                                                       .help = "Also make this path writable; repeatable",
+                                                       .logged_as = "write",
+                                                       .paths = Paths::granted}),
+    row<&Overlay::standing_write, &Policy::standing_write, Wider::more>(
+        "more writable paths",
+        {.key = "write",
+         .logged_as = "write",
+         .paths = Paths::granted,
+         .has_effect = [](const Policy& policy) { return policy.mode == Mode::workspace_write; }}),
+    row<&Overlay::temp, &Policy::temp, Wider::less>(
+        "the shared temp area", {.key = "temp",
+                                 .flag = "--temp",
+                                 .value_name = "AREA",
+                                 .help = "shared (the host's /tmp and $TMPDIR) or private",
+                                 .logged_as = "temp"}),
+    row<nullptr, &Policy::temp_directory, Wider::another>("another temp directory"),
+    row<&Overlay::caches, &Policy::cache_home, Wider::another>("more writable paths",
+                                                               {.key = "caches", .merge = merge_caches}),
+    row<&Overlay::devices, &Policy::devices, Wider::more>("more devices",
+                                                          {.key = "devices",
+                                                           .flag = "--device",
+                                                           .value_name = "PATH",
+                                                           .help = "Allow this device, or @gpu; repeatable",
+                                                           .logged_as = "devices",
+                                                           .paths = Paths::granted,
+                                                           .expand_name = policy::expand_devices}),
+    row<nullptr, &Policy::trusted, Wider::less>("fewer protected paths"),
+    row<nullptr, &Policy::programs, Wider::less>("fewer protected programs"),
+    row<nullptr, &Policy::approved, unpins_grants>("grants that a link can redirect"),
+
+    row<&Overlay::protect_git, &Guards::protect_git, Wider::less>(
+        "fewer protected paths", {.key = "protect_git", .logged_as = "protect_git"}),
+    row<&Overlay::protect, &Guards::protect, Wider::less>(
+        "fewer protected paths", {.key = "protect",
+                                  .flag = "--protect",
+                                  .value_name = "PATH",
+                                  .purpose = guards,
+                                  .help = "Keep this path read-only where it would be writable; repeatable",
+                                  .logged_as = "protect",
+                                  .paths = Paths::in_workspace,
+                                  .is_guard = true}),
+    row<&Overlay::hide, &Guards::hide, Wider::less>(
+        "fewer hidden paths", {.key = "hide",
+                               .flag = "--hide",
+                               .value_name = "PATH",
+                               .purpose = guards,
+                               .help = "Make this path, or @credentials, unreadable; repeatable",
+                               .logged_as = "hide",
+                               .paths = Paths::plain,
+                               .expand_name = policy::expand_hidden,
+                               .is_guard = true}),
+    row<nullptr, &Guards::reveal, Wider::more>("fewer hidden paths", {.logged_as = "read"}),
+    row<&Overlay::network, &Guards::network, opens_network>(
+        "more of the network", {.key = "network",
+                                .flag = "--network",
+                                .value_name = "on|off",
+                                .purpose = guards,
+                                .help = "Leave the network open (the default) or close it",
+                                .logged_as = "network",
+                                .is_guard = true}),
+    row<&Overlay::allow_hosts, &Guards::allow_hosts, adds_hosts>(
+        "more of the network", {.key = "network",
+                                .flag = "--allow-host",
+                                .value_name = "HOST[:PORT]",
+                                .purpose = guards,
+                                .help = "Close the network except to this host or @list; repeatable",
+                                .logged_as = "hosts",
+                                .has_effect = lists_hosts,
+                                .store = store_hosts,
+                                .merge = merge_hosts}),
+    row<&Overlay::sockets, &Guards::sockets, Wider::less>("more sockets",
+                                                          {.key = "sockets", .logged_as = "guard_sockets"}),
+    row<&Overlay::allow_sockets, &Guards::allow_sockets, Wider::more>(
+        "more sockets", {.key = "allow_sockets",
+                         .flag = "--allow-socket",
+                         .value_name = "PATH",
+                         .purpose = guards,
+                         .help = "Allow connecting to this Unix socket; repeatable",
+                         .logged_as = "sockets",
+                         .paths = Paths::granted,
+                         .expand_name = abstract_socket}),
+    row<&Overlay::scrub_environment, &Guards::scrub_environment, Wider::less>(
+        "an unscrubbed environment", {.key = "scrub_environment", .logged_as = "scrub_environment"}),
+    row<nullptr, &Guards::secret_names, keeps_secrets>("more secrets in the environment"),
+
+    row<&Overlay::require_full, &Policy::require_full, Wider::less>(
+        "partial enforcement", {.key = "require_full",
+                                .flag = "--require-full",
+                                .purpose = enforcement,
+                                .help = "Refuse to run unless enforcement is full",
+                                .logged_as = "require_full"}),
+    row<&Overlay::watch, &Policy::watch, Wider::less>("running unwatched", {.key = "watch",
+                                                                            .flag = "--no-watch",
+                                                                            .purpose = enforcement,
+                                                                            .help = "Do not observe refusals",
+                                                                            .logged_as = "watch"}),
+};
+
+// Policy's member `guards` is the one that has no row.
+static_assert(std::size(table) == count_members<Policy>() - 1 + count_members<Guards>(),
+              "each member of Policy and of Guards needs a row, which says which way is wider");
+
+}  // namespace
+
+std::span<const Setting> settings() {
+  return table;
+}
+
+std::optional<std::string_view> what_widens(const Policy& before, const Policy& after) {
+  for (const Setting& setting : table) {
+    if (setting.widens(before, after)) return setting.widening;
+  }
+  return std::nullopt;
+}
+
+Result<bool> parse_toggle(std::string_view text) {
+  if (text == "true" || text == "false") return text == "true";
+  return fail(codes::usage, "expected true or false, not " + base::quote(text));
+}
+
+}  // namespace cordon::config
+
+cordon::Policy cordon::overlaid(Policy policy, const PolicyOverlay& overlay) {
+  for (const config::Setting& setting : config::settings()) {
+    if (setting.merge != nullptr) setting.merge(policy, overlay);
+  }
+  return policy;
+}

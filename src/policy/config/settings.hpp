@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "cordon/config.hpp"
+
+// The one table of policy settings. The config's keys, the flags and their help, the C API's settings, the
+// log's `effective` and the check that a call only narrows its session all come from it.
+
+namespace cordon::config {
+
+using Texts = std::vector<std::string>;
+
+struct Setting {
+  enum class Kind { toggle, word, list };
+  /// The heading that the help puts it under.
+  enum class Purpose { writing, guards, enforcement };
+  /// What a list holds, if it holds paths.
+  enum class Paths {
+    none,
+    plain,
+    /// A relative one starts at the workspace, unless it comes from a flag.
+    in_workspace,
+    /// They widen, so they are resolved once, and never through a link that a command could have planted.
+    granted,
+  };
+  using Value = std::variant<bool, std::string_view, Texts>;
+
+  /// In the config and its presets. Of two settings with one key, a list gets the TOML list.
+  std::string_view key;
+  /// Also names the C API's setting. A toggle that starts with `--no-` turns its setting off.
+  std::string_view flag;
+  std::string_view value_name;
+  Purpose purpose = Purpose::writing;
+  std::string_view help;
+  std::string_view logged_as;
+  Paths paths = Paths::none;
+  /// Null: an entry that starts with `@` is a path too.
+  Result<Texts> (*expand_name)(const std::string&) = nullptr;
+  /// Asking for it under danger-full-access, which would ignore it, is an error.
+  bool is_guard = false;
+  /// Null: it always has an effect.
+  bool (*has_effect)(const Policy&) = nullptr;
+
+  // The table derives the rest from the two members and the widening rule, unless a row has its own.
+  Result<> (*store)(PolicyOverlay&, const Texts&) = nullptr;
+  void (*merge)(Policy&, const PolicyOverlay&) = nullptr;
+  Kind kind = Kind::list;
+  Texts& (*list_in)(PolicyOverlay&) = nullptr;
+  Value (*value_in)(const Policy&) = nullptr;
+  bool (*widens)(const Policy& before, const Policy& after) = nullptr;
+  /// Completes "this call asks for".
+  std::string_view widening;
+
+  [[nodiscard]] bool flag_turns_off() const { return flag.starts_with("--no-"); }
+  /// In the C API. Empty if it has no flag.
+  [[nodiscard]] std::string_view name() const {
+    return flag.substr(flag.empty() ? 0 : flag_turns_off() ? 5 : 2);
+  }
+};
+
+[[nodiscard]] std::span<const Setting> settings();
+
+/// Names one way in which `after` allows more than `before`.
+[[nodiscard]] std::optional<std::string_view> what_widens(const Policy& before, const Policy& after);
+
+/// `true` or `false`.
+[[nodiscard]] Result<bool> parse_toggle(std::string_view text);
+
+}  // namespace cordon::config

@@ -1,0 +1,192 @@
+#include "policy/config/toml_table.hpp"
+
+#include <cmath>
+#include <map>
+#include <set>
+
+#define TOML_EXCEPTIONS 0
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+#include "base/environment.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace cordon::config {
+namespace {
+
+using base::concat;
+
+// toml++ recurses once for each part of a dotted key, without a limit of its own.
+constexpr std::ptrdiff_t max_dots_in_a_line = 2000;
+
+struct Document {
+  std::string file;
+  toml::table root;
+  /// For each table that was opened: its name, and the keys asked of it.
+  std::map<const toml::table*, std::pair<std::string, std::set<std::string, std::less<>>>> asked;
+  std::map<std::uint32_t, std::string> faults_by_line;
+};
+
+std::unexpected<Error> invalid(const std::string& file, std::size_t line, std::string_view why) {
+  return fail(codes::config_invalid,
+              concat(base::inert(file), ":", std::to_string(line), ": ", base::inert(why)));
+}
+
+bool is_usable_string(const toml::node& node) {
+  return node.is_string() && !node.as_string()->get().empty() && !node.as_string()->get().contains('\0');
+}
+
+}  // namespace
+
+struct TomlTable::Node {
+  std::shared_ptr<Document> document;
+  const toml::table* table;
+  std::string prefix;
+
+  [[nodiscard]] const toml::node* find(std::string_view key) const {
+    if (table == nullptr) return nullptr;
+    document->asked[table].second.emplace(key);
+    return table->get(key);
+  }
+
+  [[nodiscard]] static TomlTable open(std::shared_ptr<Document> document, const toml::table* table,
+                                      std::string prefix) {
+    if (table != nullptr) document->asked[table].first = prefix;
+    return TomlTable(std::make_shared<const Node>(Node{std::move(document), table, std::move(prefix)}));
+  }
+};
+
+Result<TomlTable> TomlTable::parse(std::string_view text, const std::string& file) {
+  for (std::size_t start = 0, line = 1; start < text.size(); ++line) {
+    const std::string_view content = text.substr(start, text.find('\n', start) - start);
+    if (std::ranges::count(content, '.') > max_dots_in_a_line)
+      return invalid(file, line, "the line is too long");
+    start += content.size() + 1;
+  }
+  toml::parse_result parsed = toml::parse(text);
+  if (!parsed) return invalid(file, parsed.error().source().begin.line, parsed.error().description());
+  const auto document = std::make_shared<Document>(Document{file, std::move(parsed).table()});
+  return Node::open(document, &document->root, "");
+}
+
+Result<> TomlTable::finish() const {
+  Document& document = *node_->document;
+  for (const auto& [table, asked] : document.asked) {
+    const auto& [prefix, known] = asked;
+    for (const auto& [key, value] : *table) {
+      if (known.contains(key.str())) continue;
+      // A misspelt key explains whatever else went wrong, so it is reported first.
+      return invalid(document.file, key.source().begin.line,
+                     concat("unknown key '", prefix, key.str(),
+                            "'; expected one of: ", base::join({known.begin(), known.end()}, ", ")));
+    }
+  }
+  if (document.faults_by_line.empty()) return {};
+  const auto& [line, why] = *document.faults_by_line.begin();
+  return invalid(document.file, line, why);
+}
+
+void TomlTable::reject(std::string_view key, std::string_view why) const {
+  const toml::node* node = node_->find(key);
+  if (node == nullptr) node = node_->table;
+  node_->document->faults_by_line.emplace(node != nullptr ? std::max(node->source().begin.line, 1U) : 1,
+                                          concat(node_->prefix, key, ": ", why));
+}
+
+bool TomlTable::has(std::string_view key) const {
+  return node_->find(key) != nullptr;
+}
+
+bool TomlTable::has_list(std::string_view key) const {
+  return has(key) && node_->find(key)->is_array();
+}
+
+std::vector<std::string> TomlTable::keys() const {
+  std::vector<std::string> names;
+  if (node_->table == nullptr) return names;
+  for (const auto& [key, value] : *node_->table) names.emplace_back(key.str());
+  return names;
+}
+
+std::optional<bool> TomlTable::boolean(std::string_view key) const {
+  const toml::node* node = node_->find(key);
+  if (node == nullptr) return std::nullopt;
+  if (!node->is_boolean()) reject(key, "expected true or false");
+  return node->value_exact<bool>();
+}
+
+std::optional<std::int64_t> TomlTable::integer(std::string_view key, std::int64_t least,
+                                               std::int64_t most) const {
+  const toml::node* node = node_->find(key);
+  if (node == nullptr) return std::nullopt;
+  const std::optional<std::int64_t> value = node->value_exact<std::int64_t>();
+  if (value && *value >= least && *value <= most) return value;
+  reject(key, concat("expected a whole number from ", std::to_string(least), " to ", std::to_string(most)));
+  return std::nullopt;
+}
+
+std::optional<std::chrono::milliseconds> TomlTable::seconds(std::string_view key) const {
+  const toml::node* node = node_->find(key);
+  if (node == nullptr) return std::nullopt;
+  const std::optional<double> value = node->is_number() ? node->value<double>() : std::nullopt;
+  if (value && *value >= 0 && *value <= 86400) return std::chrono::milliseconds(std::llround(*value * 1000));
+  reject(key, "expected a number of seconds from 0 to 86400");
+  return std::nullopt;
+}
+
+std::optional<std::string> TomlTable::string(std::string_view key) const {
+  const toml::node* node = node_->find(key);
+  if (node == nullptr) return std::nullopt;
+  if (is_usable_string(*node)) return node->as_string()->get();
+  reject(key, "expected a string that is not empty");
+  return std::nullopt;
+}
+
+std::vector<std::string> TomlTable::strings(std::string_view key) const {
+  std::vector<std::string> values;
+  const toml::node* node = node_->find(key);
+  if (node == nullptr) return values;
+  if (!node->is_array() ||
+      !std::all_of(node->as_array()->begin(), node->as_array()->end(), is_usable_string)) {
+    reject(key, "expected a list of strings, none of them empty");
+    return values;
+  }
+  for (const toml::node& item : *node->as_array()) values.push_back(item.as_string()->get());
+  return values;
+}
+
+std::optional<std::string> TomlTable::path(std::string_view key) const {
+  return word(key, absolute_path);
+}
+
+TomlTable TomlTable::table(std::string_view key) const {
+  const toml::node* node = node_->find(key);
+  if (node != nullptr && !node->is_table()) reject(key, "expected a table");
+  return Node::open(node_->document, node != nullptr ? node->as_table() : nullptr,
+                    concat(node_->prefix, key, "."));
+}
+
+std::vector<TomlTable> TomlTable::tables(std::string_view key) const {
+  std::vector<TomlTable> values;
+  const toml::node* node = node_->find(key);
+  if (node == nullptr || (node->is_array() && node->as_array()->empty())) return values;
+  if (!node->is_array_of_tables()) {
+    reject(key, "expected a list of tables");
+    return values;
+  }
+  for (const toml::node& item : *node->as_array()) {
+    values.push_back(Node::open(node_->document, item.as_table(), concat(node_->prefix, key, ".")));
+  }
+  return values;
+}
+
+Result<std::string> absolute_path(std::string_view text) {
+  std::string path = CORDON_TRY(base::expand_home(text));
+  if (!base::is_absolute(path))
+    return fail(codes::usage, base::quote(text) + " must be absolute or start with ~/");
+  return path;
+}
+
+}  // namespace cordon::config

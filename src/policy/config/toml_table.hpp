@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cordon/error.hpp"
+
+namespace cordon::config {
+
+/// One table of a parsed config file. An absent key reads as nothing. A wrong value reads as nothing too, and
+/// is remembered with its line for `finish`, as is every key that nobody asked for.
+class TomlTable {
+ public:
+  [[nodiscard]] static Result<TomlTable> parse(std::string_view text, const std::string& file);
+  /// The first fault in the whole file, as CONFIG_INVALID.
+  [[nodiscard]] Result<> finish() const;
+
+  [[nodiscard]] std::optional<bool> boolean(std::string_view key) const;
+  [[nodiscard]] std::optional<std::int64_t> integer(std::string_view key, std::int64_t least,
+                                                    std::int64_t most) const;
+  /// A number of seconds, fractions allowed, up to a day.
+  [[nodiscard]] std::optional<std::chrono::milliseconds> seconds(std::string_view key) const;
+  /// Strings are never empty and hold no NUL.
+  [[nodiscard]] std::optional<std::string> string(std::string_view key) const;
+  [[nodiscard]] std::vector<std::string> strings(std::string_view key) const;
+  /// Absolute, after a leading `~` is expanded.
+  [[nodiscard]] std::optional<std::string> path(std::string_view key) const;
+  /// An absent table reads as an empty one.
+  [[nodiscard]] TomlTable table(std::string_view key) const;
+  [[nodiscard]] std::vector<TomlTable> tables(std::string_view key) const;
+
+  /// A string that `parse_word` turns into a value.
+  template <class Value>
+  [[nodiscard]] std::optional<Value> word(std::string_view key,
+                                          Result<Value> (*parse_word)(std::string_view)) const {
+    const std::optional<std::string> text = string(key);
+    return text ? accept(key, parse_word(*text)) : std::nullopt;
+  }
+
+  /// Turns an error into a fault of `key`.
+  template <class Value>
+  [[nodiscard]] std::optional<Value> accept(std::string_view key, Result<Value> value) const {
+    if (value) return *std::move(value);
+    reject(key, value.error().message);
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::vector<std::string> keys() const;
+  [[nodiscard]] bool has(std::string_view key) const;
+  [[nodiscard]] bool has_list(std::string_view key) const;
+  void reject(std::string_view key, std::string_view why) const;
+
+ private:
+  struct Node;
+  explicit TomlTable(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+  std::shared_ptr<const Node> node_;
+};
+
+/// Expands `~` and refuses a relative path, whose meaning would depend on where cordon is run.
+[[nodiscard]] Result<std::string> absolute_path(std::string_view text);
+
+}  // namespace cordon::config
