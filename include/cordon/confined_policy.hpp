@@ -9,6 +9,9 @@
 
 namespace cordon {
 
+namespace policy::git {
+struct Layout;
+}
 namespace protocol {
 class PathRules;
 }
@@ -61,6 +64,8 @@ class ConfinedPolicy {
   [[nodiscard]] const std::vector<std::string>& hidden_paths() const { return hidden_; }
   /// Where this workspace's tools keep their caches. Empty if they are left alone.
   [[nodiscard]] const std::string& cache_directory() const { return cache_directory_; }
+  /// Opaque outside the library.
+  [[nodiscard]] const policy::git::Layout& git_layout() const { return *git_layout_; }
 
   /// Both take an absolute, link-free path.
   [[nodiscard]] PathVerdict may_write(std::string_view path) const;
@@ -74,6 +79,7 @@ class ConfinedPolicy {
   std::vector<PathRule> read_only_;
   std::vector<std::string> hidden_;
   std::string cache_directory_;
+  std::shared_ptr<const policy::git::Layout> git_layout_;
   std::shared_ptr<const protocol::PathRules> rules_;
 };
 

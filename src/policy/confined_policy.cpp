@@ -186,6 +186,7 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   CORDON_TRY(add_trusted(policy, roots.writable, confined.read_only_));
   CORDON_TRY(add_protected(policy, roots, confined.read_only_));
   confined.hidden_ = CORDON_TRY(derive_hidden(policy, roots.writable));
+  confined.git_layout_ = std::make_shared<const policy::git::Layout>(std::move(roots.git));
   confined.writable_ = std::move(roots.writable);
   confined.cache_directory_ = std::move(roots.cache_directory);
   confined.policy_ = std::move(policy);

@@ -4,6 +4,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/git/explanation.hpp"
 #include "policy/named_paths.hpp"
 
 namespace cordon::policy {
@@ -28,9 +29,11 @@ std::string guard_reason(const ConfinedPolicy& confined, const PathRule& guard) 
     return holds_credentials(policy, guard.path) ? "it is where credentials are kept"
                                                  : "your settings hide it";
   if (guard.rule != rules::protect) return "";
-  return base::contains(policy.guards.protect, guard.path)
-             ? "your settings protect it"
-             : "git runs or obeys what is there later, outside the sandbox";
+  const auto& control_paths = confined.git_layout().control_paths;
+  const auto control = control_paths.find(guard.path);
+  if (control == control_paths.end() || base::contains(policy.guards.protect, guard.path))
+    return "your settings protect it";
+  return std::string(git::describe(control->second));
 }
 
 std::vector<LiftedGuard> guards_lifted_by(Policy policy, const Widening& widening) {
@@ -47,7 +50,13 @@ std::vector<LiftedGuard> guards_lifted_by(Policy policy, const Widening& widenin
       lifted.push_back({path, verdict.by.rule, std::move(reason)});
   };
   for (const std::string& path : widening.write) {
-    if (!base::contains(widening.read, path)) add(path, confined->may_write(path));
+    if (base::contains(widening.read, path)) continue;
+    const PathVerdict verdict = confined->may_write(path);
+    add(path, verdict);
+    // Outside the writable roots no guard is in force yet, but a grant of its directory would have had one.
+    if (verdict.by.rule != rules::mode) continue;
+    if (const std::optional<git::Role> role = git::role_if_granted(path, confined->policy()))
+      lifted.push_back({path, std::string(rules::protect), std::string(git::describe(*role))});
   }
   for (const std::string& path : widening.read) add(path, confined->may_read(path));
   return lifted;

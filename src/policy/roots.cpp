@@ -109,9 +109,7 @@ Result<git::Layout> find_git_guards(const Policy& policy, const Rules& roots) {
     if (!base::is_within(path, policy.workspace)) lifting.push_back(path);
   }
   git::Layout layout = CORDON_TRY(git::find_layout(policy.workspace, starts, paths_of(roots)));
-  for (const std::string& path : lifting) {
-    if (layout.control_paths.erase(path) != 0) layout.lifted.push_back(path);
-  }
+  for (const std::string& path : lifting) layout.lifted.insert(layout.control_paths.extract(path));
   return layout;
 }
 

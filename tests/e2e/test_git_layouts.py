@@ -88,6 +88,7 @@ def test_a_repository_stays_closed_and_why_says_so(user, prepare, directory, fla
     options = {"cwd": user.root / directory}
     user.sh("touch ../.git/planted", flags=flags, **options)
     assert not (user.root / directory / "../.git/planted").exists()
+    assert reason in user.cordon("why", *flags, "../.git/index", **options).stdout
 
 
 @pytest.mark.parametrize("forgery", [
@@ -99,6 +100,7 @@ def test_a_forged_pointer_does_not_open_a_separate_git_directory(user, forgery):
     assert user.sh(forgery).returncode == 0
     user.sh("touch ../store/planted")
     assert not (user.root / "store/planted").exists()
+    assert "nothing in it confirms" in user.cordon("why", "../store/index").stdout
 
 
 @pytest.mark.parametrize("layout, first, then", [
@@ -125,6 +127,16 @@ def test_hooks_at_the_top_of_the_work_tree_leave_the_rest_writable(user):
     assert refusals(result) == {("protect", str(user.ws / name)) for name in ("pre-commit", "tools/watch")}
 
 
+def test_a_grant_that_lifts_a_guard_says_so(user):
+    user.setup(f"git init -q; {COMMIT}", cwd=user.out)
+    assert user.result("true", flags=["--write", "../out/.git"])["sandbox"]["notes"] == []
+    advice = user.result("touch ../out/.git/hooks/x")["sandbox"]
+    assert advice["suggested_writes"] == [str(user.out / ".git/hooks")] and "would lift" in advice["notes"][0]
+    result = user.result("touch ../out/.git/hooks/x", flags=["--write", "../out/.git/hooks"])
+    assert result["exit_code"] == 0 and f"'{user.out}/.git/hooks' lifts" in result["sandbox"]["notes"][0]
+    assert "lifts" in user.cordon("why", "--write", "../out/.git/hooks", "../out/.git/hooks/x").stdout
+
+
 @pytest.mark.parametrize("flood, limit", [
     ("mkdir .git/worktrees; cd .git/worktrees; mkdir $(seq 2001)", "more than 2000 repositories"),
     ("for i in 1 2 3 4; do git config --add include.path config; done 2>/dev/null || "
@@ -136,3 +148,22 @@ def test_a_layout_past_a_limit_is_refused(user, flood, limit):
     done = user.sh("touch ran", flags=["--json"])
     assert (done.returncode, limit in json.loads(done.stdout)["error"]["message"]) == (125, True)
     assert not (user.ws / "ran").exists()
+
+
+def test_a_switch_that_cannot_update_tracked_hooks_says_how_to_finish(each_backend):
+    box = each_backend
+    use_chosen_git(box)
+    box.setup("git init -q; mkdir hooks; echo 1 >hooks/update; git add .; git commit -qm one; git branch old;"
+              "echo 2 >hooks/update; git commit -qam two; git config core.hooksPath hooks")
+    facts = box.result("git switch -q old")["sandbox"]
+    assert box.setup("git status --short") == " M hooks/update\n"
+    assert "is incomplete" in facts["notes"][0]
+    assert box.sh(facts["notes"][0].split("`")[1], flags=["--write", *facts["suggested_writes"]]).returncode == 0
+    assert box.setup("git status --short --branch") == "## old\n"
+
+
+def test_why_explains_a_granted_repository_and_a_subdirectory(user):
+    user.setup(f"git init -q; {COMMIT}", cwd=user.out)
+    assert "tracks files in the workspace" in user.cordon("why", "../.git/index", cwd=user.out / "src").stdout
+    assert "not the rest of its work tree" in user.cordon("why", "../f", cwd=user.out / "src").stdout
+    assert "git runs hooks from there" in user.cordon("why", "--write", "../out", "../out/.git/hooks/x").stdout

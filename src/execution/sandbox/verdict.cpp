@@ -6,6 +6,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
+#include "execution/sandbox/git/notes.hpp"
 #include "execution/sandbox/planning.hpp"
 
 namespace cordon::sandbox {
@@ -171,6 +172,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
       exit.code,    exit.signal, status.ending->timed_out, status.ending->cancelled, status.ending->leftovers,
       facts(status)};
   if (!confined) return outcome;
+  explain_git(*confined, outcome.sandbox);
   explain_ownership(standard_error.text(), *status.features, outcome.sandbox);
   if (exit.code != 0) explain_loopback(standard_error.text(), plan, *status.features, outcome.sandbox);
   if (outcome.sandbox.evidence == Evidence::kernel) return outcome;

@@ -10,6 +10,7 @@
 #include "frontends/cli/policy_flags.hpp"
 #include "launcher/protocol/path_rules.hpp"
 #include "launcher/protocol/plan.hpp"
+#include "policy/git/explanation.hpp"
 #include "policy/guard_reasons.hpp"
 #include "policy/named_paths.hpp"
 
@@ -69,6 +70,20 @@ std::string advice(const ConfinedPolicy& confined, std::string_view flag, const 
                 refusing.rule == rules::mode ? " would grant it" : " would lift that");
 }
 
+/// Empty for a path that has nothing to do with the workspace's repository or with a lifted guard.
+std::string remark_on_git(const policy::git::Layout& layout, const std::string& path, const PathRule& by) {
+  for (const auto& [lifted, role] : layout.lifted) {
+    if (base::is_within(path, lifted)) return "; " + policy::git::describe_lifting(lifted, role);
+  }
+  const policy::git::Opening& opening = layout.opening;
+  if (by.rule == rules::git) return ", because " + policy::git::describe(opening);
+  if (by.rule != rules::mode) return "";
+  if (base::is_within(path, opening.directory)) return ", and " + policy::git::describe(opening);
+  return opening.is_open() && base::is_within(path, opening.work_tree)
+             ? ", which takes in the repository's git directory but not the rest of its work tree"
+             : "";
+}
+
 PathAnswer examine(const ConfinedPolicy& confined, const Config& config, const std::string& path,
                    const GrantFlags& flags) {
   const Policy& policy = confined.policy();
@@ -88,6 +103,7 @@ PathAnswer examine(const ConfinedPolicy& confined, const Config& config, const s
                   : by.rule == rules::mode
                       ? concat("it is outside every writable root of ", to_string(policy.mode))
                       : concat(covers, ", because ", policy::guard_reason(confined, by));
+  answer.reason += remark_on_git(confined.git_layout(), path, by);
   if (by.rule == rules::hide) answer.reason += "; it is not readable either";
   if (by.rule == rules::shared_memory && policy.mode == Mode::read_only)
     answer.reason += ", of which each command gets an empty one of its own";

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "policy/git/config_syntax.hpp"
 
 namespace cordon::policy::git {
 namespace {
@@ -162,11 +161,10 @@ class ChangeJudge {
       : before_(before),
         after_(after),
         surroundings_(surroundings),
-        settled_remotes_(subsections_with(before, "remote", {"url", "pushurl", "vcs"})),
+        settled_remotes_(remotes_in(before)),
         remotes_(subsections_with(after, "remote", {"url"})) {
     for (const std::string& name : surroundings.own_remotes) settled_remotes_.erase(name);
-    for (Names* names : {&settled_remotes_, &remotes_})
-      names->insert(surroundings.other_remotes.begin(), surroundings.other_remotes.end());
+    settled_remotes_.insert(surroundings.other_remotes.begin(), surroundings.other_remotes.end());
     for (const ConfigEntry& entry : before) {
       const Setting* setting = setting_for(entry);
       if (setting != nullptr && setting->is_final) final_keys_.insert(entry.key);
@@ -179,7 +177,7 @@ class ChangeJudge {
     const std::vector<const ConfigEntry*> is = fixed_entries(after_);
     const auto same = [](const ConfigEntry* one, const ConfigEntry* other) { return *one == *other; };
     const auto [gone, come] = std::ranges::mismatch(was, is, same);
-    if (gone == was.end() && come == is.end()) return std::nullopt;
+    if (gone == was.end() && come == is.end()) return stranded_branch();
     const bool is_addition = come != is.end() && std::none_of(gone, was.end(), [&](const auto* each) {
                                return same(each, *come);
                              });
@@ -188,6 +186,18 @@ class ChangeJudge {
   }
 
  private:
+  [[nodiscard]] std::optional<Objection> stranded_branch() const {
+    const Names had = subsections_with(before_, "remote", {"url"});
+    for (const ConfigEntry& entry : after_) {
+      const Setting* setting = setting_for(entry);
+      if (setting != nullptr && setting->value == Value::remote && entry.value &&
+          had.contains(*entry.value) && !remotes_.contains(*entry.value)) {
+        return Objection{entry.key, fault_in(entry)};
+      }
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] std::vector<const ConfigEntry*> fixed_entries(const ConfigEntries& entries) const {
     std::vector<const ConfigEntry*> fixed;
     for (const ConfigEntry& entry : entries) {
@@ -200,6 +210,8 @@ class ChangeJudge {
   [[nodiscard]] std::string_view fault_in(const ConfigEntry& entry) const {
     const Setting* setting = setting_for(entry);
     if (setting == nullptr) return "is not among the settings that are known to be harmless";
+    if (surroundings_.is_for_one_worktree && entry.subsection())
+      return "belongs in the repository's main config";
     const std::string name(entry.subsection().value_or(""));
     if (setting->value == Value::remote_url && settled_remotes_.contains(name))
       return "says where an existing remote leads";
@@ -211,7 +223,7 @@ class ChangeJudge {
     if (!is_well_formed(*setting, value, name)) return "has a value that is not known to be harmless";
     // Git takes a name that is no remote's for a path.
     if (setting->value == Value::remote && value != "." && !remotes_.contains(value))
-      return "names no remote of this repository";
+      return "names no remote in this file";
     if (const auto path = local_path_in(value); setting->value == Value::remote_url && path) {
       if (surroundings_.is_exposed(*path))
         return "leads to a place that commands can write, whose hooks a push would run";
@@ -252,6 +264,10 @@ class ChangeJudge {
 };
 
 }  // namespace
+
+Names remotes_in(const ConfigEntries& entries) {
+  return subsections_with(entries, "remote", {"url", "pushurl", "vcs"});
+}
 
 std::optional<Objection> judge_config_change(std::string_view before, std::string_view after,
                                              const ConfigSurroundings& surroundings) {

@@ -1,6 +1,7 @@
 #include "policy/git/layout.hpp"
 
 #include <functional>
+#include <utility>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
@@ -47,14 +48,10 @@ class LayoutFinder {
     CORDON_TRY(add_configured_hooks(shared_, ""));
     CORDON_TRY(add_from_environment());
     for (const std::string& start : starts) CORDON_TRY(search_upwards(start));
-    // A queue, since a command chooses how deep submodules nest.
-    while (!pending_.empty()) {
-      const Repository next = std::move(pending_.back());
-      pending_.pop_back();
-      CORDON_TRY(add_repository(next));
-    }
-    for (const base::ResolvedPath& source : files_.sources()) protect(source, Role::config);
-    for (const std::string& path : files_.closed()) protect_if_closed(path);
+    CORDON_TRY(add_pending());
+    pending_ = std::exchange(other_worktrees_, {});
+    is_past_own_repositories_ = true;
+    CORDON_TRY(add_pending());
     return std::move(layout_);
   }
 
@@ -66,10 +63,23 @@ class LayoutFinder {
     std::set<std::string> directories;
   };
 
+  /// A queue, since a command chooses how deep submodules nest.
+  Result<> add_pending() {
+    while (!pending_.empty()) {
+      const Repository next = std::move(pending_.back());
+      pending_.pop_back();
+      CORDON_TRY(add_repository(next));
+    }
+    for (const base::ResolvedPath& source : files_.sources()) protect(source, Role::config);
+    for (const std::string& path : files_.closed()) protect_if_closed(path);
+    return {};
+  }
+
   void protect(const std::string& path, Role role) {
     // A link to the workspace itself, or above, must not make all of it read-only.
-    if (base::is_within_any(path, writable_) && !base::is_within(workspace_, path))
-      layout_.control_paths.emplace(path, role);
+    if (!base::is_within_any(path, writable_) || base::is_within(workspace_, path)) return;
+    if (layout_.control_paths.emplace(path, role).second && is_past_own_repositories_)
+      layout_.of_other_worktrees.insert(path);
   }
 
   void protect_links(const Paths& links) {
@@ -113,7 +123,11 @@ class LayoutFinder {
   Result<> enqueue(std::optional<Repository> repository) {
     if (!repository) return {};
     CORDON_TRY(count_repository(repository->directory));
-    pending_.push_back(*std::move(repository));
+    const bool is_other_worktree = repository->directory != repository->common &&
+                                   !base::is_within(workspace_, repository->work_tree) &&
+                                   !is_past_own_repositories_;
+    if (is_other_worktree) pending_.push_back({repository->common, repository->common});
+    (is_other_worktree ? other_worktrees_ : pending_).push_back(*std::move(repository));
     return {};
   }
 
@@ -168,13 +182,14 @@ class LayoutFinder {
     for (const std::string& name : CORDON_TRY(names_in(records))) {
       const base::ResolvedPath record = locate(records.path, name);
       if (record.kind != FileKind::directory) continue;
-      protect(locate(record.path, "gitdir"), Role::pointer);
       const base::ResolvedPath pointer = follow_pointer(child_of(record.path, "gitdir"), record.path);
       const std::string work_tree =
           base::name_of(pointer.path) == ".git" ? base::parent_of(pointer.path) : "";
       const bool is_locked = base::kind_of(child_of(record.path, "locked")) != FileKind::absent;
-      layout_.repositories[seen.position].linked.push_back({record.path, work_tree, is_locked});
-      CORDON_TRY(enqueue(Repository{record.path, common, work_tree, "", record.links}));
+      layout_.repositories[seen.position].linked.push_back({record.path, pointer.path, is_locked});
+      // The pointer is protected while it is absent too, so that it cannot be replaced in two steps.
+      CORDON_TRY(enqueue(
+          Repository{record.path, common, work_tree, work_tree.empty() ? "" : pointer.path, record.links}));
     }
     return {};
   }
@@ -183,6 +198,7 @@ class LayoutFinder {
   Result<ConfigEntries> add_git_directory(const Repository& repository, Seen& seen) {
     const std::string& directory = repository.directory;
     protect(locate(directory, "commondir"), Role::pointer);
+    if (directory != repository.common) protect(locate(directory, "gitdir"), Role::pointer);
     ConfigEntries own = CORDON_TRY(read_relevant(directory, "config.worktree"));
     for (const ConfigEntries* more : {&seen.entries, &shared_}) base::append(own, *more);
     CORDON_TRY(count_names(own.size(), directory));
@@ -311,6 +327,8 @@ class LayoutFinder {
   ConfigFiles files_;
   ConfigEntries shared_;
   std::vector<Repository> pending_;
+  std::vector<Repository> other_worktrees_;
+  bool is_past_own_repositories_ = false;
   std::map<std::string, Seen> seen_;
   std::map<std::string, ConfigEntries> own_entries_;
   std::set<std::string> searched_;

@@ -19,8 +19,8 @@ enum class Role { hooks, config, pointer, unreadable };
 struct LinkedWorktree {
   /// Its directory under `worktrees` in the repository.
   std::string record;
-  /// Empty if the record names none.
-  std::string work_tree;
+  /// Its `.git` file. Empty if the record names none.
+  std::string pointer;
   bool is_locked = false;
 };
 
@@ -36,8 +36,11 @@ struct Layout {
   Opening opening;
   /// Those in a writable root. Some may be absent.
   std::map<std::string, Role> control_paths;
+  /// Those that only a linked worktree other than the workspace's own depends on. A command can make up a
+  /// worktree, so nothing else may go when one does.
+  std::set<std::string> of_other_worktrees;
   /// Control paths that a grant has left unprotected.
-  std::vector<std::string> lifted;
+  std::map<std::string, Role> lifted;
   std::vector<KnownRepository> repositories;
 };
 

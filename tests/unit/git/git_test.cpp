@@ -131,7 +131,7 @@ constexpr std::string_view old_config = R"([core]
 std::string verdict_on(std::string_view after, std::string_view before = old_config) {
   const std::optional<Objection> objection = judge_config_change(
       before, after,
-      {{"elsewhere"}, {"mine"}, [](const std::string& path) { return path.starts_with("/tmp"); }});
+      {{"elsewhere"}, {"mine"}, false, [](const std::string& path) { return path.starts_with("/tmp"); }});
   return !objection ? "allowed" : objection->key.empty() ? "text" : objection->key;
 }
 
@@ -143,7 +143,7 @@ std::string replacing(std::string_view what, std::string_view with) {
 TEST(GitConfigChange, AllowsWhatEverydayCommandsWrite) {
   for (const char* added : {
            "[branch \"a/b\"]\nremote = origin\nmerge = refs/heads/a/b\n",
-           "[branch \"c\"]\nremote = .\n[branch \"d\"]\nremote = elsewhere\ndescription = \"one\\ntwo\"\n",
+           "[branch \"c\"]\nremote = .\n[branch \"d\"]\ndescription = \"one\\ntwo\"\n",
            "[remote \"fork\"]\nurl = git@example.invalid:me/app\nfetch = +refs/heads/*:refs/remotes/fork/*\n",
            "[remote \"a\"]\nurl = ssh://me@[::1]:22/app\n[remote \"b\"]\nurl = /srv/app.git\n",
            "[submodule \"deep/er\"]\nurl = https://example.invalid/x\nactive = true\n",
@@ -194,6 +194,8 @@ TEST(GitConfigChange, NamesTheKeyThatItRefuses) {
   EXPECT_EQ(verdict_on(replacing("\thooksPath = hooks\n", "")), "core.hookspath");
   EXPECT_EQ(verdict_on(replacing("invalid/app", "invalid/other")), "remote.origin.url");
   EXPECT_EQ(verdict_on(replacing("\turl = https://example.invalid/app\n", "")), "remote.origin.url");
+  const std::string tracking = concat(old_config, "[branch \"b\"]\nremote = mine\n");
+  EXPECT_EQ(verdict_on(tracking, tracking + "[remote \"mine\"]\nurl = /srv/a\n"), "branch.b.remote");
   // An included file may set the same key, and the later one wins.
   EXPECT_EQ(verdict_on(replacing("\thooksPath = hooks\n", "") + "[core]\nhooksPath = hooks\n"),
             "core.hookspath");

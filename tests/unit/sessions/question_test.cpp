@@ -81,7 +81,7 @@ TEST_F(Questions, AGuardedPathComesWithItsReason) {
   for (const Mode mode : {Mode::workspace_write, Mode::read_only}) {
     config.defaults.mode = mode;
     EXPECT_TRUE(glimpse({.write = {hooks}})[0].contains("writing PROTECTED"));
-    EXPECT_TRUE(prompt({.write = {hooks}}).contains(hooks + ": git runs or obeys"));
+    EXPECT_TRUE(prompt({.write = {hooks}}).contains(hooks + ": git runs hooks"));
     EXPECT_TRUE(prompt({.write = {kept}}).contains(kept + ": your settings protect it"));
     EXPECT_TRUE(prompt({.read = {outside}}).contains(outside + ": your settings hide it"));
     EXPECT_FALSE(prompt({.write = {scratch.directory("other")}}).contains("Guarded"));
