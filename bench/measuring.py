@@ -34,10 +34,10 @@ class Bench:
         path = self.box.write(self.box.out / "landstrip.json", json.dumps(policy))
         return {"landstrip": [str(program), "run", "-p", str(path), "--"]} if program.exists() else {}
 
-    def medians(self, rounds: int, wrappers: Commands, argv: list[str]) -> dict[str, float]:
-        """Microseconds for `argv` under each wrapper."""
+    def medians(self, rounds: int, wrappers: Commands, argv: list[str], undo: str = "") -> dict[str, float]:
+        """Microseconds for `argv` under each wrapper. The shell code `undo` runs after each, untimed."""
         words = [word for wrapper in wrappers.values() for word in (";", *wrapper, *argv)][1:]
-        done = subprocess.run(["helper-stopwatch", str(rounds), *words], **self.box.options())
+        done = subprocess.run(["helper-stopwatch", str(rounds), *words], **self.box.options(env={"UNDO": undo}))
         if done.returncode != 0:
             sys.exit(done.stderr)
         return dict(zip(wrappers, map(float, done.stdout.split())))

@@ -52,6 +52,8 @@ struct SandboxFacts {
   std::vector<std::string> notes;
   /// What commands could reach. `guards` has the strength of the guard, so `off` there is an open network.
   Network network = Network::on;
+  /// Calls that a signal interrupted before the watch received them. Each was repeated, or failed with EINTR.
+  std::uint64_t interrupted_calls = 0;
 };
 
 struct Outcome {

@@ -33,6 +33,7 @@ export interface SandboxFacts {
   evidence: "kernel" | "stderr" | null;
   denials: Denial[];
   denials_omitted: number;
+  interrupted_calls: number;
   suggested_writes: string[];
   suggested_reads: string[];
   suggested_sockets: string[];

@@ -1,5 +1,6 @@
 // usage: helper-stopwatch ROUNDS COMMAND... [';' COMMAND...]...
 // Runs the commands in turn, in a new order each round, and prints each one's median time in microseconds.
+// The shell code in $UNDO, if there is any, runs untimed after each.
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -27,6 +28,7 @@ int main(int argc, char** argv) {
   std::vector<std::size_t> order(commands.size());
   std::iota(order.begin(), order.end(), 0);
   std::mt19937 random_source;
+  const char* const undo = std::getenv("UNDO");
   for (int round = 0; round < std::atoi(argv[1]); ++round) {
     std::shuffle(order.begin(), order.end(), random_source);
     for (const std::size_t which : order) {
@@ -39,6 +41,7 @@ int main(int argc, char** argv) {
         waitpid(child, &status, 0);
       times[which].push_back(
           std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
+      if (status == 0 && undo != nullptr && *undo != '\0') status = std::system(undo);
       if (status == 0) continue;
       std::fprintf(stderr, "command %zu (%s) failed\n", which, commands[which][0]);
       return 1;

@@ -70,6 +70,7 @@ Json to_json(const SandboxFacts& facts) {
   set_bytes(object, "suggested_reads", facts.suggested.read);
   set_bytes(object, "suggested_sockets", facts.suggested.sockets);
   object["suggested_hosts"] = facts.suggested.hosts;
+  object["interrupted_calls"] = facts.interrupted_calls;
   object["notes"] = facts.notes;
   return object;
 }

@@ -52,6 +52,17 @@ Widening suggest(const protocol::Status& status, const Policy& policy) {
   return widening;
 }
 
+std::string count_of_calls(std::uint64_t count) {
+  return concat(std::to_string(count), count == 1 ? " call" : " calls");
+}
+
+std::string why_unjudged(int error) {
+  if (error == EMFILE) return "it ran out of descriptors; raise the limit with 'ulimit -n'";
+  if (error == EPERM) return "the calling process is closed to it, as one that forbids tracing is";
+  if (error == ENAMETOOLONG) return "it could not find the name of a very deep path";
+  return base::describe_errno(error);
+}
+
 std::vector<std::string> notes_on(const protocol::Status& status, const protocol::Plan& plan,
                                   const SandboxFacts& facts) {
   std::vector<std::string> notes;
@@ -87,9 +98,14 @@ std::vector<std::string> notes_on(const protocol::Status& status, const protocol
         "files");
   }
   if (status.unlisted.unreadable > 0) {
-    notes.push_back(
-        concat("the watch could not read ", std::to_string(status.unlisted.unreadable),
-               " calls of a process that forbids tracing, so the list of refusals may be incomplete"));
+    notes.push_back(concat("the watch could not read ", count_of_calls(status.unlisted.unreadable),
+                           " of a process that forbids tracing, so the list of refusals may be incomplete, "
+                           "and best-effort guards may have been passed"));
+  }
+  if (const std::uint64_t count = status.unlisted.unjudged; count > 0) {
+    notes.push_back(concat(
+        "the watch could not judge ", count_of_calls(count), " and refused ", count == 1 ? "it" : "them",
+        ", so the list of refusals may be incomplete: ", why_unjudged(status.unlisted.unjudged_error)));
   }
   return notes;
 }
@@ -116,6 +132,17 @@ void explain_loopback(std::string_view standard_error, const protocol::Plan& pla
       "policy gives this command a loopback of its own; a server on the host's localhost is reached only as "
       "an "
       "allowed host, through the proxy");
+}
+
+/// Most programs repeat an interrupted call unnoticed, so this takes a sign that one did not.
+void explain_interruptions(std::string_view standard_error, bool failed, SandboxFacts& facts) {
+  if (facts.interrupted_calls == 0) return;
+  const std::string text = base::ascii_lower(standard_error);
+  const bool shows = text.empty() ? failed : text.contains("interrupted") || text.contains("eintr");
+  if (!shows) return;
+  facts.notes.push_back(concat("a signal interrupted ", count_of_calls(facts.interrupted_calls),
+                               " on the way to the watch, which a program may report as 'Interrupted system "
+                               "call' (EINTR); run it again, or use --no-watch"));
 }
 
 }  // namespace
@@ -148,8 +175,9 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   facts.enforcement = status.assessment.enforcement();
   facts.gaps = status.assessment.gaps;
   facts.guards = status.assessment.guards;
-  facts.evidence =
-      status.features->watch && status.unlisted.unreadable == 0 ? Evidence::kernel : Evidence::standard_error;
+  facts.evidence = status.features->watch && status.unlisted.unreadable + status.unlisted.unjudged == 0
+                       ? Evidence::kernel
+                       : Evidence::standard_error;
   for (const protocol::Refusal& refusal : status.refusals) {
     const bool benign = status.is_benign(refusal);
     facts.denials.push_back(
@@ -157,6 +185,7 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
     facts.denied = facts.denied || !benign;
   }
   facts.denials_omitted = status.unlisted.omitted;
+  facts.interrupted_calls = status.unlisted.interrupted;
   facts.suggested = suggest(status, confined->policy());
   facts.notes = notes_on(status, plan, facts);
   return facts;
@@ -174,6 +203,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
   if (!confined) return outcome;
   explain_git(*confined, outcome.sandbox);
   explain_ownership(standard_error.text(), *status.features, outcome.sandbox);
+  explain_interruptions(standard_error.text(), exit.code.value_or(0) != 0, outcome.sandbox);
   if (exit.code != 0) explain_loopback(standard_error.text(), plan, *status.features, outcome.sandbox);
   if (outcome.sandbox.evidence == Evidence::kernel) return outcome;
 

@@ -83,8 +83,10 @@ class Launch {
     const auto* const refusal = std::get_if<protocol::Refusal>(&report);
     if (refusal != nullptr && would_fail_anyway(*refusal)) return;
     status_.apply(report);
-    if (plan_.status_descriptor >= 0)
-      std::ignore = base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(report));
+    // Once a report is lost, no verdict may follow.
+    if (plan_.status_descriptor >= 0 && !has_lost_report_)
+      has_lost_report_ =
+          !base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(report));
   }
 
   Result<> prepare() {
@@ -154,6 +156,7 @@ class Launch {
   protocol::Plan plan_;
   const Hooks& hooks_;
   protocol::Status status_;
+  bool has_lost_report_ = false;
   KeeperSetup setup_;
   FrontInputs inputs_;
   Descriptor parent_;

@@ -188,6 +188,9 @@ void Status::apply(const Report& report) {
   } else if (const auto* more = std::get_if<Unlisted>(&report)) {
     unlisted.omitted += more->omitted;
     unlisted.unreadable += more->unreadable;
+    unlisted.unjudged += more->unjudged;
+    if (unlisted.unjudged_error == 0) unlisted.unjudged_error = more->unjudged_error;
+    unlisted.interrupted += more->interrupted;
   } else if (const auto* ended = std::get_if<Ending>(&report)) {
     ending = *ended;
   }

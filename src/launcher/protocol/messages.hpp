@@ -52,7 +52,13 @@ struct Unlisted {
   std::uint64_t omitted = 0;
   /// The watch was not allowed to read their arguments.
   std::uint64_t unreadable = 0;
-  auto fields() { return std::tie(omitted, unreadable); }
+  /// The watch failed while it judged them, with this errno, and so refused them.
+  std::uint64_t unjudged = 0;
+  int unjudged_error = 0;
+  /// A signal took them back before the watch had received them, so they were repeated or failed with EINTR.
+  std::uint64_t interrupted = 0;
+  auto fields() { return std::tie(omitted, unreadable, unjudged, unjudged_error, interrupted); }
+  bool operator==(const Unlisted&) const = default;
 };
 
 /// The call that `refusal` describes waits until the `Answer` with this id comes.
@@ -67,7 +73,9 @@ struct Ending {
   bool timed_out = false;
   bool cancelled = false;
   int leftovers = 0;
-  auto fields() { return std::tie(wait_status, timed_out, cancelled, leftovers); }
+  /// A lookup of the watch's hangs in the kernel, so the keeper's exit is not worth waiting for.
+  bool keeper_is_stuck = false;
+  auto fields() { return std::tie(wait_status, timed_out, cancelled, leftovers, keeper_is_stuck); }
 };
 
 /// For the front: the command was stopped by `signal` or, with 0, continued.

@@ -27,6 +27,7 @@ constexpr Field<Strings> lists[] = {
     {"--lasting", &Plan::lasting},
     {"--keep", &Plan::keep},
     {"--hide", &Plan::hide},
+    {"--ask-about", &Plan::ask_about},
     {"--read", &Plan::read},
     {"--allow-socket", &Plan::allow_sockets},
     {"--proxy", &Plan::proxy},

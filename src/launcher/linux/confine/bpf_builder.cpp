@@ -9,7 +9,7 @@ BpfBuilder::Label BpfBuilder::emit(sock_filter instruction) {
 
 BpfBuilder::Label BpfBuilder::within(std::size_t reach, Label target) {
   if (distance_to(target) <= reach) return target;
-  Label& follow_keeper = nearest_stand_in_.try_emplace(target, target).first->second;
+  Label& follow_keeper = nearest_copy_.try_emplace(target, target).first->second;
   if (distance_to(follow_keeper) > reach) {
     follow_keeper = emit({BPF_JMP | BPF_JA, 0, 0, static_cast<std::uint32_t>(distance_to(target))});
   }

@@ -40,7 +40,7 @@ class BpfBuilder {
 
   std::vector<sock_filter> reversed_;
   std::map<std::uint32_t, Label> verdicts_;
-  std::map<Label, Label> nearest_stand_in_;
+  std::map<Label, Label> nearest_copy_;
 };
 
 }  // namespace cordon::launcher

@@ -5,13 +5,15 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 
 namespace cordon::launcher {
 
 Capabilities effective_capabilities() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, 2> halves{};
-  syscall(SYS_capget, &header, halves.data());
+  // It cannot fail, and any guess would leave the watch judging calls by the wrong rights.
+  if (syscall(SYS_capget, &header, halves.data()) != 0) std::abort();
   return halves[0].effective | Capabilities{halves[1].effective} << 32;
 }
 

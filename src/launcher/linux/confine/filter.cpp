@@ -101,6 +101,15 @@ class Compiler {
       case Action::change_ids:
       case Action::change_privileges:
         return notify_if(options_.privileged);
+      case Action::control_process:
+        return process_rule(call, 0);
+      case Action::set_priority:
+      case Action::set_io_priority: {
+        const Label one_process = process_rule(call, 1);
+        const Label many = options_.watch ? notify_if(true) : error(EPERM);
+        return builder_.load(argument(0),
+                             builder_.branch(BPF_JEQ, names_a_process(call.action), one_process, many));
+      }
       case Action::mount:
         return options_.watch ? notify_if(true) : error(EPERM);
       case Action::forbidden:
@@ -121,6 +130,20 @@ class Compiler {
           builder_.branch(BPF_JSET, O_TRUNC, builder_.branch(BPF_JSET, O_WRONLY, with_wronly, without), rule);
     }
     return builder_.load(argument(flags), rule);
+  }
+
+  Label process_rule(const Syscall& call, int id_position) {
+    Label rule = notify_if(true);
+    if (!options_.watch) {
+      Label refuse = error(EPERM);
+      if (call.value >= 0) {
+        const Label high_half =
+            builder_.load(argument(call.value) + 4, builder_.branch(BPF_JEQ, 0, allow(), refuse));
+        refuse = builder_.load(argument(call.value), builder_.branch(BPF_JEQ, 0, high_half, refuse));
+      }
+      for (const int process : options_.supervisors) rule = builder_.branch(BPF_JEQ, process, refuse, rule);
+    }
+    return builder_.load(argument(id_position), builder_.branch(BPF_JEQ, 0, allow(), rule));
   }
 
   Label ioctl_rule() {

@@ -21,6 +21,8 @@ struct FilterOptions {
   /// io_uring passes no filter. It is allowed only where nothing depends on one.
   bool allow_io_uring = false;
   enum class Sockets { any, namespaced, local } sockets = Sockets::any;
+  /// The keeper and the front. With no watch to ask, these are the processes that the command cannot change.
+  std::vector<int> supervisors;
 };
 
 [[nodiscard]] std::vector<sock_filter> compile_filter(const FilterOptions& options);

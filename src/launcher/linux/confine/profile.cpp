@@ -41,6 +41,7 @@ FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendF
   options.allow_io_uring = !features.watch && !plan.close_network;
   if (plan.close_network)
     options.sockets = on_landlock ? FilterOptions::Sockets::local : FilterOptions::Sockets::namespaced;
+  options.supervisors = {getpid(), getppid()};
   return options;
 }
 

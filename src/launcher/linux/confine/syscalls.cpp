@@ -115,6 +115,14 @@ constexpr Syscall table[] = {
   {"setresuid16",     no_number,              164,  change_privileges},
   {"setresgid16",     no_number,              170,  change_privileges},
 
+  {"prlimit",         SYS_prlimit64,          340,  control_process,    none,   2},
+  {"sched_setaffinity", SYS_sched_setaffinity, 241, control_process},
+  {"sched_setscheduler", SYS_sched_setscheduler, 156, control_process},
+  {"sched_setparam",  SYS_sched_setparam,     154,  control_process},
+  {"sched_setattr",   SYS_sched_setattr,      351,  control_process},
+  {"setpriority",     SYS_setpriority,         97,  set_priority},
+  {"ioprio_set",      SYS_ioprio_set,         289,  set_io_priority},
+
   // In a user namespace of its own a command could otherwise get a view that the watch does not share.
   {"mount",           SYS_mount,               21,  mount},
   {"umount",          no_number,               22,  mount},
@@ -184,6 +192,19 @@ const Syscall* find_syscall(const seccomp_data& call) {
     }
   }
   return nullptr;
+}
+
+ProcessTarget process_target(const Syscall& entry, const seccomp_data& call) {
+  using Kind = ProcessTarget::Kind;
+  const bool has_kind = entry.action != Action::control_process;
+  const int id = static_cast<int>(call.args[has_kind ? 1 : 0]);
+  const std::uint32_t kind =
+      has_kind ? static_cast<std::uint32_t>(call.args[0]) - names_a_process(entry.action) : 0;
+  const bool only_reads = entry.value >= 0 && call.args[entry.value] == 0;
+  // The kernel rejects any other kind, and knows no negative process.
+  if (only_reads || kind > 2) return {};
+  if (kind == 2 || (kind == 1 && id == 0)) return {Kind::many};
+  return {id > 0 ? Kind::by_id : Kind::none, id};
 }
 
 std::span<const Ioctl> flag_ioctls() {

@@ -43,6 +43,10 @@ enum class Action : std::uint8_t {
   io_uring,
   change_ids,
   change_privileges,
+  /// These change a process's limits or scheduling, which must be one of the command's own.
+  control_process,
+  set_priority,
+  set_io_priority,
   /// Refused, and reported where there is a watch.
   mount,
   forbidden,
@@ -101,6 +105,22 @@ inline constexpr int file_setattr_number = 469;
 /// The native one first. Every call of any other architecture fails with ENOSYS.
 [[nodiscard]] std::span<const Architecture> architectures();
 [[nodiscard]] const Syscall* find_syscall(const seccomp_data& call);
+
+/// What the first argument of a `set_priority` or `set_io_priority` call is when the second names a process.
+/// One more stands for a process group, and two more for a user.
+[[nodiscard]] constexpr std::uint32_t names_a_process(Action action) {
+  return action == Action::set_io_priority ? 1 : 0;
+}
+
+struct ProcessTarget {
+  /// `none`: the call changes no process but its caller. `many`: those of a user, or of the caller's group.
+  enum class Kind { none, by_id, many };
+  Kind kind = Kind::none;
+  /// A thread, a process, or the leader of a group.
+  int id = 0;
+};
+
+[[nodiscard]] ProcessTarget process_target(const Syscall& entry, const seccomp_data& call);
 
 struct Ioctl {
   std::uint32_t request;

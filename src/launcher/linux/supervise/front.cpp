@@ -43,9 +43,12 @@ class Front {
     shutdown(channel_->get(), SHUT_RD);
     while (read_channel()) {
     }
-    if (!has_ended_ && !attempt_.failure) kill(keeper_.process, SIGKILL);
-    waitpid(keeper_.process, nullptr, 0);
-    kill_descendants(other_children);
+    if (keeper_is_stuck_ || (!has_ended_ && !attempt_.failure)) kill(keeper_.process, SIGKILL);
+    // A keeper that reports an ending has ended the command's processes.
+    if (!keeper_is_stuck_) {
+      waitpid(keeper_.process, nullptr, 0);
+      kill_descendants(other_children);
+    }
     for (const CapturedStream& stream : inputs_.captured) {
       while (is_readable(stream.descriptor) && read_captured(stream)) {
       }
@@ -156,6 +159,7 @@ class Front {
 
   void handle(const protocol::Ending& ending) {
     has_ended_ = true;
+    keeper_is_stuck_ = ending.keeper_is_stuck;
     stop_signal_ = 0;
     inputs_.on_report(ending);
   }
@@ -170,7 +174,7 @@ class Front {
     }
     std::string why;
     if (attempt_.may_have_run) {
-      why = "the sandbox's keeper was killed, so the command was ended; it may have run in part";
+      why = "the sandbox's keeper was killed or failed, so the command was ended; it may have run in part";
     } else if (out_of_time_) {
       why = base::concat("it was not ready after ", std::to_string(plan_.setup_timeout_ms), " ms");
     } else if (keeper_.bubblewrap_errors && is_readable(keeper_.bubblewrap_errors.get()) &&
@@ -195,6 +199,7 @@ class Front {
 
   int stop_signal_ = 0;
   bool has_ended_ = false;
+  bool keeper_is_stuck_ = false;
   bool out_of_time_ = false;
   Attempt attempt_;
 };

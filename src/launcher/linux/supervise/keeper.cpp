@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include <mutex>
+
 #include "base/text.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/mount_view.hpp"
@@ -13,6 +15,7 @@
 #include "launcher/linux/supervise/bubblewrap.hpp"
 #include "launcher/linux/supervise/keeper_loop.hpp"
 #include "launcher/linux/supervise/own_process.hpp"
+#include "launcher/linux/supervise/start_command.hpp"
 #include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
@@ -57,21 +60,29 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
     CORDON_TRY(give_up_privileges(profile->capabilities));
   }
 
+  const SignalQueue signals;
+  CORDON_TRY(check(signals.descriptor(), "receive signals"));
+  const protocol::Started started{features, assessment};
   // Fails if the front has given up on this backend, and may have started the command on another.
-  CORDON_TRY(base::write_all(links.channel, protocol::encode(protocol::Started{features, assessment})));
+  CORDON_TRY(base::write_all(links.channel, protocol::encode(started)));
   StartedCommand command = CORDON_TRY(start_command(plan.argv, profile ? &*profile : nullptr, links));
   if (command.exec_error != 0) CORDON_TRY(report_exec_failure(plan, features, command.exec_error));
+  if (profile) profile->ruleset.reset();
 
+  std::mutex channel_mutex;
   const Reporter report = [&](const protocol::Report& each) {
-    std::ignore = base::write_all(links.channel, protocol::encode(each));
+    const std::scoped_lock lock(channel_mutex);
+    // Once a report is lost, no verdict may follow.
+    if (!base::write_all(links.channel, protocol::encode(each))) _exit(protocol::exit_refused);
   };
   std::optional<Watcher> watcher;
-  if (command.listener)
-    watcher.emplace(std::move(command.listener), plan, features, profile->options, report);
-  const protocol::Ending ending =
-      supervise_command(plan, command.process, links, watcher ? &*watcher : nullptr);
-  if (watcher) watcher->finish();
+  if (command.listener) watcher.emplace(std::move(command.listener), plan, started, profile->options, report);
+  protocol::Ending ending =
+      supervise_command(plan, command.process, {links, signals, report, watcher ? &*watcher : nullptr});
+  ending.keeper_is_stuck = watcher && !watcher->finish();
   inherited.return_offsets();
+  // Whoever reads the command's output waits until these are closed.
+  if (ending.keeper_is_stuck) close_range(STDIN_FILENO, STDERR_FILENO, 0);
   report(ending);
   _exit(0);
 }

@@ -26,50 +26,56 @@ int ask_descendants_to_end() {
 
 class KeeperLoop {
  public:
-  KeeperLoop(const protocol::Plan& plan, pid_t command, const KeeperLinks& links, Watcher* watcher)
+  KeeperLoop(const protocol::Plan& plan, pid_t command, const KeeperInputs& inputs)
       : plan_(plan),
         command_(command),
-        channel_(links.channel),
-        processors_(links.processors),
-        watcher_(watcher) {
+        channel_(inputs.links.channel),
+        processors_(inputs.links.processors),
+        watcher_(inputs.watcher),
+        signals_(inputs.signals),
+        report_(inputs.report) {
     // Whatever came before the command existed did not reach it.
     while (signals_.next()) {
     }
   }
 
   protocol::Ending run() {
-    std::array<pollfd, 3> sources{{{watcher_ != nullptr ? watcher_->descriptor() : -1, POLLIN, 0},
-                                   {signals_.descriptor(), POLLIN, 0},
-                                   {channel_, POLLIN, 0}}};
+    std::array<pollfd, 3> sources{
+        {{-1, POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}, {channel_, POLLIN, 0}}};
     auto& [calls, signals, front] = sources;
     for (reap(); !schedule_.is_over();) {
-      if (poll(sources.data(), sources.size(),
-               std::min(schedule_.deadline(), settling_).milliseconds_left()) < 0 &&
-          errno != EINTR)
-        break;
+      Deadline until = std::min(schedule_.deadline(), settling_);
+      if (watcher_ != nullptr) {
+        calls.fd = watcher_->calls.descriptor();
+        until = std::min(until, watcher_->calls.deadline());
+      }
+      if (poll(sources.data(), sources.size(), until.milliseconds_left()) < 0) {
+        if (errno == EINTR) continue;
+        // The front ends the command, and reports that the sandbox failed.
+        _exit(protocol::exit_refused);
+      }
+      // The watch has to follow its callers from one processor to another.
+      if (settling_.has_passed() || (calls.revents & POLLIN) != 0) finish_launch();
+      if (watcher_ != nullptr) watcher_->calls.attend(calls.revents);
       if (settling_.has_passed()) {
         settling_ = {};
-        std::exchange(processors_, {}).restore();
         release_launch_code();
-      }
-      if ((calls.revents & POLLIN) != 0) {
-        // The watch has to follow its callers from one processor to another.
-        std::exchange(processors_, {}).restore();
-        watcher_->answer_one();
-      } else if (calls.revents != 0) {
-        calls.fd = -1;
       }
       if (signals.revents != 0 || front.revents != 0) note_signals();
       if (front.revents != 0) read_front();
       if (schedule_.deadline().has_passed()) schedule_.advance();
+      // A parked call cannot handle the signal that asks its process to end.
+      if (watcher_ != nullptr && !schedule_.is_running()) watcher_->questions.close();
     }
     kill_descendants();
     return ending_;
   }
 
  private:
-  void tell(const protocol::Report& report) const {
-    std::ignore = base::write_all(channel_, protocol::encode(report));
+  void finish_launch() {
+    if (std::exchange(is_launched_, true)) return;
+    processors_.restore();
+    raise_descriptor_limit();
   }
 
   void note_signals() {
@@ -90,9 +96,9 @@ class KeeperLoop {
     while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
       if (child != command_) continue;
       if (WIFSTOPPED(status)) {
-        tell(protocol::Stopped{WSTOPSIG(status)});
+        report_(protocol::Stopped{WSTOPSIG(status)});
       } else if (WIFCONTINUED(status)) {
-        tell(protocol::Stopped{});
+        report_(protocol::Stopped{});
       } else {
         ending_.wait_status = status;
         command_ = -1;
@@ -110,6 +116,8 @@ class KeeperLoop {
     while (const std::optional<protocol::Instruction> instruction = from_front_.next()) {
       if (const auto* signal = std::get_if<protocol::Signal>(&*instruction)) {
         pass_signal(signal->number);
+      } else if (const auto* answer = std::get_if<protocol::Answer>(&*instruction)) {
+        if (watcher_ != nullptr) watcher_->questions.deliver(*answer);
       } else if (std::holds_alternative<protocol::Cancel>(*instruction) && schedule_.is_running()) {
         // An interactive shell ignores TERM, and would sit out the grace period.
         if (command_ > 0 && isatty(STDIN_FILENO) != 0) kill(command_, SIGHUP);
@@ -134,7 +142,9 @@ class KeeperLoop {
   int channel_;
   Processors processors_;
   Watcher* watcher_;
-  SignalQueue signals_;
+  const SignalQueue& signals_;
+  const Reporter& report_;
+  bool is_launched_ = false;
   protocol::MessageReader<protocol::Instruction> from_front_;
   std::map<int, Deadline> seen_;
   Deadline settling_ = Deadline::in(settling_ms);
@@ -144,9 +154,8 @@ class KeeperLoop {
 
 }  // namespace
 
-protocol::Ending supervise_command(const protocol::Plan& plan, pid_t command, const KeeperLinks& links,
-                                   Watcher* watcher) {
-  return KeeperLoop(plan, command, links, watcher).run();
+protocol::Ending supervise_command(const protocol::Plan& plan, pid_t command, const KeeperInputs& inputs) {
+  return KeeperLoop(plan, command, inputs).run();
 }
 
 }  // namespace cordon::launcher

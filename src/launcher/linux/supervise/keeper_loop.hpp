@@ -1,12 +1,20 @@
 #pragma once
 
-#include "launcher/linux/supervise/start_command.hpp"
+#include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/linux/watch/watcher.hpp"
 
 namespace cordon::launcher {
 
-/// The keeper's loop. Returns when the command and everything it started are gone. `watcher` may be null.
+struct KeeperInputs {
+  const KeeperLinks& links;
+  const SignalQueue& signals;
+  const Reporter& report;
+  /// May be null.
+  Watcher* watcher;
+};
+
+/// The keeper's loop. Returns when the command and everything it started are gone.
 [[nodiscard]] protocol::Ending supervise_command(const protocol::Plan& plan, pid_t command,
-                                                 const KeeperLinks& links, Watcher* watcher);
+                                                 const KeeperInputs& inputs);
 
 }  // namespace cordon::launcher

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstring>
@@ -51,6 +52,13 @@ Processors Processors::from_numbers(const std::vector<int>& numbers) {
   if (!numbers.empty()) processors.allowed_.emplace();
   for (const int number : numbers) CPU_SET(number, &*processors.allowed_);
   return processors;
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void release_launch_code() {

@@ -25,6 +25,9 @@ class Processors {
   std::optional<cpu_set_t> allowed_;
 };
 
+/// Lets this process open as many files as its hard limit allows. A child that exists keeps its own limit.
+void raise_descriptor_limit();
+
 /// A command that is still running after this long is worth tidying up for.
 inline constexpr int settling_ms = 30;
 

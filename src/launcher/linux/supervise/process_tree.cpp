@@ -58,14 +58,6 @@ std::vector<pid_t> descendants() {
   return tree;
 }
 
-bool is_descendant(pid_t process) {
-  const pid_t self = getpid();
-  do {
-    process = parent_of(process);
-  } while (process > 1 && process != self);
-  return process == self;
-}
-
 bool has_children() {
   siginfo_t ignored{};
   return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;

@@ -10,7 +10,7 @@ namespace cordon::launcher {
 
 [[nodiscard]] std::vector<pid_t> children_of(pid_t parent);
 [[nodiscard]] std::vector<pid_t> descendants();
-[[nodiscard]] bool is_descendant(pid_t process);
+
 [[nodiscard]] bool has_children();
 
 /// Kills and reaps every descendant, except the children in `spared` and theirs.

@@ -5,11 +5,14 @@
 #include <sys/uio.h>
 
 #include "base/text.hpp"
+#include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
 namespace {
 
 constexpr int pidfd_of_thread = O_EXCL;
+constexpr std::size_t max_status_bytes = std::size_t{1} << 20;
+constexpr std::size_t max_command_line_bytes = 4096;
 
 Descriptor open_pidfd(pid_t thread) {
   Descriptor pidfd(syscall(SYS_pidfd_open, thread, pidfd_of_thread));
@@ -22,37 +25,44 @@ std::vector<gid_t> own_groups() {
   return groups;
 }
 
+/// Empty if the process has gone.
+std::string read_proc_file(const std::string& path, std::size_t limit) {
+  const Descriptor opened = looked_up(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
+  return opened ? looked_up(base::read_all(opened.get(), limit)).value_or("") : "";
+}
+
+/// For a failure to look into the caller, which /proc refuses if it forbids tracing.
+void note_failure_to_look() {
+  if (errno == EACCES || errno == EPERM) return note_unreadable();
+  note_failure(errno);
+}
+
 }  // namespace
 
 void Caller::become(pid_t thread) {
-  // Not before: many commands never make a watched call.
-  if (!proc_) {
-    proc_ = pin(AT_FDCWD, "/proc");
-    own_descriptors_ = pin(proc_.get(), "self/fd");
-    can_copy_memory_ = process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == 0;
-    can_copy_descriptors_ = syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
-  }
   if (thread == thread_) return;
+  directory_ = base::concat("/proc/", std::to_string(thread), "/");
   thread_ = thread;
-  directory_ = std::to_string(thread) + "/";
   pidfd_.reset();
 }
 
 int Caller::read_memory(std::uint64_t address, std::span<char> buffer) {
-  ssize_t count = 0;
   if (can_copy_memory_) {
     const iovec local{buffer.data(), buffer.size()};
     const iovec remote{reinterpret_cast<void*>(address), buffer.size()};  // NOLINT(performance-no-int-to-ptr)
-    count = process_vm_readv(thread_, &local, 1, &remote, 1, 0);
+    const ssize_t count = process_vm_readv(thread_, &local, 1, &remote, 1, 0);
+    if (count >= 0 || errno == EFAULT) return count == std::ssize(buffer) ? 0 : EFAULT;
+    can_copy_memory_ = process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == 0;
   }
-  // /proc goes by the file credentials, so it also serves a caller whose user we have adopted.
-  if (!can_copy_memory_ || (count < 0 && errno == EPERM)) {
-    // Not kept open: after an exec it would still show the old program.
-    const Descriptor memory(openat(proc_.get(), (directory_ + "mem").c_str(), O_RDONLY | O_CLOEXEC));
-    if (!memory) return EPERM;
-    count = pread(memory.get(), buffer.data(), buffer.size(), static_cast<off_t>(address));
-  }
-  return count == static_cast<ssize_t>(buffer.size()) ? 0 : EFAULT;
+  // /proc goes by the file credentials, so it also serves a caller whose user we have adopted. It is not kept
+  // open, since after an exec it would still show the old program.
+  const Descriptor memory(open((directory_ + "mem").c_str(), O_RDONLY | O_CLOEXEC));
+  const ssize_t count =
+      memory ? pread(memory.get(), buffer.data(), buffer.size(), static_cast<off_t>(address)) : -1;
+  if (count == std::ssize(buffer)) return 0;
+  if (memory && (count >= 0 || errno == EIO || errno == EINVAL)) return EFAULT;
+  note_failure_to_look();
+  return own_failure.error;
 }
 
 std::string Caller::link_to(int descriptor) const {
@@ -61,7 +71,7 @@ std::string Caller::link_to(int descriptor) const {
 }
 
 std::optional<std::string> Caller::path_of(int descriptor) const {
-  return read_link(proc_.get(), link_to(descriptor).c_str());
+  return read_link(AT_FDCWD, link_to(descriptor).c_str());
 }
 
 Caller::Borrowed Caller::borrow(int descriptor) {
@@ -72,31 +82,27 @@ Caller::Borrowed Caller::borrow(int descriptor) {
       Descriptor copy(syscall(SYS_pidfd_getfd, pidfd_.get(), descriptor, 0));
       if (copy) return {std::move(copy), true};
     }
+    pidfd_.reset();
+    can_copy_descriptors_ = syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
   }
-  Descriptor handle = pin(proc_.get(), link_to(descriptor).c_str());
+  Descriptor handle = pin(AT_FDCWD, link_to(descriptor).c_str());
+  if (!handle && errno != ENOENT) note_failure_to_look();
   if (!handle && errno == ENOENT) errno = EBADF;
   return {std::move(handle), false};
 }
 
 bool Caller::is_really_open(int descriptor) const {
   struct stat link{};
-  return fstatat(proc_.get(), link_to(descriptor).c_str(), &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+  return looked_up(lstat(link_to(descriptor).c_str(), &link) == 0) &&
          (link.st_mode & (S_IRUSR | S_IWUSR)) != 0;
 }
 
-std::optional<std::string> Caller::own_path_of(int descriptor) const {
-  return read_link(own_descriptors_.get(), std::to_string(descriptor).c_str());
-}
-
 std::string Caller::read_proc(std::string_view file) const {
-  const Descriptor opened(openat(proc_.get(), base::concat(directory_, file).c_str(), O_RDONLY | O_CLOEXEC));
-  std::string contents;
-  if (opened) base::read_some(opened.get(), contents);
-  return contents;
+  return read_proc_file(base::concat(directory_, file), max_status_bytes);
 }
 
 std::vector<std::string> Caller::arguments() const {
-  const std::string line = read_proc("cmdline");
+  const std::string line = read_proc_file(directory_ + "cmdline", max_command_line_bytes);
   const std::vector<std::string_view> words = base::split(line, '\0');
   return {words.begin(), words.end()};
 }
@@ -105,6 +111,26 @@ pid_t Caller::process() const {
   const std::string status = read_proc("status");
   const std::vector<std::string_view> field = status_field(status, "Tgid");
   return field.empty() ? thread_ : base::parse_number<pid_t>(field[0]).value_or(thread_);
+}
+
+bool Caller::has_own_process_ids() const {
+  return status_field(read_proc("status"), "NSpid").size() > 1;
+}
+
+bool is_in_sandbox(pid_t process) {
+  const auto parent_of = [](pid_t child) {
+    const std::string status =
+        read_proc_file(base::concat("/proc/", std::to_string(child), "/status"), max_status_bytes);
+    const std::vector<std::string_view> field = status_field(status, "PPid");
+    return field.empty() ? std::nullopt : base::parse_number<pid_t>(field[0]);
+  };
+  // The second try is for an ancestor that ended on the way, and left its children to the keeper.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    std::optional<pid_t> above = parent_of(process);
+    while (above > 1 && above != getpid()) above = parent_of(*above);
+    if (above) return above == getpid();
+  }
+  return false;
 }
 
 std::vector<std::string_view> status_field(std::string_view status, std::string_view name) {

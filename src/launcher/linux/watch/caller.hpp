@@ -12,7 +12,8 @@
 
 namespace cordon::launcher {
 
-/// The thread whose call is waiting, seen through /proc.
+/// The thread whose call is waiting, seen through /proc. A failure of the watch's own is noted in
+/// `own_failure`.
 class Caller {
  public:
   /// Call this first.
@@ -22,7 +23,7 @@ class Caller {
   /// The one function that reads another process's memory; see `ReadMemory`.
   [[nodiscard]] int read_memory(std::uint64_t address, std::span<char> buffer);
 
-  /// The path of a descriptor, or of the working directory for AT_FDCWD.
+  /// The path of a descriptor, or of the working directory for AT_FDCWD. A shortcut, which notes no failure.
   [[nodiscard]] std::optional<std::string> path_of(int descriptor) const;
 
   struct Borrowed {
@@ -34,26 +35,26 @@ class Caller {
   /// False for an O_PATH descriptor.
   [[nodiscard]] bool is_really_open(int descriptor) const;
 
-  /// The path of the object behind one of this process's own descriptors.
-  [[nodiscard]] std::optional<std::string> own_path_of(int descriptor) const;
-
   [[nodiscard]] std::string read_proc(std::string_view file) const;
   /// The start of the command line.
   [[nodiscard]] std::vector<std::string> arguments() const;
   [[nodiscard]] pid_t process() const;
+  /// Whether it is in a PID namespace of the command's making, from where no other process can be named.
+  [[nodiscard]] bool has_own_process_ids() const;
 
  private:
   [[nodiscard]] std::string link_to(int descriptor) const;
 
-  Descriptor proc_;
-  Descriptor own_descriptors_;
   pid_t thread_ = 0;
   std::string directory_;
   Descriptor pidfd_;
   /// Container profiles refuse the two fast calls, but not /proc.
-  bool can_copy_memory_ = false;
-  bool can_copy_descriptors_ = false;
+  bool can_copy_memory_ = true;
+  bool can_copy_descriptors_ = true;
 };
+
+/// Whether the command started this process or thread.
+[[nodiscard]] bool is_in_sandbox(pid_t process);
 
 /// The words after `name` on its line of a /proc status file.
 [[nodiscard]] std::vector<std::string_view> status_field(std::string_view status, std::string_view name);

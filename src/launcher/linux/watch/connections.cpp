@@ -5,6 +5,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -17,8 +18,8 @@ const char* operation_of(const Call& call) {
 }
 
 bool is_listening(const std::string& abstract_name) {
-  const Descriptor table(open("/proc/self/net/unix", O_RDONLY | O_CLOEXEC));
-  const std::string sockets = base::read_all(table.get(), 16 << 20).value_or("");
+  const Descriptor table = required(Descriptor(open("/proc/self/net/unix", O_RDONLY | O_CLOEXEC)));
+  const std::string sockets = required(base::read_all(table.get(), 16 << 20)).value_or("");
   return sockets.contains(base::concat(" ", abstract_name, "\n")) ||
          sockets.contains(base::concat(" ", abstract_name, "@"));
 }
@@ -31,22 +32,29 @@ ConnectionObserver::ConnectionObserver(const protocol::Plan& plan, protocol::Bac
       started_(std::time(nullptr)) {}
 
 void ConnectionObserver::note_bind(const Call& call, const Resolved& target) {
-  if (!plan_.guard_sockets || bound_.size() == max_remembered_sockets) return;
-  if (call.target.path.empty()) {
-    if (!is_listening(call.address.text)) bound_.insert(call.address.text);
-  } else if (!target.object && !base::is_within_any(target.path, plan_.allow_sockets)) {
-    bound_.insert(target.path);
-  }
+  if (!plan_.guard_sockets) return;
+  const bool is_abstract = call.target.path.empty();
+  const bool is_new = is_abstract ? !is_listening(call.address.text)
+                                  : !target.object && !base::is_within_any(target.path, plan_.allow_sockets);
+  const std::scoped_lock lock(mutex_);
+  if (is_new && !own_failure && bound_.size() < max_remembered_sockets)
+    bound_.insert(is_abstract ? call.address.text : target.path);
 }
 
 bool ConnectionObserver::is_own(const std::string& name, const Resolved& target) const {
+  std::unique_lock lock(mutex_);
   if (bound_.contains(name)) return true;
   // The kernel names an automatically bound socket with five hex digits.
   if (name.starts_with('@')) return name.size() == 6 && bound_.contains("@");
   // Servers such as ssh bind under a temporary name and then move the socket within its directory.
   const std::string directory = base::parent_of(name);
-  return target.status.st_mtime >= started_ && std::ranges::any_of(bound_, [&](const std::string& path) {
-           return base::parent_of(path) == directory && base::kind_of(path) == base::FileKind::absent;
+  std::vector<std::string> neighbours;
+  for (const std::string& path : bound_) {
+    if (base::parent_of(path) == directory) neighbours.push_back(path);
+  }
+  lock.unlock();
+  return target.status.st_mtime >= started_ && std::ranges::any_of(neighbours, [](const std::string& path) {
+           return !looked_up(pin(AT_FDCWD, path.c_str(), O_NOFOLLOW)) && errno == ENOENT;
          });
 }
 
@@ -56,9 +64,9 @@ std::optional<protocol::Refusal> ConnectionObserver::examine(const Call& call, c
   const std::string& name = is_abstract ? call.address.text : target.path;
   if (!plan_.guard_sockets || base::is_within_any(name, plan_.allow_sockets) || is_own(name, target))
     return std::nullopt;
-  const bool would_connect = is_abstract ? !has_own_network_ && is_listening(name)
-                                         : target.object && S_ISSOCK(target.status.st_mode) &&
-                                               faccessat(AT_FDCWD, name.c_str(), W_OK, AT_EACCESS) == 0;
+  const bool would_connect =
+      is_abstract ? !has_own_network_ && is_listening(name)
+                  : target.object && S_ISSOCK(target.status.st_mode) && may_access(target.object, W_OK);
   if (!would_connect) return std::nullopt;
   return protocol::Refusal{
       .operation = operation_of(call), .path = name, .rule = std::string(rules::sockets), .remedy = name};

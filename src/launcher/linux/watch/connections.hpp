@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ctime>
+#include <mutex>
 #include <set>
 
 #include "launcher/linux/watch/resolve.hpp"
@@ -8,7 +9,7 @@
 
 namespace cordon::launcher {
 
-/// Works out whether the sockets guard or the closed network is why a connection will fail.
+/// Works out whether the sockets guard or the closed network is why a connection will fail. Thread-safe.
 class ConnectionObserver {
  public:
   ConnectionObserver(const protocol::Plan& plan, protocol::Backend backend);
@@ -24,6 +25,7 @@ class ConnectionObserver {
   const protocol::Plan& plan_;
   bool has_own_network_;
   std::time_t started_;
+  mutable std::mutex mutex_;
   std::set<std::string> bound_;
 };
 

@@ -246,6 +246,7 @@ class Decoder {
   }
 
   Decoded<> read_address() {
+    if (entry_.action == Action::send_to && value() == 0) return {};
     sockaddr_storage storage{};
     const auto size = static_cast<std::uint32_t>(value(1));
     if (size < sizeof(sa_family_t) || size > sizeof storage) return std::unexpected(EINVAL);

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -15,7 +16,7 @@ constexpr std::size_t max_remembered_mounts = 64;
 
 std::optional<std::uint64_t> mount_of(int descriptor) {
   struct statx status{};
-  if (statx(descriptor, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) != 0 ||
+  if (!looked_up(statx(descriptor, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) == 0) ||
       (status.stx_mask & STATX_MNT_ID) == 0) {
     return std::nullopt;
   }
@@ -87,8 +88,9 @@ bool Mediator::is_in_this_namespace(const Resolved& target) {
 
   for (std::string path = target.path; paths_.may_write(path, Effect::modify).allowed;
        path = base::parent_of(path)) {
-    Descriptor named = open_resolving(AT_FDCWD, path.c_str(), O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
-    const std::optional<struct stat> status = status_of(named.get());
+    Descriptor named =
+        looked_up(open_resolving(AT_FDCWD, path.c_str(), O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS));
+    const std::optional<struct stat> status = named ? required(status_of(named.get())) : std::nullopt;
     if (status && S_ISDIR(status->st_mode) && mount && mount == mount_of(named.get())) {
       if (own_mounts_.size() < max_remembered_mounts) own_mounts_.emplace_back(*mount, std::move(named));
       return true;
@@ -114,17 +116,19 @@ std::optional<Descriptor> PtyBroker::open(const Resolved& target, int flags) {
   unsigned number = 0;
   if (opened && is_multiplexer && ioctl(opened.get(), TIOCGPTN, &number) == 0) {
     std::ignore = is_own(target);
-    if (Descriptor terminal = pin_exactly("/dev/pts/" + std::to_string(number)))
-      terminals_.push_back(std::move(terminal));
+    Descriptor terminal = looked_up(pin_exactly("/dev/pts/" + std::to_string(number)));
+    const std::scoped_lock lock(mutex_);
+    if (terminal) terminals_.push_back(std::move(terminal));
   }
   return opened;
 }
 
 bool PtyBroker::is_own(const Resolved& target) {
+  const std::scoped_lock lock(mutex_);
   bool found = false;
   // A pty's node is unlinked when it is closed, and its number may then go to someone else.
   std::erase_if(terminals_, [&](const Descriptor& terminal) {
-    const std::optional<struct stat> status = status_of(terminal.get());
+    const std::optional<struct stat> status = required(status_of(terminal.get()));
     if (!status || status->st_nlink == 0) return true;
     found = found || is_same_file(*status, target.status);
     return false;

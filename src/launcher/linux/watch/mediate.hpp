@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "launcher/linux/watch/resolve.hpp"
@@ -26,7 +27,7 @@ class Mediator {
 };
 
 /// Landlock can grant /dev/pts only as a whole, the user's other terminals included. So the watch opens new
-/// ptys for the command, and remembers which those are.
+/// ptys for the command, and remembers which those are. Thread-safe.
 class PtyBroker {
  public:
   /// Absent if `target` is neither the pty multiplexer nor one of the command's ptys. The descriptor is
@@ -36,6 +37,7 @@ class PtyBroker {
   [[nodiscard]] bool is_own(const Resolved& target);
 
  private:
+  std::mutex mutex_;
   std::vector<Descriptor> terminals_;
 };
 

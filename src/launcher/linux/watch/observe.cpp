@@ -8,6 +8,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -60,14 +61,14 @@ bool has_no_name(const Resolved& target) {
 }
 
 bool is_nonempty_directory(const Resolved& target) {
-  return S_ISDIR(target.status.st_mode) && !base::list_directory(target.path).empty();
+  return S_ISDIR(target.status.st_mode) && !base::list_directory(magic_link(target.object.get())).empty();
 }
 
 bool crosses_filesystems(const Resolved& source, const Resolved& target) {
-  struct stat from{};
-  struct stat to{};
-  return stat(base::parent_of(source.path).c_str(), &from) == 0 &&
-         stat(base::parent_of(target.path).c_str(), &to) == 0 && from.st_dev != to.st_dev;
+  if (!source.parent || !target.parent) return false;
+  const std::optional<struct stat> from = required(status_of(source.parent.get()));
+  const std::optional<struct stat> to = required(status_of(target.parent.get()));
+  return from && to && from->st_dev != to->st_dev;
 }
 
 }  // namespace
@@ -141,8 +142,9 @@ Observer::Refusals Observer::examine_open(const Call& call, const Resolved& targ
   // A restricted openat2 may refuse a way that the watch has followed.
   if (call.number != 0) {
     const Descriptor start = caller_.borrow(call.target.directory).descriptor;
-    const bool reachable =
-        open_resolving(start.get(), call.target.path.c_str(), O_PATH, call.number) || errno == ENOENT;
+    const bool reachable = looked_up(open_resolving(start.get(), call.target.path.c_str(), O_PATH,
+                                                    call.number & ~RESOLVE_CACHED)) ||
+                           errno == ENOENT;
     if (!reachable) return {};
   }
   if (!paths_.may_read(target.path).allowed) return refusal_of("write", target.path, Effect::modify);
@@ -152,17 +154,17 @@ Observer::Refusals Observer::examine_open(const Call& call, const Resolved& targ
   }
   const mode_t type = target.status.st_mode & S_IFMT;
   if (is_temporary_file(call)) {
-    const bool possible = type == S_IFDIR && permits(target.path, W_OK | X_OK);
+    const bool possible = type == S_IFDIR && permits(target.object, W_OK | X_OK);
     return possible ? refusal_of("create", target.path, Effect::modify) : Refusals{};
   }
   if (!writes || (creates && (call.flags & O_EXCL) != 0) || (call.flags & O_DIRECTORY) != 0) return {};
   if (type == S_IFDIR || type == S_IFLNK || type == S_IFSOCK || is_handed_in(target)) return {};
   const int needed = (call.flags & O_ACCMODE) == O_WRONLY ? W_OK : R_OK | W_OK;
-  return permits(target.path, needed) ? refusal_of("write", target.path, Effect::modify) : Refusals{};
+  return permits(target.object, needed) ? refusal_of("write", target.path, Effect::modify) : Refusals{};
 }
 
 Observer::Refusals Observer::examine_rename(const Call& call, const Resolved& target) const {
-  const Resolved source = resolve(call.source, caller_, paths_);
+  const Resolved source = resolve_with_parent(call.source, caller_, paths_);
   if (has_no_name(source)) return {};
   if (paths_.may_read(source.path).allowed && paths_.may_read(target.path).allowed) {
     if (!could_remove(source) || crosses_filesystems(source, target)) return {};
@@ -180,14 +182,14 @@ Observer::Refusals Observer::examine_rename(const Call& call, const Resolved& ta
 }
 
 Observer::Refusals Observer::examine_link(const Call& call, const Resolved& target) const {
-  const Resolved source = resolve(call.source, caller_, paths_);
+  const Resolved source = resolve_with_parent(call.source, caller_, paths_);
   if (!source.object || S_ISDIR(source.status.st_mode) || !source.path.starts_with('/')) return {};
   if (paths_.may_read(target.path).allowed && (!could_create(target) || crosses_filesystems(source, target)))
     return {};
   if (Refusals found = refusal_of("link", target.path, Effect::subtree); !found.empty()) return found;
 
   // A new name inside for a file outside would make that file writable. Most tools then copy it instead.
-  if (!credentials_.owns(source.status) && !permits(source.path, R_OK | W_OK)) return {};
+  if (!credentials_.owns(source.status) && !permits(source.object, R_OK | W_OK)) return {};
   Refusals found = refusal_of("link", source.path, Effect::name);
   for (protocol::Refusal& refusal : found) {
     refusal.noise = protocol::Noise::if_command_succeeds;
@@ -209,23 +211,21 @@ Observer::Refusals Observer::refusal_of(const char* operation, const std::string
   return {refusal};
 }
 
-bool Observer::permits(const std::string& path, int access) const {
+bool Observer::permits(const Descriptor& object, int access) const {
   // The kernel checks permissions before it notices that the mount is read-only.
-  return faccessat(AT_FDCWD, path.c_str(), access, AT_EACCESS) == 0 ||
-         (errno == EROFS && protocol::uses_mounts(backend_));
+  return may_access(object, access) || (errno == EROFS && protocol::uses_mounts(backend_));
 }
 
 bool Observer::could_create(const Resolved& target) const {
-  return !target.object && !base::is_within(target.path, "/proc") && !base::is_within(target.path, "/sys") &&
-         permits(base::parent_of(target.path), W_OK | X_OK);
+  return !target.object && target.parent && !base::is_within(target.path, "/proc") &&
+         !base::is_within(target.path, "/sys") && permits(target.parent, W_OK | X_OK);
 }
 
 bool Observer::could_remove(const Resolved& target) const {
-  const std::string directory = base::parent_of(target.path);
-  struct stat parent{};
-  if (!target.object || stat(directory.c_str(), &parent) != 0 || !permits(directory, W_OK | X_OK))
-    return false;
-  return (parent.st_mode & S_ISVTX) == 0 || credentials_.owns(parent) || credentials_.owns(target.status);
+  if (!target.object || !target.parent || !permits(target.parent, W_OK | X_OK)) return false;
+  const std::optional<struct stat> parent = required(status_of(target.parent.get()));
+  return !parent || (parent->st_mode & S_ISVTX) == 0 || credentials_.owns(*parent) ||
+         credentials_.owns(target.status);
 }
 
 bool Observer::could_change(const Call& call, const Resolved& target) const {
@@ -233,7 +233,7 @@ bool Observer::could_change(const Call& call, const Resolved& target) const {
   const bool owns = credentials_.owns(file);
   switch (call.action) {
     case Action::truncate:
-      return S_ISREG(file.st_mode) && permits(target.path, W_OK);
+      return S_ISREG(file.st_mode) && permits(target.object, W_OK);
     case Action::chmod:
       return owns && !S_ISLNK(file.st_mode);
     case Action::chown: {
@@ -246,16 +246,17 @@ bool Observer::could_change(const Call& call, const Resolved& target) const {
     case Action::utimensat: {
       const bool is_now =
           !call.times || ((*call.times)[0].tv_nsec == UTIME_NOW && (*call.times)[1].tv_nsec == UTIME_NOW);
-      return owns || (is_now && permits(target.path, W_OK));
+      return owns || (is_now && permits(target.object, W_OK));
     }
     case Action::set_attribute:
     case Action::remove_attribute: {
-      const bool present = lgetxattr(target.path.c_str(), call.attribute.c_str(), nullptr, 0) >= 0;
+      const bool present = looked_up(
+          getxattr(magic_link(target.object.get()).c_str(), call.attribute.c_str(), nullptr, 0) >= 0);
       if (!present && (errno == ENOTSUP || call.action == Action::remove_attribute)) return false;
       if ((call.flags & (present ? XATTR_CREATE : XATTR_REPLACE)) != 0) return false;
       if (!call.attribute.starts_with("user."))
         return call.attribute.starts_with("system.") ? owns : credentials_.user == 0;
-      return (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)) && permits(target.path, W_OK);
+      return (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)) && permits(target.object, W_OK);
     }
     default:
       return owns;
@@ -265,11 +266,11 @@ bool Observer::could_change(const Call& call, const Resolved& target) const {
 bool Observer::is_handed_in(const Resolved& target) const {
   if (base::contains(harmless_devices, target.path) || target.path == "/dev/ptmx") return true;
   for (int descriptor = 0; descriptor < 3; ++descriptor) {
-    const std::optional<struct stat> file = status_of(descriptor);
+    const std::optional<struct stat> file = looked_up(status_of(descriptor));
     if (!file || !is_same_file(*file, target.status) || (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY)
       continue;
     // On a mount backend, only the descriptor's own link leads round the read-only view.
-    if (faccessat(AT_FDCWD, magic_link(target.object.get()).c_str(), W_OK, AT_EACCESS) == 0) return true;
+    if (may_access(target.object, W_OK)) return true;
   }
   return false;
 }

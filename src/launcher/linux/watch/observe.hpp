@@ -8,8 +8,8 @@
 
 namespace cordon::launcher {
 
-/// Works out whether the policy is why a call will fail. It decides nothing: a mistake here is a wrong
-/// report.
+/// Works out whether the policy is why a call will fail. It goes by descriptors, since a path may be too long
+/// to use, or lead through a closed directory.
 class Observer {
  public:
   Observer(const PathRules& paths, protocol::Backend backend, Caller& caller, const Credentials& credentials);
@@ -19,6 +19,7 @@ class Observer {
   /// True when the call certainly stays within the roots. Most calls end here.
   [[nodiscard]] bool is_plainly_allowed(const Call& call) const;
 
+  /// `target` needs its parent, unless the call changes metadata.
   /// Empty if the call is allowed, or would fail without the sandbox too. `program` is left unset.
   [[nodiscard]] std::vector<protocol::Refusal> examine(const Call& call, const Resolved& target) const;
 
@@ -30,7 +31,7 @@ class Observer {
   [[nodiscard]] Refusals examine_link(const Call& call, const Resolved& target) const;
   [[nodiscard]] Refusals refusal_of(const char* operation, const std::string& path, Effect effect) const;
 
-  [[nodiscard]] bool permits(const std::string& path, int access) const;
+  [[nodiscard]] bool permits(const Descriptor& object, int access) const;
   [[nodiscard]] bool could_create(const Resolved& target) const;
   [[nodiscard]] bool could_remove(const Resolved& target) const;
   [[nodiscard]] bool could_change(const Call& call, const Resolved& target) const;

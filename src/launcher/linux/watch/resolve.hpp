@@ -15,6 +15,8 @@ struct Resolved {
   std::string path;
   /// Set if the object exists.
   Descriptor object;
+  /// The directory that holds, or would hold, the last component. Only `resolve_with_parent` always sets it.
+  Descriptor parent;
   bool is_same_description = false;
   struct stat status{};
   int error = 0;
@@ -25,5 +27,9 @@ struct Resolved {
 
 /// Pins the object that `name` leads to, as the kernel would find it for the caller.
 [[nodiscard]] Resolved resolve(const Name& name, Caller& caller, const PathRules& paths);
+[[nodiscard]] Resolved resolve_with_parent(const Name& name, Caller& caller, const PathRules& paths);
+
+/// By this thread's credentials. A refusal leaves errno set.
+[[nodiscard]] bool may_access(const Descriptor& object, int access);
 
 }  // namespace cordon::launcher

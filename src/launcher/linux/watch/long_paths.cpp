@@ -1,0 +1,97 @@
+#include "launcher/linux/watch/long_paths.hpp"
+
+#include <dirent.h>
+#include <sys/mman.h>
+
+#include <memory>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/kernel.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr std::size_t max_maps_bytes = std::size_t{16} << 20;
+
+std::nullopt_t too_long() {
+  errno = ENAMETOOLONG;
+  return std::nullopt;
+}
+
+bool has_name(int directory, const char* name, const struct stat& file) {
+  struct stat named{};
+  return fstatat(directory, name, &named, AT_SYMLINK_NOFOLLOW) == 0 && is_same_file(named, file);
+}
+
+std::optional<std::string> name_in(int parent, const struct stat& directory) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(magic_link(parent).c_str()), closedir);
+  if (!listing) return std::nullopt;
+  // A mount point, and anything on an overlay, may be listed with another inode's number.
+  for (const bool trusts_numbers : {true, false}) {
+    while (const dirent* const entry = readdir(listing.get())) {
+      if ((!trusts_numbers || entry->d_ino == directory.st_ino) && has_name(parent, entry->d_name, directory))
+        return entry->d_name;
+    }
+    rewinddir(listing.get());
+  }
+  return too_long();
+}
+
+std::optional<std::string> climb_from(int directory) {
+  std::string below;
+  for (Descriptor above; below.size() < max_path_bytes; directory = above.get()) {
+    const std::optional<struct stat> status = status_of(directory);
+    if (!status) return std::nullopt;
+    above = pin(directory, "..");
+    const std::optional<std::string> name = above ? name_in(above.get(), *status) : std::nullopt;
+    if (!name) return std::nullopt;
+    below.insert(0, "/" + *name);
+    if (const std::optional<std::string> start = read_link(AT_FDCWD, magic_link(above.get()).c_str()))
+      return *start + below;
+    if (errno != ENAMETOOLONG) return std::nullopt;
+  }
+  return too_long();
+}
+
+bool leads_to(const std::string& path, const struct stat& file) {
+  Descriptor here = pin(AT_FDCWD, "/");
+  for (const std::string_view name : base::split(path, '/'))
+    here = pin(here.get(), std::string(name).c_str(), O_NOFOLLOW);
+  const std::optional<struct stat> found = status_of(here.get());
+  return found && is_same_file(*found, file);
+}
+
+/// A file has no `..`, but the list of mappings shows paths of any length.
+std::optional<std::string> path_when_mapped(int descriptor, const struct stat& file) {
+  const Descriptor opened(open(magic_link(descriptor).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  void* const mapping = opened ? mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, opened.get(), 0) : MAP_FAILED;
+  if (mapping == MAP_FAILED) return std::nullopt;
+  const std::string maps = base::read_file("/proc/self/maps", max_maps_bytes).value_or("");
+  munmap(mapping, 1);
+  for (const std::string_view line : base::split(maps, '\n')) {
+    const auto start = base::parse_number<std::uintptr_t>(line.substr(0, line.find('-')), 16);
+    if (start != reinterpret_cast<std::uintptr_t>(mapping) || !line.contains('/')) continue;
+    std::string path(line.substr(line.find('/')));
+    if (file.st_nlink == 0 || leads_to(path, file)) return path;
+    // The list writes a newline like this, and a backslash as itself.
+    constexpr std::string_view newline = "\\012";
+    for (std::size_t at = 0; (at = path.find(newline, at)) != std::string::npos;)
+      path.replace(at, newline.size(), "\n");
+    if (leads_to(path, file)) return path;
+  }
+  return too_long();
+}
+
+}  // namespace
+
+std::optional<std::string> long_path_of(int descriptor) {
+  const std::optional<struct stat> status = status_of(descriptor);
+  if (!status) return std::nullopt;
+  if (!S_ISDIR(status->st_mode) && !S_ISREG(status->st_mode)) return too_long();
+  std::optional<std::string> path =
+      S_ISDIR(status->st_mode) ? climb_from(descriptor) : path_when_mapped(descriptor, *status);
+  return path && path->size() > max_path_bytes ? too_long() : path;
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,34 @@
+#include "launcher/linux/watch/questions.hpp"
+
+#include <unistd.h>
+
+namespace cordon::launcher {
+
+protocol::Answer Questions::ask(protocol::Question question) {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t id = question.id = ++last_id_;
+  // The keeper's loop judges calls itself if it can start no worker, and could not then hear the answer.
+  if (is_closed_ || open_.size() == max_open || gettid() == getpid()) return {.id = id};
+  const std::optional<protocol::Answer>& answer = open_[id];
+  lock.unlock();
+  report_(std::move(question));
+  lock.lock();
+  changed_.wait(lock, [&] { return answer || is_closed_; });
+  return open_.extract(id).mapped().value_or(protocol::Answer{.id = id});
+}
+
+void Questions::deliver(const protocol::Answer& answer) {
+  const std::scoped_lock lock(mutex_);
+  const auto question = open_.find(answer.id);
+  if (is_closed_ || question == open_.end() || question->second) return;
+  question->second = answer;
+  changed_.notify_all();
+}
+
+void Questions::close() {
+  const std::scoped_lock lock(mutex_);
+  is_closed_ = true;
+  changed_.notify_all();
+}
+
+}  // namespace cordon::launcher
