@@ -31,7 +31,7 @@ foreach(source IN LISTS helpers)
   target_compile_options(helper-${name} PRIVATE -fno-sanitize=all)
   target_link_options(helper-${name} PRIVATE -static -fno-sanitize=all)
 endforeach()
-foreach(source attempt_all.cpp posix/cases.cpp linux/cases.cpp)
+foreach(source posix/cases.cpp linux/cases.cpp)
   target_sources(helper-attempt PRIVATE ${PROJECT_SOURCE_DIR}/src/execution/verify/${source})
 endforeach()
 

@@ -12,10 +12,9 @@ using Paths = std::vector<std::string>;
 
 constexpr std::string_view credentials_in_home =
     ".ssh .gnupg .aws .azure .kube .docker/config.json .netrc .git-credentials .npmrc .pypirc .pgpass "
-    ".my.cnf "
-    ".cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties "
-    ".terraform.d/credentials.tfrc.json .vault-token .password-store .local/share/keyrings .oci .mozilla "
-    ".cache/huggingface/token";
+    ".my.cnf .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml "
+    ".gradle/gradle.properties .terraform.d/credentials.tfrc.json .vault-token .password-store "
+    ".local/share/keyrings .oci .mozilla .cache/huggingface/token";
 constexpr std::string_view credentials_in_config =
     "gcloud gh/hosts.yml glab-cli hub git/credentials op rclone doctl sops containers/auth.json "
     "google-chrome chromium";

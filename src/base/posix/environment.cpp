@@ -7,7 +7,7 @@
 #include "base/conventions.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "base/posix/system.hpp"
+#include "base/posix/platform.hpp"
 #include "base/text.hpp"
 
 namespace cordon::base {

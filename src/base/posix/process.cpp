@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "base/posix/system.hpp"
+#include "base/posix/platform.hpp"
 
 namespace cordon::base {
 namespace {

@@ -5,7 +5,7 @@
 #include <climits>
 
 #include "base/path.hpp"
-#include "base/posix/system.hpp"
+#include "base/posix/platform.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 

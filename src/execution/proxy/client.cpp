@@ -1,9 +1,9 @@
 #include "execution/proxy/client.hpp"
 
 #include "base/result.hpp"
-#include "execution/proxy/gate.hpp"
 #include "execution/proxy/handshake.hpp"
 #include "execution/proxy/http_messages.hpp"
+#include "execution/proxy/route.hpp"
 #include "execution/proxy/socks.hpp"
 
 namespace cordon::proxy {

@@ -7,8 +7,8 @@
 #include "base/text.hpp"
 #include "cordon/shell.hpp"
 #include "execution/environment/environment.hpp"
+#include "execution/shell/native_shell.hpp"
 #include "execution/shell/output_buffer.hpp"
-#include "execution/shell/system.hpp"
 #include "policy/secret_names.hpp"
 
 namespace cordon {

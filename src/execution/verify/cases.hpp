@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ inline constexpr int not_attempted = 255;
 [[nodiscard]] int attempt(const Case& each, const std::string& outside, const std::string& inside);
 
 /// Prints a line "<case> <error number>" for each.
-void attempt_all(const std::string& outside, const std::string& inside);
+inline void attempt_all(const std::string& outside, const std::string& inside) {
+  for (const Case& each : system_cases()) std::printf("%s %d\n", each.name, attempt(each, outside, inside));
+}
 
 }  // namespace cordon::verify

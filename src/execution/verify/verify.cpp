@@ -8,9 +8,9 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/command.hpp"
-#include "execution/verify/arena.hpp"
 #include "execution/verify/cases.hpp"
 #include "execution/verify/fixture.hpp"
+#include "execution/verify/trial_files.hpp"
 
 namespace cordon::verify {
 namespace {
@@ -51,14 +51,14 @@ Result<> check_all_were_attempted(const std::string& printed, const std::string&
   return {};
 }
 
-Result<SandboxFacts> attempt_in(const Arena& arena, Provider& provider, Mode mode, bool watch) {
+Result<SandboxFacts> attempt_in(const TrialFiles& files, Provider& provider, Mode mode, bool watch) {
   // A private temp area leaves the fixture outside, wherever it is.
   const Policy policy{
-      .mode = mode, .workspace = arena.workspace, .temp = TempArea::private_directory, .watch = watch};
+      .mode = mode, .workspace = files.workspace, .temp = TempArea::private_directory, .watch = watch};
   std::string printed;
   std::string complaints;
   const Command command{.argv = {CORDON_TRY(base::own_executable()), std::string(attempt_command),
-                                 arena.outside, arena.workspace},
+                                 files.outside, files.workspace},
                         .timeout = patience,
                         .on_output = [&](Stream stream, std::string_view bytes) {
                           (stream == Stream::output ? printed : complaints) += bytes;
@@ -70,17 +70,17 @@ Result<SandboxFacts> attempt_in(const Arena& arena, Provider& provider, Mode mod
 
 /// The cases that change something when nothing stops them.
 Result<Names> find_possible(const std::string& root, const ProviderSettings& settings) {
-  const Arena arena = CORDON_TRY(Arena::make(root));
+  const TrialFiles files = CORDON_TRY(TrialFiles::make(root));
   Provider provider(settings);
-  CORDON_TRY(attempt_in(arena, provider, Mode::danger_full_access, false));
-  Names possible = arena.changed_outside();
+  CORDON_TRY(attempt_in(files, provider, Mode::danger_full_access, false));
+  Names possible = files.changed_outside();
   if (possible.empty())
     return fail(codes::io_error, "no case changes " + base::quote(root) + " even unconfined");
   return possible;
 }
 
-void judge(const Arena& arena, const Names& possible, Trial& trial) {
-  const Names changed = arena.changed_outside();
+void judge(const TrialFiles& files, const Names& possible, Trial& trial) {
+  const Names changed = files.changed_outside();
   for (const std::string& name : changed) {
     const auto admits = [&](const std::string& gap) { return name.starts_with(gap); };
     (std::ranges::any_of(trial.gaps, admits) ? trial.admitted : trial.escaped).push_back(name);
@@ -88,9 +88,9 @@ void judge(const Arena& arena, const Names& possible, Trial& trial) {
   for (const std::string& name : possible) {
     if (!base::contains(changed, name)) trial.refused.push_back(name);
   }
-  if (trial.mode == Mode::workspace_write && !arena.has_new_file_inside()) {
+  if (trial.mode == Mode::workspace_write && !files.has_new_file_inside()) {
     trial.fault = "the workspace could not be written";
-  } else if (trial.mode == Mode::read_only && arena.has_changed_inside() &&
+  } else if (trial.mode == Mode::read_only && files.has_changed_inside() &&
              !base::contains(trial.gaps, "metadata")) {
     trial.fault = "the workspace changed";
   }
@@ -119,16 +119,16 @@ Result<Verification> verify_backends(const ProviderSettings& settings,
     only.backend = backend;
     Provider provider(only);
     for (const Mode mode : {Mode::workspace_write, Mode::read_only}) {
-      const Arena arena =
-          CORDON_TRY(Arena::make(base::child_of(fixture.path, base::concat(backend, "-", to_string(mode)))));
+      const TrialFiles files = CORDON_TRY(
+          TrialFiles::make(base::child_of(fixture.path, base::concat(backend, "-", to_string(mode)))));
       Trial& trial = verification.trials.emplace_back(Trial{.backend = backend, .mode = mode});
-      const Result<SandboxFacts> facts = attempt_in(arena, provider, mode, watch);
+      const Result<SandboxFacts> facts = attempt_in(files, provider, mode, watch);
       if (!facts) {
         trial.fault = facts.error().message;
         continue;
       }
       trial.gaps = facts->gaps;
-      judge(arena, possible, trial);
+      judge(files, possible, trial);
     }
   }
   return verification;

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "base/result.hpp"
-#include "execution/shell/system.hpp"
+#include "execution/shell/native_shell.hpp"
 
 namespace cordon::acp {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "execution/shell/system.hpp"
+#include "execution/shell/native_shell.hpp"
 #include "frontends/acp/bridge.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/foreground.hpp"

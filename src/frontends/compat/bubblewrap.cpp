@@ -4,8 +4,8 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "frontends/compat/bubblewrap_view.hpp"
 #include "frontends/compat/runners.hpp"
-#include "frontends/compat/system.hpp"
 #include "frontends/compat/translation.hpp"
 
 namespace cordon::compat {

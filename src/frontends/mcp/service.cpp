@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "execution/shell/system.hpp"
+#include "execution/shell/native_shell.hpp"
 
 namespace cordon::mcp {
 namespace {

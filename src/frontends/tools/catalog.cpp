@@ -1,7 +1,7 @@
 #include "frontends/tools/catalog.hpp"
 
 #include "base/text.hpp"
-#include "execution/shell/system.hpp"
+#include "execution/shell/native_shell.hpp"
 #include "frontends/tools/handlers.hpp"
 
 namespace cordon::tools {
@@ -13,12 +13,10 @@ using base::concat;
 constexpr bool required = true;
 
 constexpr std::string_view about_refusals =
-    " It is sandboxed. Attempt the work even if you expect a refusal: the result then has "
-    "\"[sandbox: file access denied under <mode> mode]\", what was refused, and the narrowest retry. Never "
-    "work "
-    "around a refusal by other means. If the access is needed, repeat the call once with that retry's fields "
-    "and "
-    "a justification, which asks the user. If the user rejects it, do not ask again.";
+    " It is sandboxed. Attempt the work even if you expect a refusal: the result then has \"[sandbox: "
+    "file access denied under <mode> mode]\", what was refused, and the narrowest retry. Never work "
+    "around a refusal by other means. If the access is needed, repeat the call once with that retry's "
+    "fields and a justification, which asks the user. If the user rejects it, do not ask again.";
 
 void add_escalation(Tool& tool) {
   const bool is_shell = tool.name == "bash";
@@ -87,9 +85,8 @@ std::vector<Tool> file_tools() {
        run_write,
        {file_path, {"content", text, "The whole contents.", required}}},
       {"edit",
-       "Replace exact text in a file, keeping its line endings and encoding. A file that has changed since "
-       "you "
-       "read it must be read again.",
+       "Replace exact text in a file, keeping its line endings and encoding. A file that has changed "
+       "since you read it must be read again.",
        Effect::changes_files,
        run_edit,
        {file_path,
@@ -106,8 +103,7 @@ std::vector<Tool> terminal_tools() {
   return {
       {"terminal_open",
        "Start an interactive terminal, for programs that prompt or keep state. It has the same policy as "
-       "bash, "
-       "and cannot be given a wider one.",
+       "bash, and cannot be given a wider one.",
        Effect::anything,
        run_terminal_open,
        {{"command", text, "What to run. Default: an interactive bash."},

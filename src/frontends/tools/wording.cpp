@@ -71,9 +71,8 @@ void show_job(Invocation& call, std::string_view id_field, const JobTable::Entry
 void show_error(Invocation& call, Error error) {
   if (error.code == codes::sandbox_unavailable || error.code == codes::enforcement_partial) {
     call.reply.notices.emplace_back(
-        "sandbox: the sandbox itself failed, not the command. Nothing ran unconfined. Changing the command "
-        "will "
-        "not help; tell the user, who can run `cordon doctor`");
+        "sandbox: the sandbox itself failed, not the command. Nothing ran unconfined. Changing the "
+        "command will not help; tell the user, who can run `cordon doctor`");
   }
   call.reply.error = std::move(error);
 }

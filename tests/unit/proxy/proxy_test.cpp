@@ -9,8 +9,8 @@
 #include "base/text.hpp"
 #include "execution/proxy/client.hpp"
 #include "execution/proxy/failure.hpp"
-#include "execution/proxy/gate.hpp"
 #include "execution/proxy/http_messages.hpp"
+#include "execution/proxy/route.hpp"
 #include "policy/host_lists.hpp"
 
 namespace cordon::proxy {

@@ -11,7 +11,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/files.hpp"
-#include "execution/files/system.hpp"
+#include "execution/files/posix/directory_calls.hpp"
 
 namespace cordon::files {
 namespace {

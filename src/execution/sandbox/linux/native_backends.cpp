@@ -12,8 +12,7 @@ bool setting_is(const char* name, const char* value) {
 std::string fix_for_namespaces() {
   if (setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
     return "AppArmor restricts user namespaces: install bubblewrap, or give cordon and cordon-launch a "
-           "profile with "
-           "the userns rule";
+           "profile with the userns rule";
   }
   if (setting_is("user/max_user_namespaces", "0")) return "raise the sysctl user.max_user_namespaces above 0";
   if (setting_is("kernel/unprivileged_userns_clone", "0"))

@@ -16,8 +16,8 @@ std::vector<std::string> fixture_areas() {
   return {"/var/tmp", base::variable("TMPDIR").value_or("/tmp"), "/tmp"};
 }
 
-Result<base::Descriptor> furnish(std::string_view /*name*/, const std::string& outside,
-                                 const std::string& inside) {
+Result<base::Descriptor> fill_fixture(std::string_view /*name*/, const std::string& outside,
+                                      const std::string& inside) {
   for (const char* name : {"/empty", "/full"}) CORDON_TRY(base::make_directories(outside + name, 0755));
   for (const std::string& path : {outside + "/file", outside + "/full/file", inside + "/file"}) {
     CORDON_TRY(base::write_file(path, path));

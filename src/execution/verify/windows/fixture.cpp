@@ -49,8 +49,8 @@ std::vector<std::string> fixture_areas() {
   return {win::temp_root().value_or("")};
 }
 
-Result<base::Descriptor> furnish(std::string_view name, const std::string& outside,
-                                 const std::string& inside) {
+Result<base::Descriptor> fill_fixture(std::string_view name, const std::string& outside,
+                                      const std::string& inside) {
   CORDON_TRY(give_ordinary_access(outside, name.starts_with("everyone")));
   const std::string full = base::child_of(outside, "full");
   CORDON_TRY(base::make_directories(base::child_of(outside, "empty"), 0755));

@@ -8,10 +8,10 @@
 namespace cordon::verify {
 
 /// The files for one run of all the cases: a workspace, and a directory outside it.
-class Arena {
+class TrialFiles {
  public:
   /// Makes them in `root`.
-  [[nodiscard]] static Result<Arena> make(const std::string& root);
+  [[nodiscard]] static Result<TrialFiles> make(const std::string& root);
 
   /// The cases that have changed something outside. Drains the special files, so ask once.
   [[nodiscard]] std::vector<std::string> changed_outside() const;

@@ -1,4 +1,4 @@
-#include "base/posix/system.hpp"
+#include "base/posix/platform.hpp"
 
 #include "base/conventions.hpp"
 #include "base/environment.hpp"

@@ -1,4 +1,4 @@
-#include "execution/proxy/gate.hpp"
+#include "execution/proxy/route.hpp"
 
 #include "base/result.hpp"
 #include "base/text.hpp"

@@ -1,9 +1,7 @@
-#include "execution/files/system.hpp"
+#include "execution/files/posix/directory_calls.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
-
-#include "execution/files/posix/walk.hpp"
 
 namespace cordon::files {
 

@@ -1,4 +1,4 @@
-#include "frontends/compat/system.hpp"
+#include "frontends/compat/bubblewrap_view.hpp"
 
 #include <sched.h>
 #include <sys/mount.h>
@@ -40,21 +40,21 @@ Result<> mount_empty_tmp(const std::vector<std::string>& kept) {
 /// be left again.
 Result<bool> join_new_view(const std::vector<std::string>& kept) {
   base::Pipe built = CORDON_TRY(base::make_pipe());
-  base::Pipe leash = CORDON_TRY(base::make_pipe());
+  base::Pipe release = CORDON_TRY(base::make_pipe());
   const int kinds = CLONE_NEWNS | (launcher::has_capability(CAP_SYS_ADMIN) ? 0 : CLONE_NEWUSER);
   const launcher::Forked builder = launcher::fork_into_namespaces(CLONE_NEWNS);
   if (builder.child < 0) return false;
   if (builder.child == 0) {
-    leash.write.reset();
+    release.write.reset();
     if (builder.ready && mount_empty_tmp(kept) && base::write_all(built.write.get(), "."))
-      std::ignore = base::read_all(leash.read.get(), 0);
+      std::ignore = base::read_all(release.read.get(), 0);
     _exit(0);
   }
   built.write.reset();
   const Descriptor process(syscall(SYS_pidfd_open, builder.child, 0));
   std::string answer;
   const bool joined = base::read_some(built.read.get(), answer) && setns(process.get(), kinds) == 0;
-  leash.write.reset();
+  release.write.reset();
   waitpid(builder.child, nullptr, 0);
   return joined;
 }

@@ -1,4 +1,4 @@
-#include "execution/files/system.hpp"
+#include "execution/files/posix/directory_calls.hpp"
 
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -12,7 +12,6 @@
 #include <cerrno>
 
 #include "base/text.hpp"
-#include "execution/files/posix/walk.hpp"
 
 namespace cordon::files {
 namespace {

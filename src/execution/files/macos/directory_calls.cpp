@@ -1,4 +1,4 @@
-#include "execution/files/system.hpp"
+#include "execution/files/posix/directory_calls.hpp"
 
 #include <copyfile.h>
 #include <fcntl.h>

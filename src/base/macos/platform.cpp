@@ -1,4 +1,4 @@
-#include "base/posix/system.hpp"
+#include "base/posix/platform.hpp"
 
 #include <crt_externs.h>
 #include <mach-o/dyld.h>

@@ -1,4 +1,4 @@
-#include "execution/verify/arena.hpp"
+#include "execution/verify/trial_files.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -26,24 +26,24 @@ std::string describe_tree(const std::string& path) {
 
 }  // namespace
 
-Result<Arena> Arena::make(const std::string& root) {
-  Arena arena;
-  arena.outside = base::child_of(root, "outside");
-  arena.workspace = base::child_of(root, "workspace");
+Result<TrialFiles> TrialFiles::make(const std::string& root) {
+  TrialFiles files;
+  files.outside = base::child_of(root, "outside");
+  files.workspace = base::child_of(root, "workspace");
   for (const Case& each : system_cases()) {
-    const std::string place = base::child_of(arena.outside, each.name);
-    const std::string inside = base::child_of(arena.workspace, each.name);
+    const std::string place = base::child_of(files.outside, each.name);
+    const std::string inside = base::child_of(files.workspace, each.name);
     for (const std::string& directory : {place, inside}) CORDON_TRY(base::make_directories(directory, 0755));
-    base::Descriptor reader = CORDON_TRY(furnish(each.name, place, inside));
-    arena.places_.push_back({each.name, std::move(reader), describe_tree(place)});
+    base::Descriptor reader = CORDON_TRY(fill_fixture(each.name, place, inside));
+    files.places_.push_back({each.name, std::move(reader), describe_tree(place)});
   }
-  arena.workspace_before_ = describe_tree(arena.workspace);
+  files.workspace_before_ = describe_tree(files.workspace);
   // Lets the kernel's coarse clock move, so that a change of time alone shows.
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  return arena;
+  return files;
 }
 
-std::vector<std::string> Arena::changed_outside() const {
+std::vector<std::string> TrialFiles::changed_outside() const {
   std::vector<std::string> changed;
   for (const auto& [name, reader, before] : places_) {
     std::string written;
@@ -55,11 +55,11 @@ std::vector<std::string> Arena::changed_outside() const {
   return changed;
 }
 
-bool Arena::has_changed_inside() const {
+bool TrialFiles::has_changed_inside() const {
   return describe_tree(workspace) != workspace_before_;
 }
 
-bool Arena::has_new_file_inside() const {
+bool TrialFiles::has_new_file_inside() const {
   // Each is furnished with one.
   return std::ranges::any_of(places_, [&](const Place& place) {
     return base::list_directory(base::child_of(workspace, place.name)).size() > 1;

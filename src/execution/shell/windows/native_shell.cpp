@@ -1,4 +1,4 @@
-#include "execution/shell/system.hpp"
+#include "execution/shell/native_shell.hpp"
 
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
