@@ -42,23 +42,27 @@ std::vector<LiftedGuard> guards_lifted_by(Policy policy, const Widening& widenin
   // Nothing is created before a yes, and cordon's own files cannot be granted at all.
   policy.cache_home.clear();
   policy.trusted.clear();
-  const Result<ConfinedPolicy> confined = ConfinedPolicy::from(std::move(policy));
+  policy.standing_write.clear();
   std::vector<LiftedGuard> lifted;
-  if (!confined) return lifted;
-  const auto add = [&](const std::string& path, const PathVerdict& verdict) {
-    if (std::string reason = guard_reason(*confined, verdict.by); !reason.empty())
-      lifted.push_back({path, verdict.by.rule, std::move(reason)});
+  const auto add = [&](const std::string& path, const Result<ConfinedPolicy>& before, const PathRule& by) {
+    std::string reason = before ? guard_reason(*before, by) : "cordon could not check whether it is guarded";
+    if (!reason.empty()) lifted.push_back({path, by.rule, std::move(reason)});
   };
+  const Result<ConfinedPolicy> hiding = ConfinedPolicy::from(policy);
+  for (const std::string& path : widening.read)
+    add(path, hiding, hiding ? hiding->may_read(path).by : PathRule{});
+
+  // A path can be both hidden and protected.
+  const Result<ConfinedPolicy> revealed =
+      widening.read.empty() ? hiding : ConfinedPolicy::from(widen(policy, {.read = widening.read}));
   for (const std::string& path : widening.write) {
-    if (base::contains(widening.read, path)) continue;
-    const PathVerdict verdict = confined->may_write(path);
-    add(path, verdict);
+    const PathRule by = revealed ? revealed->may_write(path).by : PathRule{};
+    add(path, revealed, by);
     // Outside the writable roots no guard is in force yet, but a grant of its directory would have had one.
-    if (verdict.by.rule != rules::mode) continue;
-    if (const std::optional<git::Role> role = git::role_if_granted(path, confined->policy()))
+    if (by.rule != rules::mode) continue;
+    if (const std::optional<git::Role> role = git::role_if_granted(path, revealed->policy()))
       lifted.push_back({path, std::string(rules::protect), std::string(git::describe(*role))});
   }
-  for (const std::string& path : widening.read) add(path, confined->may_read(path));
   return lifted;
 }
 

@@ -69,3 +69,9 @@ def test_an_agent_whose_end_cannot_be_logged_says_so(box):
     Session(box, id=editor.session).file.chmod(0o400)
     editor.close()
     assert "could not be logged" in editor.process.stderr.read()
+
+
+def test_the_session_shows_the_agents_policy_whatever_the_config_becomes(box):
+    session = Session(box, id=Editor(box).session)
+    box.configure('mode = "read-only"\napproval = "never"')
+    assert (session.show()["mode"], session.show()["approval"]) == ("workspace-write", "ask")

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "base/path.hpp"
 #include "calls/approval/grant_scope.hpp"
 
 namespace cordon::approval {
@@ -17,6 +20,15 @@ std::vector<PathRule> roots_opened_by_mode(const Escalation& escalation) {
   std::vector<PathRule> named{{policy.workspace, std::string(rules::workspace)}};
   for (const std::string& path : policy.standing_write) named.push_back({path, std::string(rules::grant)});
   return named;
+}
+
+bool reveals_writable_path(const Escalation& escalation) {
+  const Widening& widening = escalation.widening();
+  if (widening.read.empty()) return false;
+  const Result<ConfinedPolicy> widened = ConfinedPolicy::from(widen(escalation.policy().policy, widening));
+  return std::ranges::any_of(widening.read, [&](const std::string& path) {
+    return !base::is_within_any(path, widening.write) && (!widened || widened->may_write(path).allowed);
+  });
 }
 
 }  // namespace cordon::approval

@@ -98,6 +98,8 @@ Result<FileResult> access_file(const Runner::State& state, std::string_view path
 bool covers(const Policy& now, Policy used) {
   // The one that a Runner keeps for its calls is no grant.
   used.temp_directory.clear();
+  // These are checked at a launch, and the job has had its own.
+  used.approved = now.approved;
   return now.mode == Mode::danger_full_access || !config::what_widens(now, used);
 }
 

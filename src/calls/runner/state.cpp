@@ -42,8 +42,7 @@ PolicySource under_session(const Config& config, const Session& session, const C
 Result<> start_session(RunnerSetup& setup, const Choice& choice, const std::string& workspace) {
   const Config& config = *setup.config;
   const Policy first = CORDON_TRY(choice.over(config.policy(workspace)));
-  const Policy without_preset =
-      CORDON_TRY(Choice{.settings = choice.settings}.over(config.policy(workspace)));
+  const Policy without_preset = overlaid(config.policy(workspace), choice.settings);
   SessionSettings settings{choice.settings.mode, choice.settings.approval, setup.preset};
   // Full access is never left to a default: a person who then selected a preset under another config would
   // change nothing, and be shown a confined mode.

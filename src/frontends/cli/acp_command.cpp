@@ -54,8 +54,11 @@ Result<int> acp_main(Arguments arguments) {
     return fail(codes::usage, "'cordon acp' runs an agent's commands with bash, which this system lacks");
   RunnerSetup setup = CORDON_TRY(flags.setup());
   base::append(setup.settings.write, agent_state);
-  if (agent_state.empty() &&
-      CORDON_TRY(CORDON_TRY(Runner::create(setup)).policy()).policy.mode != Mode::danger_full_access) {
+  // Pinned in the session, so that it shows what binds the agent under whichever config it is read.
+  const CallPolicy first = CORDON_TRY(CORDON_TRY(Runner::create(setup)).policy());
+  setup.settings.mode = first.policy.mode;
+  setup.settings.approval = first.approval;
+  if (agent_state.empty() && first.policy.mode != Mode::danger_full_access) {
     setup.settings.write.push_back(CORDON_TRY(make_agent_state(agent.argv[0])));
     std::erase_if(*agent.environment,
                   [](const std::string& entry) { return entry.starts_with("XDG_STATE_HOME="); });

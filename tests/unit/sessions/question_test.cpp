@@ -88,6 +88,24 @@ TEST_F(Questions, AGuardedPathComesWithItsReason) {
   }
 }
 
+TEST_F(Questions, RevealingAPathThatIsThenWritableSaysSo) {
+  const std::string secret = scratch.file("ws/.env", "");
+  config.defaults.hide = {secret};
+  EXPECT_TRUE(glimpse({.read = {secret}})[0].contains(" reading and writing HIDDEN "));
+  config.defaults.mode = Mode::read_only;
+  EXPECT_TRUE(glimpse({.read = {secret}})[0].contains(" reading HIDDEN "));
+}
+
+TEST_F(Questions, ProtectionIsNamedWhateverElseIsSet) {
+  const std::string hooks = scratch.directory("ws/.git/hooks");
+  config.defaults.hide = {hooks};
+  EXPECT_TRUE(glimpse({.write = {hooks}})[0].contains("writing PROTECTED"));
+  // A configured grant through a link fails only under workspace-write.
+  ASSERT_EQ(symlink(outside.c_str(), (workspace + "/link").c_str()), 0);
+  config.defaults = {.mode = Mode::read_only, .standing_write = {workspace + "/link"}};
+  EXPECT_TRUE(glimpse({.write = {hooks}})[0].contains("writing PROTECTED"));
+}
+
 TEST_F(Questions, NoLineOfACommandCanPassForAField) {
   call.command = "true\n  May write:     /nothing\r\x1b[2J";
   EXPECT_TRUE(prompt(unconfined).contains("|   May write:     /nothing\\x0d\\x1b[2J\n"));

@@ -73,6 +73,23 @@ TEST_F(Runners, FilesGoThroughTheSamePolicyAndRetry) {
   EXPECT_TRUE(exists(target));
 }
 
+TEST_F(Runners, KeepingAGrantDoesNotCloseATerminal) {
+  const Runner runner =
+      must(make({.settings = {.write = {outside}}, .new_session = true, .long_lived = true}));
+  JobTable terminals("terminal", 1);
+  const JobTable::Entry entry = must(runner.start(terminals, {.argv = {"cat"}}, {}, {.terminal = true}));
+  must(ask(*runner.session(), {.sockets = {outside}}, answering(Answer::allow_for_session)));
+  EXPECT_EQ(code_of(runner.type(*entry.job, "x")), "ok");
+  must(runner.session()->set(config, {.mode = Mode::read_only}));
+  EXPECT_EQ(code_of(runner.type(*entry.job, "x")), "TERMINAL_CLOSED");
+}
+
+TEST_F(Runners, APresetCanConfineAConfigOfFullAccess) {
+  config.defaults.mode = Mode::danger_full_access;
+  const Runner runner = must(make({.preset = "tight", .settings = {.hide = {outside}}, .new_session = true}));
+  EXPECT_EQ(must(runner.policy()).policy.mode, Mode::workspace_write);
+}
+
 TEST_F(Runners, AHostListClosesTheNetworkByItself) {
   const Guards guards = must(must(make({.settings = {.allow_hosts = {"A.invalid"}}})).policy()).policy.guards;
   EXPECT_EQ(guards.network, Network::hosts);
