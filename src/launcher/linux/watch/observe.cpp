@@ -57,7 +57,9 @@ const char* operation_of(Action action) {
 
 /// Pipes, memory files and the like, which no rule about paths concerns.
 bool has_no_name(const Resolved& target) {
-  return !target.path.starts_with('/') || (target.object && target.status.st_nlink == 0);
+  // A file that is being replaced loses its last link before it loses its name.
+  return !target.path.starts_with('/') ||
+         (target.object && target.status.st_nlink == 0 && target.path.ends_with(" (deleted)"));
 }
 
 bool is_nonempty_directory(const Resolved& target) {

@@ -83,7 +83,9 @@ class Walk {
  private:
   Resolved arrive() {
     std::optional<std::string> path = short_path_of(here_.get());
-    if (!path && errno == ENAMETOOLONG) {
+    // A file that was replaced just now has lost its name or its mount, and the call will meet the new one.
+    const bool was_replaced = parent_ && path && (path == "/" || path->ends_with(" (deleted)"));
+    if (was_replaced || (!path && errno == ENAMETOOLONG)) {
       path = path_of(parent_ ? parent_.get() : here_.get());
       if (path && parent_) path = base::child_of(*path, last_name_);
     }
