@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace cordon::base {
+namespace {
+
+/// With a final separator, so that what lies within a path is what starts with its key.
+std::string key_of(std::string_view path) {
+  std::string key = comparable(path);
+  if (!key.ends_with('/')) key += '/';
+  return key;
+}
+
+}  // namespace
 
 bool is_within_any(std::string_view path, const std::vector<std::string>& roots) {
   return std::ranges::any_of(roots, [&](const std::string& root) { return is_within(path, root); });
@@ -11,15 +21,41 @@ bool is_within_any(std::string_view path, const std::vector<std::string>& roots)
 std::vector<std::string> outermost(std::vector<std::string> paths) {
   std::ranges::sort(paths);
   std::vector<std::string> kept;
-  // Sorted, a directory comes before what it holds, and its text starts every path in between.
-  std::vector<std::string> prefixes;
+  PathSet seen;
   for (std::string& path : paths) {
-    while (!prefixes.empty() && !path.starts_with(prefixes.back())) prefixes.pop_back();
-    if (is_within_any(path, prefixes)) continue;
-    prefixes.push_back(path);
+    if (seen.covers(path)) continue;
+    seen.insert(path);
     kept.push_back(std::move(path));
   }
   return kept;
+}
+
+PathSet::PathSet(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) insert(path);
+}
+
+bool PathSet::insert(std::string_view path) {
+  return !path.empty() && keys_.insert(key_of(path)).second;
+}
+
+bool PathSet::contains(std::string_view path) const {
+  return !path.empty() && keys_.contains(key_of(path));
+}
+
+bool PathSet::covers(std::string_view path) const {
+  if (path.empty()) return false;
+  const std::string key = key_of(path);
+  for (std::size_t end = key.find('/'); end != std::string::npos; end = key.find('/', end + 1)) {
+    if (keys_.contains(std::string_view(key).substr(0, end + 1))) return true;
+  }
+  return false;
+}
+
+bool PathSet::has_any_within(std::string_view directory) const {
+  if (directory.empty()) return false;
+  const std::string key = key_of(directory);
+  const auto first = keys_.lower_bound(key);
+  return first != keys_.end() && first->starts_with(key);
 }
 
 }  // namespace cordon::base

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,24 @@ namespace cordon::base {
 [[nodiscard]] std::string comparable(std::string_view path);
 /// Drops repeats and paths that lie within another, and sorts the rest.
 [[nodiscard]] std::vector<std::string> outermost(std::vector<std::string> paths);
+
+/// For many lookups among many paths.
+class PathSet {
+ public:
+  PathSet() = default;
+  explicit PathSet(const std::vector<std::string>& paths);
+
+  /// False if it was there already.
+  bool insert(std::string_view path);
+  [[nodiscard]] bool contains(std::string_view path) const;
+  /// Whether `path` is within a member.
+  [[nodiscard]] bool covers(std::string_view path) const;
+  /// Whether a member is within `directory`.
+  [[nodiscard]] bool has_any_within(std::string_view directory) const;
+
+ private:
+  std::set<std::string, std::less<>> keys_;
+};
 
 // These ask the filesystem.
 

@@ -21,6 +21,27 @@ using policy::innermost;
 using Paths = std::vector<std::string>;
 using Rules = std::vector<PathRule>;
 
+// Each of these paths takes a mount, and Linux allows 100,000.
+constexpr std::size_t max_grants = 10'000;
+constexpr std::size_t max_protected = 10'000;
+constexpr std::size_t max_hidden = 60'000;
+
+Result<> check_count(std::size_t count, std::size_t limit, std::string_view what) {
+  if (count <= limit) return {};
+  return fail(codes::usage,
+              concat("the policy is past the limit of ", std::to_string(limit), " ", what, ", with ",
+                     std::to_string(count), "; name a directory that holds them instead"));
+}
+
+Result<> check_counts(const Policy& policy) {
+  const Guards& guards = policy.guards;
+  const std::size_t grants =
+      policy.write.size() + policy.standing_write.size() + guards.reveal.size() + guards.allow_sockets.size();
+  CORDON_TRY(check_count(grants, max_grants, "grants"));
+  CORDON_TRY(check_count(guards.protect.size(), max_protected, "protected paths"));
+  return check_count(guards.hide.size(), max_hidden, "hidden entries");
+}
+
 void add(Rules& list, const std::string& path, std::string_view rule) {
   const PathRule entry{path, std::string(rule)};
   if (!base::contains(list, entry)) list.push_back(entry);
@@ -82,10 +103,12 @@ Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_o
   }
   std::set<std::string> all(asked.begin(), asked.end());
   for (const auto& [path, role] : roots.git.control_paths) all.insert(path);
+  const base::PathSet granted(policy.write);
   for (const std::string& path : all) {
-    if (base::contains(policy.write, path)) continue;
-    for (const std::string& grant : policy.write) {
-      if (!base::is_within(grant, path)) continue;
+    if (granted.contains(path)) continue;
+    if (granted.has_any_within(path)) {
+      const std::string& grant = *std::ranges::find_if(
+          policy.write, [&](const std::string& each) { return base::is_within(each, path); });
       return fail(codes::usage, concat(quote(grant), " lies in the protected ", quote(path),
                                        ", which can be granted only as a whole"));
     }
@@ -96,34 +119,44 @@ Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_o
 }
 
 /// Hides `path` but for `open`, by hiding the siblings on the way down to each exception.
-void hide_around(const std::string& path, const Paths& open, Paths& hidden) {
-  if (std::ranges::none_of(open, [&](const std::string& each) { return base::is_within(each, path); })) {
+Result<> hide_around(const std::string& path, const base::PathSet& open, Paths& hidden) {
+  if (!open.has_any_within(path)) {
     hidden.push_back(path);
-  } else if (!base::contains(open, path)) {
-    for (const std::string& name : base::list_directory(path)) {
+  } else if (!open.contains(path)) {
+    const Paths names = base::list_directory(path);
+    if (hidden.size() + names.size() > max_hidden) {
+      return fail(codes::usage,
+                  concat("hiding ", quote(path), " around what the command needs there is past the limit of ",
+                         std::to_string(max_hidden), " hidden entries; hide less of it"));
+    }
+    for (const std::string& name : names) {
       const std::string child = base::child_of(path, name);
-      if (base::kind_of(child) != base::FileKind::link) hide_around(child, open, hidden);
+      if (base::kind_of(child) != base::FileKind::link) CORDON_TRY(hide_around(child, open, hidden));
     }
   }
+  return {};
 }
 
 Result<Paths> derive_hidden(const Policy& policy, const Rules& roots) {
   if (policy.guards.hide.empty()) return Paths{};
-  Paths open = policy::paths_of(roots);
-  base::append(open, policy.guards.reveal);
-  open.push_back(policy.workspace);
+  const base::PathSet granted(policy.write);
+  const base::PathSet revealed(policy.guards.reveal);
+  base::PathSet open = revealed;
+  for (const PathRule& root : roots) open.insert(root.path);
+  open.insert(policy.workspace);
   Paths hidden;
   for (const std::string& entry : policy.guards.hide) {
     for (const std::string& path : CORDON_TRY(policy::expand_hidden(entry))) {
       const std::string resolved = CORDON_TRY(base::resolve_path(path)).path;
-      if (base::is_within_any(resolved, policy.guards.reveal)) continue;
+      if (revealed.covers(resolved)) continue;
       const bool is_needed = base::is_root(resolved) || resolved == "/dev" || resolved == "/proc" ||
-                             (base::contains(open, resolved) && !base::contains(policy.write, resolved));
+                             (open.contains(resolved) && !granted.contains(resolved));
       if (is_needed)
         return fail(codes::usage, concat(quote(resolved), " cannot be hidden: the command needs it"));
-      hide_around(resolved, open, hidden);
+      CORDON_TRY(hide_around(resolved, open, hidden));
     }
   }
+  CORDON_TRY(check_count(hidden.size(), max_hidden, "hidden entries"));
   return base::outermost(std::move(hidden));
 }
 
@@ -171,6 +204,7 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   if (policy.mode == Mode::danger_full_access) {
     return fail(codes::usage, "danger-full-access is not a confined mode: such a command is run as it is");
   }
+  CORDON_TRY(check_counts(policy));
   policy.workspace = CORDON_TRY(resolve_workspace(policy.workspace));
   if (!base::conventions.shares_temp) policy.temp = TempArea::private_directory;
   if (!policy.temp_directory.empty()) {

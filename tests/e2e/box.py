@@ -82,6 +82,16 @@ class Box:
         self.own(path).chmod(mode)
         return path
 
+    def lay_out_submodules(self, count):
+        """Submodules 1 to `count` in the workspace's repository, as git lays them out but far faster."""
+        for name in map(str, range(1, count + 1)):
+            repository = self.ws / ".git/modules" / name
+            for folder in ("hooks", "objects", "refs"):
+                self.mkdir(repository / folder)
+            self.write(repository / "HEAD", "ref: refs/heads/main\n")
+            self.write(repository / "config", f"[core]\nworktree = ../../../{name}\n")
+            self.write(self.ws / name / ".git", f"gitdir: ../.git/modules/{name}\n")
+
     def configure(self, text):
         return self.write(self.home / ".config/cordon/config.toml", text)
 

@@ -2,6 +2,7 @@
 
 #include "base/conventions.hpp"
 #include "base/files.hpp"
+#include "base/leftovers.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -19,6 +20,9 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
+/// Mounts take time, so a backend that is slow with very many has not stalled.
+constexpr std::int64_t large_plan_allowance_ms = 60'000;
+
 Result<> check_argv(const Strings& argv) {
   if (argv.empty() || argv[0].empty()) return fail(codes::usage, "no program is named");
   for (const std::string& word : argv) {
@@ -30,17 +34,18 @@ Result<> check_argv(const Strings& argv) {
 void plan_files(const ConfinedPolicy& confined, protocol::Plan& plan) {
   const Policy& policy = confined.policy();
   plan.write = base::outermost(policy::paths_of(confined.writable_roots()));
+  const base::PathSet outermost(plan.write);
+  base::PathSet granted;
   for (const PathRule& root : confined.writable_roots()) {
-    if (root.rule == rules::grant && base::contains(plan.write, root.path) &&
-        !base::contains(plan.create, root.path)) {
+    if (root.rule == rules::grant && outermost.contains(root.path) && granted.insert(root.path))
       plan.create.push_back(root.path);
-    }
   }
+  const base::PathSet asked(policy.guards.protect);
   for (const auto& [path, rule] : confined.read_only_paths()) {
     if (rule == rules::trust) {
       (base::contains(policy.programs, path) ? plan.programs : plan.trusted).push_back(path);
     } else {
-      (base::contains(policy.guards.protect, path) ? plan.protect : plan.protect_by_default).push_back(path);
+      (asked.contains(path) ? plan.protect : plan.protect_by_default).push_back(path);
     }
   }
   for (const std::string& program : {plan.launcher, plan.bwrap}) {
@@ -195,6 +200,8 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
     plan.bwrap = find_bubblewrap(settings, untrusted);
 
   plan_files(confined, plan);
+  if (plan.path_count() > protocol::few_paths) plan.setup_timeout_ms += large_plan_allowance_ms;
+  plan.ledger = base::leftovers_ledger();
   if (plan.backends[0] == protocol::Backend::windows_acl) CORDON_TRY(plan_access_lists(confined, plan));
   plan_guards(policy, plan);
   plan_environment(confined, environment, plan);

@@ -13,6 +13,17 @@ namespace cordon {
 namespace {
 
 constexpr std::size_t max_shared_networks = 32;
+/// What Linux usually lets a command line have.
+constexpr std::size_t max_argv_bytes = std::size_t{2} << 20;
+
+Result<> check_fits_a_command_line(const protocol::Plan& plan, const std::vector<std::string>& argv) {
+  std::size_t bytes = 0;
+  for (const std::string& word : argv) bytes += word.size() + 1 + sizeof(char*);
+  if (plan.path_count() <= protocol::few_paths || bytes <= max_argv_bytes) return {};
+  return fail(
+      codes::usage,
+      "the policy has too many paths for a command line, whose limit is 2 MiB; 'cordon run' takes more");
+}
 
 }  // namespace
 
@@ -48,7 +59,8 @@ Result<protocol::BackendFeatures> Provider::State::probe(const protocol::Plan& p
   Result<protocol::Status> status =
       sandbox::run_launcher(plan.launcher, trial, {.directory = base::neutral_directory()}, {});
   // Running out of descriptors or processes says nothing about the backend.
-  if (!status && status.error().code != codes::sandbox_unavailable) return std::unexpected(status.error());
+  if (!status && (status.error().code != codes::sandbox_unavailable || protocol::is_shortage(status.error())))
+    return std::unexpected(status.error());
   if (status && (!status->features || status->ending->wait_status != 0))
     status = fail(codes::sandbox_unavailable, "the probe failed");
   if (status) return verdicts_[backend] = *status->features;
@@ -77,8 +89,8 @@ Result<Provider::State::Choice> Provider::State::choose(protocol::Plan& plan) {
   for (const protocol::Backend backend : plan.backends) {
     Result<Choice> choice = consider(plan, backend);
     if (!choice) {
-      failure.add(backend, choice.error());
-      continue;
+      if (failure.add(backend, choice.error())) continue;
+      break;
     }
     plan.backends = {backend};
     plan.limit_gaps = true;
@@ -134,6 +146,7 @@ Result<ConfinedArgv> Provider::confine(const std::vector<std::string>& argv, con
   }
   confined.argv =
       features.backend == protocol::Backend::custom ? plan.argv : sandbox::launcher_argv(plan.launcher, plan);
+  CORDON_TRY(check_fits_a_command_line(plan, confined.argv));
   confined.backend = protocol::to_string(features.backend);
   confined.enforcement = assessment.enforcement();
   confined.gaps = assessment.gaps;

@@ -37,16 +37,29 @@ bool would_fail_anyway(const protocol::Refusal& refusal) {
 
 /// What lies behind a closed directory cannot be covered, and inside a root the command could open it again.
 Result<> check_guards_are_reachable(const protocol::Plan& plan) {
+  const base::PathSet roots(plan.write);
   for (const std::vector<std::string>* paths : {&plan.trusted, &plan.protect, &plan.hide}) {
     for (const std::string& path : *paths) {
       struct stat ignored{};
-      if (base::is_within_any(path, plan.write) && lstat(path.c_str(), &ignored) != 0 && errno == EACCES) {
+      if (roots.covers(path) && lstat(path.c_str(), &ignored) != 0 && errno == EACCES) {
         return fail(codes::sandbox_unavailable, base::concat("cannot guard ", base::quote(path),
                                                              ": a directory above it cannot be searched"));
       }
     }
   }
   return {};
+}
+
+/// A mount fails on a file that the host replaces at that moment, and bubblewrap never looks twice.
+bool met_a_replaced_file(const Error& error, const protocol::Plan& plan) {
+  const auto says = [&](std::string_view words) { return error.message.contains(words); };
+  if (!says(base::describe_errno(ENOENT)) && !says(base::describe_errno(EINVAL)) && !says("mount table"))
+    return false;
+  const auto is_named = [&](const std::string& path) {
+    return says(base::inert(path)) && base::kind_of(path) == base::FileKind::regular;
+  };
+  return std::ranges::any_of(plan.write, is_named) || std::ranges::any_of(plan.read_only(), is_named) ||
+         std::ranges::any_of(plan.hide, is_named);
 }
 
 class Launch {
@@ -141,14 +154,24 @@ class Launch {
     return follow_keeper(plan_, *std::move(keeper), inputs_, other_children);
   }
 
+  Attempt attempt_until_settled(protocol::Backend backend) {
+    constexpr int max_tries = 100;
+    for (int tries = 1;; ++tries) {
+      Attempt result = attempt(backend);
+      if (!result.failure || result.may_have_run || tries == max_tries ||
+          !met_a_replaced_file(*result.failure, plan_))
+        return result;
+    }
+  }
+
   Result<> try_backends() {
     protocol::ChainFailure failure;
     for (const protocol::Backend backend : plan_.backends) {
-      const Attempt result = attempt(backend);
+      const Attempt result = attempt_until_settled(backend);
       if (!result.failure) return {};
       if (result.may_have_run) return std::unexpected(*result.failure);
       status_.features.reset();
-      failure.add(backend, *result.failure);
+      if (!failure.add(backend, *result.failure)) break;
     }
     return std::unexpected(failure.error());
   }
@@ -161,7 +184,7 @@ class Launch {
   FrontInputs inputs_;
   Descriptor parent_;
   std::array<base::Pipe, 2> captures_;
-  MadePaths made_;
+  MadePaths made_{plan_.ledger};
   LazyProxy proxy_;
   RefusalLog proxy_refusals_{[this](const protocol::Report& report) { publish(report); }};
 };

@@ -1,6 +1,7 @@
 #include "launcher/protocol/assessment.hpp"
 
 #include "base/path.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
 
 namespace cordon::protocol {
@@ -49,8 +50,9 @@ Strength protection(const std::vector<std::string>& paths, const BackendFeatures
 Strength hiding(const Plan& plan, const BackendFeatures& features) {
   if (plan.hide.empty() || !(is_native(features.backend) || features.backend == Backend::seatbelt))
     return Strength::off;
+  const base::PathSet roots(plan.write);
   const auto is_covered = [&](const std::string& path) {
-    return (features.landlock_abi > 0 && !base::is_within_any(path, plan.write)) ||
+    return (features.landlock_abi > 0 && !roots.covers(path)) ||
            base::kind_of(path) != base::FileKind::absent;
   };
   return std::ranges::all_of(plan.hide, is_covered) ? Strength::enforced : Strength::best_effort;
@@ -67,8 +69,9 @@ Result<> check_landlock_limits(const Plan& plan) {
                " lies in a writable root, and Landlock cannot make a read-only hole there; move it "
                "(CORDON_STATE_DIR, XDG_CONFIG_HOME), narrow the workspace, or use --temp private"));
   }
+  const base::PathSet roots(plan.write);
   for (const std::string& path : plan.hide) {
-    if (!base::is_within_any(path, plan.write)) continue;
+    if (!roots.covers(path)) continue;
     return unavailable(concat("Landlock cannot hide ", base::quote(path), ", which lies in a writable root"));
   }
   if (!plan.proxy.empty())
@@ -91,9 +94,17 @@ Result<> check_windows_limits(const Plan& plan) {
 
 }  // namespace
 
-void ChainFailure::add(Backend backend, const Error& error) {
+bool is_shortage(const Error& error) {
+  return error.message.contains(past_the_limit) ||
+         std::ranges::any_of(std::array{EMFILE, ENFILE, ENOMEM, EAGAIN}, [&](int number) {
+           return error.message.contains(base::describe_errno(number));
+         });
+}
+
+bool ChainFailure::add(Backend backend, const Error& error) {
   if (error.code == codes::enforcement_partial) error_.code = error.code;
   error_.message += concat(error_.message.empty() ? "" : "; ", to_string(backend), ": ", error.message);
+  return !is_shortage(error);
 }
 
 bool allows_no_abstract_socket(const Plan& plan) {

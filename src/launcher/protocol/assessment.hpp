@@ -51,12 +51,21 @@ struct Assessment {
 /// Why each backend of a chain could not serve, as one error.
 class ChainFailure {
  public:
-  void add(Backend backend, const Error& error);
+  /// False if the chain is to end here.
+  bool add(Backend backend, const Error& error);
   [[nodiscard]] const Error& error() const { return error_; }
 
  private:
   Error error_{std::string(codes::sandbox_unavailable), ""};
 };
+
+/// In the message of a backend that would work with fewer paths.
+inline constexpr std::string_view past_the_limit = " are past the limit of ";
+
+/// Whether a backend failed for want of descriptors, memory, processes or mounts. That says nothing about the
+/// host's backends, so a weaker one must not take its place. It goes by the words, which are all that
+/// bubblewrap gives.
+[[nodiscard]] bool is_shortage(const Error& error);
 
 /// Landlock's scope on abstract sockets has no exceptions, so one allowed name leaves them all to the watch.
 [[nodiscard]] bool allows_no_abstract_socket(const Plan& plan);

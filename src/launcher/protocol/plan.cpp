@@ -1,7 +1,5 @@
 #include "launcher/protocol/plan.hpp"
 
-#include <set>
-
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -87,9 +85,10 @@ Result<> validate(const Plan& plan) {
   if (plan.backends.size() > 1 && !std::ranges::all_of(plan.backends, is_native)) {
     return fail(codes::usage, "a backend that does not confine cannot be part of a chain");
   }
-  for (const Strings& paths :
-       {plan.write, plan.create, plan.hide, plan.read, plan.lasting, plan.keep, plan.read_only()}) {
-    for (const std::string& path : paths) {
+  const Strings read_only = plan.read_only();
+  for (const Strings* paths :
+       {&plan.write, &plan.create, &plan.hide, &plan.read, &plan.lasting, &plan.keep, &read_only}) {
+    for (const std::string& path : *paths) {
       if (!base::is_tidy(path))
         return fail(codes::usage, base::quote(path) + " is not a resolved, absolute path");
     }
@@ -108,15 +107,26 @@ Strings Plan::read_only() const {
 Strings Plan::pinned() const {
   Strings guarded = read_only();
   base::append(guarded, hide);
+  const base::PathSet roots(write);
+  base::PathSet seen;
   Strings directories;
-  std::set<std::string> seen;
   for (const std::string& path : guarded) {
+    const auto known = std::ssize(directories);
     for (std::string above = base::parent_of(path); !base::is_root(above); above = base::parent_of(above)) {
-      if (!base::is_within_any(base::parent_of(above), write) || !seen.insert(above).second) break;
+      if (!roots.covers(base::parent_of(above)) || !seen.insert(above)) break;
       directories.push_back(above);
     }
+    // Parents first, since binding a directory copies every mount below it.
+    std::reverse(directories.begin() + known, directories.end());
   }
   return directories;
+}
+
+std::size_t Plan::path_count() const {
+  std::size_t count = 0;
+  for (const Strings* paths : {&write, &trusted, &protect, &protect_by_default, &hide, &read, &allow_sockets})
+    count += paths->size();
+  return count;
 }
 
 Strings to_arguments(const Plan& plan) {

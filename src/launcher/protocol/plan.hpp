@@ -28,6 +28,9 @@ inline constexpr int request_descriptor = 5;
 inline constexpr std::array harmless_devices{"/dev/null",   "/dev/zero",    "/dev/full",
                                              "/dev/random", "/dev/urandom", "/dev/tty"};
 
+/// A plan with more paths than this may not fit a command line, so it is sent as a request instead.
+inline constexpr std::size_t few_paths = 256;
+
 /// Everything the launcher is told. Paths are absolute and link-free; it refuses one that no longer is.
 struct Plan {
   /// Tried in order until one can keep the promises below.
@@ -89,7 +92,7 @@ struct Plan {
 
   /// For windows-acl: the workspace, then the other roots that keep its entry after the command.
   std::vector<std::string> lasting;
-  /// For windows-acl: the directory that lists those entries.
+  /// The directory that lists those entries or, on Linux, the directories that are to go after a run.
   std::string ledger;
   /// For windows-acl: cordon's own paths outside the roots, which the token alone would let a command delete.
   std::vector<std::string> keep;
@@ -100,6 +103,7 @@ struct Plan {
   [[nodiscard]] std::vector<std::string> read_only() const;
   /// The directories between a root and a guarded path: moving one would free the name below it.
   [[nodiscard]] std::vector<std::string> pinned() const;
+  [[nodiscard]] std::size_t path_count() const;
 };
 
 /// The launcher's arguments, without the program itself.

@@ -63,12 +63,27 @@ Started take_waiting(Standby& standby, const Command& command) {
 
 /// The launcher does nothing with a part of a request.
 bool send_request(StartedLauncher& waiting, const protocol::Plan& plan, const std::string& directory) {
-  if (waiting.process.has_ended() || !base::is_absolute(directory) || !base::can_enter_directory(directory))
-    return false;
-  const std::string bytes = protocol::encode(protocol::RunRequest{directory, protocol::to_arguments(plan)});
+  const std::string request = protocol::encode(protocol::RunRequest{directory, protocol::to_arguments(plan)});
   const int pipe = waiting.request_pipe.write.get();
-  return fcntl(pipe, F_SETFL, O_NONBLOCK) == 0 &&
-         write(pipe, bytes.data(), bytes.size()) == std::ssize(bytes);
+  if (fcntl(pipe, F_SETFL, O_NONBLOCK) != 0) return false;
+  for (std::string_view rest = request;;) {
+    const ssize_t count = write(pipe, rest.data(), rest.size());
+    if (count < 0 && errno != EAGAIN) return false;
+    rest.remove_prefix(std::max<ssize_t>(count, 0));
+    if (rest.empty()) return true;
+    // A launcher reports nothing before it has the whole request, so anything there means that it has gone.
+    std::array<pollfd, 2> awaited{{{pipe, POLLOUT, 0}, {waiting.reports.get(), POLLIN, 0}}};
+    if (poll(awaited.data(), awaited.size(), -1) > 0 && awaited[1].revents != 0) return false;
+  }
+}
+
+Result<Started> spawn_with_plan(const std::string& launcher, const protocol::Plan& plan,
+                                const Command& command) {
+  if (plan.path_count() <= protocol::few_paths) return spawn_launcher(launcher_argv(launcher, plan), command);
+  Started started = CORDON_TRY(spawn_launcher({launcher, std::string(protocol::standby_flag)}, command,
+                                              CORDON_TRY(base::make_pipe())));
+  if (send_request(*started, plan, ".")) return started;
+  return fail(codes::sandbox_unavailable, base::quote(launcher) + " did not take the policy");
 }
 
 void replenish(Standby& standby, const std::string& launcher, const Command& command) {
@@ -113,11 +128,13 @@ Result<Started> start_launcher(const std::string& launcher, protocol::Plan plan,
   plan.instruction_descriptor = 4;
   // A waiting launcher already has its streams and its environment.
   if (standby == nullptr || command.input >= 0 || !command.terminal.empty() || !command.environment)
-    return spawn_launcher(launcher_argv(launcher, plan), command);
+    return spawn_with_plan(launcher, plan, command);
 
   Started started = take_waiting(*standby, command);
-  if (!started || !send_request(*started, plan, command.directory))
-    started = CORDON_TRY(spawn_launcher(launcher_argv(launcher, plan), command));
+  const bool fits = started && !started->process.has_ended() && base::is_absolute(command.directory) &&
+                    base::can_enter_directory(command.directory);
+  if (!fits || !send_request(*started, plan, command.directory))
+    started = CORDON_TRY(spawn_with_plan(launcher, plan, command));
   replenish(*standby, launcher, command);
   return started;
 }

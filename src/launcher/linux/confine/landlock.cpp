@@ -37,7 +37,8 @@ constexpr Rights change_names = LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_
 /// On a mount backend these back up the mounts, which cover only what exists at launch.
 std::vector<std::string> hidden_by_landlock(const protocol::Plan& plan) {
   std::vector<std::string> paths = plan.hide;
-  std::erase_if(paths, [&](const std::string& path) { return base::is_within_any(path, plan.write); });
+  const base::PathSet roots(plan.write);
+  std::erase_if(paths, [&](const std::string& path) { return roots.covers(path); });
   return paths;
 }
 
@@ -89,16 +90,13 @@ class Ruleset {
 };
 
 /// Landlock only grants, so hiding a path means granting each sibling on the way down to it.
-void allow_reads_around(const Ruleset& ruleset, const std::string& path,
-                        const std::vector<std::string>& hidden) {
-  if (base::contains(hidden, path)) return;
+void allow_reads_around(const Ruleset& ruleset, const std::string& path, const base::PathSet& hidden) {
+  if (hidden.contains(path)) return;
   const Descriptor object = pin(AT_FDCWD, path.c_str(), O_NOFOLLOW);
   const std::optional<struct stat> status = status_of(object.get());
   // Root could read a hidden file's blocks from the disk.
   if (!status || S_ISLNK(status->st_mode) || S_ISBLK(status->st_mode)) return;
-  const bool holds_hidden =
-      std::ranges::any_of(hidden, [&](const auto& each) { return base::is_within(each, path); });
-  if (holds_hidden || path == "/dev") {
+  if (hidden.has_any_within(path) || path == "/dev") {
     for (const std::string& name : base::list_directory(path))
       allow_reads_around(ruleset, base::child_of(path, name), hidden);
   } else {
@@ -155,7 +153,8 @@ Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Bac
       }
     }
   }
-  if (const auto hidden = hidden_by_landlock(plan); !hidden.empty()) allow_reads_around(ruleset, "/", hidden);
+  if (const auto hidden = hidden_by_landlock(plan); !hidden.empty())
+    allow_reads_around(ruleset, "/", base::PathSet(hidden));
   return std::move(ruleset.descriptor);
 }
 

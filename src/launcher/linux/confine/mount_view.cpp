@@ -2,6 +2,8 @@
 
 #include <sys/mount.h>
 
+#include <functional>
+
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/confine/inherited.hpp"
@@ -16,71 +18,152 @@ struct Graft {
   Descriptor tree;
 };
 
-Result<> set_flags(int tree, std::uint64_t flags, std::uint64_t propagation = 0) {
+bool change_flags(int tree, std::uint64_t flags, std::uint64_t propagation = 0) {
   mount_attr attributes{.attr_set = flags, .propagation = propagation};
-  return check(mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof attributes),
-               "change mount flags");
+  return mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof attributes) == 0;
 }
 
-Result<Graft> copy_of(int object, const std::string& path) {
-  Descriptor tree(
-      object < 0 ? -1
-                 : open_tree(object, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE));
-  CORDON_TRY(check(tree.get(), "bind", path));
+Result<> set_flags(int tree, std::uint64_t flags, std::uint64_t propagation = 0) {
+  return check(change_flags(tree, flags, propagation) ? 0 : -1, "change mount flags");
+}
+
+Descriptor clone_tree(const Descriptor& object) {
+  constexpr unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
+  return Descriptor(object ? open_tree(object.get(), "", flags) : -1);
+}
+
+bool move_tree(const Descriptor& tree, const Descriptor& place) {
+  return tree && place &&
+         move_mount(tree.get(), "", place.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
+
+std::unexpected<Error> mount_failure(std::string_view action, const std::string& path) {
+  if (errno != ENOSPC) return base::system_failure(action, path);
+  return fail(codes::sandbox_unavailable, base::concat("the policy's paths", protocol::past_the_limit,
+                                                       "mounts in the sysctl fs.mount-max"));
+}
+
+Result<Graft> copy_of(const Descriptor& object, const std::string& path) {
+  Descriptor tree = clone_tree(object);
+  if (!tree) return mount_failure("bind", path);
   return Graft{path, std::move(tree)};
 }
 
-Result<> attach(int tree, int place, const std::string& path) {
-  return check(
-      place < 0 ? -1 : move_mount(tree, "", place, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
-      "mount over", path);
-}
-
 Result<> attach(const Graft& graft) {
-  return attach(graft.tree.get(), pin_exactly(graft.path).get(), graft.path);
+  if (move_tree(graft.tree, pin_exactly(graft.path))) return {};
+  return mount_failure("mount over", graft.path);
 }
 
-/// An absent name or a link cannot be covered, and the assessment says so.
-bool is_uncoverable(int error_number) {
-  return error_number == ENOENT || error_number == ENOTDIR || error_number == ELOOP;
-}
-
-Result<> bind_in_place(const std::string& path, std::uint64_t flags) {
-  const Descriptor place = pin_exactly(path);
-  if (!place && (is_uncoverable(errno) || errno == EACCES)) return {};
-  const Graft graft = CORDON_TRY(copy_of(place.get(), path));
-  if (flags != 0) CORDON_TRY(set_flags(graft.tree.get(), flags));
-  return attach(graft.tree.get(), place.get(), path);
-}
-
-Result<> hide(const std::string& path) {
-  const Descriptor place = pin_exactly(path);
-  if (!place && (errno == ENOENT || errno == ENOTDIR)) return {};
-  // The command can neither get there nor, outside the roots, open the way.
-  if (!place && errno == EACCES) return {};
-  const std::optional<struct stat> status = place ? status_of(place.get()) : std::nullopt;
-  if (!status) return base::system_failure("hide", path);
-  if (S_ISDIR(status->st_mode)) {
-    return check(mount("tmpfs", magic_link(place.get()).c_str(), "tmpfs", MS_RDONLY | MS_NODEV | MS_NOSUID,
-                       "mode=000"),
-                 "hide", path);
+/// Finds what is to be copied. To copy from a mount, the kernel looks at every mount on top of it, so a large
+/// view is built from a spare copy of the whole tree on which nothing is mounted.
+class Originals {
+ public:
+  /// Before the tree is made read-only.
+  static Result<Originals> take(const protocol::Plan& plan) {
+    Originals originals;
+    if (plan.write.size() > few_roots || plan.path_count() > protocol::few_paths)
+      originals.spare_ = CORDON_TRY(copy_of(pin(AT_FDCWD, "/"), "/")).tree;
+    return originals;
   }
-  // A device on a nodev mount cannot be opened, even by root.
-  const Graft stopper = CORDON_TRY(copy_of(pin(AT_FDCWD, "/dev/null").get(), path));
-  CORDON_TRY(set_flags(stopper.tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV));
-  return attach(stopper.tree.get(), place.get(), path);
+
+  [[nodiscard]] bool has_spare() const { return static_cast<bool>(spare_); }
+
+  /// After that. Older kernels copy only from attached mounts; the sandbox's own /proc will cover this place.
+  [[nodiscard]] Result<> attach_spare() const {
+    if (!spare_ || move_tree(spare_, pin_exactly("/proc/fs"))) return {};
+    return mount_failure("mount over", "/proc/fs");
+  }
+
+  [[nodiscard]] Result<> detach_spare() const {
+    return spare_ ? check(umount2(magic_link(spare_.get()).c_str(), MNT_DETACH), "unmount", "/proc/fs")
+                  : Result<>();
+  }
+
+  /// As the host has it.
+  [[nodiscard]] Descriptor open(const std::string& path) const {
+    return spare_ ? open_resolving(spare_.get(), path.c_str() + 1, O_PATH, RESOLVE_NO_SYMLINKS)
+                  : pin_exactly(path);
+  }
+
+  /// As the view has it, but for the flags.
+  [[nodiscard]] Descriptor open_as_shown(const std::string& path) const {
+    const bool is_replaced = base::is_root(path) || base::is_within_any(path, {"/dev", "/proc"});
+    return is_replaced ? pin_exactly(path) : open(path);
+  }
+
+ private:
+  /// Without the spare, each root's copy takes a descriptor.
+  static constexpr std::size_t few_roots = 16;
+
+  Descriptor spare_;
+};
+
+/// Mounts over whatever has the name. A file that the host has just replaced, as git replaces its config,
+/// takes no mount, so the name is then looked up again. False, with errno set, if it cannot be done.
+bool cover(const std::string& path, const std::function<bool(const Descriptor& place)>& mount_on) {
+  constexpr int max_tries = 1000;
+  for (int tries = 0; tries < max_tries; ++tries) {
+    const Descriptor place = pin_exactly(path);
+    // An absent name cannot be covered, and the assessment says so. Behind a closed directory the command can
+    // neither get there nor, outside the roots, open the way.
+    if (!place) return errno == ENOENT || errno == ENOTDIR || errno == EACCES;
+    if (mount_on(place)) return true;
+    if (errno != ENOENT) return false;
+  }
+  return false;
 }
 
-Result<std::vector<Graft>> copy_writable_roots(const protocol::Plan& plan, bool block_devices) {
-  std::vector<Graft> grafts;
-  for (const std::string& root : plan.write) {
-    if (root == "/") continue;
-    grafts.push_back(CORDON_TRY(copy_of(pin_exactly(root).get(), root)));
-    if (block_devices && base::kind_of(root) == base::FileKind::directory) {
-      CORDON_TRY(set_flags(grafts.back().tree.get(), MOUNT_ATTR_NODEV));
-    }
+Result<> bind_in_place(const std::string& path, const Originals& originals, std::uint64_t flags) {
+  const bool covered = cover(path, [&](const Descriptor& place) {
+    const Descriptor tree = clone_tree(originals.open_as_shown(path));
+    return tree && (flags == 0 || change_flags(tree.get(), flags)) && move_tree(tree, place);
+  });
+  // Nor can a link be covered.
+  if (covered || errno == ELOOP) return {};
+  return mount_failure("bind", path);
+}
+
+Descriptor make_closed_directory() {
+  const Descriptor context(fsopen("tmpfs", FSOPEN_CLOEXEC));
+  if (!context || fsconfig(context.get(), FSCONFIG_SET_STRING, "mode", "000", 0) != 0 ||
+      fsconfig(context.get(), FSCONFIG_SET_FLAG, "ro", nullptr, 0) != 0 ||
+      fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
+    return {};
+  return Descriptor(
+      fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOSUID));
+}
+
+/// A device on a nodev mount cannot be opened, even by root.
+Descriptor make_closed_file() {
+  Descriptor tree = clone_tree(pin(AT_FDCWD, "/dev/null"));
+  return tree && change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV) ? std::move(tree)
+                                                                                : Descriptor();
+}
+
+Result<> hide(const std::vector<std::string>& paths) {
+  // Copying the first cover of each kind costs far less than making another.
+  Descriptor first_directory;
+  Descriptor first_file;
+  const auto close_off = [&](const Descriptor& place) {
+    const std::optional<struct stat> status = status_of(place.get());
+    if (!status) return false;
+    const bool is_directory = S_ISDIR(status->st_mode);
+    Descriptor& first = is_directory ? first_directory : first_file;
+    if (const Descriptor copy = clone_tree(first)) return move_tree(copy, place);
+    first = is_directory ? make_closed_directory() : make_closed_file();
+    return move_tree(first, place);
+  };
+  for (const std::string& path : paths) {
+    if (!cover(path, close_off)) return mount_failure("hide", path);
   }
-  return grafts;
+  return {};
+}
+
+Result<Graft> copy_root(const std::string& root, const Originals& originals, bool block_devices) {
+  Graft graft = CORDON_TRY(copy_of(originals.open(root), root));
+  if (block_devices && base::kind_of(root) == base::FileKind::directory)
+    CORDON_TRY(set_flags(graft.tree.get(), MOUNT_ATTR_NODEV));
+  return graft;
 }
 
 Result<std::vector<Graft>> copy_devices(bool block_devices) {
@@ -88,12 +171,11 @@ Result<std::vector<Graft>> copy_devices(bool block_devices) {
   // The host's name for the terminal is about to be covered, and ttyname() must still find it.
   if (const std::optional<std::string> terminal = terminal_path();
       terminal && access(console_path, F_OK) == 0) {
-    grafts.push_back(CORDON_TRY(copy_of(pin(AT_FDCWD, terminal->c_str()).get(), console_path)));
+    grafts.push_back(CORDON_TRY(copy_of(pin(AT_FDCWD, terminal->c_str()), console_path)));
   }
   if (!block_devices) return grafts;
   for (const char* device : harmless_devices) {
-    if (const Descriptor node = pin_exactly(device))
-      grafts.push_back(CORDON_TRY(copy_of(node.get(), device)));
+    if (const Descriptor node = pin_exactly(device)) grafts.push_back(CORDON_TRY(copy_of(node, device)));
   }
   return grafts;
 }
@@ -122,15 +204,26 @@ Result<> build_mount_view(const protocol::Plan& plan, const protocol::BackendFea
 
   // Private first: nothing below may reach the host, and no later mount of the host's may arrive writable.
   CORDON_TRY(set_flags(everything.get(), 0, MS_PRIVATE));
-  const std::vector<Graft> roots = CORDON_TRY(copy_writable_roots(plan, block_devices));
+  const Originals originals = CORDON_TRY(Originals::take(plan));
+  std::vector<Graft> roots;
+  for (const std::string& root : plan.write) {
+    if (root == "/") continue;
+    roots.push_back(originals.has_spare() ? Graft{root}
+                                          : CORDON_TRY(copy_root(root, originals, block_devices)));
+  }
   if (!base::contains(plan.write, "/")) CORDON_TRY(set_flags(everything.get(), MOUNT_ATTR_RDONLY));
   const std::vector<Graft> devices = CORDON_TRY(copy_devices(block_devices));
-  if (block_devices) CORDON_TRY(set_flags(everything.get(), MOUNT_ATTR_NODEV));
+  const std::uint64_t device_flags = block_devices ? MOUNT_ATTR_NODEV : 0;
+  if (block_devices) CORDON_TRY(set_flags(everything.get(), device_flags));
+  CORDON_TRY(originals.attach_spare());
 
   // A directory that is a mount point anywhere in the namespace cannot be renamed. These mounts end up
   // beneath the writable ones, so they put no mount boundary inside a root.
-  for (const std::string& pinned : plan.pinned()) CORDON_TRY(bind_in_place(pinned, 0));
-  for (const Graft& root : roots) CORDON_TRY(attach(root));
+  for (const std::string& pinned : plan.pinned()) CORDON_TRY(bind_in_place(pinned, originals, device_flags));
+  for (Graft& root : roots) {
+    if (!root.tree) root = CORDON_TRY(copy_root(root.path, originals, block_devices));
+    CORDON_TRY(attach(std::exchange(root, {})));
+  }
   for (const Graft& device : devices) CORDON_TRY(attach(device));
   CORDON_TRY(mount_own_ptys(block_devices));
   if (plan.private_shared_memory) {
@@ -140,8 +233,9 @@ Result<> build_mount_view(const protocol::Plan& plan, const protocol::BackendFea
   CORDON_TRY(check(mount("proc", "/proc", "proc", MS_RDONLY | MS_NODEV | MS_NOSUID | MS_NOEXEC, nullptr),
                    "mount", "/proc"));
   for (const std::string& path : base::outermost(plan.read_only()))
-    CORDON_TRY(bind_in_place(path, MOUNT_ATTR_RDONLY));
-  for (const std::string& path : plan.hide) CORDON_TRY(hide(path));
+    CORDON_TRY(bind_in_place(path, originals, MOUNT_ATTR_RDONLY | device_flags));
+  CORDON_TRY(originals.detach_spare());
+  CORDON_TRY(hide(plan.hide));
 
   // The old working directory lies beneath the new mounts.
   return check(chdir(directory.c_str()), "enter", directory);

@@ -18,6 +18,9 @@ namespace cordon::launcher {
 namespace {
 
 constexpr std::size_t max_setup_bytes = 64 << 20;
+/// bubblewrap reads the whole mount table after each mount, and takes at most 9,000 arguments.
+constexpr std::size_t max_mounts = 2000;
+constexpr std::size_t flags_per_mount = 3;
 
 /// A copy that survives exec.
 int inheritable(int descriptor) {
@@ -31,6 +34,11 @@ Result<std::vector<std::string>> command_line(const protocol::Plan& plan, int se
   }
   std::vector<std::string> argv{plan.bwrap};
   base::append(argv, protocol::bubblewrap_flags(plan));
+  if (argv.size() > max_mounts * flags_per_mount) {
+    return fail(codes::sandbox_unavailable,
+                base::concat("the policy's paths", protocol::past_the_limit, std::to_string(max_mounts),
+                             " mounts for bubblewrap; name fewer, or use --backend landlock"));
+  }
   if (const std::optional<std::string> terminal = terminal_path(); terminal && isatty(STDOUT_FILENO) == 0) {
     argv.insert(argv.end(), {"--dev-bind", *terminal, console_path});
   }

@@ -1,6 +1,7 @@
 #include "launcher/linux/supervise/lazy_proxy.hpp"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "base/process.hpp"
@@ -15,7 +16,16 @@ namespace {
 
 constexpr std::size_t max_line = 1024;
 
-[[noreturn]] void become_proxy(const std::vector<std::string>& argv, int proxy_channel, int reports) {
+/// Turns a launcher's arguments into a request, which has no limit on its length.
+bool send_as_request(std::vector<std::string>& argv) {
+  const int file = memfd_create("cordon-plan", 0);
+  const std::string request = protocol::encode(protocol::RunRequest{"/", {argv.begin() + 1, argv.end()}});
+  argv = {argv[0], std::string(protocol::standby_flag)};
+  return base::write_all(file, request) && lseek(file, 0, SEEK_SET) == 0 &&
+         dup2(file, protocol::request_descriptor) >= 0;
+}
+
+[[noreturn]] void become_proxy(std::vector<std::string> argv, int proxy_channel, int reports) {
   // Ctrl-C is for the command, which may want the network while it cleans up.
   setsid();
   dup2(reports, STDOUT_FILENO);
@@ -33,6 +43,7 @@ constexpr std::size_t max_line = 1024;
     if (!listener) _exit(0);
   }
   dup2(listener.get(), STDIN_FILENO);
+  if (argv.size() > protocol::few_paths && !send_as_request(argv)) _exit(protocol::exit_refused);
   if (chdir("/") == 0) execv(argv[0].c_str(), base::c_strings(argv).data());
   _exit(protocol::exit_refused);
 }

@@ -10,26 +10,40 @@
 namespace cordon::launcher {
 namespace {
 
+using Removal = base::Ledger::Removal;
+
 /// By the parent's descriptor, so that a link which a running command has put on the way leads nowhere.
 bool in_parent(const std::string& path, int (*act)(int directory, const char* name)) {
   const Descriptor parent = pin_exactly(base::parent_of(path));
   return parent && act(parent.get(), std::string(base::name_of(path)).c_str()) == 0;
 }
 
+bool is_absent(const std::string& path) {
+  return base::kind_of(path) == base::FileKind::absent;
+}
+
 }  // namespace
 
 MadePaths::~MadePaths() {
   if (!temp_.empty()) std::ignore = base::remove_tree(temp_);
-  for (const std::string& path : std::views::reverse(made_)) {
+  for (const auto& [path, is_listed] : std::views::reverse(made_)) {
+    if (is_listed) continue;
     in_parent(path, [](int directory, const char* name) { return unlinkat(directory, name, AT_REMOVEDIR); });
   }
+  // The last of the launches that used a listed directory removes it.
+  const bool held_any = static_cast<bool>(ledger_.release());
+  if (held_any) ledger_.sweep();
 }
 
 Result<> MadePaths::make_with_parents(const std::string& path) {
-  if (base::kind_of(path) != base::FileKind::absent) return {};
+  if (!is_absent(path)) {
+    // To this command too, what an overlapping launch has made and not used is as good as absent.
+    if (ledger_.lists(path) && base::list_directory(path).empty()) made_.emplace(path, true);
+    return {};
+  }
   CORDON_TRY(make_with_parents(base::parent_of(path)));
   if (in_parent(path, [](int directory, const char* name) { return mkdirat(directory, name, 0777); })) {
-    made_.push_back(path);
+    made_.emplace(path, ledger_.add(path, Removal::if_empty));
   } else if (errno != EEXIST) {
     return fail(codes::usage, base::system_failure("make the granted directory", path).error().message);
   }
@@ -37,14 +51,19 @@ Result<> MadePaths::make_with_parents(const std::string& path) {
 }
 
 Result<> MadePaths::make(protocol::Plan& plan) {
+  ledger_.sweep();
+  if (plan.private_temp || std::ranges::any_of(plan.create, is_absent)) ledger_.create();
+  if (!plan.create.empty()) ledger_.hold(plan.create);
   for (const std::string& path : plan.create) CORDON_TRY(make_with_parents(path));
-  plan.create = made_;
+  plan.create.clear();
+  for (const auto& [path, is_listed] : made_) plan.create.push_back(path);
   if (!plan.private_temp) return {};
 
   std::string area = base::variable("TMPDIR").value_or("");
   if (!area.starts_with('/') || !base::can_enter_directory(area)) area = "/tmp";
   temp_ = CORDON_TRY(
       base::make_unique_directory(base::child_of(CORDON_TRY(base::resolve_path(area)).path, "cordon-")));
+  ledger_.add(temp_, Removal::with_contents);
   if (!base::is_within_any(temp_, plan.write)) plan.write.push_back(temp_);
   plan.allow_sockets.push_back(temp_);
   plan.environment.push_back("TMPDIR=" + temp_);
@@ -52,12 +71,16 @@ Result<> MadePaths::make(protocol::Plan& plan) {
 }
 
 void MadePaths::keep(const std::string& path) {
-  std::erase(made_, path);
+  if (made_.erase(path) > 0) ledger_.forget(path);
+}
+
+void MadePaths::keep_all() {
+  for (const auto& [path, is_listed] : std::exchange(made_, {})) ledger_.forget(path);
 }
 
 Result<> make_trusted_directories(const protocol::Plan& plan) {
   for (const std::string& path : plan.trusted) {
-    if (base::kind_of(path) == base::FileKind::absent) CORDON_TRY(base::make_directories(path, 0700));
+    if (is_absent(path)) CORDON_TRY(base::make_directories(path, 0700));
   }
   return {};
 }
