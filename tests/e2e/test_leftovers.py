@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from box import PATIENCE, wait_until
+from mcp_client import Client
 
 
 class Paused:
@@ -110,3 +111,16 @@ def test_a_run_that_can_keep_no_list_still_removes_what_it_made(box):
     env = {"CORDON_STATE_DIR": str(box.write(box.root / "file") / "state")}
     Paused(box, "--write=../out/new/deep", env=env).finish()
     assert os.listdir(box.out) == []
+
+
+def test_a_later_run_clears_the_temp_directory_and_saved_output_of_a_killed_server(box):
+    area = box.mkdir(box.root / "temp")
+    client = Client(box, "--temp=private", env={"TMPDIR": str(area)})
+    client.bash("touch $TMPDIR/f; seq 300000")
+    later_run(box)
+    assert len(list(area.glob("cordon-temp-*/f"))) == len(list(area.glob("cordon-output-*/*.log"))) == 1
+    client.process.kill()
+    wait_until(lambda: box.processes() == [], "the server to end")
+    assert len(os.listdir(area)) == 2
+    later_run(box)
+    assert os.listdir(area) == []

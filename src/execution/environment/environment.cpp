@@ -3,6 +3,7 @@
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/leftovers.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -77,9 +78,11 @@ FileOutcome LocalEnvironment::access(const Policy& policy, const std::string& pa
 
 Result<std::string> LocalEnvironment::temp_directory() {
   const std::scoped_lock lock(temp_mutex_);
-  if (temp_directory_.empty() || !is_unmoved_directory(temp_directory_))
+  if (temp_directory_.empty() || !is_unmoved_directory(temp_directory_)) {
     temp_directory_ =
         CORDON_TRY(base::make_unique_directory(base::child_of(base::temp_area(), "cordon-temp-")));
+    temp_in_use_ = base::list_as_temporary(temp_directory_);
+  }
   return temp_directory_;
 }
 

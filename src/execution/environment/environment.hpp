@@ -3,6 +3,7 @@
 #include <mutex>
 #include <variant>
 
+#include "base/descriptor.hpp"
 #include "cordon/command.hpp"
 #include "cordon/files.hpp"
 
@@ -59,6 +60,7 @@ class LocalEnvironment : public Environment {
   FileEditor editor_;
   std::mutex temp_mutex_;
   std::string temp_directory_;
+  base::Descriptor temp_in_use_;
 };
 
 }  // namespace cordon

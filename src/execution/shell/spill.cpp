@@ -2,6 +2,7 @@
 
 #include "base/conventions.hpp"
 #include "base/files.hpp"
+#include "base/leftovers.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 
@@ -13,6 +14,7 @@ Result<> SpillDirectory::make_in(const std::string& area) {
   parent_ = CORDON_TRY(files::Directory::open(area));
   directory_ =
       CORDON_TRY(parent_->make_directory("cordon-output-" + base::random_name().substr(0, 16), 0700));
+  in_use_ = base::list_as_temporary(directory_->path());
   return {};
 }
 

@@ -38,6 +38,7 @@ class SpillDirectory {
   std::mutex mutex_;
   std::optional<files::Directory> parent_;
   std::optional<files::Directory> directory_;
+  base::Descriptor in_use_;
   std::deque<std::string> names_;
 };
 

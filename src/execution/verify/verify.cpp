@@ -4,6 +4,7 @@
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/leftovers.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -31,6 +32,7 @@ Result<std::string> make_fixture_directory() {
 
 struct Removal {
   std::string path;
+  base::Descriptor in_use = base::list_as_temporary(path);
   ~Removal() { std::ignore = base::remove_tree(path); }
 };
 

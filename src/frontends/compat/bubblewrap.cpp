@@ -1,6 +1,7 @@
 #include <tuple>
 
 #include "base/files.hpp"
+#include "base/leftovers.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -82,6 +83,7 @@ Result<protocol::Plan> plan_profile(const BubblewrapProfile& profile, Paths hide
 Result<protocol::Status> run_beside_tmp(BubblewrapProfile profile, const Config& config) {
   const std::string temp =
       CORDON_TRY(base::make_unique_directory(CORDON_TRY(existing_path("/tmp")) + "/cordon-"));
+  const base::Descriptor in_use = base::list_as_temporary(temp);
   profile.binds.push_back(temp);
   Result<protocol::Status> status = [&]() -> Result<protocol::Status> {
     protocol::Plan plan = CORDON_TRY(plan_profile(profile, {"/tmp"}, config));
