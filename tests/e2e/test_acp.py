@@ -75,3 +75,12 @@ def test_the_session_shows_the_agents_policy_whatever_the_config_becomes(box):
     session = Session(box, id=Editor(box).session)
     box.configure('mode = "read-only"\napproval = "never"')
     assert (session.show()["mode"], session.show()["approval"]) == ("workspace-write", "ask")
+
+
+def test_an_editor_that_reads_nothing_can_still_leave(box):
+    flood = """yes '{"jsonrpc": "2.0", "method": "note", "params": {"text": "%s"}}'""" % ("x" * 10_000)
+    bridge = box.start(box.program, "acp", "--", "sh", "-c", flood, stdin=subprocess.PIPE)
+    assert bridge.stdout.read(1) == "{"
+    bridge.stdin.close()
+    assert bridge.wait(PATIENCE) == 0
+    assert box.processes() == []

@@ -74,6 +74,7 @@ class Bridge {
 
   void part(rpc::Parting parting) {
     editor_has_left_ = true;
+    editor_.close();
     receive("\n");
     agent_.dismiss(parting == rpc::Parting::end_of_input ? time_to_leave : 0s);
   }
@@ -81,7 +82,7 @@ class Bridge {
  private:
   void from_editor(const rpc::Frame& frame) {
     const std::expected<rpc::Message, rpc::Fault> message = read_message(frame);
-    if (!frame.excess.empty()) return editor_.send(rpc::error_line(message.error()));
+    if (!frame.excess.empty()) return editor_.answer(rpc::error_line(message.error()));
     if (message && is_response(*message) && editor_.take_answer(*message)) return;
     if (message && (message->method == "session/cancel" || message->method == "session/close"))
       editor_.cancel_questions(member(message->body, "sessionId"));

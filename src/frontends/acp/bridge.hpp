@@ -12,7 +12,7 @@ struct BridgeSetup {
   /// Its one policy binds the agent and every request that is served for it.
   Runner runner;
   Command agent;
-  /// Gets whole lines for the editor, one at a time.
+  /// Gets the lines for the editor piece by piece. If it is stuck, it outlives `serve`.
   std::function<void(std::string_view)> send;
   /// Gets one line for a person, from any thread.
   std::function<void(std::string_view)> tell;

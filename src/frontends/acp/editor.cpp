@@ -53,11 +53,10 @@ Answer answer_in(const rpc::Message& response) {
 }  // namespace
 
 Editor::Editor(std::function<void(std::string_view)> write)
-    : write_(std::move(write)), id_prefix_("cordon-" + base::random_name().substr(0, 8) + "-") {}
+    : outbox_(std::move(write)), id_prefix_("cordon-" + base::random_name().substr(0, 8) + "-") {}
 
 void Editor::send(std::string_view line) {
-  const std::scoped_lock lock(writing_);
-  write_(line);
+  outbox_.send(std::string(line));
 }
 
 void Editor::update_tool_call(const Json& session, Json update) {

@@ -9,16 +9,21 @@
 
 #include "cordon/approval.hpp"
 #include "frontends/rpc/message.hpp"
+#include "frontends/rpc/outbox.hpp"
 
 namespace cordon::acp {
 
 /// The editor's end of the connection, and the questions that cordon has open there. Thread-safe.
 class Editor {
  public:
-  /// `write` gets whole lines, one at a time.
+  /// `write` gets the lines piece by piece, as from an `rpc::Outbox`.
   explicit Editor(std::function<void(std::string_view)> write);
 
   void send(std::string_view line);
+  /// For the thread that reads the editor, which must not wait for one that has stopped reading.
+  void answer(std::string line) { outbox_.answer(std::move(line)); }
+  /// The editor will send no more, so nothing waits for it to read either.
+  void close() { outbox_.close(); }
   void update_tool_call(const rpc::Json& session, rpc::Json update);
 
   /// Puts escalations to the person, in that ACP session, and to nobody else.
@@ -35,8 +40,7 @@ class Editor {
 
   Answer ask(const std::string& session, const Escalation& escalation, const std::stop_token& stop);
 
-  std::function<void(std::string_view)> write_;
-  std::mutex writing_;
+  rpc::Outbox outbox_;
   /// Tells cordon's requests from the agent's, and from those of another cordon on the same connection.
   const std::string id_prefix_;
   std::mutex mutex_;
