@@ -28,6 +28,7 @@ inline constexpr std::string_view sandbox_unavailable = "SANDBOX_UNAVAILABLE";
 inline constexpr std::string_view enforcement_partial = "ENFORCEMENT_PARTIAL";
 inline constexpr std::string_view spawn_failed = "SPAWN_FAILED";
 inline constexpr std::string_view io_error = "IO_ERROR";
+inline constexpr std::string_view out_of_memory = "OUT_OF_MEMORY";
 }  // namespace codes
 
 }  // namespace cordon

@@ -9,6 +9,10 @@
 
 namespace cordon::base {
 
+/// Set to errno when `read_file` or `list_directory` lacks a descriptor or memory, for a caller to whom that
+/// must not look like an absent file or an empty directory.
+inline thread_local int read_shortage = 0;
+
 /// Fails for a file larger than `limit`. Never waits for a FIFO's writer to appear.
 [[nodiscard]] Result<std::string> read_file(const std::string& path, std::size_t limit);
 /// Creates or replaces the contents, in place.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <exception>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,9 @@ inline void take_value(Result<>&& /*result*/) {}
 
 /// IO_ERROR, as "cannot <action> '<path>': <errno text>". Reads errno before it does anything else.
 [[nodiscard]] std::unexpected<Error> system_failure(std::string_view action, std::string_view path = {});
+
+/// OUT_OF_MEMORY, or IO_ERROR for whatever else the system refused, such as a thread.
+[[nodiscard]] Error error_of(const std::exception& thrown);
 
 /// For a system call that returns a negative number on failure.
 [[nodiscard]] Result<> check(long returned, std::string_view action, std::string_view path = {});

@@ -160,6 +160,15 @@ Result<Paths> derive_hidden(const Policy& policy, const Rules& roots) {
   return base::outermost(std::move(hidden));
 }
 
+/// A file that went unread for want of a descriptor may be one that names something to guard.
+template <class Derive>
+std::invoke_result_t<Derive> with_every_file_read(const Derive& derive) {
+  base::read_shortage = 0;
+  auto derived = derive();
+  if (base::read_shortage == 0) return derived;
+  return fail(codes::io_error, "cannot find what to guard: " + base::describe_errno(base::read_shortage));
+}
+
 Result<> resolve_sockets(Policy& policy, const Rules& roots) {
   for (std::string& socket : policy.guards.allow_sockets) {
     if (socket.starts_with('@')) continue;
@@ -214,12 +223,12 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   CORDON_TRY(resolve_all(policy.guards.reveal, policy));
   policy.guards.allow_hosts = CORDON_TRY(policy::expand_host_patterns(policy.guards.allow_hosts));
 
-  policy::Roots roots = CORDON_TRY(policy::derive_roots(policy));
+  policy::Roots roots = CORDON_TRY(with_every_file_read([&] { return policy::derive_roots(policy); }));
   CORDON_TRY(resolve_sockets(policy, roots.writable));
   ConfinedPolicy confined;
   CORDON_TRY(add_trusted(policy, roots.writable, confined.read_only_));
   CORDON_TRY(add_protected(policy, roots, confined.read_only_));
-  confined.hidden_ = CORDON_TRY(derive_hidden(policy, roots.writable));
+  confined.hidden_ = CORDON_TRY(with_every_file_read([&] { return derive_hidden(policy, roots.writable); }));
   confined.git_layout_ = std::make_shared<const policy::git::Layout>(std::move(roots.git));
   confined.writable_ = std::move(roots.writable);
   confined.cache_directory_ = std::move(roots.cache_directory);

@@ -44,12 +44,13 @@ def test_a_large_view_guards_as_a_small_one_does(make_box, user):
     box.setup("git init -q")
     box.lay_out_submodules(500)
     box.write(box.ws / "secret", "text")
-    attempts = ["echo >>.git/config", "echo >>.git/modules/500/config", "touch .git/modules/1/hooks/f", "echo >>250/.git",
-                "mv .git/modules/7 .git/modules/moved", "mv 8 moved", "cat secret", "touch ../out/f",
+    attempts = ["echo >>.git/config", "echo >>.git/modules/500/config", "touch .git/modules/1/hooks/f",
+                "echo >>250/.git", "mv .git/modules/7 .git/modules/moved", "mv 8 moved", "cat secret", "touch ../out/f",
                 f"ls /proc/fs{box.ws}", f"ls /proc/{os.getpid()}/cmdline"]
     script = "touch 9/f .git/modules/9/f ../out/3/f && mv 9/f 10/f && echo ran; " + "; ".join(
         f"({attempt}) >/dev/null 2>&1 && echo '{attempt}'" for attempt in attempts)
-    done = box.sh(f"{script}; grep /proc/fs /proc/self/mountinfo", flags=["--no-watch", "--hide=secret", *many_grants(box, 40)])
+    flags = ["--no-watch", "--hide=secret", *many_grants(box, 40)]
+    done = box.sh(f"{script}; grep /proc/fs /proc/self/mountinfo", flags=flags)
     assert done.stdout == "ran\n", done.stderr
     assert box.bare("sh", "-c", script).stdout.splitlines() == ["ran", *attempts[:-2], attempts[-1]]
 

@@ -21,10 +21,17 @@ namespace {
 
 constexpr int max_removal_depth = 500;
 
+void note_shortage() {
+  if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) read_shortage = errno;
+}
+
 std::vector<std::string> names_in(Descriptor directory) {
   std::vector<std::string> names;
   DIR* const stream = directory ? fdopendir(directory.get()) : nullptr;
-  if (stream == nullptr) return names;
+  if (stream == nullptr) {
+    note_shortage();
+    return names;
+  }
   directory.release();
   while (const dirent* entry = readdir(stream)) {
     const std::string_view name = entry->d_name;
@@ -61,7 +68,10 @@ bool is_accessible(const std::string& path, mode_t type) {
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-  if (!file) return system_failure("open", path);
+  if (!file) {
+    note_shortage();
+    return system_failure("open", path);
+  }
   fcntl(file.get(), F_SETFL, 0);
   Result<std::string> contents = read_all(file.get(), limit);
   if (!contents) return fail(codes::io_error, concat(quote(path), ": ", contents.error().message));

@@ -28,6 +28,18 @@ Json denial_json(const Denial& denial) {
   return object;
 }
 
+/// A multiple of three, so that the pieces' base64 joins up.
+constexpr std::size_t piece_bytes = std::size_t{48} << 10;
+
+/// Cuts no character in two.
+std::string_view first_piece(std::string_view text) {
+  if (text.size() <= piece_bytes) return text;
+  for (std::size_t length = piece_bytes; length > piece_bytes - 4; --length) {
+    if ((text[length] & 0xc0) != 0x80) return text.substr(0, length);
+  }
+  return text.substr(0, piece_bytes);
+}
+
 }  // namespace
 
 std::string dump(const Json& value) {
@@ -44,6 +56,42 @@ void set_bytes(Json& object, const std::string& key, const std::vector<std::stri
   if (std::ranges::all_of(list, base::is_utf8)) return;
   Json& encoded = object[key + "_base64"] = Json::array();
   for (const std::string& bytes : list) encoded.push_back(base::base64(bytes));
+}
+
+ObjectWriter::ObjectWriter(const Json& start, std::function<void(std::string_view)> write)
+    : write_(std::move(write)), unwritten_(dump(start)) {
+  unwritten_.pop_back();
+}
+
+void ObjectWriter::add(const std::string& key, const Json& value) {
+  append(base::concat(",", dump(key), ":", dump(value)));
+}
+
+void ObjectWriter::add_bytes(const std::string& key, std::string_view bytes) {
+  append(base::concat(",", dump(key), ":\""));
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const std::string_view piece = first_piece(rest);
+    const std::string quoted = dump(piece);
+    append(std::string_view(quoted).substr(1, quoted.size() - 2));
+    rest.remove_prefix(piece.size());
+  }
+  append("\"");
+  if (base::is_utf8(bytes)) return;
+  append(base::concat(",", dump(key + "_base64"), ":\""));
+  for (std::size_t at = 0; at < bytes.size(); at += piece_bytes)
+    append(base::base64(bytes.substr(at, piece_bytes)));
+  append("\"");
+}
+
+void ObjectWriter::finish() {
+  write_(unwritten_ += "}\n");
+}
+
+void ObjectWriter::append(std::string_view text) {
+  unwritten_ += text;
+  if (unwritten_.size() < piece_bytes) return;
+  write_(unwritten_);
+  unwritten_.clear();
 }
 
 Json to_json(const GuardReport& guards) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
@@ -20,6 +21,24 @@ inline constexpr int schema_version = 1;
 /// Sets `key`, and `<key>_base64` too when JSON cannot carry the bytes exactly.
 void set_bytes(Json& object, const std::string& key, std::string_view bytes);
 void set_bytes(Json& object, const std::string& key, const std::vector<std::string>& list);
+
+/// Writes an object on one line, without holding the text of its long members in memory.
+class ObjectWriter {
+ public:
+  /// Starts with the members of `start`, which must have some.
+  ObjectWriter(const Json& start, std::function<void(std::string_view)> write);
+
+  void add(const std::string& key, const Json& value);
+  /// As `set_bytes`.
+  void add_bytes(const std::string& key, std::string_view bytes);
+  void finish();
+
+ private:
+  void append(std::string_view text);
+
+  std::function<void(std::string_view)> write_;
+  std::string unwritten_;
+};
 
 [[nodiscard]] Json to_json(const GuardReport& guards);
 [[nodiscard]] Json to_json(const SandboxFacts& facts);

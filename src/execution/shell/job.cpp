@@ -50,6 +50,8 @@ struct Job::State {
     return environment.run(policy, command);
   } catch (const std::system_error& error) {
     return no_thread(error);
+  } catch (const std::bad_alloc& error) {
+    return std::unexpected(base::error_of(error));
   }
 
   void finish(Result<Outcome> result) {

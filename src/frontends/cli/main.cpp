@@ -1,8 +1,12 @@
+#include <cstdlib>
 #include <exception>
 #include <span>
+#include <tuple>
 
 #include "base/conventions.hpp"
+#include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
 #include "execution/verify/verify.hpp"
@@ -75,7 +79,7 @@ Result<int> help_main(Arguments arguments) {
   return 0;
 }
 
-Result<int> enter(std::vector<std::string> words) {
+Result<int> enter(std::vector<std::string> words) try {
   // `--config FILE` may come before the command's name as well as among its flags.
   const std::size_t leading = words.empty()            ? 0
                               : words[0] == "--config" ? 2
@@ -91,6 +95,8 @@ Result<int> enter(std::vector<std::string> words) {
     return 0;
   }
   return dispatch(words[0], Arguments(words).subspan(1));
+} catch (const std::exception& error) {
+  return std::unexpected(base::error_of(error));
 }
 
 int report_failure(const Error& error, Arguments words) {
@@ -102,10 +108,24 @@ int report_failure(const Error& error, Arguments words) {
   return exit_refused;
 }
 
+/// For what a thread threw, or what was thrown while a failure was reported. It cannot count on memory.
+[[noreturn]] void end_for_exception() {
+  try {
+    if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
+  } catch (const std::bad_alloc&) {
+    std::ignore = base::write_all(2, "cordon: out of memory [OUT_OF_MEMORY]\n");
+    std::_Exit(exit_refused);
+  } catch (const std::exception& error) {
+    std::_Exit(report_failure(base::error_of(error), {}));
+  }
+  std::abort();
+}
+
 }  // namespace
 }  // namespace cordon::cli
 
 int main(int argc, char** argv) try {
+  std::set_terminate(cordon::cli::end_for_exception);
   std::vector<std::string> words = cordon::base::program_arguments(argc, argv);
   if (cordon::base::name_of(argv[0]) == "landlock-run")
     words.insert(words.begin(), {"compat", "landlock-run"});
@@ -113,7 +133,6 @@ int main(int argc, char** argv) try {
   if (const cordon::Result<> printed = cordon::cli::check_output(); status && !printed)
     status = std::unexpected(printed.error());
   return status ? *status : cordon::cli::report_failure(status.error(), words);
-} catch (const std::exception& error) {
-  cordon::cli::tell(error.what());
-  return cordon::cli::exit_refused;
+} catch (const std::exception&) {
+  cordon::cli::end_for_exception();
 }

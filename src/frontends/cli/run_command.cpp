@@ -66,12 +66,12 @@ Result<std::chrono::milliseconds> parse_timeout(const std::optional<std::string>
   return std::chrono::milliseconds(std::llround(std::ceil(seconds * 1000)));
 }
 
-void add_stream(report::Json& result, const std::string& name, const CapturedOutput& captured) {
-  report::set_bytes(result, name, captured.text);
-  if (captured.omitted > 0) result[name + "_omitted_bytes"] = captured.omitted;
+void add_stream(report::ObjectWriter& result, const std::string& name, const CapturedOutput& captured) {
+  result.add_bytes(name, captured.text);
+  if (captured.omitted > 0) result.add(name + "_omitted_bytes", captured.omitted);
 }
 
-Result<CommandResult> run(const RunFlags& flags) {
+Result<CommandResult> run(const RunFlags& flags) try {
   Command command{.argv = flags.argv,
                   .directory = base::current_directory().value_or(""),
                   .timeout = CORDON_TRY(parse_timeout(flags.timeout))};
@@ -106,6 +106,9 @@ Result<CommandResult> run(const RunFlags& flags) {
   if (why && why->code != codes::approval_rejected && why->code != codes::fs_sandbox_denied)
     tell("no retry: " + why->message);
   return result;
+} catch (const std::bad_alloc& error) {
+  // Here, so that a report file gets it too.
+  return std::unexpected(base::error_of(error));
 }
 
 }  // namespace
@@ -137,10 +140,10 @@ Result<int> run_main(Arguments arguments) {
   }
   if (!execution) return std::unexpected(execution.error());
   if (flags.json) {
-    report::Json result = report::to_json(execution->outcome);
+    report::ObjectWriter result(report::to_json(execution->outcome), print);
     add_stream(result, "stdout", execution->output);
     add_stream(result, "stderr", execution->error);
-    print(report::dump(result) + "\n");
+    result.finish();
   }
   CORDON_TRY(check_output());
   return exit_like(execution->outcome);

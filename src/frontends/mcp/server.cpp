@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/files.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
 #include "frontends/mcp/protocol.hpp"
 #include "frontends/rpc/outbox.hpp"
@@ -163,7 +164,7 @@ class Server::Connection {
       if (!request.stop.stop_requested()) result = service_.call(request);
     } catch (const std::exception& error) {
       threw = true;
-      result = fail(codes::io_error, error.what());
+      result = std::unexpected(base::error_of(error));
     }
     {
       const std::scoped_lock lock(mutex_);

@@ -16,10 +16,16 @@ namespace {
 
 /// Before Landlock could scope signals, a command can stop its keeper. This much later, the front steps in.
 constexpr std::int64_t backstop_ms = 2000;
+constexpr std::int64_t bubblewrap_look_ms = 50;
 
 bool is_readable(int descriptor) {
   pollfd source{descriptor, POLLIN, 0};
   return poll(&source, 1, 0) > 0;
+}
+
+bool has_exited(pid_t child) {
+  siginfo_t change{};
+  return waitid(P_PID, child, &change, WEXITED | WNOHANG | WNOWAIT) == 0 && change.si_pid != 0;
 }
 
 /// Never waits, since the keeper may be stopped. Messages this short are sent whole or not at all.
@@ -46,7 +52,7 @@ class Front {
     if (keeper_is_stuck_ || (!has_ended_ && !attempt_.failure)) kill(keeper_.process, SIGKILL);
     // A keeper that reports an ending has ended the command's processes.
     if (!keeper_is_stuck_) {
-      waitpid(keeper_.process, nullptr, 0);
+      waitpid(keeper_.process, &keeper_status_, 0);
       kill_descendants(other_children);
     }
     for (const CapturedStream& stream : inputs_.captured) {
@@ -72,8 +78,12 @@ class Front {
     while (!has_ended_ && !attempt_.failure) {
       // Signals stay queued until there is a command, in case another backend has to start it.
       if (attempt_.may_have_run) sources[signals].fd = signals_.descriptor();
-      const int ready =
-          poll(sources.data(), sources.size(), std::min(deadline_, settling_).milliseconds_left());
+      // bubblewrap can fail and leave its child waiting for it, with the channel open.
+      const bool awaits_bubblewrap = keeper_.bubblewrap_errors && !attempt_.may_have_run;
+      if (awaits_bubblewrap && has_exited(keeper_.process)) return;
+      const Deadline next_look = awaits_bubblewrap ? Deadline::in(bubblewrap_look_ms) : Deadline();
+      const int ready = poll(sources.data(), sources.size(),
+                             std::min({deadline_, settling_, next_look}).milliseconds_left());
       if (ready < 0 && errno == EINTR) continue;
       out_of_time_ = ready == 0 && deadline_.has_passed();
       if (ready < 0 || out_of_time_) return;
@@ -177,6 +187,8 @@ class Front {
       why = "the sandbox's keeper was killed or failed, so the command was ended; it may have run in part";
     } else if (out_of_time_) {
       why = base::concat("it was not ready after ", std::to_string(plan_.setup_timeout_ms), " ms");
+    } else if (WIFEXITED(keeper_status_) && WEXITSTATUS(keeper_status_) == keeper_out_of_memory) {
+      why = base::describe_errno(ENOMEM);
     } else if (keeper_.bubblewrap_errors && is_readable(keeper_.bubblewrap_errors.get()) &&
                base::read_some(keeper_.bubblewrap_errors.get(), why)) {
       why = base::inert(why.substr(0, why.find('\n')));
@@ -198,6 +210,7 @@ class Front {
   protocol::MessageReader<protocol::Instruction> from_host_;
 
   int stop_signal_ = 0;
+  int keeper_status_ = 0;
   bool has_ended_ = false;
   bool keeper_is_stuck_ = false;
   bool out_of_time_ = false;

@@ -110,13 +110,15 @@ Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeat
 }  // namespace
 
 void keep(const protocol::Plan& plan, const protocol::BackendFeatures& features, const KeeperLinks& links,
-          const Result<>& setting) {
+          const Result<>& setting) try {
   // A signal that reaches both the front and the keeper is taken to have reached the command too. That would
   // be wrong for `pkill cordon`.
   set_process_title("sandbox-keeper");
   const Result<> done = setting ? run(plan, features, links) : setting;
   std::ignore = base::write_all(links.channel, protocol::encode(protocol::Failed{done.error()}));
   _exit(protocol::exit_refused);
+} catch (const std::bad_alloc&) {
+  _exit(keeper_out_of_memory);
 }
 
 Result<base::Pipe> make_socket_pair() {
@@ -140,9 +142,14 @@ Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backen
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (setup.outputs.at(stream - 1) >= 0) dup2(setup.outputs.at(stream - 1), stream);
   }
-  close_leaked_descriptors(plan, {links.channel, links.proxy_channel, bubblewrap_errors.write.get()});
-  keep(plan, features, links,
-       forked.ready ? prepare_backend(plan, features, links, bubblewrap_errors.write.get()) : forked.ready);
+  // Unwinding from here would have this child tidy up what belongs to the front.
+  try {
+    close_leaked_descriptors(plan, {links.channel, links.proxy_channel, bubblewrap_errors.write.get()});
+    keep(plan, features, links,
+         forked.ready ? prepare_backend(plan, features, links, bubblewrap_errors.write.get()) : forked.ready);
+  } catch (const std::bad_alloc&) {
+    _exit(keeper_out_of_memory);
+  }
 }
 
 }  // namespace cordon::launcher

@@ -13,6 +13,9 @@
 
 namespace cordon::launcher {
 
+/// The keeper's exit status when it has no memory left even for a report.
+inline constexpr int keeper_out_of_memory = 123;
+
 struct KeeperLinks {
   int channel = -1;
   /// Leads to the proxy, if there is one.

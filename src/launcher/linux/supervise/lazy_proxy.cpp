@@ -25,7 +25,7 @@ bool send_as_request(std::vector<std::string>& argv) {
          dup2(file, protocol::request_descriptor) >= 0;
 }
 
-[[noreturn]] void become_proxy(std::vector<std::string> argv, int proxy_channel, int reports) {
+[[noreturn]] void become_proxy(std::vector<std::string> argv, int proxy_channel, int reports) noexcept {
   // Ctrl-C is for the command, which may want the network while it cleans up.
   setsid();
   dup2(reports, STDOUT_FILENO);
