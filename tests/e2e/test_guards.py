@@ -72,13 +72,12 @@ def test_odd_repositories_start_normally_and_stay_protected(each_backend, shape)
 
 def test_a_config_write_is_reported_and_can_be_granted(each_backend):
     box = each_backend
-    box.setup(REPOSITORY + "; git branch topic", cwd=box.out)
-    box.setup("git clone -q ../out .")
-    for script in ("git switch -q topic", "git remote add other ../out"):
-        facts = box.result(script)["sandbox"]
-        assert (facts["denied"], facts["suggested_writes"]) == (True, [str(box.ws / ".git/config")])
+    box.setup(REPOSITORY)
+    script = "git config core.pager less"
+    facts = box.result(script)["sandbox"]
+    assert (facts["denied"], facts["suggested_writes"]) == (True, [str(box.ws / ".git/config")])
     assert box.sh(script, flags=["--write", *facts["suggested_writes"]]).returncode == 0
-    assert box.setup("git remote") == "origin\nother\n"
+    assert box.setup("git config core.pager") == "less\n"
     assert box.sh("touch .git/hooks/x", flags=["--write", ".git/config"]).returncode == 1
 
 

@@ -20,9 +20,10 @@ namespace cordon::base {
 namespace {
 
 constexpr int max_removal_depth = 500;
+constexpr int lease_patience_ms = 2000;
 
 void note_shortage() {
-  if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) read_shortage = errno;
+  if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EWOULDBLOCK) read_shortage = errno;
 }
 
 std::vector<std::string> names_in(Descriptor directory) {
@@ -58,6 +59,15 @@ bool remove_entry(int parent, const char* name, int depth) {
   return unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
+/// O_NONBLOCK is for FIFOs, but it also fails while a writer holds a lease, as for a change to git's config.
+Descriptor open_to_read(const std::string& path) {
+  for (int waited_ms = 0;; ++waited_ms) {
+    Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (file || errno != EWOULDBLOCK || waited_ms == lease_patience_ms) return file;
+    usleep(1000);
+  }
+}
+
 bool is_accessible(const std::string& path, mode_t type) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type &&
@@ -67,7 +77,7 @@ bool is_accessible(const std::string& path, mode_t type) {
 }  // namespace
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  const Descriptor file = open_to_read(path);
   if (!file) {
     note_shortage();
     return system_failure("open", path);

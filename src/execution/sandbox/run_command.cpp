@@ -41,8 +41,8 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
   };
   sandbox::Standby* const standby =
       provider.settings().keep_launcher_ready ? &provider.state().standby : nullptr;
-  const protocol::Status status =
-      CORDON_TRY(sandbox::run_launcher(launcher, plan, adapted, {on_progress}, standby));
+  const protocol::Status status = CORDON_TRY(
+      sandbox::run_launcher(launcher, plan, adapted, {on_progress, call.question_handler()}, standby));
   return call.outcome(status, standard_error, provider.settings());
 }
 

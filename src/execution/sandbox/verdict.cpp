@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
 #include "execution/sandbox/git/notes.hpp"
+#include "execution/sandbox/git/review.hpp"
 #include "execution/sandbox/planning.hpp"
 
 namespace cordon::sandbox {
@@ -162,7 +163,19 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
   }
   ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(policy));
   protocol::Plan plan = CORDON_TRY(make_plan(argv, confined, settings, environment));
-  return PlannedCall{confined.policy().workspace, std::move(confined), std::move(plan)};
+  std::shared_ptr<GitReview> review;
+  if (policy.watch && !confined.git_layout().control_paths.empty()) {
+    review = std::make_shared<GitReview>(confined);
+    review->prepare(plan);
+  }
+  return PlannedCall{confined.policy().workspace, std::move(confined), std::move(plan), std::move(review)};
+}
+
+protocol::QuestionHandler PlannedCall::question_handler() const {
+  if (!git_review) return {};
+  return [review = git_review](const protocol::Question& question, const protocol::Reply& reply) {
+    reply(review->answer(question));
+  };
 }
 
 SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
@@ -201,6 +214,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
       exit.code,    exit.signal, status.ending->timed_out, status.ending->cancelled, status.ending->leftovers,
       facts(status)};
   if (!confined) return outcome;
+  if (git_review) base::append(outcome.sandbox.notes, git_review->notes(status.refusals));
   explain_git(*confined, outcome.sandbox);
   explain_ownership(standard_error.text(), *status.features, outcome.sandbox);
   explain_interruptions(standard_error.text(), exit.code.value_or(0) != 0, outcome.sandbox);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,8 @@
 #include "launcher/protocol/messages.hpp"
 
 namespace cordon::sandbox {
+
+class GitReview;
 
 /// The start and the end of a stream: a runner fails at the one, and a command gives up at the other.
 class StreamSample {
@@ -27,6 +30,9 @@ struct PlannedCall {
                                                 const ProviderSettings& settings,
                                                 const std::vector<std::string>& environment);
 
+  /// For whoever runs the plan. It answers at once.
+  [[nodiscard]] protocol::QuestionHandler question_handler() const;
+
   /// What is known so far. `status.features` must be set.
   [[nodiscard]] SandboxFacts facts(const protocol::Status& status) const;
   /// Fails if the sandbox did, rather than the command.
@@ -37,6 +43,8 @@ struct PlannedCall {
   /// Absent under danger-full-access.
   std::optional<ConfinedPolicy> confined;
   protocol::Plan plan;
+  /// Null if there is no git to protect.
+  std::shared_ptr<GitReview> git_review;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

@@ -26,6 +26,9 @@ constexpr Number highest(Backend /*kind*/) {
 constexpr Number highest(Noise /*kind*/) {
   return std::to_underlying(Noise::if_command_succeeds);
 }
+constexpr Number highest(Operation /*kind*/) {
+  return std::to_underlying(Operation::install);
+}
 constexpr Number highest(GuardStrength /*kind*/) {
   return std::to_underlying(GuardStrength::enforced);
 }

@@ -61,11 +61,54 @@ struct Unlisted {
   bool operator==(const Unlisted&) const = default;
 };
 
+/// What the launcher can do in a command's place. `install` stands for a rename of a file onto a guarded
+/// name.
+enum class Operation { other, unlink, rmdir, rename, install };
+
+inline constexpr std::size_t max_installed_size = 1 << 20;
+
 /// The call that `refusal` describes waits until the `Answer` with this id comes.
 struct Question {
   std::uint64_t id = 0;
   Refusal refusal;
-  auto fields() { return std::tie(id, refusal); }
+  Operation operation = Operation::other;
+  /// For `rename`, whose source is the refusal's path.
+  std::string destination;
+  /// For `install`: the very bytes that a yes writes, and those that they replace.
+  std::string contents;
+  std::string replaced;
+  /// The start of the caller's command line, which it can forge.
+  std::vector<std::string> arguments;
+  auto fields() { return std::tie(id, refusal, operation, destination, contents, replaced, arguments); }
+};
+
+/// A path, and the identity of the directory in which the keeper found its last component.
+struct PinnedName {
+  std::string path;
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  auto fields() { return std::tie(path, device, inode); }
+};
+
+/// For the front: a call that the host has allowed, to make with these credentials and then to answer.
+struct DelegatedCall {
+  std::uint64_t id = 0;
+  Operation operation = Operation::other;
+  PinnedName target;
+  PinnedName source;
+  bool target_exists = false;
+  std::string contents;
+  std::string replaced;
+  std::uint32_t mode = 0;
+  std::vector<std::string> uncover;
+  std::uint32_t user = 0;
+  std::uint32_t group = 0;
+  std::vector<std::uint32_t> groups;
+  std::uint64_t capabilities = 0;
+  auto fields() {
+    return std::tie(id, operation, target, source, target_exists, contents, replaced, mode, uncover, user,
+                    group, groups, capabilities);
+  }
 };
 
 struct Ending {
@@ -90,7 +133,8 @@ struct Claimed {
   auto fields() { return std::tie(path); }
 };
 
-using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed>;
+using Report =
+    std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed, DelegatedCall>;
 
 /// Ends the command, as a timeout does. So does the end of the instructions.
 struct Cancel {
@@ -99,8 +143,15 @@ struct Cancel {
 
 struct Answer {
   std::uint64_t id = 0;
+  /// The launcher makes the call, unless its operation is `other`.
   bool allowed = false;
-  auto fields() { return std::tie(id, allowed); }
+  /// No guard applies to this call after all, so it is left to the kernel like any other.
+  bool is_unguarded = false;
+  /// Files that are to lose their protecting mounts after an allowed `rename`.
+  std::vector<std::string> uncover;
+  /// From the front: the errno of a `DelegatedCall`.
+  int error = 0;
+  auto fields() { return std::tie(id, allowed, is_unguarded, uncover, error); }
 };
 
 /// For the keeper: the front received this signal.

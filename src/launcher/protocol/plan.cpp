@@ -25,7 +25,7 @@ constexpr Field<Strings> lists[] = {
     {"--lasting", &Plan::lasting},
     {"--keep", &Plan::keep},
     {"--hide", &Plan::hide},
-    {"--ask-about", &Plan::ask_about},
+    {"--ask-before-removing", &Plan::ask_before_removing},
     {"--read", &Plan::read},
     {"--allow-socket", &Plan::allow_sockets},
     {"--proxy", &Plan::proxy},
@@ -41,7 +41,7 @@ constexpr Field<bool> switches[] = {
     {"--limit-reads", &Plan::limit_reads},     {"--guard-sockets", &Plan::guard_sockets},
     {"--close-network", &Plan::close_network}, {"--no-watch", &Plan::watch},
     {"--limit-gaps", &Plan::limit_gaps},       {"--require-full", &Plan::require_full},
-    {"--announce", &Plan::announce},
+    {"--announce", &Plan::announce},           {"--ask-about-protected", &Plan::ask_about_protected},
 };
 
 constexpr Field<std::int64_t> numbers[] = {

@@ -49,8 +49,10 @@ struct Plan {
   std::vector<std::string> protect;
   std::vector<std::string> protect_by_default;
   std::vector<std::string> hide;
-  /// Protected paths on which a refused call first waits for the host's answer.
-  std::vector<std::string> ask_about;
+  /// A call that only protection would refuse first waits for the host's answer.
+  bool ask_about_protected = false;
+  /// With that, so does each removal in these directories.
+  std::vector<std::string> ask_before_removing;
   /// With `limit_reads`, nothing outside `read` and `write` can be opened, not even a harmless device.
   std::vector<std::string> read;
   bool limit_reads = false;

@@ -178,10 +178,11 @@ class ChangeJudge {
     const auto same = [](const ConfigEntry* one, const ConfigEntry* other) { return *one == *other; };
     const auto [gone, come] = std::ranges::mismatch(was, is, same);
     if (gone == was.end() && come == is.end()) return stranded_branch();
-    const bool is_addition = come != is.end() && std::none_of(gone, was.end(), [&](const auto* each) {
-                               return same(each, *come);
-                             });
-    const ConfigEntry& entry = is_addition ? **come : **gone;
+    const auto lacks = [&](auto from, auto end, const ConfigEntry* entry) {
+      return std::none_of(from, end, [&](const ConfigEntry* each) { return same(each, entry); });
+    };
+    const bool is_removal = gone != was.end() && lacks(come, is.end(), *gone);
+    const ConfigEntry& entry = is_removal || !lacks(gone, was.end(), *come) ? **gone : **come;
     return Objection{entry.key, fault_in(entry)};
   }
 

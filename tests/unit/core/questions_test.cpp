@@ -25,7 +25,7 @@ class Questions : public ::testing::TestWithParam<Way> {
     plan_ = sandbox::PlannedCall::make({"sh", "-c", "exec 2>&-; " + script, scratch_.root()}, policy, {}, {})
                 .value()
                 .plan;
-    plan_.ask_about = {kept_};
+    plan_.ask_about_protected = true;
   }
 
   protocol::Status run(const protocol::QuestionHandler& on_question, const std::function<void()>& on_output) {
@@ -58,8 +58,8 @@ TEST_P(Questions, AnAnswerResumesTheCallWhileOthersWentOn) {
   for (const bool allowed : {false, true}) {
     const protocol::Status status = run(keep_question(), [&] {
       EXPECT_FALSE(was_written());
-      reply_({.id = question_.id + 1, .allowed = !allowed});
-      reply_({.id = question_.id, .allowed = allowed});
+      reply_({.id = question_.id + 1, .is_unguarded = !allowed});
+      reply_({.id = question_.id, .is_unguarded = allowed});
     });
     EXPECT_EQ(base::concat(question_.refusal.operation, " ", question_.refusal.path), "create " + kept_);
     EXPECT_EQ(was_written(), allowed);
@@ -78,7 +78,7 @@ TEST_P(Questions, WithNobodyToAskTheAnswerIsNo) {
 TEST_P(Questions, AnOpenOneDoesNotOutlastTheTimeoutAndALateAnswerDoesNothing) {
   plan_.timeout_ms = 500;
   EXPECT_TRUE(run(keep_question(), [] {}).ending.value().timed_out);
-  if (reply_) reply_({.id = question_.id, .allowed = true});
+  if (reply_) reply_({.id = question_.id, .is_unguarded = true});
   EXPECT_FALSE(was_written());
 }
 

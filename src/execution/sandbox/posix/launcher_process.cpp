@@ -167,7 +167,10 @@ Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Pla
     if (sources[2].revents == 0) continue;
     is_running = reader.read_from(sources[2].fd);
     while (const std::optional<protocol::Report> report = reader.next()) {
-      if (const auto* question = std::get_if<protocol::Question>(&*report)) ask(*question, hooks, started);
+      if (const auto* question = std::get_if<protocol::Question>(&*report)) {
+        ask(*question, hooks, started);
+        continue;
+      }
       status.apply(*report);
       if (hooks.on_progress && status.features && !status.ending && !status.failure)
         hooks.on_progress(status);

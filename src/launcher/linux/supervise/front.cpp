@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/text.hpp"
+#include "launcher/linux/supervise/delegated_calls.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/posix/deadline.hpp"
@@ -165,6 +166,10 @@ class Front {
     if (inputs_.on_question) return inputs_.on_question(question, reply);
     if (plan_.status_descriptor >= 0 && plan_.instruction_descriptor >= 0) return inputs_.on_report(question);
     reply({.id = question.id, .allowed = false});
+  }
+
+  void handle(const protocol::DelegatedCall& call) const {
+    instruct(*channel_, protocol::Answer{.id = call.id, .allowed = true, .error = make_delegated_call(call)});
   }
 
   void handle(const protocol::Ending& ending) {

@@ -36,7 +36,8 @@ Judge::Judge(Watcher& watcher)
         return caller_.read_memory(address, buffer);
       }),
       observer_(watcher.paths, watcher.features.backend, caller_, credentials_),
-      mediator_(watcher.paths) {}
+      mediator_(watcher.paths),
+      delegation_(watcher, caller_, credentials_) {}
 
 Response Judge::decide(const seccomp_notif& request) {
   const Syscall* const entry = find_syscall(request.data);
@@ -147,11 +148,11 @@ Response Judge::decide_as_caller(const Syscall& entry, const seccomp_notif& requ
         *call, call->target.path.empty() ? Resolved{} : resolve(call->target, caller_, watcher_.paths));
     if (call->target.path.empty()) return {};
   }
-  return observe(*call);
+  return observe(*call, request.id);
 }
 
-Response Judge::observe(const Call& call) {
-  if (observer_.is_plainly_allowed(call)) return {};
+Response Judge::observe(const Call& call, std::uint64_t request_id) {
+  if (observer_.is_plainly_allowed(call) && !delegation_.may_concern(call)) return {};
   const Resolved target = resolve_with_parent(call.target, caller_, watcher_.paths);
   if (own_failure) return {};
   if (call.action == Action::open && watcher_.options.broker_ptys) {
@@ -161,23 +162,16 @@ Response Judge::observe(const Call& call) {
   }
   if (call.action == Action::mkdir && claims_new_root(call, target)) return {0};
 
+  std::vector<protocol::Refusal> refusals = observer_.examine(call, target);
+  if (std::optional<Response> decided = delegation_.decide(call, target, refusals, request_id))
+    return *std::move(decided);
   Response response;
-  for (protocol::Refusal& refusal : observer_.examine(call, target)) {
-    if (host_allows(target, refusal)) continue;
+  for (protocol::Refusal& refusal : refusals) {
     // The kernel refuses what lies outside the roots; inside them it may not know of the guard.
     if (refusal.rule != rules::mode) response.error = refusal_errno_;
     record(std::move(refusal));
   }
   return response;
-}
-
-// A yes lets the call go on to the kernel, so only a call that no mount refuses is worth asking about.
-bool Judge::host_allows(const Resolved& target, const protocol::Refusal& refusal) {
-  if (refusal.rule != rules::protect || !base::contains(watcher_.plan.ask_about, refusal.path)) return false;
-  const bool is_covered = protocol::uses_mounts(watcher_.features.backend) &&
-                          (target.object || refusal.path != target.path ||
-                           !watcher_.paths.may_write(base::parent_of(refusal.path)).allowed);
-  return !is_covered && !own_failure && watcher_.questions.ask({.refusal = attributed(refusal)}).allowed;
 }
 
 Response Judge::observe_connection(const Call& call) {

@@ -20,10 +20,9 @@ class Judge {
   [[nodiscard]] Response decide_as_caller(const Syscall& entry, const seccomp_notif& request);
   [[nodiscard]] Response after_own_failure(Response response, const seccomp_notif& request);
   [[nodiscard]] Response guard_processes(const Syscall& entry, const seccomp_data& call);
-  [[nodiscard]] Response observe(const Call& call);
+  [[nodiscard]] Response observe(const Call& call, std::uint64_t request_id);
   [[nodiscard]] Response observe_connection(const Call& call);
   [[nodiscard]] Response mediate(const Call& call, std::uint64_t request_id);
-  [[nodiscard]] bool host_allows(const Resolved& target, const protocol::Refusal& refusal);
   [[nodiscard]] bool claims_new_root(const Call& call, const Resolved& target);
   /// Adds what depends on the caller's program.
   [[nodiscard]] protocol::Refusal attributed(protocol::Refusal refusal) const;
@@ -37,6 +36,7 @@ class Judge {
   ReadMemory read_memory_;
   Observer observer_;
   Mediator mediator_;
+  Delegation delegation_;
 };
 
 }  // namespace cordon::launcher

@@ -4,7 +4,8 @@
 
 namespace cordon::launcher {
 
-protocol::Answer Questions::ask(protocol::Question question) {
+template <class Request>
+protocol::Answer Questions::ask(Request question) {
   std::unique_lock lock(mutex_);
   const std::uint64_t id = question.id = ++last_id_;
   // The keeper's loop judges calls itself if it can start no worker, and could not then hear the answer.
@@ -16,6 +17,9 @@ protocol::Answer Questions::ask(protocol::Question question) {
   changed_.wait(lock, [&] { return answer || is_closed_; });
   return open_.extract(id).mapped().value_or(protocol::Answer{.id = id});
 }
+
+template protocol::Answer Questions::ask(protocol::Question);
+template protocol::Answer Questions::ask(protocol::DelegatedCall);
 
 void Questions::deliver(const protocol::Answer& answer) {
   const std::scoped_lock lock(mutex_);

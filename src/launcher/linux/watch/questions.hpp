@@ -17,8 +17,10 @@ class Questions {
 
   explicit Questions(Reporter report) : report_(std::move(report)) {}
 
-  /// Parks this worker, and so its call, until the answer comes. Fills in the id.
-  [[nodiscard]] protocol::Answer ask(protocol::Question question);
+  /// Parks this worker, and so its call, until the answer to a `Question` or a `DelegatedCall` comes. Fills
+  /// in the id.
+  template <class Request>
+  [[nodiscard]] protocol::Answer ask(Request question);
 
   /// Ignores an answer to no open question.
   void deliver(const protocol::Answer& answer);

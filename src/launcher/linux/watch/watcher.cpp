@@ -15,6 +15,7 @@ Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol
       paths(plan, features.backend),
       refuses_unreadable_calls(!plan.protect.empty() &&
                                started.assessment.guards.at("protect") != GuardStrength::enforced),
+      must_keep_mounts(started.assessment.guards.at("protect") == GuardStrength::enforced),
       calls(std::move(listener), [this]() -> CallQueue::Judging {
         return [judge = std::make_shared<Judge>(*this)](const seccomp_notif& call) {
           return judge->decide(call);

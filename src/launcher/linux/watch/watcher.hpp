@@ -5,6 +5,7 @@
 #include "launcher/linux/confine/filter.hpp"
 #include "launcher/linux/watch/call_queue.hpp"
 #include "launcher/linux/watch/connections.hpp"
+#include "launcher/linux/watch/delegation.hpp"
 #include "launcher/linux/watch/mediate.hpp"
 #include "launcher/linux/watch/questions.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
@@ -30,6 +31,8 @@ struct Watcher {
   const PathRules paths;
   /// A path that the user asked to protect may have nothing but the watch to protect it.
   const bool refuses_unreadable_calls;
+  /// Protection was reported as `enforced`, so no protecting mount may be lost.
+  const bool must_keep_mounts;
 
   const Capabilities permitted = effective_capabilities();
   const Credentials own_credentials = Credentials::own();
@@ -40,6 +43,7 @@ struct Watcher {
   PtyBroker ptys;
   RefusalLog log{report};
   Questions questions{report};
+  AskedDirectories asked_directories{plan.ask_before_removing};
   CallQueue calls;
 
  private:

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cordon/confined_policy.hpp"
+#include "launcher/protocol/messages.hpp"
+#include "policy/git/layout.hpp"
+
+namespace cordon::sandbox {
+
+/// Decides, for one command, which calls on git's protected paths are harmless. A caller's arguments only
+/// tell what it is about to do: it can claim any, so nothing that they allow may give more than a worktree
+/// of its own making would.
+class GitReview {
+ public:
+  explicit GitReview(ConfinedPolicy confined);
+
+  /// Has the launcher put its questions.
+  void prepare(protocol::Plan& plan) const;
+  /// Never waits for a person. For one thread at a time.
+  [[nodiscard]] protocol::Answer answer(const protocol::Question& question);
+  /// Why calls were refused, what state that left, and how to go on.
+  [[nodiscard]] std::vector<std::string> notes(const std::vector<protocol::Refusal>& refusals) const;
+
+ private:
+  using Answer = protocol::Answer;
+  using Question = protocol::Question;
+
+  struct Worktree {
+    std::string record;
+    std::string pointer;
+    /// Where it was at launch, and so where the guards name it.
+    std::string origin;
+    std::string location;
+    bool is_locked = false;
+  };
+
+  // In review_config.cpp.
+  [[nodiscard]] Answer review_config(const Question& question);
+  [[nodiscard]] const policy::git::KnownRepository* repository_configured_by(const std::string& path) const;
+  [[nodiscard]] bool is_exposed(const policy::git::KnownRepository& repository, const std::string& url) const;
+
+  // In review_worktrees.cpp.
+  [[nodiscard]] Answer review_removal(const Question& question);
+  [[nodiscard]] Answer review_removal_in_record(const Question& question, const Worktree& tree);
+  [[nodiscard]] Answer review_removal_in_tree(const Question& question, const Worktree& tree);
+  [[nodiscard]] Answer review_move(const Question& question);
+  [[nodiscard]] bool is_disposable(const Worktree& tree) const;
+  [[nodiscard]] bool concerns_only_other_worktrees(const std::string& path) const;
+
+  /// The guarded paths at, above and below `path`.
+  [[nodiscard]] std::vector<std::string> guards_touching(const std::string& path) const;
+  /// Whether none of them is the user's or cordon's own.
+  [[nodiscard]] bool has_only_gits_guards(const std::string& path) const;
+  /// Whether all of them belonged to a worktree that is gone.
+  [[nodiscard]] bool is_released(const std::string& path) const;
+  Answer refuse(std::string note);
+
+  ConfinedPolicy confined_;
+  const policy::git::Layout& layout_;
+  std::vector<Worktree> worktrees_;
+  std::set<std::string> released_;
+  /// By config file.
+  std::map<std::string, std::set<std::string>> added_remotes_;
+  /// Config files for which each change so far was found harmless.
+  std::map<std::string, bool> was_harmless_;
+  std::vector<std::string> notes_;
+};
+
+/// Whether the caller's arguments hold `command` and, right after it, `verb`.
+[[nodiscard]] bool is_running(const protocol::Question& question, std::string_view command,
+                              std::string_view verb);
+
+}  // namespace cordon::sandbox
