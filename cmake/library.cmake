@@ -1,9 +1,9 @@
 # cordon::cordon, for a project that builds cordon as part of its own, and libcordon.so, which is installed
 # under the same name.
 
-# The layers that implement include/cordon/. CORDON_CORE_ONLY stops after the second.
+# The layers that implement include/cordon/. CORDON_CORE_ONLY stops after the third.
 set(public_layers "")
-foreach(layer policy sandbox config files environment session approval shell runner tools capi)
+foreach(layer policy undo sandbox config files environment session approval shell runner tools capi)
   if(TARGET cordon_${layer})
     list(APPEND public_layers cordon_${layer})
   endif()

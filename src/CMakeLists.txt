@@ -2,9 +2,11 @@
 add_subdirectory(base)
 
 add_subdirectory(launcher/protocol)
+add_subdirectory(launcher/journal)
 add_subdirectory(launcher)
 
 add_subdirectory(policy)
+add_subdirectory(execution/undo)
 add_subdirectory(execution/sandbox)
 if(CORDON_CORE_ONLY)
   return()

@@ -41,6 +41,8 @@ struct Config {
   SessionStore session_store = SessionStore::jsonl;
   EscalationSettings escalation;
   ToolSettings tools;
+  /// Without a `directory`, the store lies in the state directory.
+  HistorySettings history;
 
   /// Fails with USAGE and lists the known names.
   [[nodiscard]] Result<Preset> preset(std::string_view name) const;

@@ -47,6 +47,8 @@ class FileFence {
   /// Takes an absolute, link-free path, and records nothing.
   [[nodiscard]] bool may_write(std::string_view path) const;
   [[nodiscard]] const SandboxFacts& facts() const { return facts_; }
+  /// Null under danger-full-access.
+  [[nodiscard]] const ConfinedPolicy* confined() const { return confined_ ? &*confined_ : nullptr; }
 
  private:
   FileFence() = default;
@@ -54,6 +56,7 @@ class FileFence {
 
   std::optional<ConfinedPolicy> confined_;
   std::string pinned_;
+  bool is_dry_run_ = false;
   SandboxFacts facts_;
 };
 
@@ -104,6 +107,8 @@ struct FileOutcome {
   FileText read;
   FileChange change;
   SandboxFacts sandbox;
+  /// Set for a write or an edit, if the policy has `undo`.
+  std::optional<Changes> changes;
 };
 
 /// Reads and changes regular files. It opens the very path that the fence admitted and follows no link in it,

@@ -65,6 +65,8 @@ struct Outcome {
   /// Processes that outlived the command and were ended.
   int leftover_processes = 0;
   SandboxFacts sandbox;
+  /// Set if the policy has `undo` or `dry_run`.
+  std::optional<Changes> changes;
 };
 
 }  // namespace cordon

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cordon/changes.hpp"
 #include "cordon/error.hpp"
 #include "cordon/secret_rules.hpp"
 
@@ -72,6 +73,12 @@ struct Policy {
   bool watch = true;
   /// Paths that a person approved as they stood. The call is refused if one has come to pass through a link.
   std::vector<std::string> approved;
+  /// Save what each call changes, so that it can be undone, and report it as `changes`.
+  bool undo = false;
+  HistorySettings history;
+  /// A command sees its own writes to the workspace and the granted paths, but they are only reported. Where
+  /// that cannot be given, and for a file operation that writes, the call fails with SANDBOX_UNAVAILABLE.
+  bool dry_run = false;
 };
 
 /// Policy settings from one source: the config's top level, a preset, or flags. Lists add; values replace.
@@ -94,6 +101,8 @@ struct PolicyOverlay {
   std::optional<bool> scrub_environment;
   /// As `Policy::write`. No config has these.
   std::vector<std::string> write;
+  std::optional<bool> undo;
+  std::optional<bool> dry_run;
   bool operator==(const PolicyOverlay&) const = default;
 };
 

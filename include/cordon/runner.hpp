@@ -115,6 +115,16 @@ class Runner {
   [[nodiscard]] Result<FileResult> edit(std::string_view path, Replacement replacement,
                                         CallOptions options = {}) const;
 
+  /// The workspace's steps that changed something, newest first, with counts but no paths. Calls leave steps
+  /// if their policy has `undo`.
+  [[nodiscard]] Result<std::vector<Step>> history() const;
+  /// Absent: the newest one that is not undone.
+  [[nodiscard]] Result<Step> step(std::optional<std::uint64_t> number,
+                                  std::size_t max_paths = SIZE_MAX) const;
+  /// Takes steps back or puts them back, wholly or not at all, as a call and a step of its own. It writes
+  /// only where those steps could.
+  [[nodiscard]] Result<UndoResult> undo(const UndoRequest& request, CallOptions options = {}) const;
+
   /// The command that runs shell code, as `ShellExecutor::prepare` makes it.
   [[nodiscard]] Result<Command> shell_command(std::string_view script, std::string_view directory = {}) const;
   [[nodiscard]] const ShellSettings& shell_settings() const;

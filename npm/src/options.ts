@@ -35,6 +35,9 @@ export interface RunFlags extends PolicyOptions {
   escalateWrite?: readonly string[];
   justification?: string;
   approver?: string;
+  /** Save what the command changes, for `cordon undo`, and report it as `changes`. Default: under a session. */
+  undo?: boolean;
+  dryRun?: boolean;
 }
 
 export interface RunOptions extends RunFlags {
@@ -77,6 +80,8 @@ const kinds: { confine: Kinds<ConfineOptions>; run: Kinds<RunFlags> } = {
     escalateWrite: "list",
     justification: "string",
     approver: "string",
+    undo: "boolean",
+    dryRun: "boolean",
   },
 };
 
@@ -94,6 +99,8 @@ function toFlags(name: string, value: unknown, kind: string | undefined): string
       `'${name}' must be ${kind === "list" ? "an array of strings" : `a ${kind}`}`,
     );
   }
+  // The program has undo on by default, and a library has it off.
+  if (name === "undo") return [];
   const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   if (kind === "boolean") return value ? [flag] : [];
   return [value].flat().map((item) => `${flag}=${item}`);
@@ -109,6 +116,8 @@ export function toArguments(
   const known = new Map<string, string>(Object.entries(kinds[command]));
   const flags = Object.entries(options).flatMap(([name, value]) => toFlags(name, value, known.get(name)));
   if (!flags.some((flag) => /^--(mode|preset|session)=/.test(flag))) flags.push("--mode=read-only");
+  const { undo, session } = options as RunFlags;
+  if (command === "run" && !(undo ?? session !== undefined)) flags.push("--no-undo");
   const words = [command, "--json", ...flags, "--", ...argv];
   if (words.some((word) => word.includes("\0")))
     throw new CordonError("USAGE", "an argument holds a NUL byte");

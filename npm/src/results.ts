@@ -41,6 +41,27 @@ export interface SandboxFacts {
   notes: string[];
 }
 
+/** What a command did in the workspace, its repository and the granted paths. */
+export interface Changes {
+  /** For `cordon undo`. Absent if nothing changed, and in a dry run. */
+  step?: number;
+  /** If a long command was cut into several steps. */
+  first_step?: number;
+  dry_run?: true;
+  created: number;
+  modified: number;
+  deleted: number;
+  moved: number;
+  /** Otherwise `reason` says what could not be saved. */
+  complete: boolean;
+  reason?: string;
+  paths: { path: string; change: "created" | "modified" | "deleted" | "moved"; from?: string }[];
+  paths_omitted: number;
+  /** The changed paths that something outside the sandbox will run or obey. */
+  runs_outside: string[];
+  notes: string[];
+}
+
 export interface RunResult {
   schema_version: number;
   exit_code: number | null;
@@ -56,6 +77,8 @@ export interface RunResult {
   stdout_omitted_bytes?: number;
   stderr_omitted_bytes?: number;
   sandbox: SandboxFacts;
+  /** With `undo` or `dryRun`. */
+  changes?: Changes;
 }
 
 export interface RunnerFailureRule {

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include <cstdint>
+
 namespace cordon::base {
 namespace {
 
@@ -53,6 +55,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return pieces;
+}
+
+std::string stable_digest(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  std::string digits(16, '\0');
+  digits.resize(std::to_chars(digits.data(), digits.data() + digits.size(), hash, 16).ptr - digits.data());
+  return digits;
 }
 
 std::string ascii_lower(std::string_view text) {

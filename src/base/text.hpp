@@ -22,6 +22,8 @@ template <class... Parts>
 /// Leaves out empty pieces.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string ascii_lower(std::string_view text);
+/// FNV-1a in hexadecimal, which is the same in every release. It does not resist collisions.
+[[nodiscard]] std::string stable_digest(std::string_view text);
 
 /// The length of the well-formed UTF-8 sequence that starts `text`, or 0.
 [[nodiscard]] std::size_t utf8_sequence_length(std::string_view text);

@@ -35,14 +35,6 @@ constexpr CacheVariable variables[] = {
 
 constexpr std::size_t max_label = 8192;
 
-/// FNV-1a, which is the same in every release. A collision is caught by the label.
-std::string digest(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  std::array<char, 16> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), hash, 16).ptr};
-}
-
 std::string label_of(const std::string& entry) {
   return base::child_of(entry, "workspace");
 }
@@ -59,7 +51,7 @@ std::string usual_cache_home() {
 }
 
 std::string prepare_cache(const std::string& cache_home, const std::string& workspace) {
-  const WorkspaceCache cache{workspace, base::child_of(cache_home, digest(workspace))};
+  const WorkspaceCache cache{workspace, base::child_of(cache_home, base::stable_digest(workspace))};
   const std::string label = label_of(cache.entry);
   const base::FileKind kind = base::kind_of(label);
   const std::string owner =

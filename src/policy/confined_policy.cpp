@@ -157,6 +157,10 @@ Result<Paths> derive_hidden(const Policy& policy, const Rules& roots) {
     }
   }
   CORDON_TRY(check_count(hidden.size(), max_hidden, "hidden entries"));
+  // It may hold an earlier version of any of those.
+  if (const std::string& store = policy.history.directory;
+      !store.empty() && (policy.undo || base::kind_of(store) != base::FileKind::absent))
+    hidden.push_back(CORDON_TRY(base::resolve_path(store)).path);
   return base::outermost(std::move(hidden));
 }
 

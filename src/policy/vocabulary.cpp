@@ -29,6 +29,11 @@ Result<Value> parse(std::string_view what, const std::array<std::string_view, co
 
 }  // namespace
 
+std::string_view to_string(ChangedPath::Kind kind) {
+  constexpr std::string_view names[] = {"created", "modified", "deleted", "moved"};
+  return names[static_cast<int>(kind)];
+}
+
 std::string_view to_string(Mode mode) {
   return mode_names.at(std::to_underlying(mode));
 }

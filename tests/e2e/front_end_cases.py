@@ -126,6 +126,7 @@ CASES = [
     Case("the config's mode", "", cannot_write("$ws/f", logged=READ_ONLY), config='mode = "read-only"',
          needs=["default mode"]),
     Case("another workspace", "workspace=$out", writes("$out/f"), cannot_write("$ws/f")),
+    Case("a command is undone", "undo=true", writes("$ws/f"), Person("cordon undo; grep old f"), prepare="echo old >f"),
     Case("a command's own failure", "", Run("echo oops >&2; exit 7", ok=False, exit_code=7, says="oops")),
     Case("a silenced refusal", "", Run("(echo new >$out/f) 2>/dev/null; true", refused=OUTSIDE, ok=True)),
     Case("a link out of the workspace", "", Run("echo new >link", refused=OUTSIDE), prepare="ln -s $out/f link"),
@@ -253,6 +254,8 @@ CASES = [
     # File operations
     Case("files", "", Write("$ws/d/f", changes={"$ws/d/f": "new"}), Read("$out/secret", says=SECRET),
          Write("$out/f", refused=OUTSIDE), Write("$ws/link", refused=OUTSIDE), prepare="ln -s $out/f link"),
+    Case("a write is undone", "undo=true", Write("$ws/f", changes={"$ws/f": "new"}),
+         Person("cordon undo; grep old f"), prepare="echo old >f"),
     Case("files in read-only", "mode=read-only", Write("$ws/f", refused=("mode", "$ws/f"))),
     Case("files under full access", "mode=danger-full-access", Write("$out/f", changes={"$out/f": "new"})),
     Case("files under a grant", "write=$out", Write("$out/f", changes={"$out/f": "new"})),

@@ -252,7 +252,8 @@ def test_npm_and_ccache_need_no_set_up(each_backend):
                         "ccache gcc -c a.c; ccache gcc -c a.c; ccache --print-stats | grep '^direct_cache_hit'")
     assert (result["stdout"], rules(result)) == ("direct_cache_hit\t1\n", set()), result
     assert (box.ws / "node_modules/tiny").is_dir()
-    assert (os.listdir(box.home), os.listdir(box.home / ".cache")) == ([".cache"], ["cordon"])
+    assert sorted(os.listdir(box.home)) == [".cache", ".local"]
+    assert os.listdir(box.home / ".cache") == os.listdir(box.home / ".local/state") == ["cordon"]
 
 
 def test_each_workspace_has_its_own_cache_which_can_be_pruned(box):

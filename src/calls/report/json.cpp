@@ -123,6 +123,41 @@ Json to_json(const SandboxFacts& facts) {
   return object;
 }
 
+Json to_json(const Changes& changes) {
+  Json object;
+  if (changes.step) object["step"] = *changes.step;
+  if (changes.first_step) object["first_step"] = *changes.first_step;
+  if (changes.dry_run) object["dry_run"] = true;
+  object["created"] = changes.created;
+  object["modified"] = changes.modified;
+  object["deleted"] = changes.deleted;
+  object["moved"] = changes.moved;
+  object["complete"] = changes.complete;
+  if (!changes.complete) object["reason"] = changes.reason;
+  Json& paths = object["paths"] = Json::array();
+  for (const ChangedPath& changed : changes.paths) {
+    Json& entry = paths.emplace_back();
+    set_bytes(entry, "path", changed.path);
+    entry["change"] = to_string(changed.change);
+    if (!changed.from.empty()) set_bytes(entry, "from", changed.from);
+  }
+  object["paths_omitted"] = changes.paths_omitted;
+  set_bytes(object, "runs_outside", changes.runs_outside);
+  object["notes"] = changes.notes;
+  return object;
+}
+
+Json to_json(const Step& step) {
+  Json object;
+  object["step"] = step.number;
+  object["time"] = std::chrono::floor<std::chrono::seconds>(step.ended.time_since_epoch()).count();
+  object["label"] = step.label;
+  object["session"] = step.session.empty() ? Json() : Json(step.session);
+  object["undone"] = step.undone;
+  object["changes"] = to_json(step.changes);
+  return object;
+}
+
 Json to_json(const Outcome& outcome) {
   Json object;
   object["schema_version"] = schema_version;
@@ -131,6 +166,7 @@ Json to_json(const Outcome& outcome) {
   object["timed_out"] = outcome.timed_out;
   object["leftover_processes"] = outcome.leftover_processes;
   object["sandbox"] = to_json(outcome.sandbox);
+  if (outcome.changes) object["changes"] = to_json(*outcome.changes);
   return object;
 }
 

@@ -42,6 +42,8 @@ class ObjectWriter {
 
 [[nodiscard]] Json to_json(const GuardReport& guards);
 [[nodiscard]] Json to_json(const SandboxFacts& facts);
+[[nodiscard]] Json to_json(const Changes& changes);
+[[nodiscard]] Json to_json(const Step& step);
 /// Without the output.
 [[nodiscard]] Json to_json(const Outcome& outcome);
 [[nodiscard]] Json to_json(const Error& error);

@@ -3,6 +3,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/granted_paths.hpp"
+#include "execution/undo/summary.hpp"
 
 namespace cordon::runner {
 namespace {
@@ -30,6 +31,13 @@ std::string log_end(const std::optional<Session>& session, EventNumber number, c
   const std::string& label = call.command.empty() ? call.path : call.command;
   return concat("the end of ", base::quote(label.substr(0, max_label_bytes)),
                 " could not be logged: ", logged.error().message);
+}
+
+std::string step_label(const Call& call, const std::string& workspace) {
+  constexpr std::size_t max_bytes = 200;
+  const std::string label =
+      call.command.empty() ? concat(call.tool, " ", undo::shown_path(call.path, workspace)) : call.command;
+  return concat(base::inert(label.substr(0, max_bytes)), label.size() > max_bytes ? "..." : "");
 }
 
 EscalationFields retry_fields(const Ending& first) {
@@ -81,6 +89,8 @@ Result<EventNumber> OpenCall::log_start() {
   if (options.asking.stop.stop_requested())
     return fail(codes::approval_cancelled, "the call was cancelled before it began");
   CORDON_TRY(check_grants(policy_.policy));
+  policy_.policy.history.label = step_label(options.shown, policy_.policy.workspace);
+  policy_.policy.history.session = session_ ? session_->id() : "";
   if (options.on_start) options.on_start();
   return session_ ? session_->begin_call(options.shown, policy_) : 0;
 }

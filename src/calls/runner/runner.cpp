@@ -184,6 +184,32 @@ Result<FileResult> Runner::edit(std::string_view path, Replacement replacement, 
   return access_file(*state_, path, std::move(replacement), std::move(options), std::move(usual));
 }
 
+Result<std::vector<Step>> Runner::history() const {
+  return state_->setup.environment->history(CORDON_TRY(policy()).policy);
+}
+
+Result<Step> Runner::step(std::optional<std::uint64_t> number, std::size_t max_paths) const {
+  return state_->setup.environment->step(CORDON_TRY(policy()).policy, number, max_paths);
+}
+
+Result<UndoResult> Runner::undo(const UndoRequest& request, CallOptions options) const {
+  if (options.shown.tool.empty()) options.shown.tool = "undo";
+  if (options.shown.command.empty()) {
+    options.shown.command = base::concat(request.redo ? "redo" : "undo", request.since ? " --since" : "",
+                                         request.step ? " " + std::to_string(*request.step) : "");
+  }
+  OpenCall call = CORDON_TRY(OpenCall::open(*state_, std::move(options)));
+  Result<UndoResult> result;
+  CORDON_TRY(call.perform([&](const Policy& policy) {
+    result = state_->setup.environment->undo(policy, request);
+    if (!result) return Ending{.result = std::unexpected(result.error())};
+    return result->conflicts.empty()
+               ? Ending{}
+               : Ending{.result = fail(codes::undo_conflict, "paths have changed since")};
+  }));
+  return result;
+}
+
 Result<Command> Runner::shell_command(std::string_view script, std::string_view directory) const {
   return state_->shell().prepare(CORDON_TRY(policy()).policy, script, directory);
 }

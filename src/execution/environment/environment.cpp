@@ -8,6 +8,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/files/text_format.hpp"
+#include "execution/undo/undo.hpp"
 
 namespace cordon {
 namespace {
@@ -33,7 +34,24 @@ Result<std::string> in_present_encoding(const std::string& path, const std::stri
       .encode();
 }
 
+std::unexpected<Error> keeps_no_steps() {
+  return fail(codes::undo_unavailable, "undo is unavailable where these commands run");
+}
+
 }  // namespace
+
+Result<std::vector<Step>> Environment::history(const Policy& /*policy*/) {
+  return keeps_no_steps();
+}
+
+Result<Step> Environment::step(const Policy& /*policy*/, std::optional<std::uint64_t> /*number*/,
+                               std::size_t /*max_paths*/) {
+  return keeps_no_steps();
+}
+
+Result<UndoResult> Environment::undo(const Policy& /*policy*/, const UndoRequest& /*request*/) {
+  return keeps_no_steps();
+}
 
 LocalEnvironment::~LocalEnvironment() {
   if (!temp_directory_.empty() && is_unmoved_directory(temp_directory_))
@@ -71,9 +89,32 @@ FileOutcome LocalEnvironment::access(const Policy& policy, const std::string& pa
   if (!fence) return {.error = fence.error()};
   fence->pin(path);
   FileOutcome outcome{.path = path};
-  if (const Result<> done = perform(*fence, path, operation, outcome); !done) outcome.error = done.error();
-  outcome.sandbox = fence->facts();
+  const auto work = [&] {
+    if (const Result<> done = perform(*fence, path, operation, outcome); !done) outcome.error = done.error();
+    outcome.sandbox = fence->facts();
+  };
+  if (!policy.undo || policy.dry_run || std::holds_alternative<LineRange>(operation)) {
+    work();
+    return outcome;
+  }
+  const std::scoped_lock lock(step_mutex_);
+  const auto losses =
+      std::holds_alternative<Replacement>(operation) ? undo::Losses::intended : undo::Losses::worth_a_note;
+  outcome.changes = undo::record_write(fence->confined(), path, work, losses);
   return outcome;
+}
+
+Result<std::vector<Step>> LocalEnvironment::history(const Policy& policy) {
+  return undo::history(policy);
+}
+
+Result<Step> LocalEnvironment::step(const Policy& policy, std::optional<std::uint64_t> number,
+                                    std::size_t max_paths) {
+  return undo::step(policy, number, max_paths);
+}
+
+Result<UndoResult> LocalEnvironment::undo(const Policy& policy, const UndoRequest& request) {
+  return undo::restore(policy, request);
 }
 
 Result<std::string> LocalEnvironment::temp_directory() {

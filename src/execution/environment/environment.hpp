@@ -32,6 +32,12 @@ class Environment {
 
   /// A private temp directory that lasts as long as this does.
   [[nodiscard]] virtual Result<std::string> temp_directory() = 0;
+
+  /// As the Runner's methods. By default they fail with UNDO_UNAVAILABLE.
+  [[nodiscard]] virtual Result<std::vector<Step>> history(const Policy& policy);
+  [[nodiscard]] virtual Result<Step> step(const Policy& policy, std::optional<std::uint64_t> number,
+                                          std::size_t max_paths);
+  [[nodiscard]] virtual Result<UndoResult> undo(const Policy& policy, const UndoRequest& request);
 };
 
 /// This machine, through cordon-launch.
@@ -48,6 +54,10 @@ class LocalEnvironment : public Environment {
   FileOutcome access(const Policy& policy, const std::string& path, const FileOperation& operation) override;
   /// Made on first use, and again if it is gone or has been replaced by a link.
   Result<std::string> temp_directory() override;
+  Result<std::vector<Step>> history(const Policy& policy) override;
+  Result<Step> step(const Policy& policy, std::optional<std::uint64_t> number,
+                    std::size_t max_paths) override;
+  Result<UndoResult> undo(const Policy& policy, const UndoRequest& request) override;
 
   [[nodiscard]] Provider& provider() const { return provider_; }
 
@@ -58,6 +68,8 @@ class LocalEnvironment : public Environment {
   std::optional<Provider> own_provider_;
   Provider& provider_;
   FileEditor editor_;
+  /// Two writes at once would each take the other's change for its own.
+  std::mutex step_mutex_;
   std::mutex temp_mutex_;
   std::string temp_directory_;
   base::Descriptor temp_in_use_;

@@ -22,6 +22,7 @@ Widening first_that_works(const ConfinedPolicy& refusing,
 
 Result<FileFence> FileFence::from(const Policy& policy) {
   FileFence fence;
+  fence.is_dry_run_ = policy.dry_run;
   fence.facts_ = {.mode = policy.mode, .workspace = policy.workspace, .backend = "none"};
   if (policy.mode != Mode::danger_full_access) {
     fence.confined_ = CORDON_TRY(ConfinedPolicy::from(policy));
@@ -65,6 +66,8 @@ Result<std::string> FileFence::admit_read(std::string_view path) {
 }
 
 Result<std::string> FileFence::admit_write(std::string_view path) {
+  if (is_dry_run_)
+    return fail(codes::sandbox_unavailable, "a dry run is only for commands, so the file was not written");
   std::string target = CORDON_TRY(locate(path));
   if (!confined_) return target;
 

@@ -1,1 +1,1 @@
-cordon_layer(sandbox USES policy protocol)
+cordon_layer(sandbox USES policy protocol undo)

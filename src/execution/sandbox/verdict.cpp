@@ -157,18 +157,25 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
                                       const ProviderSettings& settings,
                                       const std::vector<std::string>& environment) {
   if (policy.mode == Mode::danger_full_access) {
+    if (policy.dry_run)
+      return fail(codes::sandbox_unavailable, "cannot give a dry run under danger-full-access");
     std::string workspace = CORDON_TRY(resolve_workspace(policy.workspace));
     protocol::Plan plan = CORDON_TRY(make_full_access_plan(argv, policy));
-    return PlannedCall{std::move(workspace), std::nullopt, std::move(plan)};
+    return PlannedCall{std::move(workspace), std::nullopt, std::move(plan), nullptr, policy.undo};
   }
   ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(policy));
   protocol::Plan plan = CORDON_TRY(make_plan(argv, confined, settings, environment));
+  std::shared_ptr<undo::DryRun> dry_run =
+      policy.dry_run ? CORDON_TRY(undo::plan_dry_run(confined, plan)) : nullptr;
+  if (policy.undo && !dry_run) undo::plan_recording(confined, plan);
   std::shared_ptr<GitReview> review;
-  if (policy.watch && !confined.git_layout().control_paths.empty()) {
+  // The front would make a reviewed change for real.
+  if (policy.watch && !dry_run && !confined.git_layout().control_paths.empty()) {
     review = std::make_shared<GitReview>(confined);
     review->prepare(plan);
   }
-  return PlannedCall{confined.policy().workspace, std::move(confined), std::move(plan), std::move(review)};
+  return PlannedCall{confined.policy().workspace, std::move(confined),           std::move(plan),
+                     std::move(review),           policy.undo || policy.dry_run, std::move(dry_run)};
 }
 
 protocol::QuestionHandler PlannedCall::question_handler() const {
@@ -213,6 +220,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
   Outcome outcome{
       exit.code,    exit.signal, status.ending->timed_out, status.ending->cancelled, status.ending->leftovers,
       facts(status)};
+  if (reports_changes) undo::report_changes(confined ? &*confined : nullptr, plan, status, outcome);
   if (!confined) return outcome;
   if (git_review) base::append(outcome.sandbox.notes, git_review->notes(status.refusals));
   explain_git(*confined, outcome.sandbox);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cordon/sandbox.hpp"
+#include "execution/undo/undo.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "launcher/protocol/messages.hpp"
 
@@ -45,6 +46,8 @@ struct PlannedCall {
   protocol::Plan plan;
   /// Null if there is no git to protect.
   std::shared_ptr<GitReview> git_review;
+  bool reports_changes = false;
+  std::shared_ptr<undo::DryRun> dry_run;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

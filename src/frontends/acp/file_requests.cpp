@@ -69,7 +69,8 @@ Result<rpc::Json> FileRequests::answer(const Open& open) {
   rpc::Json result = rpc::Json::object();
   if (open.request.method == "fs/write_text_file") {
     FileContents contents{.bytes = CORDON_TRY(text_field(params, "content")), .like_an_editor = true};
-    CORDON_TRY(without_error(runner_.write(path, std::move(contents), options)));
+    const FileResult written = CORDON_TRY(without_error(runner_.write(path, std::move(contents), options)));
+    if (written.changes) std::ranges::for_each(written.changes->notes, tell_);
     return result;
   }
   const LineRange range{.first = std::max<std::uint64_t>(CORDON_TRY(count_field(params, "line", 1)), 1),

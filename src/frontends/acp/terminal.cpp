@@ -76,8 +76,9 @@ base::ExitStatus Terminal::run(const Command& command, CallOptions options) {
   options.on_start = [&] {
     if (is_retry) say("the user allowed it, so the command runs again");
   };
-  options.on_end = [this](const Outcome& outcome) {
+  options.on_end = [&](const Outcome& outcome) {
     if (outcome.sandbox.denied) remark(describe_refusals(outcome.sandbox));
+    if (outcome.changes) std::ranges::for_each(outcome.changes->notes, say);
   };
   options.on_note = say;
   const Result<CommandResult> result = runner_.run(command, std::move(options));

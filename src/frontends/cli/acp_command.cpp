@@ -53,6 +53,7 @@ Result<int> acp_main(Arguments arguments) {
   if (shell::language() != shell::Language::bash)
     return fail(codes::usage, "'cordon acp' runs an agent's commands with bash, which this system lacks");
   RunnerSetup setup = CORDON_TRY(flags.setup());
+  const std::size_t granted = setup.settings.write.size();
   base::append(setup.settings.write, agent_state);
   // Pinned in the session, so that it shows what binds the agent under whichever config it is read.
   const CallPolicy first = CORDON_TRY(CORDON_TRY(Runner::create(setup)).policy());
@@ -64,6 +65,11 @@ Result<int> acp_main(Arguments arguments) {
                   [](const std::string& entry) { return entry.starts_with("XDG_STATE_HOME="); });
     agent.environment->push_back("XDG_STATE_HOME=" + setup.settings.write.back());
   }
+  // The agent's own records are no part of its work.
+  std::vector<std::string>& skipped = setup.config->history.skipped;
+  for (const std::string& path : agent_state) skipped.push_back(CORDON_TRY(base::anchor_path(path)));
+  if (agent_state.empty() && setup.settings.write.size() > granted)
+    skipped.push_back(setup.settings.write.back());
   agent.directory = CORDON_TRY(base::current_directory());
   agent.grace = setup.config->grace;
 

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "execution/undo/summary.hpp"
 #include "frontends/cli/output.hpp"
 
 namespace cordon::cli {
@@ -64,6 +65,11 @@ void explain_refusals(const SandboxFacts& facts, bool in_session) {
 void explain(const Outcome& outcome, bool in_session) {
   if (outcome.sandbox.denied) explain_refusals(outcome.sandbox, in_session);
   for (const std::string& note : outcome.sandbox.notes) tell(note);
+  if (outcome.changes) std::ranges::for_each(outcome.changes->notes, tell);
+  if (outcome.changes && outcome.changes->dry_run) {
+    const std::string list = undo::list_changes(*outcome.changes, outcome.sandbox.workspace);
+    std::ranges::for_each(base::split(list, '\n'), tell);
+  }
   if (outcome.timed_out) tell("the command timed out and was ended");
   if (const int count = outcome.leftover_processes; count > 0) {
     tell(concat("ended ", std::to_string(count), count == 1 ? " leftover process" : " leftover processes"));

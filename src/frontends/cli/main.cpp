@@ -30,6 +30,10 @@ Result<int> help_main(Arguments arguments);
 const Subcommand subcommands[] = {
     {"run", "Run a command in the sandbox", run_main, "Run commands"},
     {"session", "Start, change and audit sessions, which hold a policy and a log", session_main},
+    {"history", "List the steps that changed this workspace", history_main, "Take changes back"},
+    {"changes", "Show what a step changed", changes_main},
+    {"undo", "Restore the files that a step changed", undo_main},
+    {"redo", "Take back an undo", redo_main},
     {"mcp", "Serve a sandboxed shell and editor to an MCP client", mcp_main, "Connect an agent"},
     {"acp", "Confine an ACP agent and serve it to an editor", acp_main},
     {"confine", "Print, as JSON, an argv that runs a command confined", confine_main, "Build a harness"},

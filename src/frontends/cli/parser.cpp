@@ -36,13 +36,18 @@ void Parser::positional(std::string_view name, std::string& target, std::string_
   positionals_.push_back({name, help, &target});
 }
 
+void Parser::positional(std::string_view name, std::optional<std::string>& target, std::string_view help) {
+  positionals_.push_back({name, help, nullptr, &target});
+}
+
 std::unexpected<Error> Parser::refuse(std::string_view why) const {
   return fail(codes::usage, base::concat(why, "; see '", name_, " --help'"));
 }
 
 std::string Parser::help() const {
   std::string text = base::concat(summary_, "\nUsage: ", name_, " [OPTIONS]");
-  for (const Positional& each : positionals_) text += base::concat(" ", each.name);
+  for (const Positional& each : positionals_)
+    text += each.target != nullptr ? base::concat(" ", each.name) : base::concat(" [", each.name, "]");
   text += command_ != nullptr ? " -- PROGRAM [ARG]...\n" : "\n";
   if (!positionals_.empty()) text += "\nPositionals:\n";
   for (const Positional& each : positionals_) text += help_row(each.name, each.help);
@@ -101,7 +106,8 @@ Result<Parser::Parsed> Parser::parse(Arguments arguments) const {
     } else if (!flags_ended && word.starts_with('-')) {
       CORDON_TRY(take_flag(arguments));
     } else if (next_positional != positionals_.end()) {
-      *(next_positional++)->target = word;
+      const Positional& taken = *next_positional++;
+      (taken.target != nullptr ? *taken.target : taken.optional_target->emplace()) = word;
       arguments = arguments.subspan(1);
     } else if (command_ != nullptr && flags_ended) {
       command_->assign(arguments.begin(), arguments.end());
@@ -112,7 +118,7 @@ Result<Parser::Parsed> Parser::parse(Arguments arguments) const {
                                  command_ != nullptr ? "; the program goes after --" : ""));
     }
   }
-  if (next_positional != positionals_.end())
+  if (next_positional != positionals_.end() && next_positional->target != nullptr)
     return refuse(base::concat(next_positional->name, " is required"));
   if (command_ != nullptr && (command_->empty() || command_->front().empty()))
     return refuse("no program is named");

@@ -41,6 +41,8 @@ class Parser {
   void option(std::string_view name, std::string_view value_name, std::vector<std::string>& target,
               std::string_view help);
   void positional(std::string_view name, std::string& target, std::string_view help);
+  /// One that may be left out. It comes after the others.
+  void positional(std::string_view name, std::optional<std::string>& target, std::string_view help);
   /// A program and its arguments: everything after `--`.
   void command(std::vector<std::string>& target) { command_ = &target; }
 
@@ -59,6 +61,7 @@ class Parser {
     std::string_view name;
     std::string_view help;
     std::string* target;
+    std::optional<std::string>* optional_target = nullptr;
   };
 
   /// Takes one flag, and its value, off the front of `rest`.

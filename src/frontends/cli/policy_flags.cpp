@@ -41,6 +41,7 @@ void PolicyFlags::declare_session(Parser& parser, std::string_view help) {
 Result<RunnerSetup> PolicyFlags::setup() const {
   RunnerSetup setup{.config = CORDON_TRY(load_config(config_path)), .workspace = workspace, .preset = preset};
   Config& loaded = *setup.config;
+  if (!loaded.defaults.undo) loaded.defaults.undo = true;
   if (backend)
     loaded.provider.backend = protocol::to_string(CORDON_TRY(protocol::parse_selectable_backend(*backend)));
   if (approver) CORDON_TRY(loaded.escalation.use_approver(*approver));

@@ -96,6 +96,25 @@ std::vector<Tool> file_tools() {
   };
 }
 
+std::vector<Tool> undo_tools() {
+  return {
+      {"changes",
+       "List this session's steps that changed files, newest first, or the paths that one changed.",
+       Effect::looks,
+       run_changes,
+       {{"step", count, "The step to show."}}},
+      {"undo",
+       "Restore the files that one of this session's steps changed or deleted, tracked by git or not. It "
+       "does nothing "
+       "if one of them has changed since.",
+       Effect::changes_files,
+       run_undo,
+       {{"step", count, "Default: the newest one that is not undone."},
+        {"paths", texts, "Restore only these files or directories."},
+        {"redo", flag, "Take back an undo instead."}}},
+  };
+}
+
 std::vector<Tool> terminal_tools() {
   const Parameter terminal_id{"terminal_id", text, "As given by terminal_open.", required};
   const Parameter wait_for{"wait_for", text, "Wait for this text, not just for a pause in the output."};
@@ -134,11 +153,12 @@ std::vector<Tool> terminal_tools() {
 
 }  // namespace
 
-std::vector<Tool> catalog(const ShellSettings& shell) {
+std::vector<Tool> catalog(const ShellSettings& shell, bool has_undo) {
   std::vector<Tool> tools = shell_tools(shell);
   base::append(tools, file_tools());
   base::append(tools, terminal_tools());
   if (shell.executor == ExecutorKind::confined) std::ranges::for_each(tools, add_escalation);
+  if (has_undo) base::append(tools, undo_tools());
   return tools;
 }
 

@@ -36,7 +36,7 @@ struct Tool {
 };
 
 /// The escalation fields are there exactly when the executor confines.
-[[nodiscard]] std::vector<Tool> catalog(const ShellSettings& shell);
+[[nodiscard]] std::vector<Tool> catalog(const ShellSettings& shell, bool has_undo);
 
 /// Arguments that have passed their tool's schema.
 struct Arguments {

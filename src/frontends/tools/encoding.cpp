@@ -95,6 +95,7 @@ Json structure_of(const Reply& reply) {
   Json& notices = object["notices"] = Json::array();
   for (const std::string& notice : reply.notices) notices.push_back(concat("[", notice, "]"));
   if (reply.sandbox) object["sandbox"] = report::to_json(*reply.sandbox);
+  if (reply.changes) object["changes"] = report::to_json(*reply.changes);
   return object;
 }
 

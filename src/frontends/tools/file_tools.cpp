@@ -13,6 +13,7 @@ using std::to_string;
 Result<FileResult> shown_outcome(Invocation& call, Result<FileResult> result) {
   if (result && result->sandbox.denied) show_sandbox(call, result->sandbox, result->policy);
   if (result && result->error) return std::unexpected(*result->error);
+  if (result) show_changes(call, result->changes);
   if (result) call.reply.fields.emplace_back("path", result->path);
   return result;
 }

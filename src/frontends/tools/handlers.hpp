@@ -17,6 +17,9 @@ Result<> run_read(Invocation& call);
 Result<> run_write(Invocation& call);
 Result<> run_edit(Invocation& call);
 
+Result<> run_changes(Invocation& call);
+Result<> run_undo(Invocation& call);
+
 Result<> run_terminal_open(Invocation& call);
 Result<> run_terminal_send(Invocation& call);
 Result<> run_terminal_read(Invocation& call);

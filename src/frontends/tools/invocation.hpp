@@ -12,7 +12,7 @@ namespace cordon::tools {
 struct SharedState {
   explicit SharedState(Runner given)
       : runner(std::move(given)),
-        tools(catalog(runner.shell_settings())),
+        tools(catalog(runner.shell_settings(), runner.policy().value_or(CallPolicy{}).policy.undo)),
         jobs("job", runner.shell_settings().max_jobs),
         terminals("terminal", runner.shell_settings().max_jobs) {}
 

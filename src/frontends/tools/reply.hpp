@@ -27,6 +27,7 @@ struct Reply {
   Fields fields;
   std::optional<std::vector<Fields>> jobs;
   std::optional<SandboxFacts> sandbox;
+  std::optional<Changes> changes;
 };
 
 }  // namespace cordon::tools

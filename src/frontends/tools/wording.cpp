@@ -43,6 +43,22 @@ void show_streams(Invocation& call, CapturedOutput output, CapturedOutput error)
   show_stream(call.reply, "stderr", std::move(error));
 }
 
+void show_changes(Invocation& call, const std::optional<Changes>& changes) {
+  call.reply.changes = changes;
+  if (!changes) return;
+  for (std::string text : changes->notes) {
+    // A model has a tool in place of the command.
+    if (const std::size_t advice = text.rfind("; 'cordon undo ");
+        advice != std::string::npos && changes->step) {
+      text.replace(advice, std::string::npos,
+                   concat("; if that was a mistake, the undo tool restores step ",
+                          changes->first_step ? std::to_string(*changes->first_step) + " to " : "",
+                          std::to_string(*changes->step)));
+    }
+    call.reply.notices.push_back("sandbox: " + text);
+  }
+}
+
 void show_ending(Invocation& call, const Outcome& outcome) {
   Reply& reply = call.reply;
   reply.fields.emplace_back("exit_code", nullptr);
@@ -56,6 +72,7 @@ void show_ending(Invocation& call, const Outcome& outcome) {
         concat("processes left behind and ended: ", std::to_string(outcome.leftover_processes),
                "; use run_in_background to keep one running"));
   }
+  show_changes(call, outcome.changes);
 }
 
 void show_job(Invocation& call, std::string_view id_field, const JobTable::Entry& entry, JobReport report) {

@@ -17,6 +17,7 @@ namespace cordon::tools {
 /// that the work ran under.
 void show_sandbox(Invocation& call, const SandboxFacts& facts, const Policy& used);
 void show_streams(Invocation& call, CapturedOutput output, CapturedOutput error);
+void show_changes(Invocation& call, const std::optional<Changes>& changes);
 void show_ending(Invocation& call, const Outcome& outcome);
 /// A job's or terminal's status, and its output since the last time.
 void show_job(Invocation& call, std::string_view id_field, const JobTable::Entry& entry, JobReport report);

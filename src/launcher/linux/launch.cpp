@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
@@ -115,6 +116,7 @@ class Launch {
     CORDON_TRY(check(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
     CORDON_TRY(check_guards_are_reachable(plan_));
     CORDON_TRY(made_.make(plan_));
+    if (!plan_.undo_store.empty() && plan_.watch && can_watch()) open_undo_store();
     inputs_.parent = parent_.get();
     inputs_.on_question = hooks_.on_question;
     inputs_.on_report = [this](const protocol::Report& report) { publish(report); };
@@ -123,6 +125,15 @@ class Launch {
     if (plan_.join_network != 0) CORDON_TRY(join_network_of(static_cast<pid_t>(plan_.join_network)));
     CORDON_TRY(capture(0, hooks_.on_output));
     return capture(1, hooks_.on_error);
+  }
+
+  /// Without it the command still runs, and its step says why nothing was saved.
+  void open_undo_store() {
+    const auto open_it = [&] { return pin(AT_FDCWD, plan_.undo_store.c_str(), O_DIRECTORY); };
+    undo_store_ = open_it();
+    if (!undo_store_ && base::make_directories(plan_.undo_store, 0700)) undo_store_ = open_it();
+    undo_root_ = journal::open_root();
+    setup_.undo = {undo_store_.get(), undo_root_.get()};
   }
 
   Result<> start_proxy() {
@@ -183,6 +194,8 @@ class Launch {
   KeeperSetup setup_;
   FrontInputs inputs_;
   Descriptor parent_;
+  Descriptor undo_store_;
+  Descriptor undo_root_;
   std::array<base::Pipe, 2> captures_;
   MadePaths made_{plan_.ledger};
   LazyProxy proxy_;

@@ -194,6 +194,8 @@ void Status::apply(const Report& report) {
     unlisted.unjudged += more->unjudged;
     if (unlisted.unjudged_error == 0) unlisted.unjudged_error = more->unjudged_error;
     unlisted.interrupted += more->interrupted;
+  } else if (const auto* step = std::get_if<Saved>(&report)) {
+    saved.push_back(*step);
   } else if (const auto* ended = std::get_if<Ending>(&report)) {
     ending = *ended;
   }

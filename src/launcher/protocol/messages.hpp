@@ -133,8 +133,15 @@ struct Claimed {
   auto fields() { return std::tie(path); }
 };
 
-using Report =
-    std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed, DelegatedCall>;
+/// A step is in the undo store. With 0 it is not, and `gap` says what was missed.
+struct Saved {
+  std::uint64_t step = 0;
+  std::string gap;
+  auto fields() { return std::tie(step, gap); }
+};
+
+using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed,
+                            DelegatedCall, Saved>;
 
 /// Ends the command, as a timeout does. So does the end of the instructions.
 struct Cancel {
@@ -177,9 +184,11 @@ struct KeeperState {
   std::uint64_t blocked_signals = 0;
   bool ignores_children = false;
   std::vector<int> processors;
+  int undo_store = -1;
+  int undo_root = -1;
   auto fields() {
     return std::tie(arguments, environment, channel, proxy_channel, standard_error, blocked_signals,
-                    ignores_children, processors);
+                    ignores_children, processors, undo_store, undo_root);
   }
 };
 
@@ -223,6 +232,7 @@ struct Status {
   std::optional<Error> failure;
   std::vector<Refusal> refusals;
   Unlisted unlisted;
+  std::vector<Saved> saved;
   std::optional<Ending> ending;
 };
 

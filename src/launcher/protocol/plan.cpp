@@ -33,25 +33,39 @@ constexpr Field<Strings> lists[] = {
     {"--allow-gap", &Plan::allowed_gaps},
     {"--need-guard", &Plan::needed_guards},
     {"--enforce-guard", &Plan::enforced_guards},
+    {"--undo-root", &Plan::undo_roots},
+    {"--undo-skip", &Plan::undo_skipped},
 };
 
 /// Each flag turns its field from the default.
 constexpr Field<bool> switches[] = {
-    {"--private-temp", &Plan::private_temp},   {"--private-shm", &Plan::private_shared_memory},
-    {"--limit-reads", &Plan::limit_reads},     {"--guard-sockets", &Plan::guard_sockets},
-    {"--close-network", &Plan::close_network}, {"--no-watch", &Plan::watch},
-    {"--limit-gaps", &Plan::limit_gaps},       {"--require-full", &Plan::require_full},
-    {"--announce", &Plan::announce},           {"--ask-about-protected", &Plan::ask_about_protected},
+    {"--private-temp", &Plan::private_temp},
+    {"--private-shm", &Plan::private_shared_memory},
+    {"--limit-reads", &Plan::limit_reads},
+    {"--guard-sockets", &Plan::guard_sockets},
+    {"--close-network", &Plan::close_network},
+    {"--no-watch", &Plan::watch},
+    {"--limit-gaps", &Plan::limit_gaps},
+    {"--require-full", &Plan::require_full},
+    {"--announce", &Plan::announce},
+    {"--ask-about-protected", &Plan::ask_about_protected},
+    {"--dry-run", &Plan::dry_run},
 };
 
 constexpr Field<std::int64_t> numbers[] = {
     {"--join-network", &Plan::join_network},   {"--timeout-ms", &Plan::timeout_ms},
     {"--grace-ms", &Plan::grace_ms},           {"--setup-timeout-ms", &Plan::setup_timeout_ms},
     {"--status-fd", &Plan::status_descriptor}, {"--instruction-fd", &Plan::instruction_descriptor},
+    {"--undo-max", &Plan::undo_max_bytes},     {"--undo-max-file", &Plan::undo_max_file_bytes},
 };
 
-constexpr Field<std::string> texts[] = {
-    {"--bwrap", &Plan::bwrap}, {"--launcher", &Plan::launcher}, {"--ledger", &Plan::ledger}};
+constexpr Field<std::string> texts[] = {{"--bwrap", &Plan::bwrap},
+                                        {"--launcher", &Plan::launcher},
+                                        {"--ledger", &Plan::ledger},
+                                        {"--undo-store", &Plan::undo_store},
+                                        {"--undo-workspace", &Plan::undo_workspace},
+                                        {"--undo-label", &Plan::undo_label},
+                                        {"--undo-session", &Plan::undo_session}};
 
 template <class Value, std::size_t count>
 Value Plan::* find(const Field<Value> (&fields)[count], std::string_view flag) {

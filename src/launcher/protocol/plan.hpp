@@ -89,6 +89,18 @@ struct Plan {
   /// After a failed run, print its refusals on stderr, for callers that can pass no descriptor.
   bool announce = false;
 
+  /// With a store, the watch saves what the command changes in `undo_roots`; see `journal::Header`.
+  std::string undo_store;
+  std::string undo_workspace;
+  std::string undo_label;
+  std::string undo_session;
+  std::vector<std::string> undo_roots;
+  std::vector<std::string> undo_skipped;
+  std::int64_t undo_max_bytes = 0;
+  std::int64_t undo_max_file_bytes = 0;
+  /// Writes to those roots go to the store instead.
+  bool dry_run = false;
+
   std::string bwrap;
   std::string launcher;
 

@@ -52,11 +52,22 @@ void read_provider(const TomlTable& root, ProviderSettings& provider) {
   }
 }
 
+void read_history(const TomlTable& table, HistorySettings& history) {
+  constexpr int mebibyte_bits = 20;
+  constexpr std::int64_t most = 1 << 20;
+  if (const auto size = table.integer("max_size_mib", 1, most)) history.max_bytes = *size << mebibyte_bits;
+  if (const auto size = table.integer("max_file_mib", 1, most))
+    history.max_file_bytes = *size << mebibyte_bits;
+  if (const auto days = table.integer("max_days", 1, 36500)) history.max_age = std::chrono::hours(*days * 24);
+  history.max_steps = table.integer("max_steps", 1, most).value_or(history.max_steps);
+}
+
 Result<> read_config(std::string_view text, Config& config) {
   const TomlTable root = CORDON_TRY(TomlTable::parse(text, config.path));
   config::read_policy(root, config);
   read_provider(root, config.provider);
   config::read_sessions(root, config);
+  read_history(root.table("history"), config.history);
   config.grace = root.seconds("grace").value_or(config.grace);
   config.tools = config::read_tool_settings(root, config.grace);
   return root.finish();
@@ -130,6 +141,9 @@ Policy Config::policy(std::string workspace) const {
   if (!base::conventions.shares_temp) base.temp = TempArea::private_directory;
   base.guards.secret_names = tools.shell.secrets;
   if (!state_directory.empty()) base.trusted.push_back(state_directory);
+  base.history = history;
+  if (history.directory.empty() && !state_directory.empty())
+    base.history.directory = base::child_of(state_directory, "undo");
   // Other runs may keep their sessions in the usual place.
   if (const std::string usual = usual_state_directory();
       usual != state_directory && base::kind_of(usual) != base::FileKind::absent) {

@@ -89,7 +89,7 @@ Setting::Value value_of(const Policy& policy) {
     return value != Demand::off;
   } else if constexpr (std::is_enum_v<Value>) {
     return to_string(value);
-  } else if constexpr (std::is_same_v<Value, SecretRules>) {
+  } else if constexpr (std::is_same_v<Value, SecretRules> || std::is_same_v<Value, HistorySettings>) {
     return false;
   } else {
     return value;

@@ -65,6 +65,10 @@ bool unpins_grants(const Policy& before, const Policy& after) {
   });
 }
 
+bool keeps_less_history(const Policy& before, const Policy& after) {
+  return before.undo && after.history.directory != before.history.directory;
+}
+
 // One row for each member of Policy and of Guards: where an overlay has it, where a policy has it, and which
 // way is wider.
 constexpr Setting table[] = {
@@ -173,6 +177,13 @@ constexpr Setting table[] = {
                                                                             .purpose = enforcement,
                                                                             .help = "Do not observe refusals",
                                                                             .logged_as = "watch"}),
+    row<&Overlay::undo, &Policy::undo, Wider::less>(
+        "running without undo", {.key = "undo", .flag = "--no-undo", .help = "Do not save what is changed"}),
+    row<nullptr, &Policy::history, keeps_less_history>("running without undo"),
+    row<&Overlay::dry_run, &Policy::dry_run, Wider::less>(
+        "real changes", {.flag = "--dry-run",
+                         .help = "Only report changes to files; the network is real",
+                         .logged_as = "dry_run"}),
 };
 
 // Policy's member `guards` is the one that has no row.

@@ -103,6 +103,8 @@ class IndexReader {
     }
     entry_.changed = {big_endian(bytes, 0), big_endian(bytes, 4)};
     entry_.inode = big_endian(bytes, 20);
+    entry_.modified = big_endian(bytes, 8) * std::int64_t{1'000'000'000} + big_endian(bytes, 12);
+    entry_.size = big_endian(bytes, 36);
     return version_ == 4 ? end + 1 : (end + 8) / 8 * 8;
   }
 
@@ -117,14 +119,18 @@ class IndexReader {
 
 }  // namespace
 
+IndexEntry entry_from(const Index& index, std::string_view name) {
+  IndexReader reader(index);
+  reader.skip_towards(name);
+  while (reader.advance()) {
+    if (reader.entry().name >= name) return reader.entry();
+  }
+  return {};
+}
+
 bool lists_files_in(const Index& index, std::string_view directory) {
   const std::string prefix = base::concat(directory, "/");
-  IndexReader reader(index);
-  reader.skip_towards(prefix);
-  while (reader.advance()) {
-    if (reader.entry().name >= prefix) return reader.entry().name.starts_with(prefix);
-  }
-  return false;
+  return entry_from(index, prefix).name.starts_with(prefix);
 }
 
 std::vector<IndexEntry> first_entries(const Index& index, std::size_t count) {

@@ -21,11 +21,18 @@ struct IndexEntry {
   /// The low 32 bits.
   std::uint32_t inode = 0;
   FileTime changed;
+  /// In nanoseconds.
+  std::int64_t modified = 0;
+  /// The low 32 bits.
+  std::uint32_t size = 0;
 };
 
 /// Whether a file below `directory` is listed. Reads a few pieces of a large index, except in version 4,
 /// where each name depends on the one before.
 [[nodiscard]] bool lists_files_in(const Index& index, std::string_view directory);
+
+/// The first entry that does not sort before `name`. Its name is empty if there is none.
+[[nodiscard]] IndexEntry entry_from(const Index& index, std::string_view name);
 
 /// The first `count` entries, or as many as there are.
 [[nodiscard]] std::vector<IndexEntry> first_entries(const Index& index, std::size_t count);

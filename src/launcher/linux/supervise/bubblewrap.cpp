@@ -66,7 +66,9 @@ Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, i
                                     .standard_error = inheritable(STDERR_FILENO),
                                     .blocked_signals = links.signals.blocked,
                                     .ignores_children = links.signals.ignores_children,
-                                    .processors = links.processors.numbers()};
+                                    .processors = links.processors.numbers(),
+                                    .undo_store = inheritable(links.undo.store),
+                                    .undo_root = inheritable(links.undo.root)};
   CORDON_TRY(base::write_all(setup_file.get(), protocol::encode(state)));
   lseek(setup_file.get(), 0, SEEK_SET);
   dup2(bubblewrap_errors, STDERR_FILENO);
@@ -88,9 +90,11 @@ Result<> keep_inside_bubblewrap(std::span<const std::string> arguments) {
   const KeeperLinks links{state->channel,
                           state->proxy_channel,
                           {state->blocked_signals, state->ignores_children},
-                          Processors::from_numbers(state->processors)};
+                          Processors::from_numbers(state->processors),
+                          {state->undo_store, state->undo_root}};
   std::ignore = SignalState::take_over();
-  for (const int descriptor : {links.channel, links.proxy_channel}) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  for (const int descriptor : {links.channel, links.proxy_channel, links.undo.store, links.undo.root})
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   dup2(Descriptor(state->standard_error).get(), STDERR_FILENO);
   clearenv();
   for (std::string& entry : state->environment) {

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/text.hpp"
+#include "launcher/linux/confine/dry_run.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/mount_view.hpp"
 #include "launcher/linux/confine/namespaces.hpp"
@@ -76,7 +77,8 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
     if (!base::write_all(links.channel, protocol::encode(each))) _exit(protocol::exit_refused);
   };
   std::optional<Watcher> watcher;
-  if (command.listener) watcher.emplace(std::move(command.listener), plan, started, profile->options, report);
+  if (command.listener)
+    watcher.emplace(std::move(command.listener), plan, started, profile->options, links.undo, report);
   protocol::Ending ending =
       supervise_command(plan, command.process, {links, signals, report, watcher ? &*watcher : nullptr});
   ending.keeper_is_stuck = watcher && !watcher->finish();
@@ -101,6 +103,9 @@ Forked fork_for(const protocol::Plan& plan, protocol::Backend backend) {
 
 Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeatures& features,
                          const KeeperLinks& links, int bubblewrap_errors) {
+  if (plan.dry_run && features.backend != protocol::Backend::namespaces)
+    return fail(codes::sandbox_unavailable, "a dry run needs the namespace backend");
+  if (plan.dry_run) CORDON_TRY(divert_writes(plan));
   if (features.backend == protocol::Backend::bwrap) return exec_bubblewrap(plan, links, bubblewrap_errors);
   if (features.backend != protocol::Backend::namespaces) return {};
   if (needs_own_network(plan)) CORDON_TRY(raise_loopback());
@@ -138,13 +143,16 @@ Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backen
   if (forked.child > 0)
     return Keeper{forked.child, std::move(channel.read), std::move(bubblewrap_errors.read)};
 
-  const KeeperLinks links{channel.write.get(), setup.proxy_channel, setup.signals, setup.processors};
+  // A dry run's changes can be seen only from inside.
+  const UndoHandles undo{setup.undo.store, plan.dry_run ? journal::open_root().release() : setup.undo.root};
+  const KeeperLinks links{channel.write.get(), setup.proxy_channel, setup.signals, setup.processors, undo};
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (setup.outputs.at(stream - 1) >= 0) dup2(setup.outputs.at(stream - 1), stream);
   }
   // Unwinding from here would have this child tidy up what belongs to the front.
   try {
-    close_leaked_descriptors(plan, {links.channel, links.proxy_channel, bubblewrap_errors.write.get()});
+    close_leaked_descriptors(plan, {links.channel, links.proxy_channel, links.undo.store, links.undo.root,
+                                    bubblewrap_errors.write.get()});
     keep(plan, features, links,
          forked.ready ? prepare_backend(plan, features, links, bubblewrap_errors.write.get()) : forked.ready);
   } catch (const std::bad_alloc&) {

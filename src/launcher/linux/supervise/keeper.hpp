@@ -4,6 +4,7 @@
 
 #include "launcher/linux/supervise/own_process.hpp"
 #include "launcher/linux/supervise/signals.hpp"
+#include "launcher/linux/watch/saver.hpp"
 #include "launcher/protocol/messages.hpp"
 #include "launcher/protocol/plan.hpp"
 
@@ -22,6 +23,7 @@ struct KeeperLinks {
   int proxy_channel = -1;
   SignalState signals;
   Processors processors;
+  UndoHandles undo;
 };
 
 /// Becomes the keeper. `setting` is how the backend's own preparations went.
@@ -43,6 +45,7 @@ struct KeeperSetup {
   /// Replacements for stdout and stderr, or -1.
   std::array<int, 2> outputs{-1, -1};
   int proxy_channel = -1;
+  UndoHandles undo;
 };
 
 [[nodiscard]] Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend,

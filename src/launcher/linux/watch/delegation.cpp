@@ -98,12 +98,16 @@ std::optional<Response> Delegation::decide(const Call& call, const Resolved& tar
     question.refusal.path = copy.operation == Operation::rename ? source.path : target.path;
 
   const protocol::Answer answer = watcher_.questions.ask(question);
-  if (answer.is_unguarded) return Response{};
+  if (answer.is_unguarded) {
+    save_(call, {target.path, source.path});
+    return Response{};
+  }
   const bool can_be_made = copy.operation == Operation::install ||
                            (copy.operation != Operation::other && !watcher_.must_keep_mounts);
   if (answer.allowed && can_be_made) {
     if (!watcher_.calls.is_waiting(call_id)) return Response{ESRCH};
     if (protocol::uses_mounts(watcher_.features.backend)) copy.uncover = answer.uncover;
+    save_before(call, copy);
     const protocol::Answer done = watcher_.questions.ask(copy);
     // The mounts below a directory move with it, to names that no rule knows.
     if (done.allowed && copy.operation == Operation::rename) watcher_.asked_directories.add(target.path);
@@ -112,6 +116,19 @@ std::optional<Response> Delegation::decide(const Call& call, const Resolved& tar
   }
   if (refusals.empty()) refusals.push_back(std::move(question.refusal));
   return std::nullopt;
+}
+
+void Delegation::save_before(const Call& call, const protocol::DelegatedCall& copy) const {
+  const std::string& target = copy.target.path;
+  const Call write{.action = Action::truncate};
+  for (const std::string& path : copy.uncover) {
+    const bool is_moved = base::is_within(path, target);
+    save_(write, {is_moved ? copy.source.path + path.substr(target.size()) : path});
+  }
+  if (copy.operation != Operation::install) return save_(call, {target, copy.source.path});
+  // The front writes into the old file, so a hard link would not keep it.
+  save_(write, {target});
+  save_({.action = Action::unlink}, {copy.source.path});
 }
 
 // The operation is `other` for whatever the front does not do.

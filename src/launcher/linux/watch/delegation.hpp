@@ -5,6 +5,7 @@
 
 #include "launcher/linux/watch/call_queue.hpp"
 #include "launcher/linux/watch/resolve.hpp"
+#include "launcher/linux/watch/saver.hpp"
 #include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
@@ -34,8 +35,11 @@ class AskedDirectories {
 /// then done, is a copy: of the names, of their directories' identities, and of a file's bytes.
 class Delegation {
  public:
-  Delegation(Watcher& watcher, Caller& caller, const Credentials& credentials)
-      : watcher_(watcher), caller_(caller), credentials_(credentials) {}
+  /// Saves what a call is about to change, for undo.
+  using Save = std::function<void(const Call&, const CallPaths&)>;
+
+  Delegation(Watcher& watcher, Caller& caller, const Credentials& credentials, Save save)
+      : watcher_(watcher), caller_(caller), credentials_(credentials), save_(std::move(save)) {}
 
   /// True for some calls that the rules allow, but that a mount or the host may be against. Quick for others.
   [[nodiscard]] bool may_concern(const Call& call) const;
@@ -49,11 +53,13 @@ class Delegation {
   [[nodiscard]] bool concerns(const Call& call, const std::string& path) const;
   [[nodiscard]] protocol::DelegatedCall copy_call(const Call& call, const Resolved& target,
                                                   const Resolved& source) const;
+  void save_before(const Call& call, const protocol::DelegatedCall& copy) const;
   [[nodiscard]] std::optional<protocol::PinnedName> pin_name(const Resolved& name) const;
 
   Watcher& watcher_;
   Caller& caller_;
   const Credentials& credentials_;
+  Save save_;
 };
 
 }  // namespace cordon::launcher

@@ -37,7 +37,8 @@ Judge::Judge(Watcher& watcher)
       }),
       observer_(watcher.paths, watcher.features.backend, caller_, credentials_),
       mediator_(watcher.paths),
-      delegation_(watcher, caller_, credentials_) {}
+      delegation_(watcher, caller_, credentials_,
+                  [this](const Call& call, const CallPaths& paths) { save(call, paths); }) {}
 
 Response Judge::decide(const seccomp_notif& request) {
   const Syscall* const entry = find_syscall(request.data);
@@ -60,6 +61,8 @@ Response Judge::after_own_failure(Response response, const seccomp_notif& reques
   // A program such as ssh-agent closes itself to tracing, and could otherwise write nothing at all.
   if (own_failure.is_unreadable && (response.error || !watcher_.refuses_unreadable_calls)) {
     watcher_.log.add_unreadable();
+    if (!response.error)
+      watcher_.saver.note_gap("a process that forbids tracing made calls that the watch could not read");
     return response;
   }
   watcher_.log.add_unjudged(own_failure.error);
@@ -133,7 +136,10 @@ Response Judge::with_callers_credentials(const Syscall& entry, const seccomp_not
 Response Judge::decide_as_caller(const Syscall& entry, const seccomp_notif& request) {
   const bool must_mediate = watcher_.options.mediate && changes_metadata(entry.action) &&
                             (entry.action != Action::truncate || watcher_.options.mediate_truncation);
-  if (!must_mediate && observer_.is_on_allowed_descriptor(entry, request.data)) return {};
+  if (CallPaths paths; !must_mediate && observer_.is_on_allowed_descriptor(entry, request.data, paths)) {
+    save({.action = entry.action}, paths);
+    return {};
+  }
   const std::expected<Call, int> call = decode(entry, request.data, read_memory_);
   if (!call) {
     // The kernel can read some memory that the watch cannot, such as a mapping that is only writable.
@@ -152,7 +158,14 @@ Response Judge::decide_as_caller(const Syscall& entry, const seccomp_notif& requ
 }
 
 Response Judge::observe(const Call& call, std::uint64_t request_id) {
-  if (observer_.is_plainly_allowed(call) && !delegation_.may_concern(call)) return {};
+  // With RESOLVE_IN_ROOT, the kernel finds another file than the watch does.
+  if (call.action == Action::open && (call.number & RESOLVE_IN_ROOT) != 0 &&
+      (call.flags & O_ACCMODE) != O_RDONLY)
+    watcher_.saver.note_gap("a file was opened with RESOLVE_IN_ROOT");
+  if (CallPaths paths; observer_.is_plainly_allowed(call, paths) && !delegation_.may_concern(call)) {
+    save(call, paths);
+    return {};
+  }
   const Resolved target = resolve_with_parent(call.target, caller_, watcher_.paths);
   if (own_failure) return {};
   if (call.action == Action::open && watcher_.options.broker_ptys) {
@@ -166,11 +179,14 @@ Response Judge::observe(const Call& call, std::uint64_t request_id) {
   if (std::optional<Response> decided = delegation_.decide(call, target, refusals, request_id))
     return *std::move(decided);
   Response response;
+  bool is_refused = false;
   for (protocol::Refusal& refusal : refusals) {
     // The kernel refuses what lies outside the roots; inside them it may not know of the guard.
     if (refusal.rule != rules::mode) response.error = refusal_errno_;
     record(std::move(refusal));
+    is_refused = true;
   }
+  if (!is_refused) save(call, target);
   return response;
 }
 
@@ -191,6 +207,7 @@ Response Judge::mediate(const Call& call, std::uint64_t request_id) {
   if (!target.object) return {target.error != 0 ? target.error : ENOENT};
   const bool is_allowed = mediator_.may_change(target) || watcher_.ptys.is_own(target);
   if (!required(watcher_.calls.is_waiting(request_id)) || own_failure) return {EPERM};
+  if (is_allowed) save(call, target);
   if (is_allowed) return {Mediator::perform(call, target)};
 
   std::vector<protocol::Refusal> refusals = observer_.examine(call, target);
@@ -224,6 +241,29 @@ protocol::Refusal Judge::attributed(protocol::Refusal refusal) const {
   while (refusal.remedy.size() >= PATH_MAX) refusal.remedy = base::parent_of(refusal.remedy);
   refusal.noise = judge_noise(refusal, arguments);
   return refusal;
+}
+
+void Judge::save(const Call& call, const CallPaths& paths) {
+  if (!watcher_.saver.covers(paths)) return;
+  const bool is_another = credentials_ != watcher_.own_credentials;
+  if (is_another && !watcher_.own_credentials.adopt(watcher_.permitted)) _exit(protocol::exit_refused);
+  watcher_.saver.before(call, paths, caller_.thread());
+  if (is_another && !credentials_.adopt(watcher_.permitted)) _exit(protocol::exit_refused);
+}
+
+void Judge::save(const Call& call, const Resolved& target) {
+  if (watcher_.plan.undo_store.empty()) return;
+  const bool has_source = call.action == Action::rename || call.action == Action::link;
+  const Resolved source = has_source ? resolve(call.source, caller_, watcher_.paths) : Resolved{};
+  for (const Resolved* const each : {&target, &source}) {
+    if (each == &source && !has_source) continue;
+    if (!each->path.starts_with('/') || !watcher_.paths.may_read(each->path).allowed) return;
+    // What is saved of a deleted file may be that very file.
+    if (each->object && each->status.st_nlink > 0 && each->path.ends_with(" (deleted)") &&
+        base::kind_of(each->path) == base::FileKind::absent && watcher_.saver.covers({each->path}))
+      watcher_.saver.note_gap("a deleted file was changed through a descriptor");
+  }
+  save(call, CallPaths{target.path, source.path});
 }
 
 void Judge::record(protocol::Refusal refusal) {

@@ -27,6 +27,9 @@ class Judge {
   /// Adds what depends on the caller's program.
   [[nodiscard]] protocol::Refusal attributed(protocol::Refusal refusal) const;
   void record(protocol::Refusal refusal);
+  /// For undo, just before a call goes on.
+  void save(const Call& call, const CallPaths& paths);
+  void save(const Call& call, const Resolved& target);
 
   Watcher& watcher_;
   const int refusal_errno_;

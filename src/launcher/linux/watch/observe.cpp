@@ -79,29 +79,30 @@ Observer::Observer(const PathRules& paths, protocol::Backend backend, Caller& ca
                    const Credentials& credentials)
     : paths_(paths), backend_(backend), caller_(caller), credentials_(credentials) {}
 
-bool Observer::is_on_allowed_descriptor(const Syscall& entry, const seccomp_data& call) const {
+bool Observer::is_on_allowed_descriptor(const Syscall& entry, const seccomp_data& call,
+                                        CallPaths& found) const {
   const Operand target = entry.target;
   if (!changes_metadata(entry.action) || target.directory < 0 ||
       (target.path >= 0 && call.args[target.path] != 0))
     return false;
-  const std::optional<std::string> path = caller_.path_of(static_cast<int>(call.args[target.directory]));
-  return path && paths_.may_write(*path, Effect::modify).allowed;
+  found.target = caller_.path_of(static_cast<int>(call.args[target.directory])).value_or("");
+  return paths_.may_write(found.target, Effect::modify).allowed;
 }
 
-bool Observer::is_plainly_allowed(const Call& call) const {
+bool Observer::is_plainly_allowed(const Call& call, CallPaths& found) const {
   if (call.action == Action::open) {
     const bool writes =
         (call.flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) != 0 && (call.flags & O_PATH) == 0;
     if (!writes || base::contains(harmless_devices, call.target.path)) return true;
   }
-  const auto stays_inside = [&](const Name& name) {
-    const std::optional<std::string> path = resolve_plain(name, caller_);
-    return path && paths_.may_write(*path, effect_of(call)).allowed;
+  const auto stays_inside = [&](const Name& name, std::string& path) {
+    path = resolve_plain(name, caller_).value_or("");
+    return paths_.may_write(path, effect_of(call)).allowed;
   };
   if (call.action == Action::rename || call.action == Action::link) {
-    if (call.source.form != Name::Form::path || !stays_inside(call.source)) return false;
+    if (call.source.form != Name::Form::path || !stays_inside(call.source, found.source)) return false;
   }
-  return stays_inside(call.target);
+  return stays_inside(call.target, found.target);
 }
 
 Observer::Refusals Observer::examine(const Call& call, const Resolved& target) const {

@@ -4,6 +4,7 @@
 
 #include "launcher/linux/watch/caller.hpp"
 #include "launcher/linux/watch/resolve.hpp"
+#include "launcher/linux/watch/saver.hpp"
 #include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
@@ -15,9 +16,10 @@ class Observer {
   Observer(const PathRules& paths, protocol::Backend backend, Caller& caller, const Credentials& credentials);
 
   /// True for fchmod, futimens and the like within the roots, which takes no look at the caller's memory.
-  [[nodiscard]] bool is_on_allowed_descriptor(const Syscall& entry, const seccomp_data& call) const;
+  [[nodiscard]] bool is_on_allowed_descriptor(const Syscall& entry, const seccomp_data& call,
+                                              CallPaths& found) const;
   /// True when the call certainly stays within the roots. Most calls end here.
-  [[nodiscard]] bool is_plainly_allowed(const Call& call) const;
+  [[nodiscard]] bool is_plainly_allowed(const Call& call, CallPaths& found) const;
 
   /// `target` needs its parent, unless the call changes metadata.
   /// Empty if the call is allowed, or would fail without the sandbox too. `program` is left unset.

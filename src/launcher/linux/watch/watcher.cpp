@@ -7,7 +7,7 @@
 namespace cordon::launcher {
 
 Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::Started& started,
-                 const FilterOptions& options, Reporter report)
+                 const FilterOptions& options, UndoHandles undo, Reporter report)
     : plan(plan),
       features(started.features),
       options(options),
@@ -16,6 +16,7 @@ Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol
       refuses_unreadable_calls(!plan.protect.empty() &&
                                started.assessment.guards.at("protect") != GuardStrength::enforced),
       must_keep_mounts(started.assessment.guards.at("protect") == GuardStrength::enforced),
+      saver(plan, undo, paths, this->report),
       calls(std::move(listener), [this]() -> CallQueue::Judging {
         return [judge = std::make_shared<Judge>(*this)](const seccomp_notif& call) {
           return judge->decide(call);
@@ -30,6 +31,7 @@ bool Watcher::claim_root(const std::string& path) {
 bool Watcher::finish() {
   questions.close();
   const bool is_settled = calls.settle();
+  saver.finish();
   log.finish(calls.interrupted());
   return is_settled;
 }

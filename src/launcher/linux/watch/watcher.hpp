@@ -9,6 +9,7 @@
 #include "launcher/linux/watch/mediate.hpp"
 #include "launcher/linux/watch/questions.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
+#include "launcher/linux/watch/saver.hpp"
 
 namespace cordon::launcher {
 
@@ -17,7 +18,7 @@ namespace cordon::launcher {
 struct Watcher {
   /// `plan.create` holds the roots that the launcher has just made.
   Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::Started& started,
-          const FilterOptions& options, Reporter report);
+          const FilterOptions& options, UndoHandles undo, Reporter report);
 
   /// True once for each of those roots.
   [[nodiscard]] bool claim_root(const std::string& path);
@@ -44,6 +45,7 @@ struct Watcher {
   RefusalLog log{report};
   Questions questions{report};
   AskedDirectories asked_directories{plan.ask_before_removing};
+  Saver saver;
   CallQueue calls;
 
  private:

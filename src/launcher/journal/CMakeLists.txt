@@ -1,0 +1,1 @@
+cordon_layer(journal USES base)

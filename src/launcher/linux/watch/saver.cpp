@@ -1,0 +1,196 @@
+#include "launcher/linux/watch/saver.hpp"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/kernel.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+using journal::Intent;
+
+constexpr std::chrono::milliseconds pause_round{500};
+/// A step ends after this many rounds without a change: few once its writers have gone, and many while one
+/// may only be waiting for the network.
+constexpr int rounds_without_writers = 2;
+constexpr int rounds_with_writers = 20;
+constexpr std::size_t max_writers = 4096;
+constexpr std::size_t max_proc_bytes = std::size_t{64} << 20;
+constexpr std::chrono::seconds patience_at_end{30};
+
+Intent intent_of(const Call& call) {
+  switch (call.action) {
+    case Action::open: {
+      const bool only_creates = (call.flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL) ||
+                                (call.flags & (O_WRONLY | O_RDWR | O_TRUNC)) == 0;
+      return only_creates ? Intent::create : Intent::write;
+    }
+    case Action::truncate:
+      return Intent::write;
+    case Action::unlink:
+    case Action::rmdir:
+      return Intent::remove;
+    case Action::rename:
+      return (call.flags & RENAME_EXCHANGE) != 0    ? Intent::move
+             : (call.flags & RENAME_NOREPLACE) != 0 ? Intent::create
+                                                    : Intent::remove;
+    default:
+      return changes_metadata(call.action) ? Intent::change_metadata : Intent::create;
+  }
+}
+
+bool is_at_work(pid_t process) {
+  const std::string tasks = base::concat("/proc/", std::to_string(process), "/task/");
+  return std::ranges::any_of(base::list_directory(tasks), [&](const std::string& task) {
+    const std::string status =
+        base::read_file(base::concat(tasks, task, "/status"), max_proc_bytes).value_or("");
+    return status.contains("\nState:\tR") || status.contains("\nState:\tD");
+  });
+}
+
+/// Adds the files that it can write without another call that the watch sees. False if there is no telling.
+bool add_writable_files(pid_t process, std::set<std::string>& paths) {
+  const std::string own = base::concat("/proc/", std::to_string(process), "/");
+  const Descriptor descriptors = pin(AT_FDCWD, (own + "fd").c_str());
+  const std::optional<std::vector<std::string>> numbers = journal::names_in(descriptors.get());
+  const Result<std::string> maps = base::read_file(own + "maps", max_proc_bytes);
+  if (!numbers || !maps)
+    return base::read_file(own + "status", max_proc_bytes).value_or("").contains("\nState:\tZ");
+  for (const std::string& number : *numbers) {
+    // The link's own mode says how the file was opened.
+    const std::optional<journal::FileState> link = journal::look_at(descriptors.get(), number);
+    if (!link) return false;
+    if ((link->mode & S_IWUSR) != 0) paths.insert(link->target);
+  }
+  for (const std::string_view line : base::split(*maps, '\n')) {
+    const std::size_t path = line.find('/');
+    if (path == std::string_view::npos || line[line.find(' ') + 4] != 's') continue;
+    // A newline in a name is shown like this, and so is this text itself.
+    if (line.contains("\\012")) return false;
+    paths.emplace(line.substr(path));
+  }
+  return true;
+}
+
+}  // namespace
+
+Saver::Saver(const protocol::Plan& plan, UndoHandles handles, const protocol::PathRules& paths,
+             Reporter report)
+    : is_on_(!plan.undo_store.empty()),
+      paths_(paths),
+      report_(std::move(report)),
+      covered_{.workspace = plan.undo_workspace,
+               .label = plan.undo_label,
+               .session = plan.undo_session,
+               .roots = plan.undo_roots,
+               .skipped = plan.undo_skipped,
+               .action = plan.dry_run ? journal::Action::dry_run : journal::Action::call},
+      setup_{.store = handles.store,
+             .root = handles.root,
+             .header = covered_,
+             .max_copy_bytes = static_cast<std::uint64_t>(plan.undo_max_file_bytes),
+             .max_bytes = static_cast<std::uint64_t>(plan.undo_max_bytes)} {
+  if (is_on_) recorder_.emplace(setup_);
+}
+
+bool Saver::covers(const CallPaths& paths) const {
+  // Moving a directory above a root moves the root.
+  return is_on_ && (!paths.source.empty() || (!paths.target.empty() && covered_.covers(paths.target)));
+}
+
+void Saver::before(const Call& call, const CallPaths& paths, pid_t thread) {
+  const std::scoped_lock lock(mutex_);
+  if (!recorder_) return;
+  save(call, paths);
+  if (!recorder_->has_begun() || !(covered_.covers(paths.target) || covered_.covers(paths.source))) return;
+  ++recent_calls_;
+  if (writers_.size() == max_writers)
+    std::erase_if(writers_, [](pid_t writer) { return kill(writer, 0) != 0; });
+  writers_.insert(thread);
+  if (std::exchange(has_timer_, true)) return;
+  // Without the thread, the whole call is one step.
+  pthread_t timer{};
+  const auto run = [](void* self) -> void* {
+    static_cast<Saver*>(self)->cut_at_pauses();
+    return nullptr;
+  };
+  if (pthread_create(&timer, nullptr, run, this) == 0) pthread_detach(timer);
+}
+
+void Saver::save(const Call& call, const CallPaths& paths) {
+  const Intent intent = intent_of(call);
+  if (call.action == Action::rename) {
+    recorder_->before_rename(paths.source, paths.target, intent);
+  } else if (call.action == Action::link) {
+    recorder_->before_link(paths.source, paths.target);
+  } else {
+    recorder_->before(paths.target, intent);
+  }
+  if ((call.action == Action::ioctl || call.action == Action::set_file_flags) &&
+      !recorder_->is_new(paths.target))
+    recorder_->note_gap(base::concat("the inode flags of ", base::quote(paths.target), " are not saved"));
+}
+
+void Saver::note_gap(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  if (recorder_) recorder_->note_gap(reason);
+}
+
+void Saver::cut_at_pauses() {
+  for (;;) {
+    std::this_thread::sleep_for(pause_round);
+    const std::scoped_lock lock(mutex_);
+    if (!recorder_) return;
+    quiet_rounds_ = std::exchange(recent_calls_, 0) > 0 || writers_.empty() ? 0 : quiet_rounds_ + 1;
+    if (has_paused()) cut();
+  }
+}
+
+bool Saver::has_paused() const {
+  if (quiet_rounds_ < rounds_without_writers) return false;
+  const bool has_writers = std::ranges::any_of(writers_, [](pid_t writer) { return kill(writer, 0) == 0; });
+  return (!has_writers || quiet_rounds_ >= rounds_with_writers) &&
+         std::ranges::none_of(descendants(), is_at_work);
+}
+
+// The next step saves the files that are still open before this one looks at them, so no write falls between.
+void Saver::cut() {
+  std::set<std::string> open_files;
+  for (const pid_t process : descendants()) {
+    if (!add_writable_files(process, open_files)) return;
+  }
+  for (int stream = 0; stream < 3; ++stream)
+    open_files.erase(read_link(AT_FDCWD, magic_link(stream).c_str()).value_or(""));
+  setup_.header.label = covered_.label + " (continued)";
+  // Nothing is pruned until the call ends, so its steps share the limit.
+  setup_.max_bytes -= std::min(setup_.max_bytes, recorder_->bytes());
+  journal::Recorder next(setup_);
+  for (const std::string& path : open_files) {
+    if (!path.ends_with(" (deleted)") && paths_.may_write(path).allowed) next.before(path, Intent::write);
+  }
+  finish_step();
+  recorder_.emplace(std::move(next));
+  writers_.clear();
+}
+
+void Saver::finish_step() {
+  const journal::FiledStep filed = recorder_->finish();
+  recorder_.reset();
+  if (filed.number != 0 || !filed.gap.empty()) report_(protocol::Saved{filed.number, filed.gap});
+}
+
+void Saver::finish() {
+  if (!is_on_) return;
+  // The sanitizers know no lock that waits by the steady clock.
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + patience_at_end);
+  lock ? finish_step() : report_(protocol::Saved{.gap = "saving a file took too long"});
+}
+
+}  // namespace cordon::launcher

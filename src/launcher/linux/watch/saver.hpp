@@ -1,0 +1,60 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "launcher/journal/linux/recorder.hpp"
+#include "launcher/linux/watch/decode.hpp"
+#include "launcher/linux/watch/refusal_log.hpp"
+#include "launcher/protocol/path_rules.hpp"
+
+namespace cordon::launcher {
+
+/// Opened before the view is built, since inside it the store is read-only and on another mount.
+struct UndoHandles {
+  int store = -1;
+  int root = -1;
+};
+
+/// Where a call's names lead. Empty: nowhere that it could change.
+struct CallPaths {
+  std::string target;
+  std::string source;
+};
+
+/// Saves what a command's calls are about to change, for undo, and reports each step. When the command
+/// pauses, the step ends, so that it can be undone while the command runs on. Thread-safe, and must last
+/// until the process ends.
+class Saver {
+ public:
+  Saver(const protocol::Plan& plan, UndoHandles handles, const protocol::PathRules& paths, Reporter report);
+
+  [[nodiscard]] bool covers(const CallPaths& paths) const;
+  /// Needs the keeper's own credentials.
+  void before(const Call& call, const CallPaths& paths, pid_t thread);
+  void note_gap(const std::string& reason);
+  void finish();
+
+ private:
+  void save(const Call& call, const CallPaths& paths);
+  void cut_at_pauses();
+  [[nodiscard]] bool has_paused() const;
+  void cut();
+  void finish_step();
+
+  const bool is_on_;
+  const protocol::PathRules& paths_;
+  const Reporter report_;
+  const journal::Header covered_;
+
+  std::timed_mutex mutex_;
+  journal::RecorderSetup setup_;
+  std::optional<journal::Recorder> recorder_;
+  bool has_timer_ = false;
+  /// The threads whose calls this step has seen, and how many of those came since the timer last looked.
+  std::set<pid_t> writers_;
+  std::uint64_t recent_calls_ = 0;
+  int quiet_rounds_ = 0;
+};
+
+}  // namespace cordon::launcher
