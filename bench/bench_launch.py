@@ -1,11 +1,15 @@
 """usage: bench_launch.py BIN_DIRECTORY   The time to launch /bin/true, and the memory held for a command."""
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from measuring import BACKENDS, Bench, fixture
 
 ROUNDS = 300
+CACHES = [".npm", ".cargo", ".rustup", ".m2", ".gradle", "go/pkg", ".cache/go-build", ".cache/pip", ".cache/uv",
+          ".cache/ccache"]
 
 
 def launch_row(bench: Bench, label: str, flags: list[str], backends: list[str]) -> None:
@@ -16,6 +20,16 @@ def launch_row(bench: Bench, label: str, flags: list[str], backends: list[str]) 
     cells = [f"{times[name] / times['bubblewrap']:.2f}x" if name in times else "-"
              for name in ("bare", *BACKENDS, "landstrip", "floor")]
     print(f"| {label} | {times['bubblewrap'] / 1000:.2f} ms | {' | '.join(cells)} |", flush=True)
+
+
+@contextmanager
+def unwritten_data(path: Path) -> Iterator[None]:
+    """The kernel leaves it unwritten for 30 seconds, unless something asks for the disk to be synced."""
+    path.write_bytes(bytes(300 << 20))
+    try:
+        yield
+    finally:
+        path.unlink()
 
 
 def kilobytes(pid: int, field: str) -> int:
@@ -48,6 +62,11 @@ def main() -> None:
         launch_row(bench, "git repository", [], BACKENDS)
         bench.box.setup("for d in $(seq 200); do mkdir $d; (cd $d; seq 1000 | xargs touch); done; sync")
         launch_row(bench, "git repository of 200,000 files", [], BACKENDS)
+        bench.box.setup("mkdir -p " + " ".join(CACHES), cwd=bench.box.home)
+        launch_row(bench, "the same, with ten caches", [], BACKENDS)
+        with unwritten_data(bench.box.out / "unwritten"):
+            launch_row(bench, "the same, with 300 MB unwritten on the disk", [], BACKENDS)
+        bench.box.setup("rm -r " + " ".join(CACHES), cwd=bench.box.home)
 
         print("\n| Resident memory (with shared pages divided) | " + " | ".join(BACKENDS) + " |\n|---|---|---|---|")
         for label, script in (("idle", "true"), ("after a million refused writes", "helper-flood ../out 1000000")):

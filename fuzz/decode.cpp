@@ -51,7 +51,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
 
   protocol::Refusal refusal{.operation = entry.name, .path = call->target.path, .program = call->source.path};
-  refusal.noise = launcher::judge_noise(refusal, {call->source.path, call->attribute});
+  refusal.noise =
+      launcher::judge_noise({"always * */*.pyc* a,b -C"}, refusal, {call->source.path, call->attribute});
   protocol::MessageReader<protocol::Report> reader;
   reader.add(protocol::encode(refusal));
   protocol::Status status;

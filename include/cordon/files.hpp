@@ -39,6 +39,9 @@ class FileFence {
   [[nodiscard]] Result<std::string> admit_read(std::string_view path);
   [[nodiscard]] Result<std::string> admit_write(std::string_view path);
 
+  /// Where the file lies that commands see at an admitted path, which differs if they have changed a cache.
+  [[nodiscard]] Result<std::string> source_of(const std::string& path) const;
+
   /// Where `path` leads now.
   [[nodiscard]] Result<std::string> locate(std::string_view path) const;
   /// From now on admits nothing but this located path: one that a person was shown, say.

@@ -79,6 +79,8 @@ struct Policy {
   /// A command sees its own writes to the workspace and the granted paths, but they are only reported. Where
   /// that cannot be given, and for a file operation that writes, the call fails with SANDBOX_UNAVAILABLE.
   bool dry_run = false;
+  /// Caches besides those that cordon knows: PATH, or VARIABLE=PATH where a variable can move it.
+  std::vector<std::string> cache_paths;
 };
 
 /// Policy settings from one source: the config's top level, a preset, or flags. Lists add; values replace.
@@ -103,6 +105,7 @@ struct PolicyOverlay {
   std::vector<std::string> write;
   std::optional<bool> undo;
   std::optional<bool> dry_run;
+  std::vector<std::string> cache_paths;
   bool operator==(const PolicyOverlay&) const = default;
 };
 

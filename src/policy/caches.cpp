@@ -1,8 +1,5 @@
 #include "policy/caches.hpp"
 
-#include <array>
-#include <cstdint>
-
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -10,28 +7,6 @@
 
 namespace cordon::policy {
 namespace {
-
-constexpr CacheVariable variables[] = {
-    {"npm_config_cache", "npm"},
-    {"pnpm_config_store_dir", "pnpm"},
-    {"YARN_CACHE_FOLDER", "yarn"},
-    {"YARN_GLOBAL_FOLDER", "yarn-global"},
-    {"BUN_INSTALL_CACHE_DIR", "bun"},
-    {"DENO_DIR", "deno"},
-    {"PIP_CACHE_DIR", "pip"},
-    {"UV_CACHE_DIR", "uv"},
-    {"POETRY_CACHE_DIR", "poetry"},
-    {"PRE_COMMIT_HOME", "pre-commit"},
-    {"CCACHE_DIR", "ccache"},
-    {"CCACHE_TEMPDIR", "ccache/tmp"},
-    {"SCCACHE_DIR", "sccache"},
-    {"GOCACHE", "go-build"},
-    {"GOMODCACHE", "go-modules"},
-    {"GOLANGCI_LINT_CACHE", "golangci-lint"},
-    {"ZIG_GLOBAL_CACHE_DIR", "zig"},
-    {"COMPOSER_CACHE_DIR", "composer"},
-    {"CLANG_MODULE_CACHE_PATH", "clang-modules"},
-};
 
 constexpr std::size_t max_label = 8192;
 
@@ -41,24 +16,21 @@ std::string label_of(const std::string& entry) {
 
 }  // namespace
 
-std::span<const CacheVariable> cache_variables() {
-  return variables;
-}
-
 std::string usual_cache_home() {
   const std::optional<std::string> base = base::xdg_directory("XDG_CACHE_HOME", ".cache");
   return base ? base::child_of(*base, "cordon") : "";
 }
 
 std::string prepare_cache(const std::string& cache_home, const std::string& workspace) {
+  // A collision is caught by the label.
   const WorkspaceCache cache{workspace, base::child_of(cache_home, base::stable_digest(workspace))};
   const std::string label = label_of(cache.entry);
   const base::FileKind kind = base::kind_of(label);
   const std::string owner =
       kind == base::FileKind::regular ? base::read_file(label, max_label).value_or("") : "";
   if (owner == workspace && base::kind_of(cache.data()) == base::FileKind::directory) return cache.data();
-  // Inside another sandbox, whose caches these variables name, making one would only be refused.
-  if (base::is_within(base::variable(variables[0].name).value_or(""), cache_home)) return "";
+  // Inside another sandbox, which has a cache of its own, making one would only be refused.
+  if (base::is_within(base::variable(cache_marker).value_or(""), cache_home)) return "";
   // The label is empty while another launch is writing it.
   const bool is_free = kind == base::FileKind::absent ||
                        (kind == base::FileKind::regular && (owner.empty() || owner == workspace));

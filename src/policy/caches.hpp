@@ -1,29 +1,24 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
 #include "base/path.hpp"
 
-// Tools that cannot write the host's caches get caches of their own, one set for each workspace, so that no
-// command can poison what another project or the user builds from.
+// What tools write to their caches is kept for each workspace, so that no command can poison what another
+// project or the user builds from.
 
 namespace cordon::policy {
 
-struct CacheVariable {
-  const char* name;
-  const char* folder;
-};
-
-[[nodiscard]] std::span<const CacheVariable> cache_variables();
+/// Set for commands, to their workspace's cache.
+inline constexpr const char* cache_marker = "CORDON_CACHE";
 
 /// Empty when there is no home directory.
 [[nodiscard]] std::string usual_cache_home();
 
 struct WorkspaceCache {
   std::string workspace;
-  /// Holds the name of the workspace, out of the commands' reach, and `data`.
+  /// Holds `data` and, out of the commands' reach, the name of the workspace and the overlays' layers.
   std::string entry;
 
   [[nodiscard]] std::string data() const { return base::child_of(entry, "data"); }

@@ -81,15 +81,6 @@ std::string find_cache(const Policy& policy, const Rules& roots) {
   return prepare_cache(home->path, policy.workspace);
 }
 
-Result<bool> hides(const Policy& policy, const std::string& directory) {
-  for (const std::string& entry : policy.guards.hide) {
-    for (const std::string& path : CORDON_TRY(expand_hidden(entry))) {
-      if (base::is_within(directory, CORDON_TRY(base::resolve_path(path)).path)) return true;
-    }
-  }
-  return false;
-}
-
 Result<git::Opening> open_repository(const Policy& policy, Rules& roots) {
   git::Opening opening = git::find_opening(policy.workspace, paths_of(roots));
   if (opening.reason == git::Opening::Reason::tracked_subdirectory &&
@@ -114,6 +105,15 @@ Result<git::Layout> find_git_guards(const Policy& policy, const Rules& roots) {
 }
 
 }  // namespace
+
+Result<bool> hides(const Policy& policy, const std::string& directory) {
+  for (const std::string& entry : policy.guards.hide) {
+    for (const std::string& path : CORDON_TRY(expand_hidden(entry))) {
+      if (base::is_within(directory, CORDON_TRY(base::resolve_path(path)).path)) return true;
+    }
+  }
+  return false;
+}
 
 const PathRule* innermost(const Rules& candidates, std::string_view path) {
   const PathRule* best = nullptr;

@@ -28,4 +28,7 @@ struct Roots {
 
 [[nodiscard]] std::vector<std::string> paths_of(const std::vector<PathRule>& list);
 
+/// Whether the policy hides `directory`, but for the exceptions that may lie in it.
+[[nodiscard]] Result<bool> hides(const Policy& policy, const std::string& directory);
+
 }  // namespace cordon::policy

@@ -72,7 +72,7 @@ def test_only_listed_hosts_are_reached(isolating):
     with HttpServer() as listed, HttpServer(certificate=certificate) as secure, HttpServer() as other:
         flags = ["--allow-host", listed.address, "--allow-host", secure.address]
         allowed = box.result(f"set -e; {CURL} {listed.url}; {CURL} -k {secure.url};"
-                             f"{CURL} -x $all_proxy {listed.url}", flags)
+                             f"{CURL} -x socks5h${{all_proxy#http}} {listed.url}", flags)
         assert (allowed["exit_code"], reported(allowed), listed.connections, secure.connections) == (0, [], 2, 1)
         refused = box.result(f"{CURL} {other.url}; true", flags)
         assert (reported(refused), other.connections) == ([("connect", other.address)], 0)

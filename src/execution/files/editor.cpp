@@ -99,7 +99,7 @@ Result<> FileEditor::check_unchanged(const std::string& path, std::string_view c
 Result<FileText> FileEditor::read(FileFence& fence, std::string_view path, const LineRange& range) {
   const std::string target = CORDON_TRY(fence.admit_read(path));
   std::unique_lock lock(mutex_);
-  const Entry entry = CORDON_TRY(open_existing(target));
+  const Entry entry = CORDON_TRY(open_existing(CORDON_TRY(fence.source_of(target))));
   files::LinePicker picker(range);
   if (entry.file->size <= max_edit_bytes) {
     std::string contents = CORDON_TRY(load(entry));

@@ -1,8 +1,10 @@
 #include "base/environment.hpp"
+#include "base/overlays.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/files.hpp"
+#include "policy/tool_caches.hpp"
 
 namespace cordon {
 namespace {
@@ -82,9 +84,22 @@ Result<std::string> FileFence::admit_write(std::string_view path) {
     if (verdict.allowed) continue;
     facts_.suggested = first_that_works(*confined_, &ConfinedPolicy::may_write, target,
                                         {{.write = {step}}, {.write = {verdict.by.path}}});
+    if (policy::overlay_over(*confined_, target)) {
+      facts_.notes.emplace_back(
+          "where commands see this path through an overlay, a command can change their copy without a grant; "
+          "the file tools would change the host's");
+    }
     return refuse(step == target ? "write" : "mkdir", step, verdict.by);
   }
   return target;
+}
+
+Result<std::string> FileFence::source_of(const std::string& path) const {
+  const std::optional<protocol::Overlay> overlay =
+      confined_ ? policy::overlay_over(*confined_, path) : std::nullopt;
+  std::optional<std::string> source = overlay ? base::source_in_overlay(overlay->layer, path) : path;
+  if (!source) return fail(codes::fs_not_found, base::quote(path) + " does not exist");
+  return *std::move(source);
 }
 
 bool FileFence::may_write(std::string_view path) const {

@@ -10,10 +10,10 @@
 #include "execution/sandbox/native_backends.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "launcher/protocol/bubblewrap_flags.hpp"
-#include "policy/caches.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/roots.hpp"
 #include "policy/secret_names.hpp"
+#include "policy/tool_caches.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -74,14 +74,6 @@ void plan_guards(const Policy& policy, protocol::Plan& plan) {
   plan.close_network = guards.network != Network::on;
 }
 
-std::string_view value_in(const Strings& environment, std::string_view name) {
-  for (const std::string_view entry : environment) {
-    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('='))
-      return entry.substr(name.size() + 1);
-  }
-  return {};
-}
-
 void plan_environment(const ConfinedPolicy& confined, const Strings& environment, protocol::Plan& plan) {
   const Policy& policy = confined.policy();
   if (policy.mode == Mode::workspace_write && policy.temp == TempArea::private_directory &&
@@ -94,26 +86,20 @@ void plan_environment(const ConfinedPolicy& confined, const Strings& environment
       if (is_secret_name(name, policy.guards.secret_names)) plan.environment.push_back(std::move(name));
     }
   }
-  if (confined.cache_directory().empty()) return;
-  for (const auto& [name, folder] : policy::cache_variables()) {
-    // The user's own choice stands if the command can write there.
-    const Result<base::ResolvedPath> chosen = base::resolve_path(value_in(environment, name));
-    if (chosen && confined.may_write(chosen->path).allowed) continue;
-    plan.environment.push_back(base::concat(name, "=", base::child_of(confined.cache_directory(), folder)));
-  }
 }
 
-/// Loopback means the sandbox's own, unless the list names the host's.
-std::string hosts_without_proxy(const Strings& allowed) {
-  const auto names_loopback = [](std::string_view pattern) {
-    return pattern.starts_with("127.") || pattern.starts_with("[::1]") ||
-           pattern.substr(0, pattern.find(':')) == "localhost";
-  };
-  return std::ranges::any_of(allowed, names_loopback) ? "" : "localhost,127.0.0.1,::1";
+void plan_overlays(const ConfinedPolicy& confined, policy::ToolCaches caches, protocol::Plan& plan) {
+  const bool can_overlay = base::contains(plan.backends, protocol::Backend::namespaces);
+  if (can_overlay) plan.temp = policy::temp_overlay(confined);
+  if (!can_overlay || caches.overlay.paths.empty())
+    return base::append(plan.environment, caches.without_overlay);
+  plan.caches = std::move(caches.overlay);
+  plan.with_caches = std::move(caches.with_overlay);
+  plan.without_caches = std::move(caches.without_overlay);
 }
 
 /// The proxy reads what the command sends, so it runs confined too.
-Result<> plan_proxy(const Guards& guards, protocol::Plan& plan) {
+Result<> plan_proxy(const Guards& guards, const Strings& environment, protocol::Plan& plan) {
   const std::string program = base::child_of(base::parent_of(plan.launcher), "cordon");
   if (!base::is_executable_file(program) || !base::is_executable_file(plan.launcher)) {
     return fail(codes::sandbox_unavailable, "a host list needs cordon and cordon-launch side by side in " +
@@ -131,10 +117,7 @@ Result<> plan_proxy(const Guards& guards, protocol::Plan& plan) {
   for (const std::string& host : guards.allow_hosts)
     proxy.argv.insert(proxy.argv.end(), {"--allow-host", host});
   plan.proxy = launcher_argv(plan.launcher, proxy);
-  for (const char* name : {"no_proxy=", "NO_PROXY=", "npm_config_noproxy="}) {
-    plan.environment.push_back(name + hosts_without_proxy(guards.allow_hosts));
-  }
-  plan.environment.emplace_back("NODE_USE_ENV_PROXY=1");
+  plan.with_proxy = policy::proxy_settings(guards.allow_hosts, program, environment);
   return {};
 }
 
@@ -183,7 +166,8 @@ Result<std::vector<protocol::Backend>> backend_chain(const ProviderSettings& set
 }
 
 Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& confined,
-                                 const ProviderSettings& settings, const Strings& environment) {
+                                 const ProviderSettings& settings, const Strings& environment,
+                                 std::vector<policy::ToolCache>* caches) {
   CORDON_TRY(check_argv(argv));
   const Policy& policy = confined.policy();
   protocol::Plan plan{.backends = CORDON_TRY(backend_chain(settings)),
@@ -205,10 +189,15 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
   if (plan.backends[0] == protocol::Backend::windows_acl) CORDON_TRY(plan_access_lists(confined, plan));
   plan_guards(policy, plan);
   plan_environment(confined, environment, plan);
+  policy::ToolCaches found = policy::ToolCaches::find(confined, argv, environment);
+  if (caches != nullptr) *caches = std::move(found.caches);
+  plan_overlays(confined, std::move(found), plan);
+  if (plan.watch && protocol::is_native(plan.backends[0]))
+    plan.noise = policy::noise_rules(policy::home_of(environment));
   if (plan.backends[0] == protocol::Backend::custom) {
     CORDON_TRY(plan_runner(settings, untrusted, plan));
   } else if (policy.guards.network == Network::hosts) {
-    CORDON_TRY(plan_proxy(policy.guards, plan));
+    CORDON_TRY(plan_proxy(policy.guards, environment, plan));
   }
   return plan;
 }

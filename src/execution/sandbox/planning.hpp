@@ -5,6 +5,7 @@
 
 #include "cordon/sandbox.hpp"
 #include "launcher/protocol/plan.hpp"
+#include "policy/tool_caches.hpp"
 
 namespace cordon::sandbox {
 
@@ -15,7 +16,8 @@ namespace cordon::sandbox {
 /// plan's argv is the runner's. `environment` is what the command would otherwise get.
 [[nodiscard]] Result<protocol::Plan> make_plan(const std::vector<std::string>& argv,
                                                const ConfinedPolicy& policy, const ProviderSettings& settings,
-                                               const std::vector<std::string>& environment);
+                                               const std::vector<std::string>& environment,
+                                               std::vector<policy::ToolCache>* caches = nullptr);
 
 /// Supervision without confinement. Takes only a danger-full-access policy.
 [[nodiscard]] Result<protocol::Plan> make_full_access_plan(const std::vector<std::string>& argv,

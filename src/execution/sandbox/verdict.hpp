@@ -9,6 +9,7 @@
 #include "execution/undo/undo.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "launcher/protocol/messages.hpp"
+#include "policy/tool_caches.hpp"
 
 namespace cordon::sandbox {
 
@@ -48,6 +49,7 @@ struct PlannedCall {
   std::shared_ptr<GitReview> git_review;
   bool reports_changes = false;
   std::shared_ptr<undo::DryRun> dry_run;
+  std::vector<policy::ToolCache> caches;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

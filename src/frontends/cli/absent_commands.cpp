@@ -12,4 +12,8 @@ Result<int> proxy_main(Arguments /*arguments*/) {
   return fail(codes::sandbox_unavailable, "a host list needs a network namespace, which only Linux has");
 }
 
+Result<int> tunnel_main(Arguments arguments) {
+  return proxy_main(arguments);
+}
+
 }  // namespace cordon::cli

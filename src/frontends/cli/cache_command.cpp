@@ -1,4 +1,5 @@
 #include "base/files.hpp"
+#include "base/overlays.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -8,6 +9,16 @@
 #include "policy/caches.hpp"
 
 namespace cordon::cli {
+namespace {
+
+bool is_in_use(const policy::WorkspaceCache& cache) {
+  return std::ranges::any_of(base::list_directory(cache.entry), [&](const std::string& name) {
+    const std::string layer = base::child_of(cache.entry, name);
+    return layer != cache.data() && base::is_layer_in_use(layer);
+  });
+}
+
+}  // namespace
 
 Result<int> cache_main(Arguments arguments) {
   std::string action;
@@ -32,9 +43,14 @@ Result<int> cache_main(Arguments arguments) {
   for (const policy::WorkspaceCache& cache :
        policy::list_caches(CORDON_TRY(load_config(config_path)).cache_home)) {
     if (action == "list") {
-      print(base::concat(base::inert(cache.workspace), "\t", base::inert(cache.data()), "\n"));
+      print(base::concat(base::inert(cache.workspace), "\t", base::inert(cache.entry), "\n"));
     } else if (all || (workspace ? *workspace == cache.workspace
                                  : base::kind_of(cache.workspace) == base::FileKind::absent)) {
+      if (is_in_use(cache)) {
+        tell(base::concat("kept the cache of ", base::inert(cache.workspace),
+                          ", which a running command uses"));
+        continue;
+      }
       CORDON_TRY(base::remove_tree(cache.entry));
       print(base::concat("removed the cache of ", base::inert(cache.workspace), "\n"));
     }

@@ -19,6 +19,7 @@ inline constexpr int exit_refused = 125;
 [[nodiscard]] Result<int> cache_main(Arguments arguments);
 [[nodiscard]] Result<int> mcp_main(Arguments arguments);
 [[nodiscard]] Result<int> proxy_main(Arguments arguments);
+[[nodiscard]] Result<int> tunnel_main(Arguments arguments);
 [[nodiscard]] Result<int> session_main(Arguments arguments);
 [[nodiscard]] Result<int> acp_main(Arguments arguments);
 [[nodiscard]] Result<int> compat_main(Arguments arguments);

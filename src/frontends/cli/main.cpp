@@ -44,6 +44,7 @@ const Subcommand subcommands[] = {
     {"acl", acl_summary, acl_main},
     {"help", "Show this text, or a command's", help_main},
     {"proxy", "", proxy_main},
+    {"tunnel", "", tunnel_main},
     {verify::attempt_command, "", attempt_main},
 };
 
@@ -52,7 +53,7 @@ Examples:
   cordon run -- make test                      write only here and in the temp area
   cordon run --mode read-only -- git log       write nothing
   cordon run --preset strict -- npm test       also hide credentials and close the network
-  cordon run --write ~/.cargo -- cargo build   one more writable path
+  cordon run --write ../lib -- make install    one more writable path
   cordon run --json -- sh -c 'touch ../f'      the result and its refusals as JSON
 
 Exit status: the command's own; 124 on timeout; 125 if cordon refused or failed.

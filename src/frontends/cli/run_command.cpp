@@ -22,7 +22,7 @@ constexpr const char* run_examples = R"(Examples:
   cordon run -- make test
   cordon run --mode read-only -- git log
   cordon run --preset strict -- ./untrusted-script
-  cordon run --write ~/.cargo --timeout 600 -- cargo build
+  cordon run --write ../lib --timeout 600 -- make install
   cordon run --json -- sh -c 'touch ../outside')";
 
 constexpr double max_timeout_seconds = 1e9;

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
 #include "calls/session/granted_paths.hpp"
+#include "execution/sandbox/launcher_process.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
@@ -27,16 +28,29 @@ struct PathAnswer {
   std::string reason = "danger-full-access confines nothing";
 };
 
-/// Some places under /dev are writable because the backend gives each command its own.
+/// Only mounting an overlay shows whether it can be had.
+bool has_overlay_of(const std::string& path, protocol::Plan plan) {
+  plan.argv.clear();
+  plan.proxy.clear();
+  const Result<protocol::Status> status = sandbox::run_launcher(plan.launcher, plan, {.directory = "/"}, {});
+  if (!status || !status->features) return false;
+  return base::is_within_any(path, plan.caches.paths) ? status->features->overlays_caches
+                                                      : status->features->overlays_temp;
+}
+
+/// Some places are writable because the backend gives commands their own.
 std::optional<PathVerdict> verdict_of_backend(const ConfinedPolicy& confined, const Config& config,
                                               const std::string& path) {
   if (base::contains(protocol::harmless_devices, path))
     return PathVerdict{true, {path, std::string(rules::device)}};
-  if (!base::is_within(path, "/dev/shm")) return std::nullopt;
+  const Result<protocol::Plan> plan =
+      sandbox::make_plan({"true"}, confined, config.provider, base::environment());
+  if (!plan || !(base::is_within(path, "/dev/shm") || base::is_within_any(path, plan->overlaid())))
+    return std::nullopt;
   const std::vector<BackendStatus> survey = Provider(config.provider).survey(confined);
   const auto chosen = std::ranges::find_if(survey, &BackendStatus::usable);
-  const Result<protocol::Plan> plan = sandbox::make_plan({"true"}, confined, config.provider, {});
-  if (chosen == survey.end() || !plan) return std::nullopt;
+  if (chosen == survey.end()) return std::nullopt;
+  if (base::is_within_any(path, plan->overlaid()) && !has_overlay_of(path, *plan)) return std::nullopt;
   const protocol::PathRules applied(*plan, *protocol::parse_backend(chosen->name));
   const protocol::PathRules::Verdict verdict = applied.may_write(path);
   return PathVerdict{verdict.allowed, {std::string(verdict.path), std::string(verdict.rule)}};
@@ -104,6 +118,11 @@ PathAnswer examine(const ConfinedPolicy& confined, const Config& config, const s
                       ? concat("it is outside every writable root of ", to_string(policy.mode))
                       : concat(covers, ", because ", policy::guard_reason(confined, by));
   answer.reason += remark_on_git(confined.git_layout(), path, by);
+  if (answer.writing.allowed && !confined.may_write(path).allowed &&
+      (by.rule == rules::cache || by.rule == rules::temp)) {
+    answer.reason += concat("; changes stay with this ", by.rule == rules::cache ? "workspace" : "sandbox",
+                            ", and the host's files stay as they are");
+  }
   if (by.rule == rules::hide) answer.reason += "; it is not readable either";
   if (by.rule == rules::shared_memory && policy.mode == Mode::read_only)
     answer.reason += ", of which each command gets an empty one of its own";

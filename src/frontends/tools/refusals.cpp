@@ -40,6 +40,12 @@ std::string as_fields(const Widening& widening) {
   return base::join(fields, ", ");
 }
 
+bool is_about_the_network(const SandboxFacts& facts) {
+  return !facts.denials.empty() && std::ranges::all_of(facts.denials, [](const Denial& denial) {
+    return denial.benign || denial.rule == rules::network;
+  });
+}
+
 std::string advise(const Invocation& call, const SandboxFacts& facts, const Policy& used) {
   constexpr std::string_view give_up = "Do not work around this; tell the user what is needed";
   const Result<CallPolicy> standing = call.runner().policy();
@@ -52,6 +58,11 @@ std::string advise(const Invocation& call, const SandboxFacts& facts, const Poli
   } else if (facts.denials.empty()) {
     const Mode wider = used.mode == Mode::read_only ? Mode::workspace_write : Mode::danger_full_access;
     fields = concat("writable_paths naming what it must write (or else ", as_fields({.mode = wider}), ")");
+  } else if (is_about_the_network(facts)) {
+    const bool can_list_hosts = facts.backend == "namespace" || facts.backend == "bwrap";
+    if (!can_list_hosts || used.guards.network == Network::hosts)
+      return concat("no grant of hosts would allow it; see the note below. ", give_up);
+    fields = "hosts naming what it must reach";
   } else {
     return concat("no grant of paths would allow it. ", give_up);
   }
@@ -81,7 +92,9 @@ void list_refusals(Names& lines, const SandboxFacts& facts) {
 void show_sandbox(Invocation& call, const SandboxFacts& facts, const Policy& used) {
   Names lines;
   if (facts.denied) {
-    lines.push_back(concat("file access denied under ", to_string(facts.mode), " mode"));
+    lines.push_back(is_about_the_network(facts)
+                        ? "network access denied"
+                        : concat("file access denied under ", to_string(facts.mode), " mode"));
     list_refusals(lines, facts);
     lines.push_back(advise(call, facts, used));
   }

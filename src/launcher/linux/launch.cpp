@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/confine/namespaces.hpp"
+#include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/supervise/front.hpp"
 #include "launcher/linux/supervise/lazy_proxy.hpp"
 #include "launcher/linux/supervise/made_paths.hpp"
@@ -24,8 +25,13 @@ void fill_standard_descriptors() {
   }
 }
 
-/// From inside a mount backend every mount looks read-only, so only out here can one tell.
-bool would_fail_anyway(const protocol::Refusal& refusal) {
+/// From inside a mount backend every mount looks read-only, and no server of the host's can be seen.
+bool would_fail_anyway(const protocol::Refusal& refusal, const protocol::Plan& plan) {
+  if (refusal.rule == rules::network && refusal.operation == "connect" &&
+      refusal.noise != protocol::Noise::no) {
+    const std::optional<int> port = base::parse_number<int>(refusal.path.substr(refusal.path.rfind(':') + 1));
+    return !has_listener(plan.join_network == 0 ? "self" : std::to_string(getppid()), port.value_or(0));
+  }
   if (refusal.rule != rules::mode) return false;
   struct statvfs mount{};
   struct stat file{};
@@ -95,7 +101,7 @@ class Launch {
   void publish(const protocol::Report& report) {
     if (const auto* claimed = std::get_if<protocol::Claimed>(&report)) return made_.keep(claimed->path);
     const auto* const refusal = std::get_if<protocol::Refusal>(&report);
-    if (refusal != nullptr && would_fail_anyway(*refusal)) return;
+    if (refusal != nullptr && would_fail_anyway(*refusal, plan_)) return;
     status_.apply(report);
     // Once a report is lost, no verdict may follow.
     if (plan_.status_descriptor >= 0 && !has_lost_report_)
@@ -122,6 +128,7 @@ class Launch {
     inputs_.on_report = [this](const protocol::Report& report) { publish(report); };
     if (!plan_.proxy.empty()) CORDON_TRY(start_proxy());
     setup_.processors = inputs_.processors = Processors::narrow_to_current();
+    overlays_.join(plan_);
     if (plan_.join_network != 0) CORDON_TRY(join_network_of(static_cast<pid_t>(plan_.join_network)));
     CORDON_TRY(capture(0, hooks_.on_output));
     return capture(1, hooks_.on_error);
@@ -160,9 +167,10 @@ class Launch {
     }
     // A shell that execs cordon leaves it the shell's own children.
     const std::vector<pid_t> other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};
-    Result<Keeper> keeper = start_keeper(plan_, backend, setup_);
+    const protocol::Plan plan = overlays_.settle(plan_, backend);
+    Result<Keeper> keeper = start_keeper(plan, backend, setup_, overlays_);
     if (!keeper) return {.failure = keeper.error()};
-    return follow_keeper(plan_, *std::move(keeper), inputs_, other_children);
+    return follow_keeper(plan, *std::move(keeper), inputs_, other_children);
   }
 
   Attempt attempt_until_settled(protocol::Backend backend) {
@@ -198,6 +206,8 @@ class Launch {
   Descriptor undo_root_;
   std::array<base::Pipe, 2> captures_;
   MadePaths made_{plan_.ledger};
+  // After `made_`, so that a layer in the temp directory is unmounted before that is removed.
+  Overlays overlays_;
   LazyProxy proxy_;
   RefusalLog proxy_refusals_{[this](const protocol::Report& report) { publish(report); }};
 };

@@ -17,11 +17,13 @@ namespace cordon::launcher {
 /// arguments that it would have been started with.
 [[nodiscard]] Result<std::vector<std::string>> await_request();
 
-/// As `Plan::environment` has them. Copies nothing, so `changes` must outlive the start of the command.
+/// As `Plan::environment` has them.
 inline void apply_environment(const std::vector<std::string>& changes) {
   for (const std::string& change : changes) {
     if (change.contains('=')) {
-      putenv(const_cast<char*>(change.c_str()));
+      const std::string entry = protocol::settle_change(change);
+      const std::size_t equals = entry.find('=');
+      setenv(entry.substr(0, equals).c_str(), entry.c_str() + equals + 1, 1);
     } else {
       unsetenv(change.c_str());
     }

@@ -52,7 +52,9 @@ Strength hiding(const Plan& plan, const BackendFeatures& features) {
     return Strength::off;
   const base::PathSet roots(plan.write);
   const auto is_covered = [&](const std::string& path) {
-    return (features.landlock_abi > 0 && !roots.covers(path)) ||
+    const bool is_masked = (features.overlays_caches && base::is_within_any(path, plan.caches.paths)) ||
+                           (features.overlays_temp && base::is_within_any(path, plan.temp.paths));
+    return ((features.landlock_abi > 0 || is_masked) && !roots.covers(path)) ||
            base::kind_of(path) != base::FileKind::absent;
   };
   return std::ranges::all_of(plan.hide, is_covered) ? Strength::enforced : Strength::best_effort;

@@ -30,6 +30,9 @@ struct BackendFeatures {
   bool exposed_output = false;
   /// A mount that the host makes later would arrive writable.
   bool receives_mounts = false;
+  /// The command has the overlay of `Plan::caches`, or of `Plan::temp`.
+  bool overlays_caches = false;
+  bool overlays_temp = false;
 };
 
 struct Assessment {

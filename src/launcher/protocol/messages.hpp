@@ -22,7 +22,7 @@ struct Started {
   Assessment assessment;
   auto fields() {
     return std::tie(features.backend, features.landlock_abi, features.watch, features.receives_mounts,
-                    assessment.gaps, assessment.guards);
+                    features.overlays_caches, features.overlays_temp, assessment.gaps, assessment.guards);
   }
 };
 

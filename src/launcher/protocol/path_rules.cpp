@@ -28,6 +28,10 @@ PathRules::PathRules(const Plan& plan, Backend backend) {
     for (const std::string& path : paths) add(path, rule);
   };
   add_all(plan.write, rules::grant);
+  if (backend == Backend::namespaces) {
+    add_all(plan.caches.paths, rules::cache);
+    add_all(plan.temp.paths, rules::temp);
+  }
   if (uses_mounts(backend)) add("/dev/pts", rules::device);
   if (uses_mounts(backend) && plan.private_shared_memory) add("/dev/shm", rules::shared_memory);
   add_all(plan.trusted, rules::trust);

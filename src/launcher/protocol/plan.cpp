@@ -1,5 +1,8 @@
 #include "launcher/protocol/plan.hpp"
 
+#include <set>
+
+#include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -30,6 +33,10 @@ constexpr Field<Strings> lists[] = {
     {"--allow-socket", &Plan::allow_sockets},
     {"--proxy", &Plan::proxy},
     {"--env", &Plan::environment},
+    {"--env-with-caches", &Plan::with_caches},
+    {"--env-without-caches", &Plan::without_caches},
+    {"--env-with-proxy", &Plan::with_proxy},
+    {"--noise", &Plan::noise},
     {"--allow-gap", &Plan::allowed_gaps},
     {"--need-guard", &Plan::needed_guards},
     {"--enforce-guard", &Plan::enforced_guards},
@@ -67,6 +74,25 @@ constexpr Field<std::string> texts[] = {{"--bwrap", &Plan::bwrap},
                                         {"--undo-label", &Plan::undo_label},
                                         {"--undo-session", &Plan::undo_session}};
 
+/// Each flag is followed by `path`, `base`, `masked` or `layer`.
+constexpr Field<Overlay> overlays[] = {{"--caches-", &Plan::caches}, {"--temp-", &Plan::temp}};
+
+bool set_in_overlay(Plan& plan, std::string_view flag, const std::string& value) {
+  const auto part_at = flag.rfind('-') + 1;
+  const auto named = std::ranges::find(overlays, flag.substr(0, part_at), &Field<Overlay>::flag);
+  if (named == std::end(overlays)) return false;
+  Overlay& overlay = plan.*named->member;
+  const std::string_view part = flag.substr(part_at);
+  if (part == "path" || part == "masked") {
+    (part == "path" ? overlay.paths : overlay.masked).push_back(value);
+  } else if (part == "base" || part == "layer") {
+    (part == "base" ? overlay.base : overlay.layer) = value;
+  } else {
+    return false;
+  }
+  return true;
+}
+
 template <class Value, std::size_t count>
 Value Plan::* find(const Field<Value> (&fields)[count], std::string_view flag) {
   for (const Field<Value>& field : fields) {
@@ -88,7 +114,7 @@ Result<> set(Plan& plan, const std::string& flag, const std::string& value) {
       return fail(codes::usage, base::concat(flag, " needs a number, not ", base::quote(value)));
     }
     plan.*number = *parsed;
-  } else {
+  } else if (!set_in_overlay(plan, flag, value)) {
     return fail(codes::usage, "unknown flag " + base::quote(flag));
   }
   return {};
@@ -101,7 +127,8 @@ Result<> validate(const Plan& plan) {
   }
   const Strings read_only = plan.read_only();
   for (const Strings* paths :
-       {&plan.write, &plan.create, &plan.hide, &plan.read, &plan.lasting, &plan.keep, &read_only}) {
+       {&plan.write, &plan.create, &plan.hide, &plan.read, &plan.lasting, &plan.keep, &read_only,
+        &plan.caches.paths, &plan.caches.masked, &plan.temp.paths, &plan.temp.masked}) {
     for (const std::string& path : *paths) {
       if (!base::is_tidy(path))
         return fail(codes::usage, base::quote(path) + " is not a resolved, absolute path");
@@ -143,6 +170,23 @@ std::size_t Plan::path_count() const {
   return count;
 }
 
+Strings Plan::overlaid() const {
+  Strings paths = temp.paths;
+  base::append(paths, caches.paths);
+  return paths;
+}
+
+std::string settle_change(const std::string& change) {
+  const std::size_t equals = change.find('=');
+  if (equals == std::string::npos || equals == 0) return change;
+  const char kind = change[equals - 1];
+  if (kind != '?' && kind != '+') return change;
+  const std::string name = change.substr(0, equals - 1);
+  const std::optional<std::string> present = base::variable(name.c_str());
+  if (present && kind == '?') return base::concat(name, "=", *present);
+  return base::concat(name, change.substr(equals), present ? " " + *present : "");
+}
+
 Strings to_arguments(const Plan& plan) {
   const Plan defaults;
   Strings words;
@@ -162,6 +206,13 @@ Strings to_arguments(const Plan& plan) {
   }
   for (const auto& [flag, member] : texts) {
     if (!(plan.*member).empty()) add(flag, plan.*member);
+  }
+  for (const auto& [flag, member] : overlays) {
+    const Overlay& overlay = plan.*member;
+    for (const std::string& path : overlay.paths) add(base::concat(flag, "path"), path);
+    for (const std::string& path : overlay.masked) add(base::concat(flag, "masked"), path);
+    if (!overlay.base.empty()) add(base::concat(flag, "base"), overlay.base);
+    if (!overlay.layer.empty()) add(base::concat(flag, "layer"), overlay.layer);
   }
   words.emplace_back(plan.argv.empty() ? "--probe" : "--");
   base::append(words, plan.argv);

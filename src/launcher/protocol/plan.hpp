@@ -31,6 +31,21 @@ inline constexpr std::array harmless_devices{"/dev/null",   "/dev/zero",    "/de
 /// A plan with more paths than this may not fit a command line, so it is sent as a request instead.
 inline constexpr std::size_t few_paths = 256;
 
+/// Directories that a command sees as the host has them, while its changes go to a layer. Only the namespace
+/// backend can give one, and a command runs without it rather than not at all.
+struct Overlay {
+  /// None within another.
+  std::vector<std::string> paths;
+  /// A directory above most of them, so that one mount can serve.
+  std::string base;
+  /// Hidden paths, which the overlay never has. Launches that share a layer must agree on them.
+  std::vector<std::string> masked;
+  /// A relative one lies in the private temp directory.
+  std::string layer;
+
+  bool operator==(const Overlay&) const = default;
+};
+
 /// Everything the launcher is told. Paths are absolute and link-free; it refuses one that no longer is.
 struct Plan {
   /// Tried in order until one can keep the promises below.
@@ -58,6 +73,8 @@ struct Plan {
   bool limit_reads = false;
   bool private_temp = false;
   bool private_shared_memory = false;
+  Overlay caches;
+  Overlay temp;
 
   bool guard_sockets = false;
   /// Paths of sockets or of directories of them, or @NAME for an abstract one.
@@ -67,10 +84,20 @@ struct Plan {
   std::vector<std::string> proxy;
   /// A process whose network namespace the command shares.
   std::int64_t join_network = 0;
-  /// NAME=VALUE sets a variable for the command; NAME alone removes it.
+  /// NAME=VALUE sets a variable for the command, and NAME alone removes it. NAME?=VALUE leaves a present
+  /// value alone, and NAME+=VALUE goes before it.
   std::vector<std::string> environment;
+  /// More of the same, for a command that gets the overlay of `caches` and for one that does not.
+  std::vector<std::string> with_caches;
+  std::vector<std::string> without_caches;
+  /// The same, with `{port}` for the proxy's port.
+  std::vector<std::string> with_proxy;
 
   bool watch = true;
+  /// Refusals that programs shrug off. The first rule that matches decides. Each is
+  /// "always|if-succeeds|never PROGRAMS CALLS [SUBCOMMANDS OPTIONS_WITH_VALUES]", with commas between
+  /// patterns. A call is OPERATION:PATH, where `link-from` stands for a link to that path.
+  std::vector<std::string> noise;
   /// With `limit_gaps`, a gap that is not in `allowed_gaps` refuses the backend.
   bool limit_gaps = false;
   std::vector<std::string> allowed_gaps;
@@ -118,7 +145,11 @@ struct Plan {
   /// The directories between a root and a guarded path: moving one would free the name below it.
   [[nodiscard]] std::vector<std::string> pinned() const;
   [[nodiscard]] std::size_t path_count() const;
+  [[nodiscard]] std::vector<std::string> overlaid() const;
 };
+
+/// Turns NAME?=VALUE and NAME+=VALUE into NAME=VALUE, by this process's environment.
+[[nodiscard]] std::string settle_change(const std::string& change);
 
 /// The launcher's arguments, without the program itself.
 [[nodiscard]] std::vector<std::string> to_arguments(const Plan& plan);

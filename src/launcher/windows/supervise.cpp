@@ -135,7 +135,8 @@ class Supervisor {
     base::SpawnRequest request{
         .argv = plan_.argv, .environment = base::environment(), .descriptors = {0, 1, 2}};
     request.argv[0] = program;
-    base::append(*request.environment, plan_.environment);
+    for (const std::string& change : plan_.environment)
+      request.environment->push_back(protocol::settle_change(change));
     std::vector<base::Descriptor> commands_ends;
     for (const int source : {output_source, error_source}) {
       if (!hook_for(source)) continue;

@@ -6,8 +6,10 @@
 #include "base/text.hpp"
 #include "policy/caches.hpp"
 #include "policy/config/setting_rows.hpp"
+#include "policy/config/toml_table.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
+#include "policy/tool_caches.hpp"
 
 namespace cordon::config {
 namespace {
@@ -22,6 +24,15 @@ Result<Texts> abstract_socket(const std::string& name) {
 
 void merge_caches(Policy& policy, const Overlay& overlay) {
   if (overlay.caches) policy.cache_home = *overlay.caches ? policy::usual_cache_home() : "";
+}
+
+Result<> store_cache_paths(Overlay& overlay, const Texts& entries) {
+  for (const std::string& entry : entries) {
+    const auto [variable, path] = policy::split_cache_entry(entry);
+    overlay.cache_paths.push_back(
+        base::concat(variable, variable.empty() ? "" : "=", CORDON_TRY(absolute_path(path))));
+  }
+  return {};
 }
 
 Result<> store_hosts(Overlay& overlay, const Texts& patterns) {
@@ -99,6 +110,8 @@ constexpr Setting table[] = {
     row<nullptr, &Policy::temp_directory, Wider::another>("another temp directory"),
     row<&Overlay::caches, &Policy::cache_home, Wider::another>("more writable paths",
                                                                {.key = "caches", .merge = merge_caches}),
+    row<&Overlay::cache_paths, &Policy::cache_paths, Wider::more>(
+        "more writable paths", {.key = "cache_paths", .store = store_cache_paths}),
     row<&Overlay::devices, &Policy::devices, Wider::more>("more devices",
                                                           {.key = "devices",
                                                            .flag = "--device",

@@ -1,5 +1,7 @@
 #include "base/result.hpp"
+#include "base/text.hpp"
 #include "execution/proxy/server.hpp"
+#include "execution/proxy/tunnel.hpp"
 #include "frontends/cli/commands.hpp"
 #include "policy/host_lists.hpp"
 
@@ -15,6 +17,23 @@ Result<int> proxy_main(Arguments arguments) {
   parser.option("--allow-host", "HOST[:PORT]", entries, "A host, a wildcard or an @list that may be reached");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
   CORDON_TRY(proxy::serve(CORDON_TRY(policy::parse_host_patterns(entries))));
+  return 0;
+}
+
+Result<int> tunnel_main(Arguments arguments) {
+  std::string proxy_port;
+  std::string host;
+  std::string port;
+  Parser parser("cordon tunnel",
+                "Joins stdin and stdout to a host through cordon's proxy, as ssh's ProxyCommand.", "");
+  parser.positional("PROXY_PORT", proxy_port, "The port in http_proxy");
+  parser.positional("HOST", host, "A name or an address");
+  parser.positional("PORT", port, "The port there");
+  if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
+  const std::optional<std::uint16_t> number = base::parse_number<std::uint16_t>(proxy_port);
+  if (!number) return fail(codes::usage, base::quote(proxy_port) + " is not a port");
+  CORDON_TRY(proxy::tunnel_standard_streams(
+      *number, base::concat(host.contains(':') ? base::concat("[", host, "]") : host, ":", port)));
   return 0;
 }
 

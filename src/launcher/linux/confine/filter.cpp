@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <optional>
+#include <string_view>
 
 #include "launcher/linux/confine/bpf_builder.hpp"
 #include "launcher/linux/confine/syscalls.hpp"
@@ -99,6 +100,7 @@ class Compiler {
       case Action::io_uring:
         return options_.allow_io_uring ? allow() : error(ENOSYS);
       case Action::change_ids:
+        return options_.has_one_id ? own_ids_rule(call) : notify_if(options_.privileged);
       case Action::change_privileges:
         return notify_if(options_.privileged);
       case Action::control_process:
@@ -130,6 +132,19 @@ class Compiler {
           builder_.branch(BPF_JSET, O_TRUNC, builder_.branch(BPF_JSET, O_WRONLY, with_wronly, without), rule);
     }
     return builder_.load(argument(flags), rule);
+  }
+
+  /// The kernel would say EINVAL of an id that the user namespace lacks, and outside it says EPERM.
+  Label own_ids_rule(const Syscall& call) {
+    const std::string_view name = call.name;
+    Label rule = allow();
+    if (name.starts_with("setfs") || name.ends_with("16")) return rule;
+    const std::uint32_t own = name.ends_with("gid") ? getegid() : geteuid();
+    for (int position = 0; position < call.value; ++position) {
+      const Label unless_unchanged = builder_.branch(BPF_JEQ, UINT32_MAX, rule, error(EPERM));
+      rule = builder_.load(argument(position), builder_.branch(BPF_JEQ, own, rule, unless_unchanged));
+    }
+    return rule;
   }
 
   Label process_rule(const Syscall& call, int id_position) {

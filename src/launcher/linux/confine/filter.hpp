@@ -16,6 +16,8 @@ struct FilterOptions {
   bool broker_ptys = false;
   /// The command is able to change its credentials.
   bool privileged = false;
+  /// It may be in a user namespace that has only its own user and group.
+  bool has_one_id = false;
   bool watch_connections = false;
   bool watch_datagrams = false;
   /// io_uring passes no filter. It is allowed only where nothing depends on one.

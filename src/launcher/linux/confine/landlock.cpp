@@ -134,7 +134,9 @@ int landlock_version() {
 Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::BackendFeatures& features) {
   Ruleset ruleset(negotiate(plan, features));
   CORDON_TRY(check(ruleset.descriptor.get(), "create a Landlock ruleset"));
-  for (const std::string& root : plan.write) {
+  std::vector<std::string> roots = plan.overlaid();
+  base::append(roots, plan.write);
+  for (const std::string& root : roots) {
     const Descriptor object = pin_exactly(root);
     if (!object || !ruleset.allow(object.get(), use_file | change_names | list_right))
       return base::system_failure("grant", root);

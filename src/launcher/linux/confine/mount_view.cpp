@@ -166,6 +166,21 @@ Result<Graft> copy_root(const std::string& root, const Originals& originals, boo
   return graft;
 }
 
+/// A socket cannot be reached through an overlay, so the allowed ones are put back on top.
+Result<> attach_overlays(const protocol::Plan& plan, const std::vector<const Branch*>& branches) {
+  const std::vector<std::string> overlaid = plan.overlaid();
+  std::vector<Graft> sockets;
+  for (const std::string& path : plan.allow_sockets) {
+    if (!base::is_within_any(path, overlaid) || base::is_within_any(path, plan.write)) continue;
+    if (const Descriptor object = pin_exactly(path)) sockets.push_back(CORDON_TRY(copy_of(object, path)));
+  }
+  for (const Branch* branch : branches) {
+    if (!move_tree(branch->tree, pin_exactly(branch->path))) return mount_failure("mount over", branch->path);
+  }
+  for (const Graft& socket : sockets) CORDON_TRY(attach(socket));
+  return {};
+}
+
 Result<std::vector<Graft>> copy_devices(bool block_devices) {
   std::vector<Graft> grafts;
   // The host's name for the terminal is about to be covered, and ttyname() must still find it.
@@ -178,6 +193,17 @@ Result<std::vector<Graft>> copy_devices(bool block_devices) {
     if (const Descriptor node = pin_exactly(device)) grafts.push_back(CORDON_TRY(copy_of(node, device)));
   }
   return grafts;
+}
+
+/// Returns the writable one that the command's own covers.
+Result<Descriptor> mount_own_proc() {
+  CORDON_TRY(
+      check(mount("proc", "/proc", "proc", MS_NODEV | MS_NOSUID | MS_NOEXEC, nullptr), "mount", "/proc"));
+  Descriptor writable = pin_exactly("/proc");
+  const Graft shown = CORDON_TRY(copy_of(writable, "/proc"));
+  CORDON_TRY(set_flags(shown.tree.get(), MOUNT_ATTR_RDONLY));
+  CORDON_TRY(attach(shown));
+  return writable;
 }
 
 Result<> mount_own_ptys(bool block_devices) {
@@ -195,7 +221,8 @@ Result<> mount_own_ptys(bool block_devices) {
 
 }  // namespace
 
-Result<> build_mount_view(const protocol::Plan& plan, const protocol::BackendFeatures& features) {
+Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::BackendFeatures& features,
+                                    const std::vector<const Branch*>& branches) {
   const std::string directory = CORDON_TRY(base::current_directory());
   // A read-only mount does not stop a write to a device. Landlock does, but leaves a disk readable.
   const bool block_devices = features.landlock_abi < protocol::landlock_abi::device_ioctls ||
@@ -220,6 +247,7 @@ Result<> build_mount_view(const protocol::Plan& plan, const protocol::BackendFea
   // A directory that is a mount point anywhere in the namespace cannot be renamed. These mounts end up
   // beneath the writable ones, so they put no mount boundary inside a root.
   for (const std::string& pinned : plan.pinned()) CORDON_TRY(bind_in_place(pinned, originals, device_flags));
+  CORDON_TRY(attach_overlays(plan, branches));
   for (Graft& root : roots) {
     if (!root.tree) root = CORDON_TRY(copy_root(root.path, originals, block_devices));
     CORDON_TRY(attach(std::exchange(root, {})));
@@ -230,15 +258,15 @@ Result<> build_mount_view(const protocol::Plan& plan, const protocol::BackendFea
     CORDON_TRY(
         check(mount("tmpfs", "/dev/shm", "tmpfs", MS_NODEV | MS_NOSUID, nullptr), "mount", "/dev/shm"));
   }
-  CORDON_TRY(check(mount("proc", "/proc", "proc", MS_RDONLY | MS_NODEV | MS_NOSUID | MS_NOEXEC, nullptr),
-                   "mount", "/proc"));
+  Descriptor writable_proc = CORDON_TRY(mount_own_proc());
   for (const std::string& path : base::outermost(plan.read_only()))
     CORDON_TRY(bind_in_place(path, originals, MOUNT_ATTR_RDONLY | device_flags));
   CORDON_TRY(originals.detach_spare());
   CORDON_TRY(hide(plan.hide));
 
   // The old working directory lies beneath the new mounts.
-  return check(chdir(directory.c_str()), "enter", directory);
+  CORDON_TRY(check(chdir(directory.c_str()), "enter", directory));
+  return writable_proc;
 }
 
 Result<> seal_bubblewrap_view() {

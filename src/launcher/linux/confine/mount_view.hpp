@@ -1,13 +1,16 @@
 #pragma once
 
+#include "launcher/linux/confine/overlay.hpp"
 #include "launcher/protocol/assessment.hpp"
 
 namespace cordon::launcher {
 
 /// Turns this process's new mount namespace into the command's view: the host's tree, read-only but for the
 /// plan's roots, with a /proc and ptys of its own.
-[[nodiscard]] Result<> build_mount_view(const protocol::Plan& plan,
-                                        const protocol::BackendFeatures& features);
+/// Returns a writable /proc, to which no path leads.
+[[nodiscard]] Result<Descriptor> build_mount_view(const protocol::Plan& plan,
+                                                  const protocol::BackendFeatures& features,
+                                                  const std::vector<const Branch*>& branches);
 
 /// bubblewrap binds devices on writable mounts, through which root could chmod the host's /dev/null, and lets
 /// the host's later mounts in. Root can mend both.

@@ -12,15 +12,6 @@
 namespace cordon::launcher {
 namespace {
 
-Result<> map_own_ids(uid_t user, gid_t group) {
-  const auto single = [](unsigned id) {
-    return base::concat(std::to_string(id), " ", std::to_string(id), " 1\n");
-  };
-  CORDON_TRY(base::write_file("/proc/self/setgroups", "deny"));
-  CORDON_TRY(base::write_file("/proc/self/uid_map", single(user)));
-  return base::write_file("/proc/self/gid_map", single(group));
-}
-
 /// Root needs every id, or it could not unpack an archive. Only a process outside can map more than one.
 Result<> map_all_ids(pid_t child) {
   for (const char* map : {"/uid_map", "/gid_map"}) {
@@ -58,6 +49,15 @@ Forked fork_with_all_ids(unsigned long kinds) {
 
 }  // namespace
 
+Result<> map_own_ids(uid_t user, gid_t group) {
+  const auto single = [](unsigned id) {
+    return base::concat(std::to_string(id), " ", std::to_string(id), " 1\n");
+  };
+  CORDON_TRY(base::write_file("/proc/self/setgroups", "deny"));
+  CORDON_TRY(base::write_file("/proc/self/uid_map", single(user)));
+  return base::write_file("/proc/self/gid_map", single(group));
+}
+
 Forked fork_into_namespaces(unsigned long kinds) {
   if (has_capability(CAP_SYS_ADMIN)) return fork_with(kinds);
   if (has_capability(CAP_SETUID) && has_capability(CAP_SETGID))
@@ -67,6 +67,17 @@ Forked fork_into_namespaces(unsigned long kinds) {
   Forked forked = fork_with(kinds | CLONE_NEWUSER);
   if (forked.child == 0) forked.ready = map_own_ids(user, group);
   return forked;
+}
+
+void spread_process_ids(int writable_proc, pid_t id_outside) {
+  // A prime, so that launches close in time start far apart. Before Linux 6.14 the host's limit holds in here
+  // too, and is often the lower of these.
+  constexpr std::int64_t stride = 7919;
+  const Descriptor last_id(openat(writable_proc, "sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC));
+  for (const std::int64_t limit : {1 << 22, 1 << 15}) {
+    const std::int64_t start = limit / 4 + id_outside * stride % (limit / 2);
+    if (!last_id || base::write_all(last_id.get(), std::to_string(start))) return;
+  }
 }
 
 Result<> join_network_of(pid_t holder) {

@@ -14,6 +14,13 @@ struct Forked {
 };
 [[nodiscard]] Forked fork_into_namespaces(unsigned long kinds);
 
+/// For the first process of a user namespace, with the ids that it had outside.
+[[nodiscard]] Result<> map_own_ids(uid_t user, gid_t group);
+
+/// Moves the ids of a new PID namespace away from those of the host and of other sandboxes, since scripts
+/// name their files in the shared /tmp by them. `id_outside` is this process's id on the host.
+void spread_process_ids(int writable_proc, pid_t id_outside);
+
 /// Enters the network namespace of `holder`, and its user namespace if that is another.
 [[nodiscard]] Result<> join_network_of(pid_t holder);
 

@@ -5,8 +5,11 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include <cstdlib>
 #include <cstring>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -34,7 +37,22 @@ Result<> raise_loopback() {
   return check(any ? ioctl(any.get(), SIOCSIFFLAGS, &request) : -1, "bring up the private loopback");
 }
 
-Result<> open_proxy_port(int proxy_channel) {
+bool has_listener(std::string_view process, int port) {
+  constexpr std::string_view listening = "0A";
+  for (const char* table : {"/net/tcp", "/net/tcp6"}) {
+    const std::string sockets =
+        base::read_file(base::concat("/proc/", process, table), 64 << 20).value_or("");
+    for (const std::string_view line : base::split(sockets, '\n')) {
+      const std::vector<std::string_view> fields = base::split(line, ' ');
+      if (fields.size() > 3 && fields[3] == listening &&
+          base::parse_number<int>(fields[1].substr(fields[1].find(':') + 1), 16) == port)
+        return true;
+    }
+  }
+  return false;
+}
+
+Result<> open_proxy_port(int proxy_channel, std::vector<std::string> variables) {
   const Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
@@ -53,12 +71,12 @@ Result<> open_proxy_port(int proxy_channel) {
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
   CORDON_TRY(check(sendmsg(proxy_channel, &buffer.message, MSG_NOSIGNAL), "hand the port to the proxy"));
 
-  const std::string endpoint = "://127.0.0.1:" + std::to_string(ntohs(address.sin_port));
-  for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "npm_config_proxy",
-                           "npm_config_https_proxy"}) {
-    setenv(name, ("http" + endpoint).c_str(), 1);
+  constexpr std::string_view placeholder = "{port}";
+  for (std::string& change : variables) {
+    for (std::size_t at = 0; (at = change.find(placeholder, at)) != std::string::npos;)
+      change.replace(at, placeholder.size(), std::to_string(ntohs(address.sin_port)));
   }
-  for (const char* name : {"all_proxy", "ALL_PROXY"}) setenv(name, ("socks5h" + endpoint).c_str(), 1);
+  apply_environment(variables);
   return {};
 }
 

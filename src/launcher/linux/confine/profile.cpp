@@ -34,6 +34,7 @@ FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendF
   FilterOptions options{
       .watch = features.watch, .mediate = features.watch && reaches_writable_mount, .privileged = privileged};
   options.mediate_truncation = options.mediate && features.landlock_abi < protocol::landlock_abi::truncation;
+  options.has_one_id = !on_landlock && geteuid() != 0;
   options.broker_ptys = features.watch && on_landlock;
   options.watch_connections = plan.guard_sockets || plan.close_network;
   options.watch_datagrams =
@@ -70,6 +71,8 @@ Result<protocol::BackendFeatures> examine_backend(const protocol::Plan& plan, pr
   if (protocol::uses_mounts(backend) && features.landlock_abi < protocol::landlock_abi::reparenting)
     features.landlock_abi = 0;
   features.watch = plan.watch && can_watch();
+  features.overlays_caches = !plan.caches.paths.empty();
+  features.overlays_temp = !plan.temp.paths.empty();
   return features;
 }
 

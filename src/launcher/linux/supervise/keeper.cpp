@@ -54,7 +54,7 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   CORDON_TRY(protocol::check_promises(plan, features, assessment));
 
   apply_environment(plan.environment);
-  if (links.proxy_channel >= 0) CORDON_TRY(open_proxy_port(links.proxy_channel));
+  if (links.proxy_channel >= 0) CORDON_TRY(open_proxy_port(links.proxy_channel, plan.with_proxy));
   std::optional<Profile> profile;
   if (protocol::is_native(features.backend)) {
     profile = CORDON_TRY(Profile::prepare(plan, features));
@@ -78,7 +78,8 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   };
   std::optional<Watcher> watcher;
   if (command.listener)
-    watcher.emplace(std::move(command.listener), plan, started, profile->options, links.undo, report);
+    watcher.emplace(std::move(command.listener), plan, started, profile->options, links.undo, report,
+                    links.writable_proc);
   protocol::Ending ending =
       supervise_command(plan, command.process, {links, signals, report, watcher ? &*watcher : nullptr});
   ending.keeper_is_stuck = watcher && !watcher->finish();
@@ -102,14 +103,18 @@ Forked fork_for(const protocol::Plan& plan, protocol::Backend backend) {
 }
 
 Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeatures& features,
-                         const KeeperLinks& links, int bubblewrap_errors) {
+                         KeeperLinks& links, int bubblewrap_errors, const Overlays& overlays) {
   if (plan.dry_run && features.backend != protocol::Backend::namespaces)
     return fail(codes::sandbox_unavailable, "a dry run needs the namespace backend");
   if (plan.dry_run) CORDON_TRY(divert_writes(plan));
   if (features.backend == protocol::Backend::bwrap) return exec_bubblewrap(plan, links, bubblewrap_errors);
+  if (features.backend == protocol::Backend::landlock) links.writable_proc = pin(AT_FDCWD, "/proc").release();
   if (features.backend != protocol::Backend::namespaces) return {};
   if (needs_own_network(plan)) CORDON_TRY(raise_loopback());
-  return build_mount_view(plan, features);
+  const std::optional<std::string> id_outside = read_link(AT_FDCWD, "/proc/self");
+  links.writable_proc = CORDON_TRY(build_mount_view(plan, features, overlays.branches())).release();
+  spread_process_ids(links.writable_proc, base::parse_number<pid_t>(id_outside.value_or("")).value_or(0));
+  return {};
 }
 
 }  // namespace
@@ -132,7 +137,8 @@ Result<base::Pipe> make_socket_pair() {
   return base::Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend, const KeeperSetup& setup) {
+Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend, const KeeperSetup& setup,
+                            const Overlays& overlays) {
   const protocol::BackendFeatures features = CORDON_TRY(examine_backend(plan, backend));
   base::Pipe channel = CORDON_TRY(make_socket_pair());
   base::Pipe bubblewrap_errors =
@@ -145,16 +151,20 @@ Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backen
 
   // A dry run's changes can be seen only from inside.
   const UndoHandles undo{setup.undo.store, plan.dry_run ? journal::open_root().release() : setup.undo.root};
-  const KeeperLinks links{channel.write.get(), setup.proxy_channel, setup.signals, setup.processors, undo};
+  KeeperLinks links{channel.write.get(), setup.proxy_channel, setup.signals, setup.processors, undo};
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (setup.outputs.at(stream - 1) >= 0) dup2(setup.outputs.at(stream - 1), stream);
   }
   // Unwinding from here would have this child tidy up what belongs to the front.
   try {
-    close_leaked_descriptors(plan, {links.channel, links.proxy_channel, links.undo.store, links.undo.root,
-                                    bubblewrap_errors.write.get()});
+    std::vector<int> kept{links.channel, links.proxy_channel, links.undo.store, links.undo.root,
+                          bubblewrap_errors.write.get()};
+    base::append(kept, overlays.locks());
+    for (const Branch* branch : overlays.branches()) kept.push_back(branch->tree.get());
+    close_leaked_descriptors(plan, std::move(kept));
     keep(plan, features, links,
-         forked.ready ? prepare_backend(plan, features, links, bubblewrap_errors.write.get()) : forked.ready);
+         forked.ready ? prepare_backend(plan, features, links, bubblewrap_errors.write.get(), overlays)
+                      : forked.ready);
   } catch (const std::bad_alloc&) {
     _exit(keeper_out_of_memory);
   }

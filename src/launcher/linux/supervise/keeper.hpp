@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "launcher/linux/confine/overlay.hpp"
 #include "launcher/linux/supervise/own_process.hpp"
 #include "launcher/linux/supervise/signals.hpp"
 #include "launcher/linux/watch/saver.hpp"
@@ -24,6 +25,8 @@ struct KeeperLinks {
   SignalState signals;
   Processors processors;
   UndoHandles undo;
+  /// See `Watcher`.
+  int writable_proc = -1;
 };
 
 /// Becomes the keeper. `setting` is how the backend's own preparations went.
@@ -49,7 +52,7 @@ struct KeeperSetup {
 };
 
 [[nodiscard]] Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend,
-                                          const KeeperSetup& setup);
+                                          const KeeperSetup& setup, const Overlays& overlays);
 
 [[nodiscard]] Result<base::Pipe> make_socket_pair();
 

@@ -66,6 +66,7 @@ Result<> MadePaths::make(protocol::Plan& plan) {
   ledger_.add(temp_, Removal::with_contents);
   if (!base::is_within_any(temp_, plan.write)) plan.write.push_back(temp_);
   plan.allow_sockets.push_back(temp_);
+  plan.temp.layer = base::child_of(temp_, plan.temp.layer);
   plan.environment.push_back("TMPDIR=" + temp_);
   return {};
 }

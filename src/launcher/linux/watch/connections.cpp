@@ -5,6 +5,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
@@ -72,15 +73,29 @@ std::optional<protocol::Refusal> ConnectionObserver::examine(const Call& call, c
       .operation = operation_of(call), .path = name, .rule = std::string(rules::sockets), .remedy = name};
 }
 
+// The kernel's list takes a millisecond to read.
+bool ConnectionObserver::is_served_here(int port) const {
+  std::unique_lock lock(mutex_);
+  if (served_ports_.contains(port)) return true;
+  lock.unlock();
+  if (!has_listener("self", port)) return false;
+  lock.lock();
+  served_ports_.insert(port);
+  return true;
+}
+
 std::optional<protocol::Refusal> ConnectionObserver::examine_internet(const Call& call) const {
   const SocketAddress& address = call.address;
   const bool is_lookup = address.port == dns_port;
-  if (!has_own_network_ || address.port == 0 || (address.is_loopback && !is_lookup)) return std::nullopt;
+  if (!has_own_network_ || address.port == 0) return std::nullopt;
+  const bool is_local = address.is_loopback && !is_lookup;
+  // The front drops this one again unless the host serves that port.
+  if (is_local && (call.action != Action::connect || is_served_here(address.port))) return std::nullopt;
   protocol::Refusal refusal{.operation = is_lookup ? "lookup" : operation_of(call),
                             .path = address.text,
                             .rule = std::string(rules::network)};
-  // Many programs look up their own host name and do without the answer.
-  if (is_lookup) refusal.noise = protocol::Noise::if_command_succeeds;
+  // Many programs look up their own host name and do without the answer, or wait for a server of their own.
+  if (is_lookup || is_local) refusal.noise = protocol::Noise::if_command_succeeds;
   if (!is_lookup && call.action == Action::connect) refusal.remedy = address.text;
   return refusal;
 }

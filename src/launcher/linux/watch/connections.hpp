@@ -21,12 +21,14 @@ class ConnectionObserver {
  private:
   [[nodiscard]] std::optional<protocol::Refusal> examine_internet(const Call& call) const;
   [[nodiscard]] bool is_own(const std::string& name, const Resolved& target) const;
+  [[nodiscard]] bool is_served_here(int port) const;
 
   const protocol::Plan& plan_;
   bool has_own_network_;
   std::time_t started_;
   mutable std::mutex mutex_;
   std::set<std::string> bound_;
+  mutable std::set<int> served_ports_;
 };
 
 }  // namespace cordon::launcher

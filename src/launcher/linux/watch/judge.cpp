@@ -10,6 +10,7 @@
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/watch/noise.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
+#include "launcher/linux/watch/own_settings.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -20,6 +21,10 @@ bool keeps_ids(const Syscall& entry, const seccomp_data& call, const Credentials
   return own.user == 0 && own.group == 0 &&
          std::all_of(call.args, call.args + entry.value,
                      [](std::uint32_t id) { return id == 0 || id == UINT32_MAX; });
+}
+
+bool is_own_id(std::uint32_t id, std::uint32_t own) {
+  return id == own || id == UINT32_MAX;
 }
 
 bool changes_nothing(const Call& call) {
@@ -136,7 +141,13 @@ Response Judge::with_callers_credentials(const Syscall& entry, const seccomp_not
 Response Judge::decide_as_caller(const Syscall& entry, const seccomp_notif& request) {
   const bool must_mediate = watcher_.options.mediate && changes_metadata(entry.action) &&
                             (entry.action != Action::truncate || watcher_.options.mediate_truncation);
-  if (CallPaths paths; !must_mediate && observer_.is_on_allowed_descriptor(entry, request.data, paths)) {
+  // The kernel would say EINVAL of an id that the user namespace lacks, and outside it says EPERM.
+  const bool names_another_owner = entry.action == Action::chown && watcher_.options.has_one_id &&
+                                   !entry.is(Layout::short_ids) &&
+                                   !(is_own_id(request.data.args[entry.value], credentials_.user) &&
+                                     is_own_id(request.data.args[entry.value + 1], credentials_.group));
+  if (CallPaths paths; !must_mediate && !names_another_owner &&
+                       observer_.is_on_allowed_descriptor(entry, request.data, paths)) {
     save({.action = entry.action}, paths);
     return {};
   }
@@ -146,6 +157,10 @@ Response Judge::decide_as_caller(const Syscall& entry, const seccomp_notif& requ
     return must_mediate || call.error() == EFAULT ? Response{call.error()} : Response{};
   }
   if (changes_nothing(*call)) return {0};
+  if (names_another_owner) {
+    const Resolved target = resolve(call->target, caller_, watcher_.paths);
+    return {target.object || target.error == 0 ? EPERM : target.error};
+  }
   if (must_mediate) return mediate(*call, request.id);
   if (call->action == Action::connect || call->action == Action::send_to) return observe_connection(*call);
   if (call->action == Action::bind) {
@@ -172,6 +187,10 @@ Response Judge::observe(const Call& call, std::uint64_t request_id) {
     if (std::optional<Descriptor> pty = watcher_.ptys.open(target, static_cast<int>(call.flags))) {
       return {*pty ? 0 : errno, *std::move(pty), (call.flags & O_CLOEXEC) != 0};
     }
+  }
+  if (call.action == Action::open && watcher_.writable_proc >= 0) {
+    if (Descriptor setting = open_own_setting(watcher_.writable_proc, call, target, caller_))
+      return {0, std::move(setting), (call.flags & O_CLOEXEC) != 0};
   }
   if (call.action == Action::mkdir && claims_new_root(call, target)) return {0};
 
@@ -233,13 +252,13 @@ bool Judge::claims_new_root(const Call& call, const Resolved& target) {
 
 protocol::Refusal Judge::attributed(protocol::Refusal refusal) const {
   const std::vector<std::string> arguments = caller_.arguments();
-  if (!arguments.empty()) refusal.program = base::name_of(arguments[0]).substr(0, max_program_name);
-  // Into a directory that was made in advance for the grant, cp would copy one level deeper.
-  if (refusal.program == "cp" && refusal.operation == "mkdir" && refusal.rule == rules::mode)
-    refusal.remedy = base::parent_of(refusal.path);
+  // Some programs rewrite their command line as one word.
+  if (!arguments.empty())
+    refusal.program =
+        base::name_of(arguments[0].substr(0, arguments[0].find(" --"))).substr(0, max_program_name);
   // Nothing longer can be granted.
   while (refusal.remedy.size() >= PATH_MAX) refusal.remedy = base::parent_of(refusal.remedy);
-  refusal.noise = judge_noise(refusal, arguments);
+  refusal.noise = judge_noise(watcher_.plan.noise, refusal, arguments);
   return refusal;
 }
 

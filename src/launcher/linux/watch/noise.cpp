@@ -1,60 +1,44 @@
 #include "launcher/linux/watch/noise.hpp"
 
-#include "base/path.hpp"
+#include <fnmatch.h>
+
 #include "base/text.hpp"
-#include "cordon/confined_policy.hpp"
 
 namespace cordon::launcher {
 namespace {
 
 using protocol::Noise;
 
-constexpr std::string_view histories[] = {".bash_history",   ".zsh_history", ".python_history",
-                                          ".sqlite_history", ".lesshst",     ".node_repl_history",
-                                          ".wget-hsts",      ".viminfo"};
-constexpr std::string_view login_records[] = {"/run/utmp", "/var/log/wtmp", "/var/log/lastlog"};
-constexpr std::string_view optional_services[] = {"/dev/log", "/run/systemd/journal", "/run/nscd",
-                                                  "/run/systemd/resolve"};
-/// These save a refreshed index if they can.
-constexpr std::string_view git_readers[] = {"status", "diff", "describe"};
-constexpr std::string_view git_options_with_values[] = {"-C", "-c", "--git-dir", "--work-tree",
-                                                        "--namespace"};
-constexpr std::string_view removals[] = {"unlink", "rmdir"};
+bool matches_any(std::string_view patterns, const std::string& text) {
+  return std::ranges::any_of(base::split(patterns, ','), [&](std::string_view pattern) {
+    return fnmatch(std::string(pattern).c_str(), text.c_str(), 0) == 0;
+  });
+}
 
-std::string_view git_subcommand(const std::vector<std::string>& arguments) {
+std::string subcommand_of(const std::vector<std::string>& arguments, std::string_view options_with_values) {
   for (std::size_t at = 1; at < arguments.size(); ++at) {
     if (!arguments[at].starts_with('-')) return arguments[at];
-    if (base::contains(git_options_with_values, arguments[at])) ++at;
+    if (matches_any(options_with_values, arguments[at])) ++at;
   }
   return {};
 }
 
-bool is_bytecode_cache(const protocol::Refusal& refusal) {
-  const std::string_view name = base::name_of(refusal.path);
-  return !base::contains(removals, refusal.operation) &&
-         (name == "__pycache__" ||
-          (name.contains(".pyc") && base::parent_of(refusal.path).ends_with("/__pycache__")));
-}
-
 }  // namespace
 
-Noise judge_noise(const protocol::Refusal& refusal, const std::vector<std::string>& arguments) {
-  const std::string_view name = base::name_of(refusal.path);
-  if (refusal.rule == rules::sockets) {
-    const auto serves = [&](std::string_view service) { return base::is_within(refusal.path, service); };
-    return std::ranges::any_of(optional_services, serves) ? Noise::always : Noise::no;
-  }
-  if (refusal.operation == "link" && (refusal.program == "ln" || refusal.program == "link")) return Noise::no;
-  if (is_bytecode_cache(refusal) || base::contains(login_records, refusal.path)) return Noise::always;
-  if (refusal.program == "git" && name == "index.lock" &&
-      base::contains(git_readers, git_subcommand(arguments))) {
-    return Noise::always;
-  }
-  if (base::contains(histories, name) && !base::contains(removals, refusal.operation))
-    return Noise::if_command_succeeds;
-  // A process's own settings, such as a thread's name.
-  if (refusal.path.starts_with("/proc/") && refusal.path[6] >= '0' && refusal.path[6] <= '9') {
-    return Noise::if_command_succeeds;
+Noise judge_noise(const std::vector<std::string>& rules, const protocol::Refusal& refusal,
+                  const std::vector<std::string>& arguments) {
+  const bool is_removal = refusal.operation == "unlink" || refusal.operation == "rmdir";
+  const bool is_link_source = refusal.operation == "link" && refusal.noise != Noise::no;
+  const std::string call = base::concat(refusal.operation, is_link_source ? "-from:" : ":", refusal.path);
+  for (const std::string& rule : rules) {
+    const std::vector<std::string_view> fields = base::split(rule, ' ');
+    // A file that any program may do without is still one that a person may want removed.
+    if (fields.size() < 3 || (is_removal && fields[1] == "*")) continue;
+    if (!matches_any(fields[1], refusal.program) || !matches_any(fields[2], call)) continue;
+    if (fields.size() > 4 && !matches_any(fields[3], subcommand_of(arguments, fields[4]))) continue;
+    return fields[0] == "always"  ? Noise::always
+           : fields[0] == "never" ? Noise::no
+                                  : Noise::if_command_succeeds;
   }
   return refusal.noise;
 }

@@ -7,11 +7,12 @@
 namespace cordon::launcher {
 
 Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::Started& started,
-                 const FilterOptions& options, UndoHandles undo, Reporter report)
+                 const FilterOptions& options, UndoHandles undo, Reporter report, int writable_proc)
     : plan(plan),
       features(started.features),
       options(options),
       report(std::move(report)),
+      writable_proc(writable_proc),
       paths(plan, features.backend),
       refuses_unreadable_calls(!plan.protect.empty() &&
                                started.assessment.guards.at("protect") != GuardStrength::enforced),

@@ -18,7 +18,7 @@ namespace cordon::launcher {
 struct Watcher {
   /// `plan.create` holds the roots that the launcher has just made.
   Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::Started& started,
-          const FilterOptions& options, UndoHandles undo, Reporter report);
+          const FilterOptions& options, UndoHandles undo, Reporter report, int writable_proc);
 
   /// True once for each of those roots.
   [[nodiscard]] bool claim_root(const std::string& path);
@@ -29,6 +29,8 @@ struct Watcher {
   const protocol::BackendFeatures features;
   const FilterOptions options;
   const Reporter report;
+  /// A /proc that the command cannot reach itself, or -1.
+  const int writable_proc;
   const PathRules paths;
   /// A path that the user asked to protect may have nothing but the watch to protect it.
   const bool refuses_unreadable_calls;

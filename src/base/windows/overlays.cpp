@@ -1,0 +1,1 @@
+#include "base/portable/overlays.cpp"  // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,247 @@
+#include "execution/sandbox/advice.hpp"
+
+#include <cctype>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+using base::concat;
+using protocol::Refusal;
+using Names = std::vector<std::string>;
+
+constexpr std::string_view how_to_allow_a_host = "--allow-host HOST[:PORT] (`hosts` in a tool call)";
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return text.contains(part); });
+}
+
+/// Never the root, the whole home directory, the kernel's own trees, or cordon's own files.
+bool is_worth_suggesting(const std::string& path, const Policy& policy) {
+  const auto resolved = [](const std::string& each) {
+    return base::resolve_path(each).value_or(base::ResolvedPath{}).path;
+  };
+  if (base::is_within(resolved(base::home_directory().value_or("/")), path)) return false;
+  if (base::is_within_any(path, {"/proc", "/sys", "/dev"}) && !base::is_within(path, "/dev/shm"))
+    return false;
+  return std::ranges::none_of(policy.trusted,
+                              [&](const std::string& own) { return base::is_within(path, resolved(own)); });
+}
+
+bool is_named_like_a_lock(std::string_view name) {
+  return policy::mentions(base::ascii_lower(name), "lock lck lockdir lockfile");
+}
+
+/// A guess, which errs towards yes: the price is only a grant of the directory above.
+bool is_named_at_random(std::string_view name) {
+  const std::string lower = base::ascii_lower(name);
+  if (lower != "tmp" && lower != "temp" && (lower.contains("tmp") || policy::mentions(lower, "temp")))
+    return true;
+  int digits = 0;
+  int changes = 0;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const unsigned char letter = name[at];
+    const unsigned char before = at == 0 ? '-' : name[at - 1];
+    if (std::isgraph(letter) == 0) return false;
+    if (std::isdigit(letter) != 0) ++digits;
+    if (std::isalnum(before) != 0 && std::isupper(letter) != 0) ++changes;
+    if (std::isdigit(before) != 0 && std::isalpha(letter) != 0) ++changes;
+  }
+  // What mkdtemp adds can be any six letters.
+  const std::size_t last = name.find_last_of("._-");
+  const std::string_view suffix = last == std::string_view::npos || last == 0 ? "" : name.substr(last + 1);
+  const bool has_mixed_suffix = suffix.size() >= 6 && (digits > 0 || base::ascii_lower(suffix) != suffix);
+  return digits >= 3 || changes >= 2 || has_mixed_suffix;
+}
+
+/// A push writes objects, then references and logs, and stops at the first that is refused.
+std::string repository_around(const std::string& path) {
+  for (std::string above = base::parent_of(path); !base::is_root(above); above = base::parent_of(above)) {
+    const auto has = [&](const char* name) {
+      return base::kind_of(base::child_of(above, name)) != base::FileKind::absent;
+    };
+    if (has("HEAD") && has("objects") && has("refs")) return above;
+  }
+  return "";
+}
+
+/// The watch's remedy lets one call pass. These let the work pass that the call was a part of.
+Names grants_for_work(const Refusal& refusal, const std::vector<policy::ToolCache>& caches) {
+  for (const policy::ToolCache& cache : caches) {
+    if (cache.state != policy::ToolCache::State::absent && base::is_within_any(refusal.path, cache.grants))
+      return cache.grants;
+  }
+  if (refusal.program == "git-receive-pack") {
+    if (std::string repository = repository_around(refusal.path); !repository.empty()) return {repository};
+  }
+  if (refusal.remedy != refusal.path) return {refusal.remedy};
+  const std::string_view name = base::name_of(refusal.path);
+  // A granted directory is made in advance: a lock would seem taken, and cp would copy one level deeper.
+  const bool needs_parent =
+      refusal.operation == "mkdir"
+          ? refusal.program == "cp" || is_named_like_a_lock(name) || is_named_at_random(name)
+          : is_named_like_a_lock(name) && base::read_file(refusal.path, 32).has_value();
+  return {needs_parent ? base::parent_of(refusal.path) : refusal.path};
+}
+
+bool is_to_loopback(const Refusal& refusal) {
+  return refusal.operation == "connect" &&
+         (refusal.path.starts_with("127.") || refusal.path.starts_with("[::1]:"));
+}
+
+/// The proxy knows no program's name, and the watch does. Clients are told to go round it for loopback until
+/// the list names that.
+bool went_round_the_proxy(const Refusal& refusal, const protocol::Plan& plan) {
+  return refusal.rule == rules::network && !plan.proxy.empty() && !refusal.program.empty() &&
+         (!is_to_loopback(refusal) || base::contains(plan.proxy, refusal.path));
+}
+
+bool tried_a_sandbox_of_its_own(const Refusal& refusal) {
+  return refusal.path.starts_with("/proc/") &&
+         base::contains(std::array{"uid_map", "gid_map", "setgroups"}, base::name_of(refusal.path));
+}
+
+void explain_network(const Advice& advice, const std::vector<const Refusal*>& refused, Names& notes) {
+  const protocol::Backend backend = advice.status.features->backend;
+  const auto direct = std::ranges::find_if(
+      refused, [&](const Refusal* refusal) { return went_round_the_proxy(*refusal, advice.plan); });
+  if (direct != refused.end()) {
+    notes.push_back(
+        concat(base::quote((*direct)->program),
+               " went round the proxy, which under a host list is the only way to the network, even "
+               "to a listed host; give it the proxy that $https_proxy names, or use --network on"));
+  } else if (std::ranges::any_of(refused, [](const Refusal* each) {
+               return is_to_loopback(*each) && !each->program.empty();
+             })) {
+    notes.push_back(
+        concat("policy gives this command a loopback of its own; to reach the server on the host's, use ",
+               how_to_allow_a_host));
+  } else if (!advice.plan.proxy.empty()) {
+    notes.emplace_back("policy limits the network to listed hosts, through the proxy that http_proxy names");
+  } else if (protocol::uses_mounts(backend)) {
+    notes.push_back(
+        concat("policy has closed the network but for a private loopback; this is no DNS fault. To "
+               "reach a host, use ",
+               how_to_allow_a_host));
+  } else {
+    notes.emplace_back(
+        "policy has closed the network, and on this host loopback with it; this is no DNS fault. This "
+        "backend "
+        "has no host lists, so only --network on opens it");
+  }
+  // Any other connection that the proxy refused has its host for a remedy.
+  const auto by_address = std::ranges::find_if(refused, [](const Refusal* refusal) {
+    return refusal->operation == "connect" && refusal->remedy.empty();
+  });
+  if (by_address != refused.end()) {
+    notes.push_back(concat(base::quote((*by_address)->path),
+                           " is listed, but its address is not public, and so must be listed too"));
+  }
+}
+
+void explain_cold_caches(const Advice& advice, const std::string& errors, const SandboxFacts& facts,
+                         Names& notes) {
+  const std::string said = concat(base::join(advice.plan.argv, " "), "\n", errors);
+  const bool wanted_the_network =
+      contains_any(said, {"offline", "enotcached", "could not resolve", "name resolution", "enotfound"}) ||
+      std::ranges::any_of(facts.denials, [](const Denial& denial) { return denial.rule == rules::network; });
+  for (const policy::ToolCache& cache : advice.caches) {
+    const bool is_overlaid =
+        advice.status.features->overlays_caches && cache.state == policy::ToolCache::State::coverable;
+    if (cache.cold_directory.empty() || is_overlaid) continue;
+    const bool is_first_use =
+        cache.was_unused && base::kind_of(cache.cold_directory) != base::FileKind::absent;
+    if (!is_first_use && !(wanted_the_network && policy::mentions(said, cache.programs))) continue;
+    notes.push_back(concat("no overlay could show the host's cache, so ",
+                           base::split(cache.programs, ' ').at(0),
+                           " had this workspace's own, which starts empty; if it lacked a download, --write ",
+                           base::shell_word(cache.path), " gives it the host's"));
+  }
+}
+
+}  // namespace
+
+Widening Advice::suggest() const {
+  Widening widening;
+  Names lifted;
+  const auto add = [](Names& list, const std::string& entry) {
+    if (!base::contains(list, entry)) list.push_back(entry);
+  };
+  for (const Refusal& refusal : status.refusals) {
+    if (refusal.remedy.empty() || status.is_benign(refusal) || went_round_the_proxy(refusal, plan)) continue;
+    if (refusal.rule == rules::network || refusal.rule == rules::sockets) {
+      add(refusal.rule == rules::network ? widening.hosts : widening.sockets, refusal.remedy);
+      // The watch sees only the address, and the proxy will be asked for the name.
+      if (is_to_loopback(refusal) && !refusal.program.empty())
+        add(widening.hosts, "localhost" + refusal.path.substr(refusal.path.rfind(':')));
+      continue;
+    }
+    // From inside, the watch cannot see that a hidden file does not exist yet.
+    const bool is_new = refusal.rule == rules::hide && refusal.remedy == refusal.path &&
+                        base::kind_of(refusal.path) == base::FileKind::absent;
+    const bool is_outside = refusal.rule == rules::mode;
+    for (const std::string& path : is_outside
+                                       ? grants_for_work(refusal, caches)
+                                       : Names{is_new ? base::parent_of(refusal.path) : refusal.remedy}) {
+      if (is_worth_suggesting(path, confined.policy()) && !(is_outside && confined.may_write(path).allowed))
+        add(is_outside ? widening.write : lifted, path);
+    }
+  }
+  // Granting a directory does not lift a guard below it, so those stay separate.
+  widening.write = base::outermost(std::move(widening.write));
+  base::append(widening.write, lifted);
+  if (status.features->backend == protocol::Backend::landlock) widening.hosts.clear();
+  return widening;
+}
+
+void Advice::explain_refusals(SandboxFacts& facts) const {
+  std::vector<const Refusal*> of_network;
+  bool is_nested = false;
+  for (const Refusal& refusal : status.refusals) {
+    if (status.is_benign(refusal)) continue;
+    if (refusal.rule == rules::network) of_network.push_back(&refusal);
+    is_nested = is_nested || tried_a_sandbox_of_its_own(refusal);
+  }
+  const bool failed = status.ending && status.ending->wait_status != 0;
+  if (plan.close_network && (!of_network.empty() || (failed && !status.features->watch)))
+    explain_network(*this, of_network, facts.notes);
+  if (is_nested) {
+    facts.notes.emplace_back(
+        "the command tried to start a sandbox of its own, which cannot work inside this one and which no "
+        "grant "
+        "allows; turn that one off, as Chromium's --no-sandbox does");
+  } else if (facts.denied && facts.suggested.empty() && of_network.empty() && !facts.denials.empty()) {
+    facts.notes.emplace_back(
+        "no narrow grant would allow this; cordon never suggests /, the whole home directory, or its own "
+        "files");
+  }
+}
+
+void Advice::explain_failure(std::string_view standard_error, SandboxFacts& facts) const {
+  const std::string errors = base::ascii_lower(standard_error);
+  const bool has_mounts = protocol::uses_mounts(status.features->backend);
+  // OpenSSH insists that its system-wide config belongs to root, which a user namespace cannot show.
+  if (has_mounts && errors.contains("bad owner or permissions on /")) {
+    facts.notes.emplace_back(
+        "in a user namespace, root's files seem to belong to nobody, which ssh rejects; use "
+        "'ssh -F ~/.ssh/config' (or -F none), or --backend landlock");
+  }
+  if (!status.ending || status.ending->wait_status == 0) return;
+  if (has_mounts && contains_any(errors, {"cross-device link", "exdev"})) {
+    facts.notes.emplace_back(
+        "in the sandbox each writable place is a mount of its own, so nothing can be renamed or linked from "
+        "one "
+        "to another; copy it, or set TMPDIR to a directory in the workspace");
+  }
+  if (plan.close_network && has_mounts && !status.features->watch &&
+      contains_any(errors, {"connection refused", "econnrefused", "failed to connect"})) {
+    facts.notes.emplace_back("a server on the host's localhost is outside this command's private loopback");
+  }
+  explain_cold_caches(*this, errors, facts, facts.notes);
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,166 @@
+#include "policy/tool_table.hpp"
+
+#include "base/text.hpp"
+#include "policy/tool_caches.hpp"
+
+namespace cordon::policy {
+namespace {
+
+using enum ToolRow::Fallback;
+
+constexpr ToolRow known_tools[] = {
+    {"npm npx", "$npm_config_cache $NPM_CONFIG_CACHE ~/.npm", "npm_config_cache={own}", "npm"},
+    // pnpm finds its store by trying a hard link, which fails between mounts. Before 11 it reads npm's
+    // variables, and npm warns of those that it does not know.
+    {"pnpm",
+     "$pnpm_config_store_dir $npm_config_store_dir $PNPM_HOME/store $XDG_DATA_HOME/pnpm/store "
+     "$LOCALAPPDATA/pnpm/store ~/.local/share/pnpm/store ~/Library/pnpm/store",
+     "pnpm_config_store_dir={own} npm_config_store_dir={own}", "pnpm", stays, "",
+     "pnpm_config_store_dir?={host} npm_config_store_dir?={host}", "pnpm-lock.yaml"},
+    {"pnpm", "$pnpm_config_cache_dir $npm_config_cache_dir $XDG_CACHE_HOME/pnpm ~/.cache/pnpm",
+     "pnpm_config_cache_dir={own} npm_config_cache_dir={own}", "pnpm-cache", moves, "", "", "pnpm-lock.yaml"},
+    // To Yarn 2 and later, this variable names the cache that a project may keep in its own tree.
+    {"yarn", "$YARN_CACHE_FOLDER $XDG_CACHE_HOME/yarn ~/.cache/yarn", "YARN_CACHE_FOLDER={own}", "yarn",
+     moves, "", "", "!.yarnrc.yml"},
+    {"yarn", "$YARN_GLOBAL_FOLDER $XDG_DATA_HOME/yarn/berry $LOCALAPPDATA/Yarn/Berry ~/.yarn/berry",
+     "YARN_GLOBAL_FOLDER={own}", "yarn-global", stays},
+    {"bun bunx", "$BUN_INSTALL_CACHE_DIR ~/.bun/install/cache", "BUN_INSTALL_CACHE_DIR={own}", "bun"},
+    {"deno", "$DENO_DIR $XDG_CACHE_HOME/deno ~/.cache/deno", "DENO_DIR={own}", "deno"},
+
+    {"pip pip3", "$PIP_CACHE_DIR $XDG_CACHE_HOME/pip ~/.cache/pip", "PIP_CACHE_DIR={own}", "pip"},
+    {"uv uvx", "$UV_CACHE_DIR $XDG_CACHE_HOME/uv ~/.cache/uv", "UV_CACHE_DIR={own} UV_LINK_MODE?=copy", "uv",
+     moves, "", "UV_LINK_MODE?=copy"},
+    {"uv uvx", "$UV_TOOL_DIR $XDG_DATA_HOME/uv/tools ~/.local/share/uv/tools", "UV_TOOL_DIR={own}",
+     "uv-tools"},
+    {"poetry",
+     "$POETRY_CACHE_DIR $XDG_CACHE_HOME/pypoetry $LOCALAPPDATA/pypoetry/Cache ~/.cache/pypoetry "
+     "~/Library/Caches/pypoetry",
+     "POETRY_CACHE_DIR={own}", "poetry", stays},
+    {"virtualenv", "$VIRTUALENV_OVERRIDE_APP_DATA $XDG_CACHE_HOME/virtualenv ~/.cache/virtualenv",
+     "VIRTUALENV_OVERRIDE_APP_DATA={own}", "virtualenv", refills},
+    {"pre-commit", "$PRE_COMMIT_HOME $XDG_CACHE_HOME/pre-commit ~/.cache/pre-commit", "PRE_COMMIT_HOME={own}",
+     "pre-commit"},
+
+    {"cargo", "$CARGO_HOME ~/.cargo", "CARGO_HOME={own}", "cargo", stays, "git registry"},
+    {"rustup", "$RUSTUP_HOME ~/.rustup", "", "", stays, "downloads tmp toolchains update-hashes"},
+
+    {"go", "$GOCACHE $XDG_CACHE_HOME/go-build ~/.cache/go-build", "GOCACHE={own}", "go-build", refills},
+    {"go", "$GOPATH/pkg ~/go/pkg", "GOPATH={own}", "go", stays},
+    {"go", "$GOMODCACHE $GOPATH/pkg/mod ~/go/pkg/mod", "GOMODCACHE={own}", "go-modules", stays},
+    {"golangci-lint", "$GOLANGCI_LINT_CACHE $XDG_CACHE_HOME/golangci-lint ~/.cache/golangci-lint",
+     "GOLANGCI_LINT_CACHE={own}", "golangci-lint", refills},
+
+    {"mvn mvnw", "~/.m2", "MAVEN_OPTS+=-Dmaven.repo.local={own}/repository MAVEN_USER_HOME?={own}", "maven",
+     stays, "repository"},
+    // Given the host's list of daemons, Gradle would hand the build to one outside the sandbox.
+    {"gradle gradlew", "$GRADLE_USER_HOME ~/.gradle", "GRADLE_USER_HOME={own}", "gradle", stays,
+     ".tmp caches native notifications workers wrapper",
+     R"(GRADLE_OPTS+="-Dorg.gradle.daemon.registry.base={own}/daemon")"},
+
+    {"ccache", "$CCACHE_DIR ~/.ccache $XDG_CACHE_HOME/ccache ~/.cache/ccache",
+     "CCACHE_DIR={own} CCACHE_TEMPDIR={own}/tmp", "ccache", refills, "", "CCACHE_TEMPDIR?={host}/tmp"},
+    {"sccache", "$SCCACHE_DIR $XDG_CACHE_HOME/sccache ~/.cache/sccache", "SCCACHE_DIR={own}", "sccache",
+     refills},
+    {"zig", "$ZIG_GLOBAL_CACHE_DIR $XDG_CACHE_HOME/zig ~/.cache/zig", "ZIG_GLOBAL_CACHE_DIR={own}", "zig"},
+    {"composer", "$COMPOSER_CACHE_DIR $XDG_CACHE_HOME/composer ~/.cache/composer", "COMPOSER_CACHE_DIR={own}",
+     "composer"},
+    {"clang", "$CLANG_MODULE_CACHE_PATH $XDG_CACHE_HOME/clang/ModuleCache ~/.cache/clang/ModuleCache",
+     "CLANG_MODULE_CACHE_PATH={own}", "clang-modules", refills},
+    // Even a headless one makes a profile there, and a place for crash reports.
+    {"chromium", "$CHROME_CONFIG_HOME", "CHROME_CONFIG_HOME={own}", "chromium", refills},
+};
+
+constexpr std::string_view known_noise[] = {
+    // These copy a file that they cannot link, and ln has nothing else to do.
+    "always bun,cargo,ccache,git,node,pnpm,rustc,uv link-from:*",
+    "never ln,link link-from:*",
+    "always * */__pycache__,*/__pycache__/*.pyc*",
+    "always * *:/run/utmp,*:/var/log/wtmp,*:/var/log/lastlog",
+    "always * *:/dev/log,*:/run/systemd/journal/*,*:/run/nscd/*,*:/run/systemd/resolve/*",
+    "always * *:/proc/*/coredump_filter,*:/proc/*/oom_score_adj,*:/proc/*/oom_adj,*:/proc/*/comm",
+    "always * */cache/fontconfig*,*/.cache/fontconfig*,mkdir:~/.fontconfig",
+    "always * *:/tmp/hsperfdata_*,*/go/telemetry,*/go/telemetry/*",
+    // These save a refreshed index if they can.
+    "always git */index.lock status,diff,describe -C,-c,--git-dir,--work-tree,--namespace",
+    "always cargo */.package-cache,*/.package-cache-mutate,*/.global-cache,*/.global-cache-journal",
+    "always go mkdir:~/.config,mkdir:~/.config/go",
+    // Yarn 1 makes its folder for global programs before it runs any script.
+    "always node mkdir:~/.yarn,mkdir:~/.yarn/bin",
+    // Desktop settings, and Chromium's way to ask whether IPv6 is routed, which sends nothing.
+    "always * */dconf/user,mkdir:~/.cache/dconf,mkdir:/run/user/*/dconf,connect:?2001:4860:4860::8888?:443",
+    "always javac socket:*",
+    "if-succeeds * */.*_history,*/.lesshst,*/.wget-hsts,*/.viminfo,*:/proc/[0-9]*/*",
+};
+
+constexpr std::string_view known_proxy_settings[] = {
+    "http_proxy=http://127.0.0.1:{port}",
+    "HTTP_PROXY=http://127.0.0.1:{port}",
+    "https_proxy=http://127.0.0.1:{port}",
+    "HTTPS_PROXY=http://127.0.0.1:{port}",
+    // Not SOCKS, which the port serves too: httpx would not start without an optional package.
+    "all_proxy=http://127.0.0.1:{port}",
+    "ALL_PROXY=http://127.0.0.1:{port}",
+    "npm_config_proxy=http://127.0.0.1:{port}",
+    "npm_config_https_proxy=http://127.0.0.1:{port}",
+    "NODE_USE_ENV_PROXY=1",
+    "YARN_HTTP_PROXY=http://127.0.0.1:{port}",
+    "YARN_HTTPS_PROXY=http://127.0.0.1:{port}",
+    "JAVA_TOOL_OPTIONS+=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={port} -Dhttps.proxyHost=127.0.0.1 "
+    "-Dhttps.proxyPort={port} -Daether.connector.http.useSystemProperties=true",
+};
+
+/// Loopback means the sandbox's own, unless the list names the host's.
+bool names_loopback(std::string_view pattern) {
+  return pattern.starts_with("127.") || pattern.starts_with("[::1]") ||
+         pattern.substr(0, pattern.find(':')) == "localhost";
+}
+
+std::string single_quoted(std::string_view text) {
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return word + "'";
+}
+
+/// Runs the ssh that git would have run. It adds the proxy only if that is OpenSSH and has none for this
+/// host.
+std::string git_ssh_command(const std::string& program, std::string_view users_own) {
+  const std::string ssh = users_own.empty()
+                              ? R"sh($(git config core.sshCommand || echo '"${GIT_SSH:-ssh}"'))sh"
+                              : single_quoted(users_own);
+  return base::concat(
+      "ssh_by_proxy() { ssh=", ssh, R"sh(; case $(eval "$ssh" -G '"$@"' 2>/dev/null </dev/null) in )sh",
+      R"sh(""|*"proxycommand "*|*"proxyjump "*) ;; *) set -- -o )sh",
+      single_quoted(base::concat("ProxyCommand=", single_quoted(program), " tunnel {port} %h %p")),
+      R"sh( "$@" ;; esac; eval "$ssh" '"$@"'; }; ssh_by_proxy)sh");
+}
+
+}  // namespace
+
+std::span<const ToolRow> tool_rows() {
+  return known_tools;
+}
+
+std::vector<std::string> noise_rules(std::string home) {
+  // These would end the pattern, or mean something in it.
+  std::ranges::replace_if(
+      home, [](char letter) { return std::string_view(" ,*[\\~").contains(letter); }, '?');
+  std::vector<std::string> rules(std::begin(known_noise), std::end(known_noise));
+  for (std::string& rule : rules) {
+    for (std::size_t at = 0; (at = rule.find('~', at)) != std::string::npos;) rule.replace(at, 1, home);
+  }
+  return rules;
+}
+
+std::vector<std::string> proxy_settings(const std::vector<std::string>& allowed_hosts,
+                                        const std::string& program,
+                                        const std::vector<std::string>& environment) {
+  std::vector<std::string> settings(std::begin(known_proxy_settings), std::end(known_proxy_settings));
+  const bool proxies_loopback = std::ranges::any_of(allowed_hosts, names_loopback);
+  for (const char* name : {"no_proxy=", "NO_PROXY=", "npm_config_noproxy="})
+    settings.push_back(base::concat(name, proxies_loopback ? "" : "localhost,127.0.0.1,::1"));
+  if (proxies_loopback) settings.emplace_back("JAVA_TOOL_OPTIONS+=-Dhttp.nonProxyHosts=");
+  settings.push_back("GIT_SSH_COMMAND=" + git_ssh_command(program, value_in(environment, "GIT_SSH_COMMAND")));
+  return settings;
+}
+
+}  // namespace cordon::policy
