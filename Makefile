@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: all deps demo test test-programs test-hosts test-sanitized fuzz bench compare lint format clean
+.PHONY: all deps demo test test-programs test-tools test-hosts test-sanitized fuzz bench compare lint format clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD) -j $(JOBS) --target cordon_program cordon_launch_program
@@ -58,6 +58,10 @@ macos windows:
 	@scripts/cross-libraries build-tools/libraries
 	@$(MAKE) --no-print-directory library BUILD=build-$@ CMAKE_FLAGS='--toolchain cmake/$@.cmake \
 	  -DCORDON_CROSS_LIBRARIES=$(CURDIR)/build-tools/libraries -DCORDON_TESTS=OFF $(CMAKE_FLAGS)'
+
+test-tools: all
+	@scripts/install-toolchains
+	@tests/tools/run $(BUILD) -n $(JOBS) tests/tools
 
 test-hosts: test-programs
 	@scripts/install-packages test hosts

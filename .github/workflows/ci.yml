@@ -22,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD"
-      - name: Install micromamba, which fetches zig and actionlint
+      - name: Install micromamba, which fetches zig, actionlint and the tested toolchains
         uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
