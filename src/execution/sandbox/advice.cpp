@@ -147,7 +147,8 @@ void explain_cold_caches(const Advice& advice, const std::string& errors, const 
                          Names& notes) {
   const std::string said = concat(base::join(advice.plan.argv, " "), "\n", errors);
   const bool wanted_the_network =
-      contains_any(said, {"offline", "enotcached", "could not resolve", "name resolution", "enotfound"}) ||
+      contains_any(said, {"offline", "enotcached", "could not resolve", "name resolution", "enotfound",
+                          "http error", "failed to download", "failed to establish"}) ||
       std::ranges::any_of(facts.denials, [](const Denial& denial) { return denial.rule == rules::network; });
   for (const policy::ToolCache& cache : advice.caches) {
     const bool is_overlaid =
