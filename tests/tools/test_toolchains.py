@@ -1,4 +1,6 @@
-"""Each tool builds what was built outside, adds a dependency and fails for its own reason, in each setting."""
+"""Each tool builds what was built outside, adds a dependency and fails for its own reason, in each setting.
+
+To try fewer, name them in CORDON_SETTINGS."""
 import hashlib
 import json
 import os
@@ -85,7 +87,7 @@ def test_a_tool_works_as_it_did_outside(box, registry, tool, record_property):
     project = Project(box, registry, tool)
     assert "I am dep0" in project.outside(f"{tool.add}; {tool.build}", "dep0")
     cells = []
-    for setting, before, dep in zip(SETTINGS, NAMES, NAMES[1:]):
+    for setting, before, dep in zip(os.environ.get("CORDON_SETTINGS", "").split() or SETTINGS, NAMES, NAMES[1:]):
         # So that one setting gains nothing from another.
         box.cordon("cache", "prune", "--all")
         wait_until(lambda: not box.processes())
