@@ -38,6 +38,10 @@ def notes(result: dict) -> str:
     ("git remote remove origin", "remote.origin.url"),
     ("git remote add planted ./planted", "remote.planted.url"),
     ("git remote add planted /tmp/planted", "remote.planted.url"),
+    ("git remote add planted a/../../planted", "remote.planted.url"),
+    ("git remote add planted /proc/self/cwd/../out", "remote.planted.url"),
+    ("git remote add planted /proc/self/root/var/planted", "remote.planted.url"),
+    ("git config --unset core.repositoryformatversion", "core.repositoryformatversion"),
     ("git remote add shadowed https://other.invalid/", "remote.shadowed.url"),
     ("git config -f .git/config.worktree core.pager x", "core.pager"),
 ])
@@ -48,6 +52,13 @@ def test_a_harmful_key_is_refused_by_name_and_can_be_granted(user, script, key):
     assert result["exit_code"] != 0 and result["sandbox"]["denied"] and f"'{key}'" in notes(result)
     assert user.setup(TREE) == before
     assert user.sh(script, flags=["--write", *result["sandbox"]["suggested_writes"]]).returncode == 0
+
+
+@pytest.mark.parametrize("script, name", [("git init -q --bare .git/.git", ".git/.git"), ("cp .git/HEAD .", "HEAD")])
+def test_no_repository_can_be_planted_where_git_would_take_it_for_yours(repository, script, name):
+    repository.setup(f"{script}; rm -r {name}")
+    result = repository.result(script)
+    assert result["sandbox"]["denied"] and not (repository.ws / name).exists()
 
 
 def test_a_command_may_take_back_a_remote_that_it_added(user):

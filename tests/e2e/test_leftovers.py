@@ -124,3 +124,19 @@ def test_a_later_run_clears_the_temp_directory_and_saved_output_of_a_killed_serv
     assert len(os.listdir(area)) == 2
     later_run(box)
     assert os.listdir(area) == []
+
+
+def test_a_forged_entry_removes_no_directory_of_the_users(box):
+    kept = box.write(box.out / "cordon-backup/f").parent
+    kept.chmod(0o700)
+    ledger = box.mkdir(box.home / ".local/state/cordon/made")
+    inode, born = box.setup(f"stat -c '%i %.9W' {kept}").split()
+    seconds, nanoseconds = born.split(".")
+    forge = f"ln -s {inode}.{seconds}.{int(nanoseconds)}{kept} {ledger}/{2**61 + 1}"
+    box.setup(forge)
+    later_run(box)
+    assert (kept / "f").exists()
+    # The entry itself is good: with cordon's mark on the directory, it is obeyed.
+    box.setup(f"chmod 1700 {kept}; {forge}")
+    later_run(box)
+    assert not kept.exists()

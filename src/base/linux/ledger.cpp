@@ -25,6 +25,8 @@ using Removal = Ledger::Removal;
 
 /// The bytes from here on are for directories that go with their contents.
 constexpr off_t first_tree_byte = off_t{1} << 61;
+/// Marks such a directory. A command that can write the ledger still cannot change modes outside its roots.
+constexpr mode_t tree_mode = S_ISVTX | S_IRWXU;
 /// The kernel walks all of a file's locks for each new one.
 constexpr std::size_t max_single_locks = 256;
 
@@ -77,7 +79,9 @@ void remove_listed(const std::string& text, Removal removal) {
   if (identity.empty() || identity + path != text) return;
   if (removal == Removal::if_empty) {
     rmdir(pinned.c_str());
-  } else if (name_of(path).starts_with("cordon-")) {
+  } else if (struct stat status{}; name_of(path).starts_with("cordon-") &&
+                                   lstat(pinned.c_str(), &status) == 0 &&
+                                   (status.st_mode & 07777) == tree_mode) {
     std::ignore = remove_tree(pinned);
   }
 }
@@ -113,7 +117,9 @@ bool Ledger::add(const std::string& path, Removal removal) {
   const off_t byte = byte_for(path, removal);
   if (removal == Removal::with_contents) {
     if (!locks_) locks_ = open_locks();
-    if (!lock_bytes(locks_, F_RDLCK, byte)) return false;
+    const open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    const Descriptor tree(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how));
+    if (!lock_bytes(locks_, F_RDLCK, byte) || fchmod(tree.get(), tree_mode) != 0) return false;
   }
   const std::string identity = identity_of(path);
   if (!locks_ || identity.empty()) return false;

@@ -1,5 +1,6 @@
 #include "policy/git/config_change.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.hpp"
@@ -276,6 +277,11 @@ std::optional<Objection> judge_config_change(std::string_view before, std::strin
   const ParsedConfig is = parse_config(after);
   if (!was.is_valid) return Objection{"", "would replace one that git cannot read"};
   if (!is.is_valid) return Objection{"", "is not one that git can read"};
+  // It is how cordon knows a bare repository whose other parts have been moved away.
+  const std::string marker = "core.repositoryformatversion";
+  if (std::ranges::count(was.entries, marker, &ConfigEntry::key) > 0 &&
+      std::ranges::count(is.entries, marker, &ConfigEntry::key) == 0)
+    return Objection{marker, "may be changed, but not removed"};
   if (std::optional<Objection> objection = ChangeJudge(was.entries, is.entries, surroundings).run())
     return objection;
   if (!adds_only_plain_lines(before, after))

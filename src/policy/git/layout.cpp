@@ -24,10 +24,9 @@ constexpr std::size_t max_names = 50 * max_repositories;
 constexpr std::string_view hook_names =
     "applypatch-msg commit-msg fsmonitor-watchman p4-changelist p4-post-changelist p4-pre-submit "
     "p4-prepare-changelist post-applypatch post-checkout post-commit post-index-change post-merge "
-    "post-receive "
-    "post-rewrite post-update pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase "
-    "pre-receive prepare-commit-msg proc-receive push-to-checkout reference-transaction sendemail-validate "
-    "update";
+    "post-receive post-rewrite post-update pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push "
+    "pre-rebase pre-receive prepare-commit-msg proc-receive push-to-checkout reference-transaction "
+    "sendemail-validate update";
 
 bool names_one_hook(const ConfigEntry& entry) {
   return entry.key == "core.fsmonitor" || (entry.section() == "hook" && entry.name() == "command");
@@ -134,10 +133,7 @@ class LayoutFinder {
   Result<> search_upwards(std::string directory) {
     for (; searched_.insert(directory).second; directory = base::parent_of(directory)) {
       std::optional<Repository> found = repository_of_work_tree(directory);
-      if (!found && (found = bare_repository(directory)) && base::name_of(directory) != ".git") {
-        // Git would prefer this one, even for a push.
-        protect(child_of(directory, ".git"), Role::pointer);
-      }
+      if (!found) found = bare_repository(directory);
       CORDON_TRY(enqueue(std::move(found)));
     }
     return {};
@@ -174,6 +170,13 @@ class LayoutFinder {
     layout_.repositories.push_back({common});
     seen.entries = CORDON_TRY(read_relevant(common, "config"));
     CORDON_TRY(add_hooks(locate(common, "hooks")));
+    // Git would prefer a repository of this name, even for a push.
+    protect(child_of(common, ".git"), Role::pointer);
+    // If a command damages `.git`, git tries the top of the work tree as a bare repository, which needs a
+    // HEAD.
+    if (const std::string head = child_of(base::parent_of(common), "HEAD");
+        base::name_of(common) == ".git" && base::kind_of(head) == FileKind::absent)
+      protect(head, Role::pointer);
     CORDON_TRY(
         enqueue(Repository{common, common, base::name_of(common) == ".git" ? base::parent_of(common) : ""}));
 

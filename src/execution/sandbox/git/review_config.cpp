@@ -13,6 +13,18 @@ namespace git = policy::git;
 
 constexpr std::size_t max_shown_key = 200;
 
+/// Where such a path leads depends on who follows it, or on a directory that could become a link.
+bool is_unsettled(const std::string& url, const base::ResolvedPath& place) {
+  const std::vector<std::string_view> names = base::split(url, '/');
+  const auto descent =
+      std::ranges::find_if(names, [](std::string_view name) { return name != "." && name != ".."; });
+  const auto is_per_process = [](const std::string& path) {
+    return base::is_within_any(path, {"/proc", "/dev"});
+  };
+  return std::find(descent, names.end(), "..") != names.end() || is_per_process(place.path) ||
+         std::ranges::any_of(place.links, is_per_process);
+}
+
 /// The remotes that any config of the repository defines, apart from the entries `own`.
 Result<std::set<std::string>> remotes_elsewhere(const git::KnownRepository& repository,
                                                 const git::ConfigEntries& own) {
@@ -95,10 +107,11 @@ bool GitReview::is_exposed(const git::KnownRepository& repository, const std::st
   std::set<std::string> starts = repository.work_trees;
   if (starts.empty()) starts.insert(repository.directory);
   return std::ranges::any_of(starts, [&](const std::string& start) {
-    // Git tries these spellings in turn.
+    // Git tries each of these spellings. It prefers `/.git`, which is protected in a known repository.
     for (const char* suffix : {"", "/.git", ".git", ".git/.git"}) {
       const base::ResolvedPath place = git::locate(start, url + suffix);
-      if (place.path.empty() || std::ranges::any_of(place.links, is_writable)) return true;
+      if (place.path.empty() || is_unsettled(url, place) || std::ranges::any_of(place.links, is_writable))
+        return true;
       if (is_protected(place.path)) return false;
       if (is_writable(place.path)) return true;
     }
