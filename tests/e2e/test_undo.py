@@ -256,6 +256,15 @@ def test_a_command_can_neither_change_the_store_nor_read_a_hidden_file_in_it(eac
     assert differences(snapshot(store(box)), before) == {} and os.listdir(box.out) == ["secret"]
 
 
+def test_what_is_closed_to_its_owner_comes_back(box):
+    box.setup("mkdir empty moved; echo old >f; echo old >moved/f; chmod 0 empty f moved")
+    before = snapshot(box.ws)
+    changes = box.result('rmdir empty; rm -f f; chmod 200 moved; mv moved "$TMPDIR"', flags=["--temp", "private"])
+    assert changes["changes"]["complete"], changes
+    succeed(box, "undo")
+    assert differences(snapshot(box.ws), before) == {}
+
+
 def test_restored_files_share_nothing_with_the_store(box):
     box.setup("echo old >f")
     box.sh("rm f")

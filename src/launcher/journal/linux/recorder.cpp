@@ -51,7 +51,8 @@ bool make_private_directory(int parent, const std::string& name) {
   return mkdirat(parent, name.c_str(), 0700) == 0 || errno == EEXIST;
 }
 
-bool is_empty_directory(int parent, const std::string& name) {
+bool is_empty_directory(int parent, const std::string& name, const FileState& found) {
+  const OpenedUp readable(parent, name, found);
   const Descriptor directory = open_directory(parent, name);
   const std::optional<std::vector<std::string>> names = directory ? names_in(directory.get()) : std::nullopt;
   return names && names->empty();
@@ -154,7 +155,7 @@ bool Recorder::save_tree(const std::string& path) {
   bool has_all = true;
   for (const std::string& name : *names) has_all = save_tree(base::child_of(path, name)) && has_all;
   if (*original != nullptr && has_all) {
-    (*original)->has_all_names = (*original)->may_be_removed = true;
+    (*original)->has_all_names = true;
     Originals::record(unwritten_, **original);
   }
   return is_saved && has_all;
@@ -238,7 +239,8 @@ bool Recorder::save(Original& original, int directory, const std::string& name, 
   if (!original.state.knows_attributes && !original.may_have_new_metadata && !(removes && original.has_link))
     read_attributes(directory, name, original.state);
 
-  if (removes && found.is_directory() && is_empty_directory(directory, name)) original.has_all_names = true;
+  if (removes && found.is_directory() && is_empty_directory(directory, name, found))
+    original.has_all_names = true;
   original.may_be_removed |= removes && (!found.is_directory() || original.has_all_names);
   original.may_be_written |= writes;
   original.may_have_new_metadata |= intent == Intent::change_metadata;
