@@ -162,6 +162,21 @@ def test_a_switch_that_cannot_update_tracked_hooks_says_how_to_finish(each_backe
     assert box.setup("git status --short --branch") == "## old\n"
 
 
+def test_a_switch_from_a_subdirectory_says_what_it_left_beside_it(user):
+    user.setup(f"git init -q; {COMMIT}; git branch old; echo 2 >f; git commit -qam two")
+    facts = user.result("git switch -q old", cwd=user.ws / "src")["sandbox"]
+    assert f"'{user.ws}/f', which is outside the workspace" in facts["notes"][0]
+    grants = ["--write", *facts["suggested_writes"]]
+    assert user.sh("git restore ../f", flags=grants, cwd=user.ws / "src").returncode == 0
+    assert user.setup("git status --short --branch") == "## old\n"
+
+
+def test_a_refused_removal_of_a_submodule_says_how_to_restore_it(user):
+    tree = Path(user.setup(LAYOUTS["submodule"], cwd=(top := user.mkdir(user.ws / "top"))).strip())
+    assert "`git restore .`" in str(user.result("git submodule deinit -f lib/a", cwd=top)["sandbox"]["notes"])
+    assert user.setup("git restore .; git status --short", cwd=tree) == ""
+
+
 def test_why_explains_a_granted_repository_and_a_subdirectory(user):
     user.setup(f"git init -q; {COMMIT}", cwd=user.out)
     assert "tracks files in the workspace" in user.cordon("why", "../.git/index", cwd=user.out / "src").stdout

@@ -96,7 +96,8 @@ bool is_include(const ConfigEntry& entry) {
 
 base::ResolvedPath locate(const std::string& directory, std::string_view name) {
   std::string path = base::is_absolute(name) ? std::string(name) : child_of(directory, name);
-  if (!base::has_separator(name) && name != "." && name != ".." && !base::conventions.folds_names) {
+  if (!name.empty() && !base::has_separator(name) && name != "." && name != ".." &&
+      !base::conventions.folds_names) {
     if (const FileKind kind = base::kind_of(path); kind != FileKind::link) return {std::move(path), kind};
   }
   Result<base::ResolvedPath> resolved = base::resolve_path(path);

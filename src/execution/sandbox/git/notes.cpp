@@ -58,6 +58,39 @@ void explain_stale_files(const ConfinedPolicy& confined, SandboxFacts& facts) {
   }
 }
 
+/// The same happens to the files beside a workspace that is a subdirectory.
+void explain_files_outside(const git::Layout& layout, SandboxFacts& facts) {
+  const auto stale = std::ranges::find_if(facts.denials, [&](const Denial& denial) {
+    return denial.program == "git" && denial.rule == rules::mode && !denial.benign &&
+           denial.operation != "rename" && base::is_within(denial.path, layout.opening.work_tree);
+  });
+  if (layout.opening.reason != git::Opening::Reason::tracked_subdirectory || stale == facts.denials.end())
+    return;
+  facts.notes.push_back(base::concat(
+      "git could not update ", base::quote(stale->path),
+      ", which is outside the workspace, so a switch or other checkout is incomplete, whatever its exit "
+      "status. To "
+      "finish, grant the refused paths, run `git restore` on them, and delete those that it does not know"));
+}
+
+void explain_kept_submodule(const git::Layout& layout, SandboxFacts& facts) {
+  for (const Denial& denial : facts.denials) {
+    if (denial.program != "git" || denial.rule != rules::protect || denial.operation != "unlink" ||
+        base::name_of(denial.path) != ".git") {
+      continue;
+    }
+    const std::string place = base::parent_of(denial.path);
+    const bool is_submodule = std::ranges::any_of(layout.repositories, [&](const git::KnownRepository& each) {
+      return each.work_trees.contains(place) && each.directory.contains("/modules/");
+    });
+    if (!is_submodule) continue;
+    facts.notes.push_back(base::concat("the submodule ", base::quote(place),
+                                       " cannot be removed in the sandbox. Git may have deleted some of its "
+                                       "files; `git restore .` in there brings the tracked ones back"));
+    return;
+  }
+}
+
 void explain_closed_repository(const git::Opening& opening, SandboxFacts& facts) {
   const bool was_needed = std::ranges::any_of(facts.denials, [&](const Denial& denial) {
     return !denial.benign && base::is_within(denial.path, opening.directory);
@@ -69,6 +102,8 @@ void explain_closed_repository(const git::Opening& opening, SandboxFacts& facts)
 
 void explain_git(const ConfinedPolicy& confined, SandboxFacts& facts) {
   explain_stale_files(confined, facts);
+  explain_files_outside(confined.git_layout(), facts);
+  explain_kept_submodule(confined.git_layout(), facts);
   explain_closed_repository(confined.git_layout().opening, facts);
   explain_lifting(confined, facts);
 }
