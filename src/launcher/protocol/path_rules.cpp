@@ -94,12 +94,13 @@ PathRules::Verdict PathRules::may_read(std::string_view path) const {
 
 PathRules::Verdict PathRules::may_write(std::string_view path, Effect effect) const {
   if (!base::is_absolute(path)) return verdict(false, 0);
-  const Cover guards = look_up(guards_, guard_key(path));
+  const std::string key = base::comparable(path);
+  const Cover guards = base::conventions.folds_names ? look_up(guards_, folded(key)) : look_up(guards_, key);
   // The hardest to lift comes first.
   for (const RuleId guard : {guards.trusted, guards.hidden, guards.protects}) {
     if (guard != 0) return verdict(false, guard);
   }
-  const Cover roots = look_up(roots_, base::comparable(path));
+  const Cover roots = look_up(roots_, key);
   const RuleId root = effect == Effect::modify ? roots.writable : roots.writable_parent;
   if (root != 0 && effect == Effect::subtree && guards.guard_below != 0)
     return verdict(false, guards.guard_below);

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "base/text.hpp"
+#include "launcher/linux/watch/descriptor_paths.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
@@ -41,7 +42,7 @@ void note_failure_to_look() {
 
 void Caller::become(pid_t thread) {
   if (thread == thread_) return;
-  directory_ = base::concat("/proc/", std::to_string(thread), "/");
+
   thread_ = thread;
   pidfd_.reset();
 }
@@ -56,7 +57,7 @@ int Caller::read_memory(std::uint64_t address, std::span<char> buffer) {
   }
   // /proc goes by the file credentials, so it also serves a caller whose user we have adopted. It is not kept
   // open, since after an exec it would still show the old program.
-  const Descriptor memory(open((directory_ + "mem").c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor memory(open(proc_path("mem").c_str(), O_RDONLY | O_CLOEXEC));
   const ssize_t count =
       memory ? pread(memory.get(), buffer.data(), buffer.size(), static_cast<off_t>(address)) : -1;
   if (count == std::ssize(buffer)) return 0;
@@ -65,13 +66,16 @@ int Caller::read_memory(std::uint64_t address, std::span<char> buffer) {
   return own_failure.error;
 }
 
+std::string Caller::proc_path(std::string_view file) const {
+  return base::concat("/proc/", std::to_string(thread_), "/", file);
+}
+
 std::string Caller::link_to(int descriptor) const {
-  return descriptor == AT_FDCWD ? directory_ + "cwd"
-                                : base::concat(directory_, "fd/", std::to_string(descriptor));
+  return proc_path(descriptor == AT_FDCWD ? "cwd" : "fd/" + std::to_string(descriptor));
 }
 
 std::optional<std::string> Caller::path_of(int descriptor) const {
-  return read_link(AT_FDCWD, link_to(descriptor).c_str());
+  return short_path_of(descriptor, thread_);
 }
 
 Caller::Borrowed Caller::borrow(int descriptor) {
@@ -98,11 +102,11 @@ bool Caller::is_really_open(int descriptor) const {
 }
 
 std::string Caller::read_proc(std::string_view file) const {
-  return read_proc_file(base::concat(directory_, file), max_status_bytes);
+  return read_proc_file(proc_path(file), max_status_bytes);
 }
 
 std::vector<std::string> Caller::arguments() const {
-  const std::string line = read_proc_file(directory_ + "cmdline", max_command_line_bytes);
+  const std::string line = read_proc_file(proc_path("cmdline"), max_command_line_bytes);
   const std::vector<std::string_view> words = base::split(line, '\0');
   return {words.begin(), words.end()};
 }

@@ -43,10 +43,11 @@ class Caller {
   [[nodiscard]] bool has_own_process_ids() const;
 
  private:
+  [[nodiscard]] std::string proc_path(std::string_view file) const;
   [[nodiscard]] std::string link_to(int descriptor) const;
 
   pid_t thread_ = 0;
-  std::string directory_;
+
   Descriptor pidfd_;
   /// Container profiles refuse the two fast calls, but not /proc.
   bool can_copy_memory_ = true;

@@ -5,7 +5,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "launcher/linux/watch/long_paths.hpp"
+#include "launcher/linux/watch/descriptor_paths.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
@@ -23,15 +23,6 @@ Resolved failure(int error) {
   return {.error = error};
 }
 
-std::optional<std::string> short_path_of(int descriptor) {
-  return read_link(AT_FDCWD, magic_link(descriptor).c_str());
-}
-
-std::optional<std::string> path_of(int descriptor) {
-  std::optional<std::string> path = short_path_of(descriptor);
-  return path || errno != ENAMETOOLONG ? path : long_path_of(descriptor);
-}
-
 Resolved describe(Descriptor object, std::optional<std::string> path) {
   Resolved found{.object = std::move(object)};
   if (!required(path && fstat(found.object.get(), &found.status) == 0)) return failure(errno);
@@ -40,7 +31,7 @@ Resolved describe(Descriptor object, std::optional<std::string> path) {
 }
 
 Resolved describe(Descriptor object) {
-  std::optional<std::string> path = path_of(object.get());
+  std::optional<std::string> path = whole_path_of(object.get());
   return describe(std::move(object), std::move(path));
 }
 
@@ -86,7 +77,7 @@ class Walk {
     // A file that was replaced just now has lost its name or its mount, and the call will meet the new one.
     const bool was_replaced = parent_ && path && (path == "/" || path->ends_with(" (deleted)"));
     if (was_replaced || (!path && errno == ENAMETOOLONG)) {
-      path = path_of(parent_ ? parent_.get() : here_.get());
+      path = whole_path_of(parent_ ? parent_.get() : here_.get());
       if (path && parent_) path = base::child_of(*path, last_name_);
     }
     Resolved found = describe(std::move(here_), std::move(path));
@@ -192,15 +183,24 @@ std::optional<std::string> resolve_plain(const Name& name, const Caller& caller)
   std::optional<std::string> path = name.path.starts_with('/') ? "/" : caller.path_of(name.directory);
   if (!path || !path->starts_with('/')) return std::nullopt;
   int descents = 0;
-  for (const std::string_view part : base::split(name.path, '/')) {
-    if (part == ".") continue;
-    if (part == ".." && descents > 0) return std::nullopt;
-    if (part != "..") ++descents;
-    path = part == ".." ? base::parent_of(*path) : base::child_of(*path, part);
+  for (std::string_view rest = name.path; !rest.empty();) {
+    const std::string_view part = rest.substr(0, rest.find('/'));
+    rest.remove_prefix(std::min(part.size() + 1, rest.size()));
+    if (part.empty() || part == ".") continue;
+    if (part == "..") {
+      if (descents > 0) return std::nullopt;
+      path = base::parent_of(*path);
+      continue;
+    }
+    if (path->size() > 1) *path += '/';
+    *path += part;
+    ++descents;
   }
   const bool follow_last = name.follow || name.path.ends_with('/') || name.path.ends_with("/.");
   if (descents <= (follow_last ? 0 : 1)) return path;
-  if (pin_exactly(follow_last ? *path : base::parent_of(*path)) || errno == ENOENT) return path;
+  // The kernel is about to look up the last component anyway, and if it is absent there is nothing to close.
+  const int flags = O_PATH | (follow_last ? 0 : O_NOFOLLOW);
+  if (open_resolving(AT_FDCWD, path->c_str(), flags, RESOLVE_NO_SYMLINKS) || errno == ENOENT) return path;
   return std::nullopt;
 }
 

@@ -1,8 +1,10 @@
-#include "launcher/linux/watch/long_paths.hpp"
+#include "launcher/linux/watch/descriptor_paths.hpp"
 
 #include <dirent.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <array>
 #include <memory>
 
 #include "base/files.hpp"
@@ -13,6 +15,25 @@ namespace cordon::launcher {
 namespace {
 
 constexpr std::size_t max_maps_bytes = std::size_t{16} << 20;
+
+/// Finding a link in /proc costs twice as much as reading it, so one that is read again is kept open. It
+/// belongs to one thread, even if the id is used again, and shows what the number stands for at the time.
+struct KeptLink {
+  pid_t thread = -1;
+  int descriptor = -1;
+  Descriptor link;
+};
+
+thread_local std::array<KeptLink, 16> kept_links;
+
+/// The lowest free number is given out, so a high one means that few are left.
+bool can_spare(const Descriptor& descriptor) {
+  static const rlim_t limit = [] {
+    rlimit files{};
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : 0;
+  }();
+  return static_cast<rlim_t>(descriptor.get()) < limit / 4;
+}
 
 std::nullopt_t too_long() {
   errno = ENAMETOOLONG;
@@ -47,8 +68,7 @@ std::optional<std::string> climb_from(int directory) {
     const std::optional<std::string> name = above ? name_in(above.get(), *status) : std::nullopt;
     if (!name) return std::nullopt;
     below.insert(0, "/" + *name);
-    if (const std::optional<std::string> start = read_link(AT_FDCWD, magic_link(above.get()).c_str()))
-      return *start + below;
+    if (const std::optional<std::string> start = short_path_of(above.get())) return *start + below;
     if (errno != ENAMETOOLONG) return std::nullopt;
   }
   return too_long();
@@ -85,7 +105,27 @@ std::optional<std::string> path_when_mapped(int descriptor, const struct stat& f
 
 }  // namespace
 
-std::optional<std::string> long_path_of(int descriptor) {
+std::optional<std::string> short_path_of(int descriptor, pid_t thread) {
+  KeptLink& kept =
+      kept_links[(static_cast<unsigned>(thread) * 5 + static_cast<unsigned>(descriptor)) % kept_links.size()];
+  const bool is_repeated = kept.thread == thread && kept.descriptor == descriptor;
+  if (is_repeated && kept.link) {
+    if (std::optional<std::string> path = read_link(kept.link.get(), "")) return path;
+  }
+  kept = {thread, descriptor};
+  const std::string link =
+      base::concat("/proc/", thread == own_process ? "self" : std::to_string(thread),
+                   descriptor == AT_FDCWD ? "/cwd" : "/fd/" + std::to_string(descriptor));
+  if (Descriptor opened = is_repeated ? pin(AT_FDCWD, link.c_str(), O_NOFOLLOW) : Descriptor();
+      opened && can_spare(opened)) {
+    kept.link = std::move(opened);
+    return read_link(kept.link.get(), "");
+  }
+  return read_link(AT_FDCWD, link.c_str());
+}
+
+std::optional<std::string> whole_path_of(int descriptor) {
+  if (std::optional<std::string> path = short_path_of(descriptor); path || errno != ENAMETOOLONG) return path;
   const std::optional<struct stat> status = status_of(descriptor);
   if (!status) return std::nullopt;
   if (!S_ISDIR(status->st_mode) && !S_ISREG(status->st_mode)) return too_long();
