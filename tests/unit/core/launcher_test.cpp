@@ -76,6 +76,19 @@ TEST(Filter, LeavesReadsAlone) {
     EXPECT_EQ(open_with(flags), SECCOMP_RET_USER_NOTIF);
 }
 
+TEST(Filter, LetsNoChangeToAUsersOrTheOwnGroupsPriorityPass) {
+  const std::vector<sock_filter> watched = compile_filter({.watch = true});
+  const std::vector<sock_filter> unwatched = compile_filter({});
+  for (const auto& [number, process] : {std::pair{SYS_setpriority, 0U}, {SYS_ioprio_set, 1U}}) {
+    for (const unsigned kind : {process + 1, process + 2}) {
+      const seccomp_data call{.nr = number, .arch = architectures()[0].audit_value, .args = {kind}};
+      EXPECT_EQ(verdict_of(unwatched, call), SECCOMP_RET_ERRNO | EPERM);
+      EXPECT_EQ(verdict_of(watched, call), SECCOMP_RET_USER_NOTIF);
+      EXPECT_EQ(process_target(*find_syscall(call), call).kind, ProcessTarget::Kind::many);
+    }
+  }
+}
+
 TEST(SyscallTable, UsesEachNumberOnce) {
   for (const Architecture& architecture : architectures()) {
     std::set<int> seen;

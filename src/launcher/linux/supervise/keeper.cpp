@@ -16,6 +16,7 @@
 #include "launcher/linux/supervise/bubblewrap.hpp"
 #include "launcher/linux/supervise/keeper_loop.hpp"
 #include "launcher/linux/supervise/own_process.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/supervise/start_command.hpp"
 #include "launcher/posix/supervision.hpp"
 
@@ -82,7 +83,7 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
                     links.writable_proc);
   protocol::Ending ending =
       supervise_command(plan, command.process, {links, signals, report, watcher ? &*watcher : nullptr});
-  ending.keeper_is_stuck = watcher && !watcher->finish();
+  ending.keeper_is_stuck = watcher && !watcher->finish() && !has_children();
   inherited.return_offsets();
   // Whoever reads the command's output waits until these are closed.
   if (ending.keeper_is_stuck) close_range(STDIN_FILENO, STDERR_FILENO, 0);

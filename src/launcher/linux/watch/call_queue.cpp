@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -26,6 +27,27 @@ constexpr std::int64_t settle_ms = 50;
 constexpr std::size_t max_workers = 256;
 constexpr std::size_t worker_stack_bytes = std::size_t{1} << 20;
 constexpr int max_tries = 100;
+constexpr std::uint64_t shortest_slice_ns = 100'000;
+
+/// A signal can interrupt a call until it is received. From Linux 6.12, a thread with a short time slice runs
+/// sooner once it is woken, without getting a larger share of the processor.
+void ask_to_run_promptly() {
+  struct {
+    std::uint32_t size;
+    std::uint32_t policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_ns;
+    std::uint64_t deadline_ns;
+    std::uint64_t period_ns;
+  } scheduling{};
+  if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) != 0 ||
+      scheduling.policy != SCHED_OTHER)
+    return;
+  scheduling.slice_ns = shortest_slice_ns;
+  syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
 
 /// Its caller would wait for ever. The front ends the command, and reports that the sandbox failed.
 [[noreturn]] void give_up_on_listener() {
@@ -64,8 +86,12 @@ void CallQueue::enqueue(const seccomp_notif& call) {
 // Only the loop starts threads, since a worker may hold a caller's credentials, which they would inherit.
 bool CallQueue::start_worker() {
   if (workers_ == max_workers) return false;
-  // Each further arena would take 64 MB of what the user's limit on address space allows.
-  if (workers_ == 0) mallopt(M_ARENA_MAX, 1);
+  if (workers_ == 0) {
+    // Each further arena would take 64 MB of what the user's limit on address space allows.
+    mallopt(M_ARENA_MAX, 1);
+    // The workers inherit this.
+    ask_to_run_promptly();
+  }
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, worker_stack_bytes);
