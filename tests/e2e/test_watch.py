@@ -225,6 +225,8 @@ for act in (lambda: open("/proc/self/cwd/.git/commondir", "w"), lambda: os.renam
     except OSError:
         pass
 """
+# These cannot really fail, or only leak if they seem to, and the C library does not check them.
+INFALLIBLE = {"close", "exit_group", "futex", "getpid", "gettid", "restart_syscall", "rt_sigprocmask", "rseq"}
 
 
 def run_with_fault(box, *fault):
@@ -260,11 +262,12 @@ def test_no_failure_of_its_own_system_calls_lets_anything_pass_unsaid(make_box, 
     result, calls = run_with_fault(box)
     assert refused(result) == expected and not admits_loss(result)
 
-    # strace counts each thread's calls apart. A close that is faked to fail only leaks.
+    # strace counts each thread's calls apart.
     faults = {(name, nth) for (_, name), count in collections.Counter(calls).items() for nth in range(1, count + 1)
-              if name not in ("close", "exit_group", "futex", "restart_syscall")}
+              if name not in INFALLIBLE}
     outcomes = collections.Counter()
     for name, nth in sorted(faults):
+        print("failing", name, nth)
         result, _ = run_with_fault(box, "-e", f"inject={name}:error=ENOMEM:when={nth}")
         assert not (box.ws / ".git/commondir").exists() and not (box.ws / "absent").exists(), (name, nth)
         assert (box.out / "f").stat().st_mode & 0o777 == 0o644, (name, nth)

@@ -105,6 +105,7 @@ class KeeperLoop {
         schedule_.command_ended();
       }
     }
+    if (child < 0 && errno != ECHILD) _exit(protocol::exit_refused);
     if (child < 0) schedule_.finish();
   }
 
