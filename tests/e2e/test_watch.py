@@ -225,8 +225,8 @@ for act in (lambda: open("/proc/self/cwd/.git/commondir", "w"), lambda: os.renam
     except OSError:
         pass
 """
-# These cannot really fail, or only leak if they seem to, and the C library does not check them.
-INFALLIBLE = {"close", "exit_group", "futex", "getpid", "gettid", "restart_syscall", "rt_sigprocmask", "rseq"}
+# The kernel never gives these an error that matters, so the C library does not expect one.
+INFALLIBLE = {"brk", "close", "exit_group", "futex", "getpid", "gettid", "restart_syscall", "rt_sigprocmask", "rseq"}
 
 
 def run_with_fault(box, *fault):

@@ -47,7 +47,7 @@ struct Overlay {
 };
 
 /// Everything the launcher is told. Paths are absolute and link-free; it refuses one that no longer is.
-struct Plan {
+struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields are grouped by meaning
   /// Tried in order until one can keep the promises below.
   std::vector<Backend> backends;
   /// Empty: apply the whole profile and run nothing, as a probe.
