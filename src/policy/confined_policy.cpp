@@ -129,10 +129,13 @@ Result<> hide_around(const std::string& path, const base::PathSet& open, Paths& 
                   concat("hiding ", quote(path), " around what the command needs there is past the limit of ",
                          std::to_string(max_hidden), " hidden entries; hide less of it"));
     }
+    const std::size_t before = hidden.size();
     for (const std::string& name : names) {
       const std::string child = base::child_of(path, name);
       if (base::kind_of(child) != base::FileKind::link) CORDON_TRY(hide_around(child, open, hidden));
     }
+    // What appears later is hidden only in a directory that leads to a hidden path, even an absent one.
+    if (hidden.size() == before) hidden.push_back(base::child_of(path, ".cordon-later-entries"));
   }
   return {};
 }

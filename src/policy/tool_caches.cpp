@@ -35,10 +35,11 @@ bool can_lie_under_overlay(const ConfinedPolicy& confined, const std::string& di
       base::is_within_any(directory, policy.guards.allow_sockets))
     return false;
   // Around an exception only the present entries are hidden by name, and Landlock sees to later ones.
-  const auto lies_within = [&](const std::string& path) { return base::is_within(path, directory); };
-  const bool has_exception = std::ranges::any_of(policy.guards.reveal, lies_within) ||
-                             std::ranges::any_of(confined.writable_roots(), lies_within, &PathRule::path);
-  return !has_exception || !hides(policy, directory).value_or(true);
+  const auto is_exception = [&](const std::string& path) {
+    return base::is_within(path, directory) && hides(policy, path).value_or(true);
+  };
+  return std::ranges::none_of(policy.guards.reveal, is_exception) &&
+         std::ranges::none_of(confined.writable_roots(), is_exception, &PathRule::path);
 }
 
 class CacheFinder {

@@ -222,3 +222,13 @@ def test_an_allowed_socket_in_a_private_tmp_is_the_hosts(warm, in_tmp):
     connect = f"{python} -c \"import socket; socket.socket(1).connect('{path}')\""
     assert warm.result(connect, flags=["--temp", "private"])["sandbox"]["suggested_sockets"] == [str(path)]
     assert warm.sh(connect, flags=["--temp", "private", "--allow-socket", path]).returncode == 0
+
+
+@pytest.mark.parametrize("name", [".cargo/private", "plain"])
+def test_a_later_file_beside_the_exception_in_a_hidden_directory_is_hidden(warm, name):
+    box = warm
+    hidden = box.mkdir(box.home / name / "open").parent
+    process = paused(box, f"cat {hidden}/later", ["--temp", "private", "--hide", hidden, "--write", hidden / "open"])
+    box.write(hidden / "later", "secret")
+    assert box.setup(f"cat {hidden}/later") == "secret"
+    assert process.communicate("\n")[0] == ""

@@ -417,3 +417,20 @@ def test_where_a_dry_run_cannot_be_given_nothing_runs(box, flags):
 def test_neither_an_argv_nor_a_file_tool_gets_round_a_dry_run(box):
     assert box.cordon("confine", "--dry-run", "--", "touch", "f").returncode == 125
     assert Client(box, "--dry-run").call("write", file_path="f", content="x").failed and os.listdir(box.ws) == []
+
+
+def test_a_dry_run_cannot_change_a_file_through_stdin(make_box):
+    box = make_box(backend="namespace")
+    with open(box.write(box.ws / "f", "kept")) as file:
+        done = box.sh("chmod 600 /dev/stdin", flags=["--dry-run"], stdin=file)
+    assert done.returncode == 125 and "pipe it in" in done.stderr
+    assert (box.ws / "f").stat().st_mode & 0o777 == 0o644
+
+
+def test_a_forced_undo_leaves_later_work_under_another_name(make_box):
+    box = make_box(backend="namespace")
+    box.setup("echo first >../out/lib; ln ../out/lib f")
+    assert box.sh("mv f $TMPDIR/", flags=["--temp", "private"]).returncode == 0
+    box.setup("echo later work >../out/lib")
+    box.cordon("undo", "--force")
+    assert ((box.ws / "f").read_text(), (box.out / "lib").read_text()) == ("first\n", "later work\n")

@@ -212,6 +212,9 @@ Result<> Restorer::make_file_again(const Entry& entry) {
   const FileState kept = entry.has_link ? kept_link(entry) : FileState{};
   if (!kept.exists() && !entry.has_copy)
     return fail(codes::io_error, base::concat("what was saved of ", base::quote(entry.was), " is gone"));
+  // It has been changed since through another name, where that change must stay.
+  if (kept.exists() && entry.has_copy && !kept.looks_like(entry.before) && !kept.looks_like(entry.link_after))
+    return copy_back(entry);
   const bool is_shared = kept.links > 1;
   const bool wants_link = kept.exists() && (is_shared || (uses_up_links_ && !entry.has_copy));
   if (!wants_link || !CORDON_TRY(editor_.link_kept(kept_.get(), journal::link_name(entry.object), entry.was)))

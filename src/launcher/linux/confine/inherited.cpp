@@ -124,6 +124,9 @@ Result<ReopenedDescriptors> ReopenedDescriptors::reopen(const protocol::Plan& pl
       return fail(codes::usage,
                   base::concat("the guarded file ", base::quote(path),
                                " could be changed through a standard stream; pipe it in instead"));
+    } else if (for_reading && plan.dry_run && base::is_within_any(path, plan.undo_roots)) {
+      return fail(codes::usage, base::concat("a dry run could change ", base::quote(path),
+                                             " for real through a standard stream; pipe it in instead"));
     } else if (!base::is_within_any(path, plan.write)) {
       (for_reading && !S_ISCHR(file->st_mode) ? result.exposed_input : result.exposed_output) = true;
     }
