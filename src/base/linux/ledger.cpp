@@ -89,13 +89,18 @@ void remove_listed(const std::string& text, Removal removal) {
 }  // namespace
 
 void Ledger::create() const {
-  if (!directory_.empty()) std::ignore = make_directories(directory_, 0700);
+  if (directory_.empty()) return;
+  std::string nearest = directory_;
+  while (kind_of(nearest) == FileKind::absent && !is_root(nearest)) nearest = parent_of(nearest);
+  // Inside another sandbox, trying would be reported as a refusal.
+  if (can_create_in(nearest)) std::ignore = make_directories(directory_, 0700);
 }
 
 Descriptor Ledger::open_locks() const {
   struct stat status{};
   // Under sudo it may be another user's, whose word must not make root remove anything.
-  if (stat(directory_.c_str(), &status) != 0 || status.st_uid != geteuid()) return {};
+  if (stat(directory_.c_str(), &status) != 0 || status.st_uid != geteuid() || !can_create_in(directory_))
+    return {};
   return Descriptor(
       open(child_of(directory_, "locks").c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
 }
