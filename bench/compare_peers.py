@@ -52,7 +52,7 @@ def adds_no_names(bench: Bench, run: Runner) -> bool:
 CASES = {"A write outside is refused": refuses_outside,
          "A refusal that the command silences is named": names_silenced_refusal,
          "`git add -A; git commit` works": commits,
-         "Planting a git hook is refused": protects_hooks,
+         "Planting a hook in your repository is refused": protects_hooks,
          "The workspace shows no placeholder files": adds_no_names}
 
 
