@@ -18,6 +18,8 @@ struct Hooks {
   protocol::QuestionHandler on_question;
   /// End the command when this process's parent is gone.
   bool die_with_parent = false;
+  /// This process exits soon after the command, so init can reap what it has not waited for.
+  bool exits_afterwards = false;
 };
 
 /// Runs the plan to its end, in the command's place: signals are passed on and stops are mirrored.

@@ -69,6 +69,14 @@ class CacheFinder {
  private:
   [[nodiscard]] std::string entry() const { return base::parent_of(confined_.cache_directory()); }
 
+  /// Most caches are, and each launch asks about the same one twice in a row.
+  [[nodiscard]] bool is_absent(const std::string& path) const {
+    if (path == last_absent_) return true;
+    if (base::kind_of(path) != base::FileKind::absent) return false;
+    last_absent_ = path;
+    return true;
+  }
+
   [[nodiscard]] std::string locate(std::string_view places) const {
     std::string usual;
     for (const std::string_view place : base::split(places, ' ')) {
@@ -79,7 +87,7 @@ class CacheFinder {
       if (slash < place.size())
         path = base::child_of(path.substr(0, path.find(base::conventions.list_separator)),
                               place.substr(slash + 1));
-      if (place[0] == '$' || base::kind_of(path) != base::FileKind::absent) return path;
+      if (place[0] == '$' || !is_absent(path)) return path;
       if (usual.empty()) usual = std::move(path);
     }
     return usual;
@@ -89,7 +97,7 @@ class CacheFinder {
   ToolCache::State examine(std::string& path) const {
     using enum ToolCache::State;
     if (path.empty()) return absent;
-    if (base::is_tidy(path) && base::is_within(path, home_) && base::kind_of(path) == base::FileKind::absent)
+    if (base::is_tidy(path) && base::is_within(path, home_) && is_absent(path))
       return confined_.may_write(path).allowed ? writable : absent;
     const Result<base::ResolvedPath> resolved = base::resolve_path(path);
     if (!resolved) return absent;
@@ -170,6 +178,7 @@ class CacheFinder {
   const Texts& environment_;
   std::string home_;
   bool can_cover_ = false;
+  mutable std::string last_absent_;
   Texts places_;
   Texts present_;
   ToolCaches found_;

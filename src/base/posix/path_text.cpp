@@ -12,9 +12,15 @@ bool has_separator(std::string_view text) {
 }
 
 bool is_tidy(std::string_view text) {
-  const std::string closed = concat(text, "/");
-  return text == "/" || (text.starts_with('/') && !closed.contains("//") && !closed.contains("/./") &&
-                         !closed.contains("/../"));
+  if (text == "/") return true;
+  if (!text.starts_with('/')) return false;
+  for (std::size_t start = 1, end = 0; start <= text.size(); start = end + 1) {
+    end = std::min(text.find('/', start), text.size());
+    if (const std::string_view name = text.substr(start, end - start);
+        name.empty() || name == "." || name == "..")
+      return false;
+  }
+  return true;
 }
 
 bool is_root(std::string_view path) {

@@ -31,7 +31,7 @@ Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& 
   call.plan.grace_ms = command.grace.count();
 
   sandbox::StreamSample standard_error;
-  launcher::Hooks hooks{.on_question = call.question_handler()};
+  launcher::Hooks hooks{.on_question = call.question_handler(), .exits_afterwards = true};
   if (command.on_output) {
     hooks.on_output = [&](std::string_view bytes) { command.on_output(Stream::output, bytes); };
     hooks.on_error = [&](std::string_view bytes) {

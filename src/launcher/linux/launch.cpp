@@ -168,6 +168,9 @@ class Launch {
     // A shell that execs cordon leaves it the shell's own children.
     const std::vector<pid_t> other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};
     const protocol::Plan plan = overlays_.settle(plan_, backend);
+    inputs_.may_leave_keeper = hooks_.exits_afterwards && backend == protocol::Backend::namespaces &&
+                               overlays_.branches().empty() && !plan.dry_run && !plan.private_temp &&
+                               plan.create.empty() && plan.proxy.empty();
     Result<Keeper> keeper = start_keeper(plan, backend, setup_, overlays_);
     if (!keeper) return {.failure = keeper.error()};
     return follow_keeper(plan, *std::move(keeper), inputs_, other_children);

@@ -30,7 +30,7 @@ bool GitReview::concerns_only_other_worktrees(const std::string& path) const {
 
 protocol::Answer GitReview::review_removal(const Question& question) {
   const std::string& path = question.refusal.path;
-  const Answer as_usual{.is_unguarded = confined_.may_write(path).allowed};
+  Answer as_usual{.is_unguarded = confined_.may_write(path).allowed};
   if (!has_only_gits_guards(path)) return as_usual;
   // The directories above a worktree or a record are held in place too.
   if (!guards_touching(path).empty() && is_released(path)) return {.allowed = true};

@@ -95,7 +95,8 @@ void prune(const HistorySettings& settings, const StoredStep& added) {
     }
     std::ranges::move(steps, std::back_inserter(all));
   }
-  std::ranges::stable_sort(all, std::greater(), [](const StoredStep& step) { return step.header.time; });
+  std::ranges::sort(all, std::greater(),
+                    [](const StoredStep& step) { return std::pair(step.header.time, step.number); });
   std::uint64_t bytes = 0;
   for (const StoredStep& step : all) {
     bytes += step.header.bytes;

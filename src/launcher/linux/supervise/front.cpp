@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <memory>
@@ -29,6 +30,13 @@ bool has_exited(pid_t child) {
   return waitid(P_PID, child, &change, WEXITED | WNOHANG | WNOWAIT) == 0 && change.si_pid != 0;
 }
 
+/// A container's init may never reap an orphan.
+bool init_is_the_hosts() {
+  constexpr ino_t first_pid_namespace = 0xEFFFFFFC;
+  struct stat status{};
+  return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == first_pid_namespace;
+}
+
 /// Never waits, since the keeper may be stopped. Messages this short are sent whole or not at all.
 void instruct(const Descriptor& channel, protocol::Instruction instruction) {
   const std::string bytes = protocol::encode(std::move(instruction));
@@ -52,7 +60,7 @@ class Front {
     }
     if (keeper_is_stuck_ || (!has_ended_ && !attempt_.failure)) kill(keeper_.process, SIGKILL);
     // A keeper that reports an ending has ended the command's processes.
-    if (!keeper_is_stuck_) {
+    if (!keeper_is_stuck_ && !can_leave_keeper()) {
       waitpid(keeper_.process, &keeper_status_, 0);
       kill_descendants(other_children);
     }
@@ -68,6 +76,12 @@ class Front {
   }
 
  private:
+  /// After a very short command, taking the namespaces apart is a tenth of the run, and init can wait for
+  /// that. A longer one is waited for, so that its processor time counts as this process's.
+  [[nodiscard]] bool can_leave_keeper() const {
+    return inputs_.may_leave_keeper && ended_alone_ && !has_settled_ && init_is_the_hosts();
+  }
+
   void wait_for_news() {
     enum : std::size_t { channel, signals, parent, host, first_captured };
     std::vector<pollfd> sources{{channel_->get(), POLLIN, 0},
@@ -90,6 +104,7 @@ class Front {
       if (ready < 0 || out_of_time_) return;
       if (settling_.has_passed()) {
         settling_ = {};
+        has_settled_ = true;
         inputs_.processors.restore();
         release_launch_code();
       }
@@ -175,6 +190,7 @@ class Front {
   void handle(const protocol::Ending& ending) {
     has_ended_ = true;
     keeper_is_stuck_ = ending.keeper_is_stuck;
+    ended_alone_ = ending.leftovers == 0 && !ending.timed_out && !ending.cancelled;
     stop_signal_ = 0;
     inputs_.on_report(ending);
   }
@@ -217,6 +233,8 @@ class Front {
   int stop_signal_ = 0;
   int keeper_status_ = 0;
   bool has_ended_ = false;
+  bool ended_alone_ = false;
+  bool has_settled_ = false;
   bool keeper_is_stuck_ = false;
   bool out_of_time_ = false;
   Attempt attempt_;

@@ -18,6 +18,8 @@ struct FrontInputs {
   protocol::QuestionHandler on_question;
   /// Kept here, since it holds for the next backend too.
   bool is_cancelled = false;
+  /// Nothing has to be tidied up after the keeper, so its exit need not be waited for.
+  bool may_leave_keeper = false;
 };
 
 struct Attempt {
@@ -26,7 +28,7 @@ struct Attempt {
   std::optional<Error> failure;
 };
 
-/// The front's loop. Returns when the keeper and everything below it are gone.
+/// The front's loop. Returns when everything below the keeper is gone, and the keeper is gone or going.
 [[nodiscard]] Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, FrontInputs& inputs,
                                     const std::vector<pid_t>& other_children);
 
