@@ -105,8 +105,8 @@ constexpr std::string_view known_proxy_settings[] = {
     "NODE_USE_ENV_PROXY=1",
     "YARN_HTTP_PROXY=http://127.0.0.1:{port}",
     "YARN_HTTPS_PROXY=http://127.0.0.1:{port}",
-    "JAVA_TOOL_OPTIONS+=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={port} -Dhttps.proxyHost=127.0.0.1 "
-    "-Dhttps.proxyPort={port} -Daether.connector.http.useSystemProperties=true",
+    ("JAVA_TOOL_OPTIONS+=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={port} -Dhttps.proxyHost=127.0.0.1 "
+     "-Dhttps.proxyPort={port} -Daether.connector.http.useSystemProperties=true"),
 };
 
 /// Loopback means the sandbox's own, unless the list names the host's.

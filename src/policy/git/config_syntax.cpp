@@ -125,7 +125,8 @@ class ConfigParser {
         continue;
       }
       if (c == '\\') {
-        if ((c = next()) == '\n') continue;
+        c = next();
+        if (c == '\n') continue;
         const std::optional<char> meant = unescaped(c);
         if (!meant) return false;
         c = *meant;

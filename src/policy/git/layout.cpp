@@ -99,7 +99,8 @@ class LayoutFinder {
   }
 
   Result<> count_names(std::size_t count, const std::string& where) {
-    if ((names_ += count) <= max_names) return {};
+    names_ += count;
+    if (names_ <= max_names) return {};
     return too_large(base::concat("there are more than ", std::to_string(max_names),
                                   " hooks and submodule names, the last in ", base::quote(where)));
   }

@@ -17,8 +17,9 @@ using protocol::Operation;
 bool copy_contents(const Resolved& file, std::string& into) {
   if (!S_ISREG(file.status.st_mode)) return false;
   Result<std::string> contents = base::read_file(magic_link(file.object.get()), protocol::max_installed_size);
-  if (contents) into = *std::move(contents);
-  return contents.has_value();
+  if (!contents) return false;
+  into = *std::move(contents);
+  return true;
 }
 
 bool is_removal(const Call& call) {
