@@ -229,6 +229,15 @@ for act in (lambda: open("/proc/self/cwd/.git/commondir", "w"), lambda: os.renam
 INFALLIBLE = {"brk", "close", "exit_group", "futex", "getpid", "gettid", "restart_syscall", "rt_sigprocmask", "rseq"}
 
 
+def is_traced_or_gone(pid):
+    """A fault can end a thread, or the process, as soon as the tracer attaches."""
+    try:
+        return all("TracerPid:\t0\n" not in (task / "status").read_text()
+                   for task in Path(f"/proc/{pid}/task").iterdir())
+    except (FileNotFoundError, ProcessLookupError):
+        return not os.path.exists(f"/proc/{pid}")
+
+
 def run_with_fault(box, *fault):
     """Traces the keeper from the scenario's first refusal on. Returns the result and the names of its system calls."""
     flags = ["--report", "../report", "--protect", "absent"]
@@ -237,8 +246,7 @@ def run_with_fault(box, *fault):
     keeper, trace = keeper_of(box, process), box.root / "trace"
     tracer = box.start("strace", "-f", "-o", trace, "-p", str(keeper), *fault, user=None, group=None, extra_groups=None)
     assert "attached" in tracer.stderr.readline()
-    wait_until(lambda: all("TracerPid:\t0\n" not in (task / "status").read_text()
-                           for task in Path(f"/proc/{keeper}/task").iterdir()))
+    wait_until(lambda: is_traced_or_gone(keeper))
     process.communicate("\n", timeout=PATIENCE)
     tracer.communicate(timeout=PATIENCE)
     result = json.loads((box.root / "report").read_text())
