@@ -1,5 +1,6 @@
 #include "launcher/linux/supervise/made_paths.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/environment.hpp"
