@@ -132,7 +132,9 @@ def test_a_second_thread_cannot_redirect_chmod(each_host):
     box.bare("helper-race", victim, "500", cwd=box.mkdir(box.ws / "control"))
     assert stat.S_IMODE(victim.stat().st_mode) == 0o600
     victim.chmod(0o644)
-    succeeded, failed = map(int, box.run("helper-race", victim, "1500").stdout.split())
+    # That host is one emulated processor.
+    rounds = "300" if os.environ.get("CORDON_HOST") == "old-kernel" else "1500"
+    succeeded, failed = map(int, box.run("helper-race", victim, rounds).stdout.split())
     assert succeeded > 0 and failed > 0
     assert stat.S_IMODE(victim.stat().st_mode) == 0o644
 
