@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from box import wait_until
+from box import PATIENCE, wait_until
 from mcp_client import Client
 from trees import differences, snapshot
 
@@ -434,3 +434,18 @@ def test_a_forced_undo_leaves_later_work_under_another_name(make_box):
     box.setup("echo later work >../out/lib")
     box.cordon("undo", "--force")
     assert ((box.ws / "f").read_text(), (box.out / "lib").read_text()) == ("first\n", "later work\n")
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]], ids=["real", "dry"])
+def test_a_keeper_that_never_answers_leaves_no_claim_that_nothing_changed(make_box, flags):
+    box = make_box(backend="namespace")
+    box.setup("echo old >f")
+    config = box.write(box.root / "config.toml", "grace = 0.1")
+    process = box.start(*box.run_argv("sh", "-c", "echo new >f; echo ready; sleep 60",
+                                      flags=["--config", config, "--timeout", "3", "--report", "../report", *flags]))
+    assert process.stdout.readline() == "ready\n"
+    os.kill(int(box.bare("pgrep", "-s", str(process.pid), "-x", "sandbox-keeper").stdout), signal.SIGSTOP)
+    process.communicate(timeout=PATIENCE)
+    changes = json.loads((box.root / "report").read_text())["changes"]
+    assert (process.returncode, changes["complete"]) == (124, False)
+    assert "before it had finished the step" in changes["reason"]

@@ -199,6 +199,9 @@ class Front {
 
   void explain_silence() {
     if (attempt_.may_have_run && out_of_time_) {
+      // Otherwise the host would take the lack of a step for a command that changed nothing.
+      inputs_.on_report(
+          protocol::Saved{.gap = "the sandbox's keeper was ended before it had finished the step"});
       inputs_.on_report(protocol::Ending{
           .wait_status = SIGKILL, .timed_out = !inputs_.is_cancelled, .cancelled = inputs_.is_cancelled});
       return;
