@@ -72,4 +72,10 @@ struct ResolvedPath {
 
 [[nodiscard]] Result<std::string> current_directory();
 
+/// The path itself, or else the closest directory above it that exists.
+[[nodiscard]] inline std::string nearest_existing(std::string path) {
+  while (kind_of(path) == FileKind::absent && !is_root(path)) path = parent_of(path);
+  return path;
+}
+
 }  // namespace cordon::base

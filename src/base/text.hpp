@@ -21,6 +21,8 @@ template <class... Parts>
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// Leaves out empty pieces.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+/// `from` must not be empty.
+void replace_all(std::string& text, std::string_view from, std::string_view to);
 [[nodiscard]] std::string ascii_lower(std::string_view text);
 /// FNV-1a in hexadecimal, which is the same in every release. It does not resist collisions.
 [[nodiscard]] std::string stable_digest(std::string_view text);

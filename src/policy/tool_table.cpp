@@ -145,9 +145,7 @@ std::vector<std::string> noise_rules(std::string home) {
   std::ranges::replace_if(
       home, [](char letter) { return std::string_view(" ,*[\\~").contains(letter); }, '?');
   std::vector<std::string> rules(std::begin(known_noise), std::end(known_noise));
-  for (std::string& rule : rules) {
-    for (std::size_t at = 0; (at = rule.find('~', at)) != std::string::npos;) rule.replace(at, 1, home);
-  }
+  for (std::string& rule : rules) base::replace_all(rule, "~", home);
   return rules;
 }
 

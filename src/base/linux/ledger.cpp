@@ -90,10 +90,8 @@ void remove_listed(const std::string& text, Removal removal) {
 
 void Ledger::create() const {
   if (directory_.empty()) return;
-  std::string nearest = directory_;
-  while (kind_of(nearest) == FileKind::absent && !is_root(nearest)) nearest = parent_of(nearest);
   // Inside another sandbox, trying would be reported as a refusal.
-  if (can_create_in(nearest)) std::ignore = make_directories(directory_, 0700);
+  if (can_create_in(nearest_existing(directory_))) std::ignore = make_directories(directory_, 0700);
 }
 
 Descriptor Ledger::open_locks() const {

@@ -98,9 +98,7 @@ std::vector<std::string> session::take_redirected_paths(Widening& widening) {
 }
 
 bool session::can_be_granted(const std::string& path) {
-  std::string nearest = path;
-  while (base::kind_of(nearest) == base::FileKind::absent && !base::is_root(nearest))
-    nearest = base::parent_of(nearest);
+  const std::string nearest = base::nearest_existing(path);
   return nearest == path || base::can_create_in(nearest);
 }
 

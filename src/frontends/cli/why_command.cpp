@@ -104,7 +104,8 @@ PathAnswer examine(const ConfinedPolicy& confined, const Config& config, const s
   PathAnswer answer{confined.may_write(path), confined.may_read(path).allowed};
   if (answer.writing.by.rule == rules::mode)
     answer.writing = verdict_of_trust(policy, path)
-                         .value_or(verdict_of_backend(confined, config, path).value_or(answer.writing));
+                         .or_else([&] { return verdict_of_backend(confined, config, path); })
+                         .value_or(answer.writing);
   if (base::is_socket(path)) {
     answer.connectable =
         policy.guards.sockets == Demand::off || base::is_within_any(path, policy::open_sockets(policy));

@@ -114,10 +114,7 @@ std::string folded(std::string_view path) {
       {"\ufb00", "ff"},  {"\ufb01", "fi"}, {"\ufb02", "fl"}, {"\ufb03", "ffi"},
       {"\ufb04", "ffl"}, {"\ufb05", "st"}, {"\ufb06", "st"}};
   std::string text = base::ascii_lower(path);
-  for (const auto& [character, letters] : lookalikes) {
-    for (std::size_t at = 0; (at = text.find(character, at)) != std::string::npos;)
-      text.replace(at, character.size(), letters);
-  }
+  for (const auto& [character, letters] : lookalikes) base::replace_all(text, character, letters);
   return text;
 }
 

@@ -91,10 +91,9 @@ class LayoutFinder {
   }
 
   /// What cannot be looked into is protected whole, which also keeps it closed.
-  bool protect_if_closed(std::string path) {
+  bool protect_if_closed(const std::string& path) {
     if (path.empty() || !is_closed(path)) return false;
-    while (base::kind_of(path) == FileKind::absent && !base::is_root(path)) path = base::parent_of(path);
-    protect(path, Role::unreadable);
+    protect(base::nearest_existing(path), Role::unreadable);
     return true;
   }
 

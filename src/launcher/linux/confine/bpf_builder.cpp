@@ -9,11 +9,11 @@ BpfBuilder::Label BpfBuilder::emit(sock_filter instruction) {
 
 BpfBuilder::Label BpfBuilder::within(std::size_t reach, Label target) {
   if (distance_to(target) <= reach) return target;
-  Label& follow_keeper = nearest_copy_.try_emplace(target, target).first->second;
-  if (distance_to(follow_keeper) > reach) {
-    follow_keeper = emit({BPF_JMP | BPF_JA, 0, 0, static_cast<std::uint32_t>(distance_to(target))});
+  Label& nearest = nearest_copy_.try_emplace(target, target).first->second;
+  if (distance_to(nearest) > reach) {
+    nearest = emit({BPF_JMP | BPF_JA, 0, 0, static_cast<std::uint32_t>(distance_to(target))});
   }
-  return follow_keeper;
+  return nearest;
 }
 
 BpfBuilder::Label BpfBuilder::finish_with(std::uint32_t verdict) {

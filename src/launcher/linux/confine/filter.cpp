@@ -138,7 +138,7 @@ class Compiler {
   Label own_ids_rule(const Syscall& call) {
     const std::string_view name = call.name;
     Label rule = allow();
-    if (name.starts_with("setfs") || name.ends_with("16")) return rule;
+    if (name.starts_with("setfs")) return rule;
     const std::uint32_t own = name.ends_with("gid") ? getegid() : geteuid();
     for (int position = 0; position < call.value; ++position) {
       const Label unless_unchanged = builder_.branch(BPF_JEQ, UINT32_MAX, rule, error(EPERM));

@@ -71,11 +71,8 @@ Result<> open_proxy_port(int proxy_channel, std::vector<std::string> variables) 
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
   CORDON_TRY(check(sendmsg(proxy_channel, &buffer.message, MSG_NOSIGNAL), "hand the port to the proxy"));
 
-  constexpr std::string_view placeholder = "{port}";
-  for (std::string& change : variables) {
-    for (std::size_t at = 0; (at = change.find(placeholder, at)) != std::string::npos;)
-      change.replace(at, placeholder.size(), std::to_string(ntohs(address.sin_port)));
-  }
+  for (std::string& change : variables)
+    base::replace_all(change, "{port}", std::to_string(ntohs(address.sin_port)));
   apply_environment(variables);
   return {};
 }

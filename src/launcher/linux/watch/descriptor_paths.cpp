@@ -95,9 +95,7 @@ std::optional<std::string> path_when_mapped(int descriptor, const struct stat& f
     std::string path(line.substr(line.find('/')));
     if (file.st_nlink == 0 || leads_to(path, file)) return path;
     // The list writes a newline like this, and a backslash as itself.
-    constexpr std::string_view newline = "\\012";
-    for (std::size_t at = 0; (at = path.find(newline, at)) != std::string::npos;)
-      path.replace(at, newline.size(), "\n");
+    base::replace_all(path, "\\012", "\n");
     if (leads_to(path, file)) return path;
   }
   return too_long();
