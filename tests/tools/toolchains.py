@@ -76,7 +76,7 @@ TOOLS = [
                                      "org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
                 "build.gradle": "plugins { id 'java' }\n"
                                 "repositories { maven { url = 'URL/maven'; allowInsecureProtocol = true } }\n"}),
-    Tool("Maven", "mvn -B --version | sed -n 's/.*Apache Maven \\([0-9.]*\\).*/\\1/p'", "true",
+    Tool("Maven", "mvn -B --version | sed -n 's/.*Apache Maven \\([0-9.]*\\).*/\\1/p' | head -1", "true",
          "mvn -q -B compile; java -cp target/classes Main",
          "rm -rf target; mvn -q -B -o compile; java -cp target/classes Main",
          'sed -i "s|<dependencies>|&<dependency><groupId>test</groupId><artifactId>$dep</artifactId>'
@@ -98,9 +98,9 @@ TOOLS = [
                                                  'name = "test"\nurl = "URL/pypi/"\n'}),
     Tool("pip", ".venv/bin/pip --version | cut -d' ' -f2", f"{PYTHON} -m venv .venv",
          ".venv/bin/pip install -r needs.txt; .venv/bin/python main.py",
-         "rm -r .venv/lib/*/site-packages/dep[0-9]*; .venv/bin/pip install -r needs.txt; .venv/bin/python main.py",
+         "rm -rf .venv/lib/*/site-packages/dep[0-9]*; .venv/bin/pip install -r needs.txt; .venv/bin/python main.py",
          "echo URL/wheels/$dep-1.0.0-py3-none-any.whl >>needs.txt", ".venv/bin/pip install ./own_mistake",
-         clean="rm -r .venv/lib/*/site-packages/dep[0-9]*",
+         clean="rm -rf .venv/lib/*/site-packages/dep[0-9]*",
          env={"PIP_INDEX_URL": "URL/pypi", "PIP_TRUSTED_HOST": HOST}, files=PYTHON_MAIN),
     pnpm(11, "pnpm.mjs"),
     pnpm(10, "pnpm.cjs"),
