@@ -54,7 +54,8 @@ class Escalation {
   [[nodiscard]] const Widening& widening() const { return widening_; }
   [[nodiscard]] const std::string& justification() const { return justification_; }
   /// A mode is never kept.
-  [[nodiscard]] bool can_be_kept() const { return !widening_.mode; }
+  [[nodiscard]] bool can_be_kept() const { return !widening_.mode && !is_only_once_; }
+  void offer_only_once() { is_only_once_ = true; }
 
  private:
   friend Result<std::optional<Escalation>> check_escalation(const EscalationFields&, const Call&,
@@ -65,6 +66,7 @@ class Escalation {
   CallPolicy policy_;
   Widening widening_;
   std::string justification_;
+  bool is_only_once_ = false;
 };
 
 /// Asks nobody and logs nothing. Gives no value for a plain call. Fails with ESCALATION_INVALID or
@@ -86,13 +88,21 @@ enum class Answer {
   reject,
   cancel,
   unavailable,
+  /// As `allow_for_session`, but for every later call in this workspace.
+  allow_for_project,
 };
+
+[[nodiscard]] constexpr bool is_yes(Answer answer) {
+  return answer == Answer::allow_once || answer == Answer::allow_for_session ||
+         answer == Answer::allow_for_project;
+}
 
 /// Runs on the thread that called `approve`, with no lock held, and may block. The token stops when the call
 /// is cancelled or `prompt_timeout` has passed; an answer after that is a no, and so is an exception.
 using Answerer = std::function<Answer(const Escalation&, std::stop_token)>;
 
-/// The chain is: the approval policy, the reject rules, `answerer`, the approver program, the terminal.
+/// The chain is: the approval policy, the reject rules, `answerer`, the approver program, the terminal, and a
+/// `cordon approve` that is waiting. `EscalationSettings::answered_by` can choose one of the answerers.
 struct Asking {
   Answerer answerer;
   /// What the log calls it, such as `mcp-client`.
@@ -101,8 +111,11 @@ struct Asking {
   /// Ask on this process's controlling terminal, if it has one and is in the foreground.
   bool use_terminal = false;
   std::stop_token stop;
-  /// False for a session that no later call will use: nothing is then kept, or offered to be.
+  /// False for a session that no later call will use: nothing is then kept for it, or offered to be.
   bool may_keep = true;
+  /// In the terminal's place unless `use_terminal` is set, as it never is while a command runs. For a host
+  /// that can keep the command off its terminal.
+  Answerer held_terminal;
 };
 
 /// False when the approval policy or a reject rule settles it, so that `approve` will put it to nobody.

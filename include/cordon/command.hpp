@@ -15,6 +15,18 @@ namespace cordon {
 
 enum class Stream { output, error };
 
+/// A refused call that waits, under `Policy::ask`.
+struct WaitingCall {
+  Denial refused;
+  /// The narrowest grant that is likely to see its job through. It lasts until the command ends.
+  Widening wanted;
+  bool can_be_kept = true;
+};
+
+/// True grants it. It runs on another thread than the command's, one call at a time, and may block. The token
+/// stops when the command has ended.
+using WaitingHandler = std::function<bool(const WaitingCall&, std::stop_token)>;
+
 struct Command {
   std::vector<std::string> argv;
   /// Where it starts, which grants nothing. Empty: the workspace.
@@ -36,6 +48,8 @@ struct Command {
   std::function<void(Stream, std::string_view)> on_output;
   /// Called once the command has started, and again for each new refusal.
   std::function<void(const SandboxFacts&)> on_facts;
+  /// A Runner sets this itself. Without it, no call waits.
+  WaitingHandler on_waiting;
 };
 
 /// Runs one command to its end, with every process that it started. Under danger-full-access the provider is

@@ -34,7 +34,7 @@ const char* cordon_error_message(const cordon_error* error);
 void cordon_error_free(cordon_error* error);
 
 /* Reads the user's config. Keep the context: it probes each backend only once.
- * Settings: config, backend, launcher, approver, announce (true|false). */
+ * Settings: config, backend, launcher, approver, answered-by, announce (true|false). */
 cordon_error* cordon_open(const char* const* settings, cordon_context** context);
 /* Calls made from the context stay usable. */
 void cordon_close(cordon_context* context);
@@ -43,9 +43,9 @@ void cordon_close(cordon_context* context);
  * a session, a mode nor a preset it is read-only. Under a session, settings can only narrow the policy.
  * Policy: workspace, session, preset, mode, write+, temp, protect+, hide+, network (on|off), allow-host+,
  *   allow-socket+, device+, require-full (true|false), watch (true|false), undo (true|false; the result's
- * JSON then has `changes`), dry-run (true|false). For cordon_run only: directory, env+ (NAME=VALUE; if any is
- * given, they are the whole environment), input-fd, timeout-ms, escalate, escalate-write+, escalate-read+,
- * escalate-socket+, escalate-host+, justification. */
+ * JSON then has `changes`), dry-run and ask (true|false). For cordon_run only: directory, env+ (NAME=VALUE;
+ * if any is given, they are the whole environment), input-fd, timeout-ms, escalate, escalate-write+,
+ * escalate-read+, escalate-socket+, escalate-host+, justification. */
 cordon_error* cordon_call_new(cordon_context* context, const char* const* argv, const char* const* settings,
                               cordon_call** call);
 /* From any thread or callback: withdraws a question, ends the command, and fails later runs with CANCELLED.
@@ -66,10 +66,13 @@ enum {
   CORDON_ALLOW_FOR_SESSION = 2,
   CORDON_CANCEL = 3,
   /* Leaves the question to the approver program, if there is one. */
-  CORDON_PASS = 4
+  CORDON_PASS = 4,
+  /* As CORDON_ALLOW_FOR_SESSION, but for every later call in this workspace. */
+  CORDON_ALLOW_FOR_PROJECT = 5
 };
 
-/* Answers the call's escalation, on the thread of cordon_run, and may block. Any other value is a no. */
+/* Answers the call's escalation, on the thread of cordon_run, and may block. Any other value is a no. With
+ * the setting ask=true it also answers for refused calls while they wait, on another thread. */
 typedef int (*cordon_approval_callback)(void* user, const cordon_request* request);
 cordon_error* cordon_call_on_approval(cordon_call* call, cordon_approval_callback callback, void* user);
 

@@ -54,6 +54,9 @@ struct SandboxFacts {
   Network network = Network::on;
   /// Calls that a signal interrupted before the watch received them. Each was repeated, or failed with EINTR.
   std::uint64_t interrupted_calls = 0;
+  /// Under `Policy::ask`: what was allowed while the command waited, and what was asked for in vain.
+  Widening granted;
+  Widening declined;
 };
 
 struct Outcome {

@@ -81,6 +81,8 @@ struct Policy {
   bool dry_run = false;
   /// Caches besides those that cordon knows: PATH, or VARIABLE=PATH where a variable can move it.
   std::vector<std::string> cache_paths;
+  /// A refused write or connection waits while someone is asked, and goes on after a yes. Needs the watch.
+  bool ask = false;
 };
 
 /// Policy settings from one source: the config's top level, a preset, or flags. Lists add; values replace.
@@ -106,6 +108,7 @@ struct PolicyOverlay {
   std::optional<bool> undo;
   std::optional<bool> dry_run;
   std::vector<std::string> cache_paths;
+  std::optional<bool> ask;
   bool operator==(const PolicyOverlay&) const = default;
 };
 

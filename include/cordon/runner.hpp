@@ -55,7 +55,8 @@ enum class Capture {
 
 inline constexpr std::size_t max_captured_bytes = std::size_t{16} << 20;
 
-/// What a call has besides its work. The callbacks run on the calling thread, but for a job's `on_note`.
+/// What a call has besides its work. The callbacks run on the calling thread, but for a job's `on_note`
+/// and for the answerer of a call that waits under `Policy::ask`.
 struct CallOptions {
   /// How the log and a question show it. What is left empty is filled in from the work.
   Call shown;
@@ -101,7 +102,7 @@ class Runner {
   /// Runs a command to its end, with every process that it started.
   [[nodiscard]] Result<CommandResult> run(Command command, CallOptions options = {}) const;
   /// Starts a command in the background, under the policy as it is now, and adds it to `jobs`. It is never
-  /// retried.
+  /// retried. What it waits for later is not put to `Asking::answerer`, which need last only for this call.
   [[nodiscard]] Result<JobTable::Entry> start(JobTable& jobs, const Command& command,
                                               CallOptions options = {}, JobOptions job = {}) const;
   /// Types on a terminal, as a call of its own. Ends the terminal instead unless the policy `allows` it.

@@ -75,6 +75,20 @@ struct KeptGrant {
   bool operator==(const KeptGrant&) const = default;
 };
 
+/// Paths or hosts that a person allowed for every later call in a workspace.
+struct ProjectGrant {
+  std::string id;
+  /// UTC, as in RFC 3339.
+  std::string created;
+  /// The mode when it was given. The grant is inert under a narrower one.
+  Mode given_under = Mode::read_only;
+  Widening widening;
+  /// What was protected or hidden then. Any other such guard outranks the grant.
+  std::vector<std::string> lifted;
+  /// The network was off then. Otherwise the grant's hosts count only under a host list.
+  bool opens_network = false;
+};
+
 /// A session's effective values at one moment.
 struct SessionStatus {
   Mode mode = Mode::read_only;
@@ -124,6 +138,8 @@ struct CallPolicy {
   };
   /// Set by an approval, and shared by every copy: only one of them can begin a call.
   std::shared_ptr<Approved> approved;
+  /// Those of the workspace that are in force, which a Runner has added to `policy`.
+  std::vector<ProjectGrant> project_grants;
 };
 
 struct SessionEvent {

@@ -24,6 +24,12 @@ struct RejectRule {
   std::string reason;
 };
 
+/// `anyone` is the whole chain. The others are for clients that cannot ask, although they say that they can.
+enum class AnsweredBy { anyone, approver, cordon_approve };
+
+/// Takes `anyone`, `approver` or `cordon-approve`. Fails with USAGE.
+[[nodiscard]] Result<AnsweredBy> parse_answered_by(std::string_view text);
+
 struct EscalationSettings {
   std::vector<RejectRule> reject;
   /// An absolute path, or empty for none.
@@ -34,6 +40,9 @@ struct EscalationSettings {
   /// For the terminal and for a call's own answerer.
   std::chrono::milliseconds prompt_timeout{900'000};
   bool offer_retry = true;
+  AnsweredBy answered_by = AnsweredBy::anyone;
+  /// Holds the projects' grants and the questions for `cordon approve`. A Runner uses its config's.
+  std::string state_directory;
 
   /// Takes a path, or a name that is looked up in the system's directories and never in PATH. Call it before
   /// `Config::policy`, which marks the program as trusted.

@@ -16,6 +16,8 @@ struct Hooks {
   std::function<void(std::string_view)> on_error;
   /// Without this, questions go to the plan's descriptors, and without those the answer is no.
   protocol::QuestionHandler on_question;
+  /// Called once the command has gone, before any child that this process has started since is ended too.
+  std::function<void()> on_command_gone;
   /// End the command when this process's parent is gone.
   bool die_with_parent = false;
   /// This process exits soon after the command, so init can reap what it has not waited for.

@@ -19,14 +19,17 @@ struct Reply {
 
 /// The approval policy, then the reject rules. They can only reject or pass.
 [[nodiscard]] Reply ask_rules(const EscalationSettings& settings, const Escalation& escalation);
-[[nodiscard]] Reply ask_callback(const Asking& asking, const Escalation& escalation,
-                                 std::chrono::milliseconds patience);
+[[nodiscard]] Reply ask_callback(const Answerer& answerer, std::string name, const Escalation& escalation,
+                                 std::chrono::milliseconds patience, const std::stop_token& stop);
 /// Gives `request`, a JSON object, to the approver program.
 [[nodiscard]] Reply ask_program(const EscalationSettings& settings, const Escalation& escalation,
                                 const std::string& request, const std::stop_token& stop);
 /// Passes when this process has no terminal, or is in its background.
 [[nodiscard]] Reply ask_terminal(const Asking& asking, const Escalation& escalation,
                                  std::chrono::milliseconds patience);
+/// Passes unless a `cordon approve` is waiting, or the settings name it. `request` is as for a program.
+[[nodiscard]] Reply ask_other_terminal(const EscalationSettings& settings, const Asking& asking,
+                                       const Escalation& escalation, const std::string& request);
 
 [[nodiscard]] inline std::string no_answer_within(std::chrono::milliseconds patience) {
   const auto count = patience.count();

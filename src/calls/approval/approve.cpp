@@ -3,6 +3,7 @@
 #include "calls/approval/answerers.hpp"
 #include "calls/session/events.hpp"
 #include "calls/session/granted_paths.hpp"
+#include "calls/session/project_grants.hpp"
 #include "calls/session/store.hpp"
 #include "cordon/approval.hpp"
 
@@ -12,10 +13,6 @@ namespace {
 using approval::Reply;
 using base::concat;
 using session::Durability;
-
-bool is_yes(Answer answer) {
-  return answer == Answer::allow_once || answer == Answer::allow_for_session;
-}
 
 std::string_view outcome_name(Answer answer) {
   if (is_yes(answer)) return "allowed-once";
@@ -41,18 +38,26 @@ std::unexpected<Error> refusal(const Reply& reply, const Widening& widening) {
 Reply ask_chain(const EscalationSettings& settings, const Escalation& escalation, const Asking& asking,
                 const std::string& request) {
   Reply reply = approval::ask_rules(settings, escalation);
-  const auto still_open = [&] { return reply.answer == Answer::pass && !asking.stop.stop_requested(); };
-  if (still_open() && asking.answerer)
-    reply = approval::ask_callback(asking, escalation, settings.prompt_timeout);
-  if (still_open() && asking.use_approver && !settings.approver.empty()) {
+  const auto is_turn_of = [&](AnsweredBy link) {
+    return reply.answer == Answer::pass && !asking.stop.stop_requested() &&
+           (settings.answered_by == AnsweredBy::anyone || settings.answered_by == link);
+  };
+  const std::chrono::milliseconds patience = settings.prompt_timeout;
+  if (is_turn_of(AnsweredBy::anyone) && asking.answerer)
+    reply = approval::ask_callback(asking.answerer, asking.answerer_name, escalation, patience, asking.stop);
+  if (is_turn_of(AnsweredBy::approver) && asking.use_approver && !settings.approver.empty())
     reply = approval::ask_program(settings, escalation, request, asking.stop);
+  if (is_turn_of(AnsweredBy::anyone) && asking.use_terminal) {
+    reply = approval::ask_terminal(asking, escalation, patience);
+  } else if (is_turn_of(AnsweredBy::anyone) && asking.held_terminal) {
+    reply = approval::ask_callback(asking.held_terminal, "terminal", escalation, patience, asking.stop);
   }
-  if (still_open() && asking.use_terminal) {
-    reply = approval::ask_terminal(asking, escalation, settings.prompt_timeout);
-  }
+  if (is_turn_of(AnsweredBy::cordon_approve))
+    reply = approval::ask_other_terminal(settings, asking, escalation, request);
   if (asking.stop.stop_requested()) return {Answer::cancel, "caller", "the call was cancelled"};
   if (reply.answer != Answer::pass) return reply;
-  return {Answer::unavailable, "nobody", "no person or approver program was there to answer"};
+  return {Answer::unavailable, "nobody",
+          "no person or approver program was there to answer, and no 'cordon approve' was waiting"};
 }
 
 /// A yes is void if it no longer means what was shown.
@@ -103,6 +108,12 @@ Result<CallPolicy> approve(const EscalationSettings* service, const Session* ses
     return drafts;
   }));
   if (!is_yes(reply.answer)) return refusal(reply, widening);
+  if (reply.answer == Answer::allow_for_project && escalation.can_be_kept()) {
+    // After the yes is on record, and once more when the grant is there.
+    const session::ProjectGrants project(service->state_directory, granted.policy.workspace);
+    const std::string id = CORDON_TRY(project.add(granted.policy, widening));
+    CORDON_TRY(session->log().add(Durability::synced, session::project_grant_kept(request, id, widening)));
+  }
 
   granted.policy = widen(std::move(granted.policy), widening);
   granted.approved = std::make_shared<CallPolicy::Approved>();

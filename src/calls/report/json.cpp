@@ -119,6 +119,12 @@ Json to_json(const SandboxFacts& facts) {
   set_bytes(object, "suggested_sockets", facts.suggested.sockets);
   object["suggested_hosts"] = facts.suggested.hosts;
   object["interrupted_calls"] = facts.interrupted_calls;
+  for (const auto& [name, answered] :
+       {std::pair("granted", &facts.granted), std::pair("declined", &facts.declined)}) {
+    if (answered->empty()) continue;
+    set_bytes(object[name], "write", answered->write);
+    object[name]["hosts"] = answered->hosts;
+  }
   object["notes"] = facts.notes;
   return object;
 }

@@ -2,6 +2,7 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "calls/runner/waiting_calls.hpp"
 #include "calls/session/granted_paths.hpp"
 #include "execution/undo/summary.hpp"
 
@@ -20,24 +21,16 @@ Result<> check_grants(const Policy& policy) {
               concat("the granted path ", base::quote(moved[0]), " has become a link, so nothing was done"));
 }
 
-/// The work is done by now, so a failure is only something to tell. Empty if there was none.
-std::string log_end(const std::optional<Session>& session, EventNumber number, const Call& call,
-                    const Ending& ending) {
-  constexpr std::size_t max_label_bytes = 200;
-  if (!session) return "";
-  const Result<> logged = ending.outcome ? session->end_call(number, Result<Outcome>(*ending.outcome))
-                                         : session->end_call(number, ending.result);
-  if (logged) return "";
-  const std::string& label = call.command.empty() ? call.path : call.command;
-  return concat("the end of ", base::quote(label.substr(0, max_label_bytes)),
-                " could not be logged: ", logged.error().message);
-}
-
 std::string step_label(const Call& call, const std::string& workspace) {
   constexpr std::size_t max_bytes = 200;
   const std::string label =
       call.command.empty() ? concat(call.tool, " ", undo::shown_path(call.path, workspace)) : call.command;
   return concat(base::inert(label.substr(0, max_bytes)), label.size() > max_bytes ? "..." : "");
+}
+
+/// A refused file operation has done nothing, so trying it again is the same as having it wait.
+bool is_asked_for(const Ending& first, const Policy& policy) {
+  return policy.ask && !first.outcome;
 }
 
 EscalationFields retry_fields(const Ending& first) {
@@ -56,6 +49,18 @@ EscalationFields retry_fields(const Ending& first) {
 }
 
 }  // namespace
+
+std::string log_end(const std::optional<Session>& session, EventNumber number, const Call& call,
+                    const Ending& ending) {
+  constexpr std::size_t max_label_bytes = 200;
+  if (!session) return "";
+  const Result<> logged = ending.outcome ? session->end_call(number, Result<Outcome>(*ending.outcome))
+                                         : session->end_call(number, ending.result);
+  if (logged) return "";
+  const std::string& label = call.command.empty() ? call.path : call.command;
+  return concat("the end of ", base::quote(label.substr(0, max_label_bytes)),
+                " could not be logged: ", logged.error().message);
+}
 
 OpenCall::OpenCall(const Runner::State& state, CallOptions given, CallPolicy policy)
     : options(std::move(given)), state_(state), session_(state.setup.session), policy_(std::move(policy)) {
@@ -95,24 +100,37 @@ Result<EventNumber> OpenCall::log_start() {
   return session_ ? session_->begin_call(options.shown, policy_) : 0;
 }
 
+void OpenCall::prepare_for_waiting() {
+  if (policy_.policy.ask)
+    waiting_ = std::make_shared<WaitingCalls>(state_.shared_from_this(), session_, policy_, options);
+}
+
+WaitingHandler OpenCall::waiting_handler() const {
+  if (!waiting_) return {};
+  return [waiting = waiting_](const WaitingCall& call, const std::stop_token& stop) {
+    return waiting->ask(call, stop);
+  };
+}
+
 Result<Ending> OpenCall::attempt(const Work& work) {
   const EventNumber number = CORDON_TRY(log_start());
+  prepare_for_waiting();
   Ending ending = work(policy_.policy);
   note(log_end(session_, number, options.shown, ending));
   if (ending.outcome && options.on_end) options.on_end(*ending.outcome);
+  for (const std::string& text : waiting_ ? waiting_->finish(ending) : std::vector<std::string>{}) note(text);
   return ending;
 }
 
-/// An approval must be on record, so a call that has no session gets one for the purpose.
 Result<> OpenCall::start_session_for(const Ending& first) {
-  const Config& config = *state_.setup.config;
-  const SessionSettings settings{policy_.policy.mode, policy_.approval, state_.setup.preset};
-  session_ =
-      CORDON_TRY(Session::create(config, {.workspace = policy_.policy.workspace, .settings = settings}));
+  session_ = CORDON_TRY(state_.start_session_for(policy_));
   note(log_end(session_, CORDON_TRY(session_->begin_call(options.shown, policy_)), options.shown, first));
-  // Those settings are this call's own, and must not count as a change that overtakes the request.
-  policy_.revision = CORDON_TRY(session_->policy(config, policy_.policy)).revision;
   return {};
+}
+
+bool OpenCall::wants_retry(const Ending& first) const {
+  if (!first.refusal || policy_.approved || !first.refusal->declined.empty()) return false;
+  return is_asked_for(first, policy_.policy) || (options.offer_retry && options.offer_retry(*first.refusal));
 }
 
 Result<> OpenCall::approve_retry(const Ending& first) {
@@ -123,15 +141,15 @@ Result<> OpenCall::approve_retry(const Ending& first) {
     const std::optional<Escalation> escalation =
         check_escalation(retry_fields(first), options.shown, policy_).value_or(std::nullopt);
     if (!escalation) return fail(codes::fs_sandbox_denied, "there is no grant to ask the user for");
-    if (config.escalation.offer_retry && state_.setup.approval_service &&
-        would_ask(config.escalation, *escalation))
+    if ((config.escalation.offer_retry || is_asked_for(first, policy_.policy)) &&
+        state_.setup.approval_service && would_ask(config.escalation, *escalation))
       return *escalation;
     return fail(codes::fs_sandbox_denied, "the policy does not allow asking the user for this");
   };
   const auto ask = [&](bool may_keep) -> Result<> {
     Asking asking = options.asking;
-    // Nobody requested this retry, so only the person may start it.
-    asking.use_approver = false;
+    // Only the person may start a retry that nobody requested.
+    asking.use_approver = asking.use_approver && is_asked_for(first, policy_.policy);
     asking.may_keep = asking.may_keep && may_keep;
     const Escalation escalation = CORDON_TRY(request());
     policy_ = CORDON_TRY(approve(&config.escalation, &*session_, escalation, asking));
@@ -151,8 +169,7 @@ Result<CallResult> OpenCall::perform(const Work& work) {
   CORDON_TRY(escalate());
   const Ending first = CORDON_TRY(attempt(work));
   CallResult result{.policy = policy_.policy};
-  if (!first.refusal || policy_.approved || !options.offer_retry || !options.offer_retry(*first.refusal))
-    return result;
+  if (!wants_retry(first)) return result;
 
   const Result<> granted = approve_retry(first);
   const Result<Ending> second = granted ? attempt(work) : std::unexpected(granted.error());
@@ -164,11 +181,17 @@ Result<CallResult> OpenCall::perform(const Work& work) {
 Result<std::function<void(const Ending&)>> OpenCall::begin() {
   CORDON_TRY(escalate());
   const EventNumber number = CORDON_TRY(log_start());
-  return
-      [session = session_, number, shown = options.shown, on_note = options.on_note](const Ending& ending) {
-        if (const std::string failure = log_end(session, number, shown, ending); !failure.empty() && on_note)
-          on_note(failure);
-      };
+  // It may refer to the request, which ends before the work does.
+  options.asking.answerer = {};
+  prepare_for_waiting();
+  return [session = session_, number, shown = options.shown, on_note = options.on_note,
+          waiting = waiting_](const Ending& ending) {
+    std::vector<std::string> notes = waiting ? waiting->finish(ending) : std::vector<std::string>{};
+    notes.push_back(log_end(session, number, shown, ending));
+    for (const std::string& text : notes) {
+      if (!text.empty() && on_note) on_note(text);
+    }
+  };
 }
 
 }  // namespace cordon::runner

@@ -13,6 +13,12 @@ struct Ending {
   std::optional<SandboxFacts> refusal;
 };
 
+/// The work is done by now, so a failure is only something to tell. Empty if there was none.
+[[nodiscard]] std::string log_end(const std::optional<Session>& session, EventNumber number, const Call& call,
+                                  const Ending& ending);
+
+class WaitingCalls;
+
 /// The one path of a call: its policy, its approval, its record, and its one retry.
 class OpenCall {
  public:
@@ -30,6 +36,8 @@ class OpenCall {
   [[nodiscard]] Result<std::function<void(const Ending&)>> begin();
 
   [[nodiscard]] const Policy& policy() const { return policy_.policy; }
+  /// For the command of the attempt that has begun. Empty unless the policy has `ask`.
+  [[nodiscard]] WaitingHandler waiting_handler() const;
   /// Moves in the notes that had no callback to go to.
   void add_notes_to(SandboxFacts& facts);
 
@@ -44,11 +52,14 @@ class OpenCall {
   [[nodiscard]] Result<Ending> attempt(const Work& work);
   [[nodiscard]] Result<> approve_retry(const Ending& first);
   [[nodiscard]] Result<> start_session_for(const Ending& first);
+  [[nodiscard]] bool wants_retry(const Ending& first) const;
+  void prepare_for_waiting();
 
   const Runner::State& state_;
   std::optional<Session> session_;
   CallPolicy policy_;
   std::vector<std::string> notes_;
+  std::shared_ptr<WaitingCalls> waiting_;
 };
 
 }  // namespace cordon::runner

@@ -119,10 +119,12 @@ Result<CommandResult> Runner::run(Command command, CallOptions options) const {
   if (!command.stop.stop_possible()) command.stop = call.options.asking.stop;
   Result<ShellResult> last;
   CallResult done = CORDON_TRY(call.perform([&](const Policy& policy) {
+    command.on_waiting = call.waiting_handler();
     last = execute(*state_, policy, command, call.options);
     return ending_of(last ? Result<Outcome>(last->outcome) : std::unexpected(last.error()));
   }));
   CommandResult result{CORDON_TRY(std::move(last)), std::move(done)};
+  result.policy = widen(std::move(result.policy), result.outcome.sandbox.granted);
   call.add_notes_to(result.outcome.sandbox);
   return result;
 }
@@ -141,7 +143,9 @@ Result<JobTable::Entry> Runner::start(JobTable& jobs, const Command& command, Ca
   Result<JobTable::Entry> entry =
       jobs.add(base::inert(call.options.shown.command.substr(0, max_label_bytes)), [&] {
         tried = true;
-        return state_->shell().start(call.policy(), command, job);
+        Command waiting = command;
+        waiting.on_waiting = call.waiting_handler();
+        return state_->shell().start(call.policy(), std::move(waiting), job);
       });
   if (!tried) log_end({.result = std::unexpected(entry.error())});
   // A cancelled call has no result, so nobody would know of its job.

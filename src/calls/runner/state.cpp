@@ -2,6 +2,7 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "calls/session/project_grants.hpp"
 #include "policy/config/choice.hpp"
 
 namespace cordon {
@@ -75,6 +76,7 @@ Result<> Runner::State::complete_setup() {
     return fail(codes::usage,
                 "a Runner that is given a policy cannot be given a workspace, a preset or settings too");
   if (!setup.config) setup.config = CORDON_TRY(load_config());
+  setup.config->escalation.state_directory = setup.config->state_directory;
   const Config& config = *setup.config;
   if (!setup.environment) setup.environment = local_environment(config.provider);
   if (setup.policy) return {};
@@ -100,7 +102,18 @@ Result<CallPolicy> Runner::State::policy() const {
   Policy& policy = current.policy;
   if (setup.long_lived && policy.temp == TempArea::private_directory && policy.temp_directory.empty())
     policy.temp_directory = CORDON_TRY(setup.environment->temp_directory());
+  session::ProjectGrants(setup.config->state_directory, policy.workspace).apply_to(current);
   return current;
+}
+
+Result<Session> Runner::State::start_session_for(CallPolicy& call) const {
+  const Config& config = *setup.config;
+  const SessionSettings settings{call.policy.mode, call.approval, setup.preset};
+  Session session =
+      CORDON_TRY(Session::create(config, {.workspace = call.policy.workspace, .settings = settings}));
+  // Those settings are this call's own, and must not count as a change that overtakes the request.
+  call.revision = CORDON_TRY(session.policy(config, call.policy)).revision;
+  return session;
 }
 
 ShellExecutor& Runner::State::shell() {

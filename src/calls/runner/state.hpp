@@ -8,11 +8,13 @@
 namespace cordon {
 
 /// What the calls of one Runner share.
-struct Runner::State {
+struct Runner::State : std::enable_shared_from_this<State> {
   /// Fills in the setup's `config`, `environment` and `policy`, and its `session` if a new one is asked for.
   [[nodiscard]] Result<> complete_setup();
 
   [[nodiscard]] Result<CallPolicy> policy() const;
+  /// An approval must be on record, so a call that has no session gets one for the purpose.
+  [[nodiscard]] Result<Session> start_session_for(CallPolicy& call) const;
   /// Made on first use, since a plain `cordon run` should not pay for it.
   [[nodiscard]] ShellExecutor& shell();
 

@@ -35,6 +35,9 @@ std::string started(const Json& event) {
   std::string text = shown_call(event);
   if (event.contains("effective")) text += concat(next_line, "in effect: ", shown(event, "effective"));
   if (event.contains("kept")) text += concat(next_line, "with kept grants: ", shown_widening(event, "kept"));
+  for (const Json& grant : event.value("project_grants", Json::array()))
+    text += concat(next_line, "with the project's grant ", shown(grant, "id"), ": ",
+                   shown_widening(grant, "widening"));
   if (event.contains("request")) {
     text += concat(next_line, "widened by request ", shown(event, "request"), ": ",
                    shown_widening(event, "widening"));
@@ -79,6 +82,10 @@ std::string account_of(std::string_view type, const Json& event) {
   if (type == types::grant_kept) {
     return concat("request ", shown(event, "request"),
                   " kept for the session: ", shown_widening(event, "widening"));
+  }
+  if (type == types::project_grant) {
+    return concat("request ", shown(event, "request"), " kept for the project as grant ",
+                  shown(event, "grant"), ": ", shown_widening(event, "widening"));
   }
   if (type == types::asked) {
     return concat("asked to ", shown_widening(event, "widening"), next_line, "for ", shown_call(event),

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "calls/session/fields.hpp"
+#include "calls/session/project_grants.hpp"
 #include "policy/config/settings.hpp"
 
 namespace cordon::session {
@@ -94,6 +95,14 @@ Draft grant_kept(EventNumber request, Mode given_under, const Widening& widening
   return draft(types::grant_kept, fields);
 }
 
+Draft project_grant_kept(EventNumber request, const std::string& id, const Widening& widening) {
+  Json fields;
+  fields["request"] = request;
+  fields["grant"] = id;
+  fields["widening"] = widening_json(widening);
+  return draft(types::project_grant, fields);
+}
+
 Draft grant_revoked(EventNumber grant) {
   return draft(types::grant_revoked, "grant", grant);
 }
@@ -104,6 +113,7 @@ Draft call_started(const Call& call, const CallPolicy& policy) {
   if (Json effective = effective_settings(policy.policy); !effective.empty())
     fields["effective"] = std::move(effective);
   if (!policy.kept.empty()) fields["kept"] = widening_json(policy.kept);
+  for (const ProjectGrant& grant : policy.project_grants) fields["project_grants"].push_back(to_json(grant));
   if (policy.approved) {
     fields["request"] = policy.approved->request;
     fields["widening"] = widening_json(policy.approved->widening);

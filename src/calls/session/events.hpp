@@ -17,6 +17,8 @@ inline constexpr std::string_view asked = "approval/asked";
 inline constexpr std::string_view decided = "approval/decided";
 inline constexpr std::string_view grant_kept = "grant/kept";
 inline constexpr std::string_view grant_revoked = "grant/revoked";
+/// Only a note, since the grant itself is not the session's.
+inline constexpr std::string_view project_grant = "note/project-grant";
 inline constexpr std::string_view call_started = "call/started";
 inline constexpr std::string_view call_ended = "call/ended";
 }  // namespace types
@@ -30,6 +32,7 @@ inline constexpr std::string_view call_ended = "call/ended";
 [[nodiscard]] Draft approval_decided(EventNumber request, std::string_view outcome, std::string_view by,
                                      std::string_view reason);
 [[nodiscard]] Draft grant_kept(EventNumber request, Mode given_under, const Widening& widening);
+[[nodiscard]] Draft project_grant_kept(EventNumber request, const std::string& id, const Widening& widening);
 [[nodiscard]] Draft grant_revoked(EventNumber grant);
 [[nodiscard]] Draft call_started(const Call& call, const CallPolicy& policy);
 [[nodiscard]] Draft call_ended(EventNumber call, const Outcome& outcome);

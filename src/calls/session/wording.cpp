@@ -63,6 +63,7 @@ std::string policy_context(const CallPolicy& call) {
   if (!confined) {
     text += "There is no wider access to ask for.";
   } else if (call.approval == ApprovalPolicy::ask) {
+    if (policy.ask) text += "A refused write or host first waits while the user is asked. ";
     text +=
         "If the sandbox refuses an operation, you may retry it once with the narrowest wider access and a "
         "justification, and the user will be asked.";

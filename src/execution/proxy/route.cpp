@@ -82,7 +82,11 @@ Result<Route> go_through(const Upstream& upstream, const Settings& settings, Pro
 Result<Route> open_route(const Settings& settings, Protocol protocol, const policy::Endpoint& endpoint) {
   // Before any lookup: a DNS query is itself a way to send data out.
   if (!policy::is_listed(settings.allowed, endpoint)) {
-    return refuse(settings, endpoint, "unlisted", "it is not on the list of allowed hosts");
+    if (!settings.ask || !settings.ask(endpoint))
+      return refuse(settings, endpoint, "unlisted", "it is not on the list of allowed hosts");
+    Settings widened = settings;
+    widened.allowed.push_back({.host = endpoint.host, .port = endpoint.port});
+    return open_route(widened, protocol, endpoint);
   }
   const std::optional<Upstream> upstream =
       CORDON_TRY(choose_upstream(settings.environment, protocol, endpoint));

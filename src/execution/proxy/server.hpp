@@ -8,6 +8,8 @@ namespace cordon::proxy {
 
 /// Makes this process the proxy: it accepts on stdin and reports refusals on stdout. Returns only if it
 /// cannot serve. The process exits with 0 on SIGTERM, or once nobody reads stdout.
-[[nodiscard]] Result<> serve(std::vector<policy::HostPattern> allowed);
+///
+/// If it `asks`, it first writes `HOST:PORT ask` for a host that is not listed, and reads `y` or `n` back.
+[[nodiscard]] Result<> serve(std::vector<policy::HostPattern> allowed, bool asks);
 
 }  // namespace cordon::proxy

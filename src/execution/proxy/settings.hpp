@@ -28,6 +28,8 @@ struct Settings {
   /// Gets `HOST:PORT REASON\n` for each refusal. The client is answered once it returns.
   std::function<void(std::string_view line)> report;
   Limits limits;
+  /// If set, says whether an endpoint that is not listed may be reached after all. It may take long.
+  std::function<bool(const policy::Endpoint&)> ask;
 };
 
 }  // namespace cordon::proxy

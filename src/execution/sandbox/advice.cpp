@@ -20,18 +20,6 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
   return std::ranges::any_of(parts, [&](std::string_view part) { return text.contains(part); });
 }
 
-/// Never the root, the whole home directory, the kernel's own trees, or cordon's own files.
-bool is_worth_suggesting(const std::string& path, const Policy& policy) {
-  const auto resolved = [](const std::string& each) {
-    return base::resolve_path(each).value_or(base::ResolvedPath{}).path;
-  };
-  if (base::is_within(resolved(base::home_directory().value_or("/")), path)) return false;
-  if (base::is_within_any(path, {"/proc", "/sys", "/dev"}) && !base::is_within(path, "/dev/shm"))
-    return false;
-  return std::ranges::none_of(policy.trusted,
-                              [&](const std::string& own) { return base::is_within(path, resolved(own)); });
-}
-
 bool is_named_like_a_lock(std::string_view name) {
   return policy::mentions(base::ascii_lower(name), "lock lck lockdir lockfile");
 }
@@ -81,10 +69,9 @@ Names grants_for_work(const Refusal& refusal, const std::vector<policy::ToolCach
   if (refusal.remedy != refusal.path) return {refusal.remedy};
   const std::string_view name = base::name_of(refusal.path);
   // A granted directory is made in advance: a lock would seem taken, and cp would copy one level deeper.
-  const bool needs_parent =
-      refusal.operation == "mkdir"
-          ? refusal.program == "cp" || is_named_like_a_lock(name) || is_named_at_random(name)
-          : is_named_like_a_lock(name) && base::read_file(refusal.path, 32).has_value();
+  const bool needs_parent = refusal.operation == "mkdir"
+                                ? refusal.program == "cp" || !is_named_to_last(refusal.path)
+                                : is_named_like_a_lock(name) && base::read_file(refusal.path, 32).has_value();
   return {needs_parent ? base::parent_of(refusal.path) : refusal.path};
 }
 
@@ -166,6 +153,35 @@ void explain_cold_caches(const Advice& advice, const std::string& errors, const 
 
 }  // namespace
 
+bool is_worth_suggesting(const std::string& path, const Policy& policy) {
+  const auto resolved = [](const std::string& each) {
+    return base::resolve_path(each).value_or(base::ResolvedPath{}).path;
+  };
+  if (base::is_within(resolved(base::home_directory().value_or("/")), path)) return false;
+  if (base::is_within_any(path, {"/proc", "/sys", "/dev"}) && !base::is_within(path, "/dev/shm"))
+    return false;
+  return std::ranges::none_of(policy.trusted,
+                              [&](const std::string& own) { return base::is_within(path, resolved(own)); });
+}
+
+bool is_named_to_last(const std::string& path) {
+  return !is_named_like_a_lock(base::name_of(path)) && !is_named_at_random(base::name_of(path));
+}
+
+Names paths_to_grant(const Refusal& refusal, const ConfinedPolicy& confined,
+                     const std::vector<policy::ToolCache>& caches) {
+  // From inside, the watch cannot see that a hidden file does not exist yet.
+  const bool is_new = refusal.rule == rules::hide && refusal.remedy == refusal.path &&
+                      base::kind_of(refusal.path) == base::FileKind::absent;
+  const bool is_outside = refusal.rule == rules::mode;
+  Names paths = is_outside ? grants_for_work(refusal, caches)
+                           : Names{is_new ? base::parent_of(refusal.path) : refusal.remedy};
+  std::erase_if(paths, [&](const std::string& path) {
+    return !is_worth_suggesting(path, confined.policy()) || (is_outside && confined.may_write(path).allowed);
+  });
+  return paths;
+}
+
 Widening Advice::suggest() const {
   Widening widening;
   Names lifted;
@@ -181,16 +197,8 @@ Widening Advice::suggest() const {
         add(widening.hosts, "localhost" + refusal.path.substr(refusal.path.rfind(':')));
       continue;
     }
-    // From inside, the watch cannot see that a hidden file does not exist yet.
-    const bool is_new = refusal.rule == rules::hide && refusal.remedy == refusal.path &&
-                        base::kind_of(refusal.path) == base::FileKind::absent;
-    const bool is_outside = refusal.rule == rules::mode;
-    for (const std::string& path : is_outside
-                                       ? grants_for_work(refusal, caches)
-                                       : Names{is_new ? base::parent_of(refusal.path) : refusal.remedy}) {
-      if (is_worth_suggesting(path, confined.policy()) && !(is_outside && confined.may_write(path).allowed))
-        add(is_outside ? widening.write : lifted, path);
-    }
+    for (const std::string& path : paths_to_grant(refusal, confined, caches))
+      add(refusal.rule == rules::mode ? widening.write : lifted, path);
   }
   // Granting a directory does not lift a guard below it, so those stay separate.
   widening.write = base::outermost(std::move(widening.write));

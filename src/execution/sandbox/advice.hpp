@@ -11,6 +11,15 @@
 
 namespace cordon::sandbox {
 
+/// Never the root, the whole home directory, the kernel's own trees, or cordon's own files.
+[[nodiscard]] bool is_worth_suggesting(const std::string& path, const Policy& policy);
+/// False for what looks like a lock or a temporary file, which its maker will want to rename or remove.
+[[nodiscard]] bool is_named_to_last(const std::string& path);
+/// The paths that would let the work pass that a refused write was a part of. Empty if there are none.
+[[nodiscard]] std::vector<std::string> paths_to_grant(const protocol::Refusal& refusal,
+                                                      const ConfinedPolicy& confined,
+                                                      const std::vector<policy::ToolCache>& caches);
+
 /// What to do about one command's refusals, and what else of the sandbox may have made it fail.
 struct Advice {
   const protocol::Status& status;

@@ -14,6 +14,7 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
   if (!adapted.environment) adapted.environment = base::environment();
   sandbox::PlannedCall call =
       CORDON_TRY(sandbox::PlannedCall::make(command.argv, policy, provider.settings(), *adapted.environment));
+  call.ask_through(command.on_waiting);
   protocol::Plan& plan = call.plan;
   const std::string launcher = call.confined ? plan.launcher : sandbox::find_launcher(provider.settings());
   if (call.confined) {
@@ -43,6 +44,7 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
       provider.settings().keep_launcher_ready ? &provider.state().standby : nullptr;
   const protocol::Status status = CORDON_TRY(
       sandbox::run_launcher(launcher, plan, adapted, {on_progress, call.question_handler()}, standby));
+  call.stop_asking();
   return call.outcome(status, standard_error, provider.settings());
 }
 

@@ -7,6 +7,7 @@
 #include "execution/sandbox/advice.hpp"
 #include "execution/sandbox/git/notes.hpp"
 #include "execution/sandbox/git/review.hpp"
+#include "execution/sandbox/grant_requests.hpp"
 #include "execution/sandbox/planning.hpp"
 
 namespace cordon::sandbox {
@@ -35,6 +36,8 @@ std::vector<std::string> notes_on(const protocol::Status& status, const protocol
                            on_landlock ? "Landlock" : "windows-acl",
                            " cannot keep commands from changing it"));
   }
+  if (plan.ask && !status.features->watch)
+    notes.emplace_back("no write can wait for an answer without the watch, which only Linux has");
   if (status.unlisted.unreadable > 0) {
     notes.push_back(concat("the watch could not read ", count_of_calls(status.unlisted.unreadable),
                            " of a process that forbids tracing, so the list of refusals may be incomplete, "
@@ -92,11 +95,25 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
                      policy.undo || policy.dry_run, std::move(dry_run),  std::move(caches)};
 }
 
+void PlannedCall::ask_through(WaitingHandler ask) {
+  // A granted write would be real.
+  if (!ask || !confined || !confined->policy().ask || dry_run) return;
+  plan.ask = true;
+  if (!plan.proxy.empty()) plan.proxy.emplace_back("--ask");
+  grant_requests = std::make_shared<GrantRequests>(*confined, caches, std::move(ask));
+}
+
 protocol::QuestionHandler PlannedCall::question_handler() const {
-  if (!git_review) return {};
-  return [review = git_review](const protocol::Question& question, const protocol::Reply& reply) {
-    reply(review->answer(question));
+  if (!git_review && !grant_requests) return {};
+  return [review = git_review, requests = grant_requests](const protocol::Question& question,
+                                                          const protocol::Reply& reply) {
+    if (question.wants_grant && requests) return requests->add(question, reply);
+    reply(review && !question.wants_grant ? review->answer(question) : protocol::Answer{.id = question.id});
   };
+}
+
+void PlannedCall::stop_asking() const {
+  if (grant_requests) grant_requests->finish();
 }
 
 SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
@@ -124,6 +141,7 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   facts.suggested = advice.suggest();
   advice.explain_refusals(facts);
   base::append(facts.notes, notes_on(status, plan));
+  if (grant_requests) grant_requests->add_to(facts);
   return facts;
 }
 
@@ -138,7 +156,9 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
       facts(status)};
   if (reports_changes) undo::report_changes(confined ? &*confined : nullptr, plan, status, outcome);
   if (!confined) return outcome;
-  if (git_review) base::append(outcome.sandbox.notes, git_review->notes(status.refusals));
+  // What the review refused, a person may have allowed.
+  if (git_review && (outcome.sandbox.denied || outcome.sandbox.granted.empty()))
+    base::append(outcome.sandbox.notes, git_review->notes(status.refusals));
   explain_git(*confined, outcome.sandbox);
   Advice{status, plan, *confined, caches}.explain_failure(standard_error.text(), outcome.sandbox);
   explain_interruptions(standard_error.text(), exit.code.value_or(0) != 0, outcome.sandbox);

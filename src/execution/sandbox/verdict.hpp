@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "cordon/sandbox.hpp"
+#include "cordon/command.hpp"
 #include "execution/undo/undo.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "launcher/protocol/messages.hpp"
@@ -14,6 +14,7 @@
 namespace cordon::sandbox {
 
 class GitReview;
+class GrantRequests;
 
 /// The start and the end of a stream: a runner fails at the one, and a command gives up at the other.
 class StreamSample {
@@ -32,8 +33,12 @@ struct PlannedCall {
                                                 const ProviderSettings& settings,
                                                 const std::vector<std::string>& environment);
 
-  /// For whoever runs the plan. It answers at once.
+  /// Has refused calls wait for `ask`, if it is set and the policy says so.
+  void ask_through(WaitingHandler ask);
+  /// For whoever runs the plan.
   [[nodiscard]] protocol::QuestionHandler question_handler() const;
+  /// For when the command has gone. Returns once no question is open.
+  void stop_asking() const;
 
   /// What is known so far. `status.features` must be set.
   [[nodiscard]] SandboxFacts facts(const protocol::Status& status) const;
@@ -50,6 +55,8 @@ struct PlannedCall {
   bool reports_changes = false;
   std::shared_ptr<undo::DryRun> dry_run;
   std::vector<policy::ToolCache> caches;
+  /// Null if no call waits.
+  std::shared_ptr<GrantRequests> grant_requests;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

@@ -10,15 +10,18 @@ using rpc::Json;
 using rpc::member;
 
 struct Choice {
-  /// ACP's name for it, which is its id too.
+  const char* id;
+  /// One of ACP's.
   const char* kind;
   const char* name;
   Answer answer;
 };
 
-constexpr Choice choices[] = {{"allow_once", "Allow once", Answer::allow_once},
-                              {"allow_always", "Allow until the agent exits", Answer::allow_for_session},
-                              {"reject_once", "Reject", Answer::reject}};
+constexpr Choice choices[] = {
+    {"allow_once", "allow_once", "Allow once", Answer::allow_once},
+    {"allow_always", "allow_always", "Allow until the agent exits", Answer::allow_for_session},
+    {"allow_project", "allow_always", "Allow always for this project", Answer::allow_for_project},
+    {"reject_once", "reject_once", "Reject", Answer::reject}};
 
 Json permission_request(const std::string& session, const std::string& id, const Escalation& escalation) {
   Json params;
@@ -31,9 +34,10 @@ Json permission_request(const std::string& session, const std::string& id, const
   call["status"] = "pending";
   call["content"].push_back(verbatim_content(prompt));
   for (const Choice& choice : choices) {
-    if (choice.answer == Answer::allow_for_session && !escalation.can_be_kept()) continue;
+    if (choice.answer != Answer::allow_once && is_yes(choice.answer) && !escalation.can_be_kept()) continue;
     Json& option = params["options"].emplace_back();
-    option["optionId"] = option["kind"] = choice.kind;
+    option["optionId"] = choice.id;
+    option["kind"] = choice.kind;
     option["name"] = choice.name;
   }
   return params;
@@ -44,7 +48,7 @@ Answer answer_in(const rpc::Message& response) {
   const Json& outcome = member(response.body, "outcome");
   if (member(outcome, "outcome") == "cancelled") return Answer::cancel;
   for (const Choice& choice : choices) {
-    if (member(outcome, "outcome") == "selected" && member(outcome, "optionId") == choice.kind)
+    if (member(outcome, "outcome") == "selected" && member(outcome, "optionId") == choice.id)
       return choice.answer;
   }
   return Answer::unavailable;
@@ -71,8 +75,7 @@ Asking Editor::asking_in(std::string session) {
   return {.answerer = [this, session = std::move(session)](
                           const Escalation& escalation,
                           const std::stop_token& stop) { return ask(session, escalation, stop); },
-          .answerer_name = "acp-client",
-          .use_approver = false};
+          .answerer_name = "acp-client"};
 }
 
 Answer Editor::ask(const std::string& session, const Escalation& escalation, const std::stop_token& stop) {
@@ -101,8 +104,7 @@ Answer Editor::ask(const std::string& session, const Escalation& escalation, con
   }
   Json ending;
   ending["toolCallId"] = id;
-  ending["status"] =
-      answer == Answer::allow_once || answer == Answer::allow_for_session ? "completed" : "failed";
+  ending["status"] = is_yes(answer) ? "completed" : "failed";
   update_tool_call(session, std::move(ending));
   return answer;
 }

@@ -20,6 +20,8 @@ Answer answer_of(int given) {
       return Answer::allow_once;
     case CORDON_ALLOW_FOR_SESSION:
       return Answer::allow_for_session;
+    case CORDON_ALLOW_FOR_PROJECT:
+      return Answer::allow_for_project;
     case CORDON_CANCEL:
       return Answer::cancel;
     case CORDON_PASS:
@@ -34,9 +36,9 @@ Answer answer_of(int given) {
 Asking asking_for(const cordon_call& call) {
   if (call.on_approval == nullptr) return {};
   return {.answerer = [&call](const Escalation& asked, std::stop_token withdrawn) {
-    // Nobody is asked without a session.
+    const std::optional<Session>& session = call.runner->session();
     const session::Draft event =
-        session::approval_asked(call.runner->session()->id(), asked.call(), asked.policy().policy,
+        session::approval_asked(session ? session->id() : "", asked.call(), asked.policy().policy,
                                 asked.widening(), asked.justification());
     const cordon_request request{render_prompt(asked), event.fields, asked.can_be_kept(),
                                  std::move(withdrawn)};

@@ -24,6 +24,7 @@ Result<Config> configure(Settings settings) {
       settings.parsed("backend", protocol::parse_selectable_backend);
   const std::optional<std::string> launcher = settings.one("launcher");
   const std::optional<std::string> approver = settings.one("approver");
+  const std::optional<AnsweredBy> answered_by = settings.parsed("answered-by", parse_answered_by);
   const std::optional<bool> announce = settings.boolean("announce");
   CORDON_TRY(settings.finish());
 
@@ -31,6 +32,7 @@ Result<Config> configure(Settings settings) {
   if (backend) config.provider.backend = protocol::to_string(*backend);
   if (launcher) config.provider.launcher = CORDON_TRY(base::anchor_path(*launcher));
   if (approver) CORDON_TRY(config.escalation.use_approver(*approver));
+  config.escalation.answered_by = answered_by.value_or(config.escalation.answered_by);
   config.provider.announce_refusals = announce.value_or(false);
   return config;
 }

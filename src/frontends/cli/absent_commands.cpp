@@ -1,5 +1,6 @@
 // Built in place of the commands in linux/.
 #include "frontends/cli/commands.hpp"
+#include "frontends/cli/terminal_relay.hpp"
 
 namespace cordon::cli {
 
@@ -14,6 +15,14 @@ Result<int> proxy_main(Arguments /*arguments*/) {
 
 Result<int> tunnel_main(Arguments arguments) {
   return proxy_main(arguments);
+}
+
+bool can_hold_terminal(bool /*output_is_captured*/) {
+  return false;
+}
+
+Result<Answerer> move_behind_relay(bool /*has_lasting_session*/) {
+  return fail(codes::sandbox_unavailable, "a command can wait for an answer only on Linux");
 }
 
 }  // namespace cordon::cli

@@ -27,11 +27,14 @@ Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& 
   const ProviderSettings& settings = provider().settings();
   sandbox::PlannedCall call =
       CORDON_TRY(sandbox::PlannedCall::make(command.argv, policy, settings, base::environment()));
+  call.ask_through(command.on_waiting);
   call.plan.timeout_ms = command.timeout.count();
   call.plan.grace_ms = command.grace.count();
 
   sandbox::StreamSample standard_error;
-  launcher::Hooks hooks{.on_question = call.question_handler(), .exits_afterwards = true};
+  launcher::Hooks hooks{.on_question = call.question_handler(),
+                        .on_command_gone = [&] { call.stop_asking(); },
+                        .exits_afterwards = true};
   if (command.on_output) {
     hooks.on_output = [&](std::string_view bytes) { command.on_output(Stream::output, bytes); };
     hooks.on_error = [&](std::string_view bytes) {
@@ -47,6 +50,7 @@ Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& 
   }
 
   const protocol::Status status = launcher::run(call.plan, hooks);
+  call.stop_asking();
   Outcome outcome = CORDON_TRY(call.outcome(status, standard_error, settings));
   if (call.confined && lies_in_shared_temp(*call.confined)) {
     outcome.sandbox.notes.emplace_back(

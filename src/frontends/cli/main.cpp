@@ -30,6 +30,8 @@ Result<int> help_main(Arguments arguments);
 const Subcommand subcommands[] = {
     {"run", "Run a command in the sandbox", run_main, "Run commands"},
     {"session", "Start, change and audit sessions, which hold a policy and a log", session_main},
+    {"approve", "Answer the questions of commands that run elsewhere", approve_main, "Allow more"},
+    {"grants", "List or revoke what is always allowed for this project", grants_main},
     {"history", "List the steps that changed this workspace", history_main, "Take changes back"},
     {"changes", "Show what a step changed", changes_main},
     {"undo", "Restore the files that a step changed", undo_main},
@@ -54,6 +56,7 @@ Examples:
   cordon run --mode read-only -- git log       write nothing
   cordon run --preset strict -- npm test       also hide credentials and close the network
   cordon run --write ../lib -- make install    one more writable path
+  cordon run --ask -- make install             ask about each refusal while the command waits
   cordon run --json -- sh -c 'touch ../f'      the result and its refusals as JSON
 
 Exit status: the command's own; 124 on timeout; 125 if cordon refused or failed.

@@ -48,8 +48,7 @@ Result<int> mcp_main(Arguments arguments) {
                 mcp_examples);
   flags.declare(parser);
   flags.declare_session(parser, "Use this session's policy and log (default: a new session)");
-  parser.option("--approver", "PROGRAM", flags.approver,
-                "Put requests to this program if the client cannot ask");
+  flags.declare_answerers(parser, "Put requests to this program if the client cannot ask");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
   RunnerSetup setup = CORDON_TRY(flags.setup());

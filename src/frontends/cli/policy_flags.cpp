@@ -15,9 +15,10 @@ void PolicyFlags::declare(Parser& parser) {
   for (auto target = given.begin(); const Setting& setting : config::settings()) {
     Given& own = *target++;
     if (setting.flag.empty()) continue;
-    parser.heading(setting.purpose == Setting::Purpose::writing  ? headings::writing
-                   : setting.purpose == Setting::Purpose::guards ? headings::guards
-                                                                 : headings::enforcement);
+    parser.heading(setting.purpose == Setting::Purpose::writing    ? headings::writing
+                   : setting.purpose == Setting::Purpose::guards   ? headings::guards
+                   : setting.purpose == Setting::Purpose::approval ? headings::approval
+                                                                   : headings::enforcement);
     if (setting.kind == Setting::Kind::toggle) parser.flag(setting.flag, own.toggle, setting.help);
     if (setting.kind == Setting::Kind::word)
       parser.option(setting.flag, setting.value_name, own.word, setting.help);
@@ -38,6 +39,12 @@ void PolicyFlags::declare_session(Parser& parser, std::string_view help) {
   parser.option("--session", "ID", session, help);
 }
 
+void PolicyFlags::declare_answerers(Parser& parser, std::string_view approver_help) {
+  parser.heading(headings::approval);
+  parser.option("--approver", "PROGRAM", approver, approver_help);
+  parser.option("--answered-by", "WHO", answered_by, "anyone (the default), approver or cordon-approve");
+}
+
 Result<RunnerSetup> PolicyFlags::setup() const {
   RunnerSetup setup{.config = CORDON_TRY(load_config(config_path)), .workspace = workspace, .preset = preset};
   Config& loaded = *setup.config;
@@ -45,6 +52,10 @@ Result<RunnerSetup> PolicyFlags::setup() const {
   if (backend)
     loaded.provider.backend = protocol::to_string(CORDON_TRY(protocol::parse_selectable_backend(*backend)));
   if (approver) CORDON_TRY(loaded.escalation.use_approver(*approver));
+  if (answered_by) loaded.escalation.answered_by = CORDON_TRY(parse_answered_by(*answered_by));
+  if (loaded.escalation.answered_by == AnsweredBy::approver && loaded.escalation.approver.empty())
+    return fail(codes::usage,
+                "questions are to be answered by the approver, but none is named; use --approver");
   if (session) setup.session = CORDON_TRY(Session::open(loaded, *session));
   for (auto source = given.begin(); const Setting& setting : config::settings()) {
     const Given& own = *source++;

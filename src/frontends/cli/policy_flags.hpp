@@ -12,6 +12,9 @@ struct PolicyFlags {
   /// `--session`. Leaves the parser at that heading.
   void declare_session(Parser& parser, std::string_view help);
 
+  /// `--approver` and `--answered-by`.
+  void declare_answerers(Parser& parser, std::string_view approver_help);
+
   /// What the flags say, with the config loaded and the session opened.
   [[nodiscard]] Result<RunnerSetup> setup() const;
 
@@ -21,6 +24,7 @@ struct PolicyFlags {
   std::optional<std::string> backend;
   std::optional<std::string> session;
   std::optional<std::string> approver;
+  std::optional<std::string> answered_by;
 
   /// One for each row of the settings table, which uses the member of its kind.
   struct Given {

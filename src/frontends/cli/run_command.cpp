@@ -13,6 +13,7 @@
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
 #include "frontends/cli/report_file.hpp"
+#include "frontends/cli/terminal_relay.hpp"
 #include "policy/config/choice.hpp"
 
 namespace cordon::cli {
@@ -23,6 +24,7 @@ constexpr const char* run_examples = R"(Examples:
   cordon run --mode read-only -- git log
   cordon run --preset strict -- ./untrusted-script
   cordon run --write ../lib --timeout 600 -- make install
+  cordon run --ask -- make install
   cordon run --json -- sh -c 'touch ../outside')";
 
 constexpr double max_timeout_seconds = 1e9;
@@ -37,7 +39,7 @@ struct RunFlags {
     parser.option("--escalate-socket", "PATH", escalation.sockets, "Ask to use this socket; repeatable");
     parser.option("--escalate-host", "HOST", escalation.hosts, "Ask to reach this HOST[:PORT]; repeatable");
     parser.option("--justification", "TEXT", justification, "Why, for whoever is asked");
-    parser.option("--approver", "PROGRAM", policy.approver, "Put requests to this program");
+    policy.declare_answerers(parser, "Put requests to this program");
     parser.heading(headings::results);
     parser.option("--timeout", "SECONDS", timeout,
                   "Then send TERM and, after a grace period, KILL; exit 124");
@@ -71,10 +73,25 @@ void add_stream(report::ObjectWriter& result, const std::string& name, const Cap
   if (captured.omitted > 0) result.add(name + "_omitted_bytes", captured.omitted);
 }
 
+/// Empty if no question is to be put to this terminal while the command runs.
+Result<Answerer> hold_terminal(const RunFlags& flags) {
+  if (!can_hold_terminal(flags.json)) return Answerer();
+  // With a Runner of its own, since a session's database must not be open across a fork.
+  const auto asks_here = [&]() -> Result<bool> {
+    const Runner runner = CORDON_TRY(Runner::create(CORDON_TRY(flags.policy.setup())));
+    const CallPolicy call = CORDON_TRY(runner.policy());
+    return call.policy.ask && call.policy.mode != Mode::danger_full_access &&
+           call.approval == ApprovalPolicy::ask &&
+           runner.config().escalation.answered_by == AnsweredBy::anyone;
+  };
+  return CORDON_TRY(asks_here()) ? move_behind_relay(flags.policy.session.has_value()) : Answerer();
+}
+
 Result<CommandResult> run(const RunFlags& flags) try {
   Command command{.argv = flags.argv,
                   .directory = base::current_directory().value_or(""),
                   .timeout = CORDON_TRY(parse_timeout(flags.timeout))};
+  Answerer held_terminal = CORDON_TRY(hold_terminal(flags));
   RunnerSetup setup = CORDON_TRY(flags.policy.setup());
   command.grace = setup.config->grace;
   setup.environment =
@@ -84,7 +101,9 @@ Result<CommandResult> run(const RunFlags& flags) try {
   const std::stop_source interrupted;
   std::optional<DeferredInterrupts> while_asking;
   CallOptions options{.escalation = flags.escalation,
-                      .asking = {.use_terminal = true, .stop = interrupted.get_token()},
+                      .asking = {.use_terminal = true,
+                                 .stop = interrupted.get_token(),
+                                 .held_terminal = std::move(held_terminal)},
                       .capture = flags.json ? Capture::start : Capture::nothing,
                       .on_start = [&] { while_asking.reset(); },
                       .on_note = tell};

@@ -158,6 +158,11 @@ Result<int> why_main(Arguments arguments) {
   if (call.policy.mode != Mode::danger_full_access)
     answer =
         examine(CORDON_TRY(ConfinedPolicy::from(call.policy)), runner.config(), target.path, grant_flags);
+  const auto grant = std::ranges::find_if(call.project_grants, [&](const ProjectGrant& each) {
+    return answer.writing.allowed && base::contains(each.widening.write, answer.writing.by.path);
+  });
+  if (grant != call.project_grants.end())
+    answer.reason += concat("; it is kept for this project, until 'cordon grants revoke ", grant->id, "'");
   if (json) {
     report::Json result;
     result["schema_version"] = report::schema_version;
@@ -167,6 +172,7 @@ Result<int> why_main(Arguments arguments) {
     if (answer.connectable) result["connectable"] = *answer.connectable;
     result["rule"] = answer.writing.by.rule;
     report::set_bytes(result, "rule_path", answer.writing.by.path);
+    if (grant != call.project_grants.end()) result["project_grant"] = grant->id;
     print(report::dump(result) + "\n");
     return 0;
   }

@@ -72,6 +72,7 @@ Answer read_form(const Json& result) {
   const Json& approve = member(member(result, "content"), "approve");
   if (action != "accept" || !approve.is_boolean()) return Answer::unavailable;
   if (approve == false) return Answer::reject;
+  if (member(member(result, "content"), "project") == true) return Answer::allow_for_project;
   return member(member(result, "content"), "keep") == true ? Answer::allow_for_session : Answer::allow_once;
 }
 
@@ -86,7 +87,8 @@ Json form_for(const Question& question) {
   add_box("approve", "Allow this call");
   if (question.can_be_kept) {
     add_box("keep", "Also keep this access for the rest of the session");
-    schema["properties"]["keep"]["default"] = false;
+    add_box("project", "Also keep it always for this project");
+    schema["properties"]["keep"]["default"] = schema["properties"]["project"]["default"] = false;
   }
   schema["required"].push_back("approve");
   Json form;

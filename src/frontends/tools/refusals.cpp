@@ -51,6 +51,8 @@ std::string advise(const Invocation& call, const SandboxFacts& facts, const Poli
   const Result<CallPolicy> standing = call.runner().policy();
   if (!standing || standing->approval == ApprovalPolicy::never || !call.runner().has_approval_service())
     return concat("escalation is turned off. ", give_up);
+  if (!facts.declined.empty())
+    return concat("it was asked for while the command waited, and not allowed. ", give_up);
 
   std::string fields;
   if (!facts.suggested.empty()) {
@@ -98,6 +100,8 @@ void show_sandbox(Invocation& call, const SandboxFacts& facts, const Policy& use
     list_refusals(lines, facts);
     lines.push_back(advise(call, facts, used));
   }
+  if (!facts.granted.empty())
+    lines.push_back(concat("while it waited, the command was allowed to ", describe(facts.granted)));
   if (facts.enforcement == Enforcement::partial)
     lines.push_back("enforcement is partial on this host; gaps: " +
                     base::inert(base::join(facts.gaps, ", ")));

@@ -123,9 +123,14 @@ class Launch {
     CORDON_TRY(check_guards_are_reachable(plan_));
     CORDON_TRY(made_.make(plan_));
     if (!plan_.undo_store.empty() && plan_.watch && can_watch()) open_undo_store();
+    if (plan_.ask && !host_root_) open_host_root();
     inputs_.parent = parent_.get();
-    inputs_.on_question = hooks_.on_question;
     inputs_.on_report = [this](const protocol::Report& report) { publish(report); };
+    inputs_.on_command_gone = hooks_.on_command_gone;
+    inputs_.would_fail_anyway = [this](const protocol::Refusal& each) {
+      return would_fail_anyway(each, plan_);
+    };
+    CORDON_TRY(inputs_.questions.connect(plan_, hooks_.on_question, inputs_.on_report));
     if (!plan_.proxy.empty()) CORDON_TRY(start_proxy());
     setup_.processors = inputs_.processors = Processors::narrow_to_current();
     overlays_.join(plan_);
@@ -139,18 +144,31 @@ class Launch {
     const auto open_it = [&] { return pin(AT_FDCWD, plan_.undo_store.c_str(), O_DIRECTORY); };
     undo_store_ = open_it();
     if (!undo_store_ && base::make_directories(plan_.undo_store, 0700)) undo_store_ = open_it();
-    undo_root_ = journal::open_root();
-    setup_.undo = {undo_store_.get(), undo_root_.get()};
+    setup_.undo.store = undo_store_.get();
+    open_host_root();
+  }
+
+  void open_host_root() {
+    host_root_ = journal::open_root();
+    setup_.undo.root = host_root_.get();
   }
 
   Result<> start_proxy() {
     CORDON_TRY(proxy_.start(plan_.proxy));
     setup_.proxy_channel = proxy_.proxy_channel();
-    inputs_.captured.push_back({proxy_.reports(), [this](std::string_view bytes) {
-                                  for (protocol::Refusal& refusal : proxy_.parse(bytes))
-                                    proxy_refusals_.add(std::move(refusal));
-                                }});
+    inputs_.captured.push_back({proxy_.reports(), [this](std::string_view bytes) { hear_proxy(bytes); }});
     return {};
+  }
+
+  void hear_proxy(std::string_view bytes) {
+    for (auto& [refusal, is_question] : proxy_.parse(bytes)) {
+      if (is_question) {
+        inputs_.questions.ask({.id = QuestionRouter::proxys_id, .refusal = refusal, .wants_grant = true},
+                              [this](const protocol::Answer& answer) { proxy_.answer(answer.allowed); });
+      } else {
+        proxy_refusals_.add(std::move(refusal));
+      }
+    }
   }
 
   Result<> capture(std::size_t stream, const std::function<void(std::string_view)>& consume) {
@@ -206,7 +224,7 @@ class Launch {
   FrontInputs inputs_;
   Descriptor parent_;
   Descriptor undo_store_;
-  Descriptor undo_root_;
+  Descriptor host_root_;
   std::array<base::Pipe, 2> captures_;
   MadePaths made_{plan_.ledger};
   // After `made_`, so that a layer in the temp directory is unmounted before that is removed.

@@ -5,6 +5,7 @@
 #include <climits>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 namespace cordon::launcher {
 
@@ -16,6 +17,12 @@ class Deadline {
     Deadline deadline;
     deadline.at_ = Clock::now() + std::chrono::milliseconds(milliseconds);
     return deadline;
+  }
+
+  /// While it is paused, it is never. Afterwards it has the time left that it had before.
+  void set_paused(bool is_paused) {
+    if (is_paused && at_) left_ = *std::exchange(at_, std::nullopt) - Clock::now();
+    if (!is_paused && left_) at_ = Clock::now() + *std::exchange(left_, std::nullopt);
   }
 
   /// For poll: -1 for never.
@@ -30,6 +37,7 @@ class Deadline {
  private:
   using Clock = std::chrono::steady_clock;
   std::optional<Clock::time_point> at_;
+  std::optional<Clock::duration> left_;
 };
 
 }  // namespace cordon::launcher

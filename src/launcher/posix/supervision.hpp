@@ -49,6 +49,10 @@ class TerminationSchedule {
   [[nodiscard]] bool is_over() const { return phase_ == Phase::over; }
   [[nodiscard]] const Deadline& deadline() const { return deadline_; }
 
+  void set_paused(bool is_paused) {
+    if (is_running()) deadline_.set_paused(is_paused);
+  }
+
   void command_ended() {
     if (is_running()) enter(Phase::lingering, linger_ms);
   }

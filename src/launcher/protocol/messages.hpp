@@ -79,7 +79,11 @@ struct Question {
   std::string replaced;
   /// The start of the caller's command line, which it can forge.
   std::vector<std::string> arguments;
-  auto fields() { return std::tie(id, refusal, operation, destination, contents, replaced, arguments); }
+  /// It asks for a grant that lasts for the rest of the command, and the timeout waits for the answer.
+  bool wants_grant = false;
+  auto fields() {
+    return std::tie(id, refusal, operation, destination, contents, replaced, arguments, wants_grant);
+  }
 };
 
 /// A path, and the identity of the directory in which the keeper found its last component.
@@ -158,7 +162,20 @@ struct Answer {
   std::vector<std::string> uncover;
   /// From the front: the errno of a `DelegatedCall`.
   int error = 0;
-  auto fields() { return std::tie(id, allowed, is_unguarded, uncover, error); }
+  /// For `wants_grant`: every path that has been granted since the launch, and the guarded ones in them.
+  std::vector<std::string> granted;
+  std::vector<std::string> trusted;
+  std::vector<std::string> protect;
+  auto fields() { return std::tie(id, allowed, is_unguarded, uncover, error, granted, trusted, protect); }
+};
+
+/// Two of them fit a pipe, so that sending one never waits.
+inline constexpr std::size_t max_answer_size = 30'000;
+
+/// For the keeper: the timeout stands still, or goes on.
+struct Pause {
+  bool is_paused = false;
+  auto fields() { return std::tie(is_paused); }
 };
 
 /// For the keeper: the front received this signal.
@@ -192,7 +209,7 @@ struct KeeperState {
   }
 };
 
-using Instruction = std::variant<Cancel, Answer, Signal, RunRequest, KeeperState>;
+using Instruction = std::variant<Cancel, Answer, Signal, RunRequest, KeeperState, Pause>;
 
 [[nodiscard]] std::string encode(Report report);
 [[nodiscard]] std::string encode(Instruction instruction);

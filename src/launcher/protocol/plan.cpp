@@ -56,6 +56,7 @@ constexpr Field<bool> switches[] = {
     {"--require-full", &Plan::require_full},
     {"--announce", &Plan::announce},
     {"--ask-about-protected", &Plan::ask_about_protected},
+    {"--ask", &Plan::ask},
     {"--dry-run", &Plan::dry_run},
 };
 

@@ -68,6 +68,8 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   bool ask_about_protected = false;
   /// With that, so does each removal in these directories.
   std::vector<std::string> ask_before_removing;
+  /// A call that is refused, by the watch or by the proxy, first waits while the host is asked for a grant.
+  bool ask = false;
   /// With `limit_reads`, nothing outside `read` and `write` can be opened, not even a harmless device.
   std::vector<std::string> read;
   bool limit_reads = false;

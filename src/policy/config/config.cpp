@@ -127,6 +127,7 @@ Result<Config> load_config(const std::optional<std::string>& path) {
   const std::optional<std::string> named_state = base::variable("CORDON_STATE_DIR");
   config.state_directory =
       named_state ? CORDON_TRY(base::anchor_path(*named_state)) : usual_state_directory();
+  config.escalation.state_directory = config.state_directory;
   config.cache_home = policy::usual_cache_home();
 
   if (named || base::kind_of(config.path) != base::FileKind::absent) CORDON_TRY(read_config_file(config));

@@ -71,7 +71,16 @@ void config::read_sessions(const TomlTable& root, Config& config) {
   settings.approver_timeout = timeout(table, "approver_timeout", settings.approver_timeout);
   settings.prompt_timeout = timeout(table, "prompt_timeout", settings.prompt_timeout);
   settings.offer_retry = table.boolean("offer_retry").value_or(settings.offer_retry);
+  settings.answered_by = table.word("answered_by", parse_answered_by).value_or(settings.answered_by);
   for (const TomlTable& rule : table.tables("reject")) settings.reject.push_back(read_rule(rule));
+}
+
+Result<AnsweredBy> parse_answered_by(std::string_view text) {
+  if (text == "anyone") return AnsweredBy::anyone;
+  if (text == "approver") return AnsweredBy::approver;
+  if (text == "cordon-approve") return AnsweredBy::cordon_approve;
+  return fail(codes::usage, base::concat("unknown answerer ", base::quote(text),
+                                         "; expected one of: anyone, approver, cordon-approve"));
 }
 
 Result<> EscalationSettings::use_approver(const std::string& program) {

@@ -80,6 +80,11 @@ bool keeps_less_history(const Policy& before, const Policy& after) {
   return before.undo && after.history.directory != before.history.directory;
 }
 
+/// Asking grants nothing by itself.
+bool never_widens(const Policy& /*before*/, const Policy& /*after*/) {
+  return false;
+}
+
 // One row for each member of Policy and of Guards: where an overlay has it, where a policy has it, and which
 // way is wider.
 constexpr Setting table[] = {
@@ -197,6 +202,12 @@ constexpr Setting table[] = {
         "real changes", {.flag = "--dry-run",
                          .help = "Only report changes to files; the network is real",
                          .logged_as = "dry_run"}),
+    row<&Overlay::ask, &Policy::ask, never_widens>(
+        "", {.key = "ask",
+             .flag = "--ask",
+             .purpose = approval,
+             .help = "Ask about a refused write or host while the command waits",
+             .logged_as = "ask"}),
 };
 
 // Policy's member `guards` is the one that has no row.

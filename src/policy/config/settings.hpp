@@ -15,7 +15,7 @@ using Texts = std::vector<std::string>;
 struct Setting {
   enum class Kind { toggle, word, list };
   /// The heading that the help puts it under.
-  enum class Purpose { writing, guards, enforcement };
+  enum class Purpose { writing, guards, approval, enforcement };
   /// What a list holds, if it holds paths.
   enum class Paths {
     none,

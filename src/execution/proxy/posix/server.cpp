@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <mutex>
+#include <set>
 #include <system_error>
 #include <thread>
 
@@ -58,9 +59,11 @@ Result<> prepare_process() {
 // A thread for each connection. Never destroyed, since the process ends inside `run`.
 class Server {
  public:
-  explicit Server(std::vector<policy::HostPattern> allowed)
+  Server(std::vector<policy::HostPattern> allowed, bool asks)
       : settings_{std::move(allowed), base::variable, resolve,
-                  [this](std::string_view line) { report(line); }} {}
+                  [this](std::string_view line) { report(line); }} {
+    if (asks) settings_.ask = [this](const policy::Endpoint& endpoint) { return ask(to_string(endpoint)); };
+  }
 
   [[noreturn]] void run() {
     while (true) {
@@ -81,6 +84,22 @@ class Server {
   void report(std::string_view line) {
     const std::scoped_lock lock(report_mutex_);
     if (!base::write_all(STDOUT_FILENO, line)) leave();
+  }
+
+  bool is_granted(const std::string& endpoint) {
+    const std::scoped_lock lock(granted_mutex_);
+    return granted_.contains(endpoint);
+  }
+
+  bool ask(const std::string& endpoint) {
+    if (is_granted(endpoint)) return true;
+    const std::scoped_lock turn(asking_mutex_);
+    report(endpoint + " ask\n");
+    std::string answer;
+    if (!base::read_some(STDOUT_FILENO, answer) || answer != "y") return false;
+    const std::scoped_lock lock(granted_mutex_);
+    granted_.insert(endpoint);
+    return true;
   }
 
   void admit(Socket client) {
@@ -104,16 +123,20 @@ class Server {
     }
   }
 
-  const Settings settings_;
+  Settings settings_;
   std::mutex report_mutex_;
+  /// One question is open at a time.
+  std::mutex asking_mutex_;
+  std::mutex granted_mutex_;
+  std::set<std::string> granted_;
   Slots slots_{settings_.limits.connections};
 };
 
 }  // namespace
 
-Result<> serve(std::vector<policy::HostPattern> allowed) {
+Result<> serve(std::vector<policy::HostPattern> allowed, bool asks) {
   CORDON_TRY(prepare_process());
-  Server(std::move(allowed)).run();
+  Server(std::move(allowed), asks).run();
 }
 
 }  // namespace cordon::proxy

@@ -28,6 +28,7 @@ struct StartedLauncher {
   base::Pipe instructions;
   base::Pipe request_pipe;
   base::Process process;
+  std::unique_ptr<std::mutex> instructing = std::make_unique<std::mutex>();
 };
 
 namespace {
@@ -98,8 +99,8 @@ void replenish(Standby& standby, const std::string& launcher, const Command& com
           .value_or(nullptr);
 }
 
-/// Safe from any thread, since a pipe takes a message this short in one piece.
 void instruct(const StartedLauncher& launcher, protocol::Instruction instruction) {
+  const std::scoped_lock lock(*launcher.instructing);
   std::ignore = base::write_all(launcher.instructions.write.get(), protocol::encode(std::move(instruction)));
 }
 

@@ -114,7 +114,7 @@ std::string first_to_change(std::string path) {
 void plan_recording(const ConfinedPolicy& confined, protocol::Plan& plan) {
   const HistorySettings& settings = confined.policy().history;
   journal::Header header = header_for(confined);
-  if (header.roots.empty() || !obstacle(confined.policy()).empty()) return;
+  if ((header.roots.empty() && !confined.policy().ask) || !obstacle(confined.policy()).empty()) return;
   finish_abandoned_steps(settings);
   plan.undo_store = settings.directory;
   plan.undo_workspace = std::move(header.workspace);
@@ -171,7 +171,7 @@ void report_changes(const ConfinedPolicy* confined, const protocol::Plan& plan,
     outcome.changes = Changes{.reason = unconfined_reason};
   } else if (plan.dry_run) {
     outcome.changes = report_dry_run(confined->policy().workspace, plan, status);
-  } else if (header_for(*confined).roots.empty()) {
+  } else if (header_for(*confined).roots.empty() && outcome.sandbox.granted.write.empty()) {
     outcome.changes = Changes{.complete = true};
   } else if (const std::string why = obstacle(confined->policy()); !why.empty() || !status.features->watch) {
     outcome.changes = Changes{.reason = why.empty() ? "nothing is saved without the watch" : why};

@@ -9,14 +9,16 @@ namespace cordon::cli {
 
 Result<int> proxy_main(Arguments arguments) {
   std::vector<std::string> entries;
+  bool asks = false;
   Parser parser(
       "cordon proxy",
       "The proxy behind a host list, which cordon starts itself. It accepts on the listening socket "
       "that is its stdin, and reports refusals on stdout.",
       "");
   parser.option("--allow-host", "HOST[:PORT]", entries, "A host, a wildcard or an @list that may be reached");
+  parser.flag("--ask", asks, "Ask on stdout, which must be a socket, before refusing another host");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
-  CORDON_TRY(proxy::serve(CORDON_TRY(policy::parse_host_patterns(entries))));
+  CORDON_TRY(proxy::serve(CORDON_TRY(policy::parse_host_patterns(entries)), asks));
   return 0;
 }
 

@@ -45,7 +45,12 @@ void Originals::record(std::string& journal, Original& directory, std::string na
   put(journal, entry);
 }
 
-void Originals::replay(std::string_view journal) {
+void Originals::record_root(std::string& journal, std::string root) {
+  journal += 'r';
+  put(journal, root);
+}
+
+void Originals::replay(std::string_view journal, std::vector<std::string>& roots) {
   for (char kind = 0; take(journal, kind);) {
     if (kind == 'o') {
       Original read;
@@ -53,6 +58,10 @@ void Originals::replay(std::string_view journal) {
       Original& original = read.number > all_.size() ? add(read.path, read.state) : all_[read.number - 1];
       read.names = std::move(original.names);
       original = std::move(read);
+    } else if (kind == 'r') {
+      std::string root;
+      if (!take(journal, root)) return;
+      roots.push_back(std::move(root));
     } else {
       std::uint64_t directory = 0;
       std::string name;

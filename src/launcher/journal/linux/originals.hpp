@@ -54,8 +54,9 @@ class Originals {
   /// Journal records. A later one replaces an earlier.
   static void record(std::string& journal, Original& original);
   static void record(std::string& journal, Original& directory, std::string name, Name entry);
-  /// Stops at a record that was cut short.
-  void replay(std::string_view journal);
+  static void record_root(std::string& journal, std::string root);
+  /// Stops at a record that was cut short. Adds to `roots` those that the step gained on the way.
+  void replay(std::string_view journal, std::vector<std::string>& roots);
 
  private:
   std::deque<Original> all_;

@@ -67,6 +67,11 @@ void Recorder::note_gap(const std::string& reason) {
   if (setup_.header.gap.empty()) setup_.header.gap = reason;
 }
 
+void Recorder::add_root(std::string root) {
+  if (has_begun()) Originals::record_root(unwritten_, root);
+  setup_.header.roots.push_back(std::move(root));
+}
+
 bool Recorder::fail_to(std::string_view action, std::string_view path) {
   note_gap(base::system_failure(action, path).error().message);
   return false;
@@ -363,7 +368,7 @@ bool Recorder::adopt(const std::string& name) {
   if (!rest.starts_with(format_mark)) return false;
   rest.remove_prefix(format_mark.size());
   if (!take(rest, setup_.header)) return false;
-  originals_.replay(rest);
+  originals_.replay(rest, setup_.header.roots);
   sure_until_ = still.modified + nanoseconds_per_second;
   note_gap("cordon was stopped before the step had ended");
   return !originals_.all().empty();

@@ -48,6 +48,8 @@ class Recorder {
   /// `at_target` is `remove`, `create` for a rename that replaces nothing, or `move` for an exchange.
   bool before_rename(const std::string& from, const std::string& to, Intent at_target = Intent::remove);
   bool before_link(const std::string& from, const std::string& to);
+  /// For a path that nothing could change until now.
+  void add_root(std::string root);
   void note_gap(const std::string& reason);
 
   [[nodiscard]] const Header& header() const { return setup_.header; }

@@ -37,10 +37,10 @@ constexpr auto short_no_follow = static_cast<Layout>(3);
 // clang-format off
 constexpr Syscall table[] = {
   // name             native                  i386  action              target value flags source layout
-  {"open",            X86_ONLY(open),           5,  open,               path0, -1,  1},
-  {"openat",          SYS_openat,             295,  open,               at0,   -1,  2},
+  {"open",            X86_ONLY(open),           5,  open,               path0,  2,  1},
+  {"openat",          SYS_openat,             295,  open,               at0,    3,  2},
   {"openat2",         SYS_openat2,            437,  open_how,           at0,    2},
-  {"creat",           X86_ONLY(creat),          8,  creat,              path0},
+  {"creat",           X86_ONLY(creat),          8,  creat,              path0,  1},
   {"mkdir",           X86_ONLY(mkdir),         39,  mkdir,              path0,  1, -1,  none,  no_follow},
   {"mkdirat",         SYS_mkdirat,            296,  mkdir,              at0,    2, -1,  none,  no_follow},
   {"mknod",           X86_ONLY(mknod),         14,  mknod,              path0,  1, -1,  none,  no_follow},
@@ -53,8 +53,8 @@ constexpr Syscall table[] = {
   {"renameat2",       SYS_renameat2,          353,  rename,             at2,   -1,  4,  at0,   no_follow},
   {"link",            X86_ONLY(link),           9,  link,               path1, -1, -1,  path0, no_follow},
   {"linkat",          SYS_linkat,             303,  link,               at2,   -1,  4,  at0,   no_follow},
-  {"symlink",         X86_ONLY(symlink),       83,  symlink,            path1, -1, -1,  none,  no_follow},
-  {"symlinkat",       SYS_symlinkat,          304,  symlink,            at1,   -1, -1,  none,  no_follow},
+  {"symlink",         X86_ONLY(symlink),       83,  symlink,            path1,  0, -1,  none,  no_follow},
+  {"symlinkat",       SYS_symlinkat,          304,  symlink,            at1,    0, -1,  none,  no_follow},
   {"bind",            SYS_bind,               361,  bind,               none,   1},
   {"connect",         SYS_connect,            362,  connect,            none,   1},
   {"sendto",          SYS_sendto,             369,  send_to,            none,   4},

@@ -56,6 +56,10 @@ enum class Action : std::uint8_t {
   return action >= Action::truncate && action <= Action::ioctl;
 }
 
+[[nodiscard]] constexpr bool has_source(Action action) {
+  return action == Action::rename || action == Action::link;
+}
+
 /// Argument positions; negative for none. With no `path`, the call acts on the descriptor `directory`.
 struct Operand {
   std::int8_t directory = -1;

@@ -59,6 +59,7 @@ class Front {
     while (read_channel()) {
     }
     if (keeper_is_stuck_ || (!has_ended_ && !attempt_.failure)) kill(keeper_.process, SIGKILL);
+    if (attempt_.may_have_run && inputs_.on_command_gone) inputs_.on_command_gone();
     // A keeper that reports an ending has ended the command's processes.
     if (!keeper_is_stuck_ && !can_leave_keeper()) {
       waitpid(keeper_.process, &keeper_status_, 0);
@@ -119,15 +120,24 @@ class Front {
           sources[i].fd = -1;
       }
       if (sources[channel].revents != 0 && !read_channel()) return;
+      pause_while_asking();
       if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), channel_->get());
     }
+  }
+
+  void pause_while_asking() {
+    const bool is_asking = inputs_.questions.awaits_person() && !inputs_.is_cancelled;
+    if (std::exchange(is_paused_, is_asking) == is_asking) return;
+    deadline_.set_paused(is_paused_);
+    instruct(*channel_, protocol::Pause{is_paused_});
   }
 
   bool read_host() {
     const bool is_open = from_host_.read_from(static_cast<int>(plan_.instruction_descriptor));
     while (const std::optional<protocol::Instruction> instruction = from_host_.next()) {
       if (std::holds_alternative<protocol::Cancel>(*instruction)) cancel();
-      if (std::holds_alternative<protocol::Answer>(*instruction)) instruct(*channel_, *instruction);
+      if (const auto* answer = std::get_if<protocol::Answer>(&*instruction))
+        inputs_.questions.deliver(*answer);
     }
     if (!is_open) cancel();
     return is_open;
@@ -178,9 +188,9 @@ class Front {
     const protocol::Reply reply = [channel = std::weak_ptr(channel_)](protocol::Answer answer) {
       if (const std::shared_ptr<Descriptor> open = channel.lock()) instruct(*open, answer);
     };
-    if (inputs_.on_question) return inputs_.on_question(question, reply);
-    if (plan_.status_descriptor >= 0 && plan_.instruction_descriptor >= 0) return inputs_.on_report(question);
-    reply({.id = question.id, .allowed = false});
+    if (question.wants_grant && inputs_.would_fail_anyway(question.refusal))
+      return reply({.id = question.id, .allowed = false});
+    inputs_.questions.ask(question, reply);
   }
 
   void handle(const protocol::DelegatedCall& call) const {
@@ -238,6 +248,7 @@ class Front {
   bool has_ended_ = false;
   bool ended_alone_ = false;
   bool has_settled_ = false;
+  bool is_paused_ = false;
   bool keeper_is_stuck_ = false;
   bool out_of_time_ = false;
   Attempt attempt_;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "launcher/linux/supervise/keeper.hpp"
+#include "launcher/linux/supervise/question_router.hpp"
 #include "launcher/posix/supervision.hpp"
 #include "launcher/protocol/messages.hpp"
 
@@ -13,9 +14,13 @@ struct FrontInputs {
   int parent = -1;
   std::vector<CapturedStream> captured;
   Processors processors;
-  /// Gets every report that is not for the front alone, and not for `on_question`.
+  /// Gets every report that is not for the front alone, and no question.
   std::function<void(const protocol::Report&)> on_report;
-  protocol::QuestionHandler on_question;
+  QuestionRouter questions;
+  /// See `Hooks`. May be empty.
+  std::function<void()> on_command_gone;
+  /// Whether a grant would change nothing about this refusal.
+  std::function<bool(const protocol::Refusal&)> would_fail_anyway;
   /// Kept here, since it holds for the next backend too.
   bool is_cancelled = false;
   /// Nothing has to be tidied up after the keeper, so its exit need not be waited for.

@@ -119,6 +119,8 @@ class KeeperLoop {
         pass_signal(signal->number);
       } else if (const auto* answer = std::get_if<protocol::Answer>(&*instruction)) {
         if (watcher_ != nullptr) watcher_->questions.deliver(*answer);
+      } else if (const auto* pause = std::get_if<protocol::Pause>(&*instruction)) {
+        schedule_.set_paused(pause->is_paused);
       } else if (std::holds_alternative<protocol::Cancel>(*instruction) && schedule_.is_running()) {
         // An interactive shell ignores TERM, and would sit out the grace period.
         if (command_ > 0 && isatty(STDIN_FILENO) != 0) kill(command_, SIGHUP);

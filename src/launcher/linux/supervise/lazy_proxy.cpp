@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/process.hpp"
@@ -52,7 +53,7 @@ bool send_as_request(std::vector<std::string>& argv) {
 
 Result<> LazyProxy::start(const std::vector<std::string>& argv) {
   base::Pipe proxy_channel = CORDON_TRY(make_socket_pair());
-  base::Pipe reports = CORDON_TRY(base::make_pipe());
+  base::Pipe reports = CORDON_TRY(make_socket_pair());
   process_ = fork();
   CORDON_TRY(check(process_, "start the proxy"));
   if (process_ == 0) become_proxy(argv, proxy_channel.read.get(), reports.write.get());
@@ -69,8 +70,12 @@ LazyProxy::~LazyProxy() {
   waitpid(process_, nullptr, 0);
 }
 
-std::vector<protocol::Refusal> LazyProxy::parse(std::string_view bytes) {
-  std::vector<protocol::Refusal> refusals;
+void LazyProxy::answer(bool is_allowed) const {
+  send(reports_.get(), is_allowed ? "y" : "n", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+std::vector<LazyProxy::Line> LazyProxy::parse(std::string_view bytes) {
+  std::vector<Line> lines;
   for (const char byte : bytes) {
     if (byte != '\n') {
       if (unfinished_line_.size() < max_line) unfinished_line_ += byte;
@@ -78,13 +83,15 @@ std::vector<protocol::Refusal> LazyProxy::parse(std::string_view bytes) {
     }
     const std::string line = std::exchange(unfinished_line_, {});
     const std::string endpoint = line.substr(0, line.find(' '));
+    const bool is_question = line.ends_with(" ask");
     // Listing a name again does not help when its address was the reason.
-    refusals.push_back({.operation = "connect",
-                        .path = endpoint,
-                        .rule = std::string(rules::network),
-                        .remedy = line.ends_with(" unlisted") ? endpoint : ""});
+    lines.push_back({{.operation = "connect",
+                      .path = endpoint,
+                      .rule = std::string(rules::network),
+                      .remedy = is_question || line.ends_with(" unlisted") ? endpoint : ""},
+                     is_question});
   }
-  return refusals;
+  return lines;
 }
 
 }  // namespace cordon::launcher

@@ -18,11 +18,17 @@ class LazyProxy {
 
   /// Where the keeper sends the socket; -1 before `start`.
   [[nodiscard]] int proxy_channel() const { return proxy_channel_.get(); }
-  /// The proxy's refusals, a line each.
+  /// The proxy's refusals and questions, a line each.
   [[nodiscard]] int reports() const { return reports_.get(); }
 
-  /// Takes more of what `reports` delivered, and returns the refusals that it completes.
-  [[nodiscard]] std::vector<protocol::Refusal> parse(std::string_view bytes);
+  struct Line {
+    protocol::Refusal refusal;
+    /// The connection waits for `answer`.
+    bool is_question = false;
+  };
+  /// Takes more of what `reports` delivered, and returns the lines that it completes.
+  [[nodiscard]] std::vector<Line> parse(std::string_view bytes);
+  void answer(bool is_allowed) const;
 
  private:
   pid_t process_ = -1;

@@ -115,15 +115,18 @@ class Decoder {
     switch (entry_.action) {
       case Action::open_how: {
         const auto how = CORDON_TRY(read_object<open_how>(value()));
-        note_open(how.flags);
+        note_open(how.flags, how.mode);
         call_.number = static_cast<std::int64_t>(how.resolve);
         break;
       }
       case Action::creat:
-        note_open(O_WRONLY | O_CREAT | O_TRUNC);
+        note_open(O_WRONLY | O_CREAT | O_TRUNC, value());
         break;
       case Action::open:
-        note_open(call_.flags);
+        note_open(call_.flags, value());
+        break;
+      case Action::symlink:
+        call_.bytes = CORDON_TRY(read_text(value(), PATH_MAX, ENAMETOOLONG));
         break;
       case Action::unlink:
         if ((call_.flags & AT_REMOVEDIR) != 0) call_.action = Action::rmdir;
@@ -146,7 +149,8 @@ class Decoder {
     return {};
   }
 
-  void note_open(std::uint32_t flags) {
+  void note_open(std::uint32_t flags, std::uint32_t mode) {
+    call_.mode = mode;
     call_.action = Action::open;
     call_.flags = flags;
     call_.target.follow = (flags & O_NOFOLLOW) == 0 && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);

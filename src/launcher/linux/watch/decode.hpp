@@ -54,11 +54,14 @@ struct Call {
   std::uint32_t flags = 0;
   /// A mode, a length or an ioctl request.
   std::int64_t number = 0;
+  /// Of a file that `open` makes.
+  std::uint32_t mode = 0;
   std::uint32_t user = 0;
   std::uint32_t group = 0;
   /// Absent: now.
   std::optional<std::array<timespec, 2>> times;
   std::string attribute;
+  /// An attribute's value, an ioctl's argument, or the text of a link.
   std::string bytes;
   SocketAddress address;
 };

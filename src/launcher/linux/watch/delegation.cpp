@@ -35,6 +35,12 @@ const char* name_of_removal(const Call& call) {
   return call.action == Action::rename ? "rename" : call.action == Action::rmdir ? "rmdir" : "unlink";
 }
 
+std::optional<protocol::PinnedName> pin_name(const Resolved& name) {
+  const std::optional<struct stat> directory = name.parent ? status_of(name.parent.get()) : std::nullopt;
+  if (!directory) return std::nullopt;
+  return protocol::PinnedName{name.path, directory->st_dev, directory->st_ino};
+}
+
 }  // namespace
 
 void AskedDirectories::add(const std::string& path) {
@@ -83,7 +89,13 @@ std::optional<Response> Delegation::decide(const Call& call, const Resolved& tar
     return std::nullopt;
   }
 
-  protocol::DelegatedCall copy = copy_call(call, target, source);
+  // A guard is all that a yes sets aside, so each directory has to lie in a writable root.
+  const auto is_in_a_root = [&](const Resolved& name) {
+    return name.parent && base::is_within_any(base::parent_of(name.path), watcher_.plan.write);
+  };
+  protocol::DelegatedCall copy = is_in_a_root(target) && (!renames || is_in_a_root(source))
+                                     ? copy_call(call, target, source, watcher_.paths)
+                                     : protocol::DelegatedCall{};
   // The host hears of one path only, and must not take it for the whole call.
   if (own_failure || (renames && copy.operation == Operation::other)) return std::nullopt;
   protocol::Question question{.refusal = refusals.empty()
@@ -119,6 +131,17 @@ std::optional<Response> Delegation::decide(const Call& call, const Resolved& tar
   return std::nullopt;
 }
 
+Response Delegation::make(const Call& call, const Resolved& target, const Resolved& source,
+                          const PathRules& paths) const {
+  const protocol::DelegatedCall copy = copy_call(call, target, source, paths);
+  // A mount would move with its name, to one that no rule knows.
+  if (own_failure || copy.operation == Operation::other || copy.operation == Operation::rename)
+    return {EBUSY};
+  save_before(call, copy);
+  const protocol::Answer done = watcher_.questions.ask(copy);
+  return {done.allowed ? done.error : EBUSY};
+}
+
 void Delegation::save_before(const Call& call, const protocol::DelegatedCall& copy) const {
   const std::string& target = copy.target.path;
   const Call write{.action = Action::truncate};
@@ -134,7 +157,7 @@ void Delegation::save_before(const Call& call, const protocol::DelegatedCall& co
 
 // The operation is `other` for whatever the front does not do.
 protocol::DelegatedCall Delegation::copy_call(const Call& call, const Resolved& target,
-                                              const Resolved& source) const {
+                                              const Resolved& source, const PathRules& paths) const {
   const std::optional<protocol::PinnedName> to = pin_name(target);
   if (!to) return {};
   protocol::DelegatedCall copy{.target = *to,
@@ -149,21 +172,13 @@ protocol::DelegatedCall Delegation::copy_call(const Call& call, const Resolved& 
   if (call.action != Action::rename || !from || (call.flags & ~RENAME_NOREPLACE) != 0) return copy;
 
   copy.source = *from;
-  if (!S_ISREG(source.status.st_mode) || !watcher_.paths.may_write(source.path, Effect::subtree).allowed) {
+  if (!S_ISREG(source.status.st_mode) || !paths.may_write(source.path, Effect::subtree).allowed) {
     copy.operation = Operation::rename;
   } else if (copy_contents(source, copy.contents) &&
              (!target.object || copy_contents(target, copy.replaced))) {
     copy.operation = Operation::install;
   }
   return copy;
-}
-
-// A guard is all that a yes sets aside, so the directory has to lie in a writable root.
-std::optional<protocol::PinnedName> Delegation::pin_name(const Resolved& name) const {
-  const std::optional<struct stat> directory = name.parent ? status_of(name.parent.get()) : std::nullopt;
-  if (!directory || !base::is_within_any(base::parent_of(name.path), watcher_.plan.write))
-    return std::nullopt;
-  return protocol::PinnedName{name.path, directory->st_dev, directory->st_ino};
 }
 
 }  // namespace cordon::launcher

@@ -49,12 +49,15 @@ class Delegation {
                                                std::vector<protocol::Refusal>& refusals,
                                                std::uint64_t call_id);
 
+  /// For a call that `paths` allow, and that a mount stands in the way of.
+  [[nodiscard]] Response make(const Call& call, const Resolved& target, const Resolved& source,
+                              const PathRules& paths) const;
+
  private:
   [[nodiscard]] bool concerns(const Call& call, const std::string& path) const;
   [[nodiscard]] protocol::DelegatedCall copy_call(const Call& call, const Resolved& target,
-                                                  const Resolved& source) const;
+                                                  const Resolved& source, const PathRules& paths) const;
   void save_before(const Call& call, const protocol::DelegatedCall& copy) const;
-  [[nodiscard]] std::optional<protocol::PinnedName> pin_name(const Resolved& name) const;
 
   Watcher& watcher_;
   Caller& caller_;

@@ -43,7 +43,11 @@ Judge::Judge(Watcher& watcher)
       observer_(watcher.paths, watcher.features.backend, caller_, credentials_),
       mediator_(watcher.paths),
       delegation_(watcher, caller_, credentials_,
-                  [this](const Call& call, const CallPaths& paths) { save(call, paths); }) {}
+                  [this](const Call& call, const CallPaths& paths) { save(call, paths); }),
+      granted_calls_(watcher, caller_, credentials_,
+                     {[this](protocol::Refusal refusal) { return attributed(std::move(refusal)); },
+                      [this](const Call& call, const CallPaths& paths) { save(call, paths); }, delegation_}) {
+}
 
 Response Judge::decide(const seccomp_notif& request) {
   const Syscall* const entry = find_syscall(request.data);
@@ -197,6 +201,8 @@ Response Judge::observe(const Call& call, std::uint64_t request_id) {
   std::vector<protocol::Refusal> refusals = observer_.examine(call, target);
   if (std::optional<Response> decided = delegation_.decide(call, target, refusals, request_id))
     return *std::move(decided);
+  if (std::optional<Response> made = granted_calls_.decide(call, refusals, request_id))
+    return *std::move(made);
   Response response;
   bool is_refused = false;
   for (protocol::Refusal& refusal : refusals) {
@@ -230,6 +236,8 @@ Response Judge::mediate(const Call& call, std::uint64_t request_id) {
   if (is_allowed) return {Mediator::perform(call, target)};
 
   std::vector<protocol::Refusal> refusals = observer_.examine(call, target);
+  if (std::optional<Response> made = granted_calls_.decide(call, refusals, request_id))
+    return *std::move(made);
   if (refusals.empty()) return {EPERM};
   record(std::move(refusals[0]));
   return {refusal_errno_};
@@ -272,10 +280,10 @@ void Judge::save(const Call& call, const CallPaths& paths) {
 
 void Judge::save(const Call& call, const Resolved& target) {
   if (watcher_.plan.undo_store.empty()) return;
-  const bool has_source = call.action == Action::rename || call.action == Action::link;
-  const Resolved source = has_source ? resolve(call.source, caller_, watcher_.paths) : Resolved{};
+  const Resolved source =
+      has_source(call.action) ? resolve(call.source, caller_, watcher_.paths) : Resolved{};
   for (const Resolved* const each : {&target, &source}) {
-    if (each == &source && !has_source) continue;
+    if (each == &source && !has_source(call.action)) continue;
     if (!each->path.starts_with('/') || !watcher_.paths.may_read(each->path).allowed) return;
     // What is saved of a deleted file may be that very file.
     if (each->object && each->status.st_nlink > 0 && each->path.ends_with(" (deleted)") &&

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "launcher/linux/watch/granted_calls.hpp"
 #include "launcher/linux/watch/observe.hpp"
 #include "launcher/linux/watch/watcher.hpp"
 
@@ -40,6 +41,7 @@ class Judge {
   Observer observer_;
   Mediator mediator_;
   Delegation delegation_;
+  GrantedCalls granted_calls_;
 };
 
 }  // namespace cordon::launcher

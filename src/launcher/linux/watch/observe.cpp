@@ -17,13 +17,6 @@ bool is_temporary_file(const Call& call) {
   return call.action == Action::open && (call.flags & O_TMPFILE) == O_TMPFILE;
 }
 
-Effect effect_of(const Call& call) {
-  if (call.action == Action::open || changes_metadata(call.action)) return Effect::modify;
-  const bool redirects =
-      call.action == Action::rename || call.action == Action::symlink || call.action == Action::link;
-  return redirects ? Effect::subtree : Effect::name;
-}
-
 const char* operation_of(Action action) {
   switch (action) {
     case Action::mkdir:
@@ -75,6 +68,11 @@ bool crosses_filesystems(const Resolved& source, const Resolved& target) {
 
 }  // namespace
 
+Effect effect_of(const Call& call) {
+  if (call.action == Action::open || changes_metadata(call.action)) return Effect::modify;
+  return has_source(call.action) || call.action == Action::symlink ? Effect::subtree : Effect::name;
+}
+
 Observer::Observer(const PathRules& paths, protocol::Backend backend, Caller& caller,
                    const Credentials& credentials)
     : paths_(paths), backend_(backend), caller_(caller), credentials_(credentials) {}
@@ -99,7 +97,7 @@ bool Observer::is_plainly_allowed(const Call& call, CallPaths& found) const {
     path = resolve_plain(name, caller_).value_or("");
     return paths_.may_write(path, effect_of(call)).allowed;
   };
-  if (call.action == Action::rename || call.action == Action::link) {
+  if (has_source(call.action)) {
     if (call.source.form != Name::Form::path || !stays_inside(call.source, found.source)) return false;
   }
   return stays_inside(call.target, found.target);

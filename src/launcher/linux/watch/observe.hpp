@@ -9,6 +9,9 @@
 
 namespace cordon::launcher {
 
+/// What the call does to its target.
+[[nodiscard]] Effect effect_of(const Call& call);
+
 /// Works out whether the policy is why a call will fail. It goes by descriptors, since a path may be too long
 /// to use, or lead through a closed directory.
 class Observer {

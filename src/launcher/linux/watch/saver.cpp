@@ -102,14 +102,26 @@ Saver::Saver(const protocol::Plan& plan, UndoHandles handles, const protocol::Pa
 
 bool Saver::covers(const CallPaths& paths) const {
   // Moving a directory above a root moves the root.
-  return is_on_ && (!paths.source.empty() || (!paths.target.empty() && covered_.covers(paths.target)));
+  return is_on_ && (!paths.source.empty() ||
+                    (!paths.target.empty() && (covers_more_ || covered_.covers(paths.target))));
+}
+
+void Saver::cover(const std::vector<std::string>& roots) {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& root : roots) {
+    if (!recorder_ || base::contains(setup_.header.roots, root)) continue;
+    setup_.header.roots.push_back(root);
+    recorder_->add_root(root);
+  }
+  covers_more_ = true;
 }
 
 void Saver::before(const Call& call, const CallPaths& paths, pid_t thread) {
   const std::scoped_lock lock(mutex_);
   if (!recorder_) return;
   save(call, paths);
-  if (!recorder_->has_begun() || !(covered_.covers(paths.target) || covered_.covers(paths.source))) return;
+  const journal::Header& header = setup_.header;
+  if (!recorder_->has_begun() || !(header.covers(paths.target) || header.covers(paths.source))) return;
   ++recent_calls_;
   if (writers_.size() == max_writers)
     std::erase_if(writers_, [](pid_t writer) { return kill(writer, 0) != 0; });
@@ -173,7 +185,9 @@ void Saver::cut() {
   setup_.max_bytes -= std::min(setup_.max_bytes, recorder_->bytes());
   journal::Recorder next(setup_);
   for (const std::string& path : open_files) {
-    if (!path.ends_with(" (deleted)") && paths_.may_write(path).allowed) next.before(path, Intent::write);
+    if (!path.ends_with(" (deleted)") &&
+        (paths_.may_write(path).allowed || (covers_more_ && paths_.may_read(path).allowed)))
+      next.before(path, Intent::write);
   }
   finish_step();
   recorder_.emplace(std::move(next));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <set>
 
@@ -32,6 +33,8 @@ class Saver {
   [[nodiscard]] bool covers(const CallPaths& paths) const;
   /// Needs the keeper's own credentials.
   void before(const Call& call, const CallPaths& paths, pid_t thread);
+  /// From now on, saves what changes in these too.
+  void cover(const std::vector<std::string>& roots);
   void note_gap(const std::string& reason);
   void finish();
 
@@ -46,6 +49,7 @@ class Saver {
   const protocol::PathRules& paths_;
   const Reporter report_;
   const journal::Header covered_;
+  std::atomic<bool> covers_more_ = false;
 
   std::timed_mutex mutex_;
   journal::RecorderSetup setup_;

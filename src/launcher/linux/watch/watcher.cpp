@@ -13,6 +13,7 @@ Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol
       options(options),
       report(std::move(report)),
       writable_proc(writable_proc),
+      host_root(undo.root),
       paths(plan, features.backend),
       refuses_unreadable_calls(!plan.protect.empty() &&
                                started.assessment.guards.at("protect") != GuardStrength::enforced),

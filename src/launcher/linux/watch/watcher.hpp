@@ -6,6 +6,7 @@
 #include "launcher/linux/watch/call_queue.hpp"
 #include "launcher/linux/watch/connections.hpp"
 #include "launcher/linux/watch/delegation.hpp"
+#include "launcher/linux/watch/live_grants.hpp"
 #include "launcher/linux/watch/mediate.hpp"
 #include "launcher/linux/watch/questions.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
@@ -31,6 +32,8 @@ struct Watcher {
   const Reporter report;
   /// A /proc that the command cannot reach itself, or -1.
   const int writable_proc;
+  /// `/` as it is outside the sandbox, or -1.
+  const int host_root;
   const PathRules paths;
   /// A path that the user asked to protect may have nothing but the watch to protect it.
   const bool refuses_unreadable_calls;
@@ -48,6 +51,7 @@ struct Watcher {
   Questions questions{report};
   AskedDirectories asked_directories{plan.ask_before_removing};
   Saver saver;
+  LiveGrants live_grants{plan, features.backend, questions, saver};
   CallQueue calls;
 
  private:

@@ -1,0 +1,27 @@
+#include "calls/approval/choices.hpp"
+
+#include "base/text.hpp"
+
+namespace cordon::approval {
+
+Choices Choices::for_request(const Escalation& escalation, bool has_lasting_session) {
+  return {.session = escalation.can_be_kept() && has_lasting_session, .project = escalation.can_be_kept()};
+}
+
+std::string Choices::question() const {
+  if (!project) return "Allow once? [y/N] ";
+  return session ? "Allow? y = once, s = this session, p = always for this project [y/s/p/N] "
+                 : "Allow? y = once, p = always for this project [y/p/N] ";
+}
+
+Answer Choices::read(std::string_view line) const {
+  const std::string lower = base::ascii_lower(line);
+  const std::vector<std::string_view> words = base::split(lower, ' ');
+  const std::string_view word = words.size() == 1 ? words[0] : "";
+  if (word == "y" || word == "yes") return Answer::allow_once;
+  if (session && (word == "s" || word == "session")) return Answer::allow_for_session;
+  if (project && (word == "p" || word == "project")) return Answer::allow_for_project;
+  return Answer::reject;
+}
+
+}  // namespace cordon::approval

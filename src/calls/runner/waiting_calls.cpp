@@ -1,0 +1,92 @@
+#include "calls/runner/waiting_calls.hpp"
+
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace cordon::runner {
+namespace {
+
+std::string why_it_waits(const Denial& refused) {
+  constexpr std::size_t max_path_bytes = 500;
+  return base::concat("it is waiting to ", refused.operation, " ",
+                      base::quote(refused.path.substr(0, max_path_bytes)),
+                      refused.program.empty() ? "" : base::concat(" (", base::inert(refused.program), ")"),
+                      "; a yes lets it go on");
+}
+
+/// Whether a person has kept all of this since the command started.
+bool is_kept(const Widening& wanted, const CallPolicy& now) {
+  Widening kept = now.kept;
+  for (const ProjectGrant& grant : now.project_grants) {
+    base::append(kept.write, grant.widening.write);
+    base::append(kept.hosts, grant.widening.hosts);
+  }
+  return std::ranges::all_of(wanted.write,
+                             [&](const std::string& path) { return base::contains(kept.write, path); }) &&
+         std::ranges::all_of(wanted.hosts,
+                             [&](const std::string& host) { return base::contains(kept.hosts, host); });
+}
+
+}  // namespace
+
+WaitingCalls::WaitingCalls(std::shared_ptr<const Runner::State> state, std::optional<Session> session,
+                           CallPolicy policy, const CallOptions& options)
+    : state_(std::move(state)),
+      session_(std::move(session)),
+      policy_(std::move(policy)),
+      shown_(options.shown),
+      asking_(options.asking) {
+  policy_.approved.reset();
+  // The command could draw on this process's terminal.
+  asking_.use_terminal = false;
+  asking_.may_keep = asking_.may_keep && state_->setup.session;
+}
+
+Result<> WaitingCalls::approve_grant(const WaitingCall& waiting, const std::stop_token& stop) {
+  // The session may have been changed while the command ran.
+  const CallPolicy now = CORDON_TRY(state_->policy());
+  if (is_kept(waiting.wanted, now)) return {};
+  policy_.approval = now.approval;
+  if (state_->setup.session) policy_.revision = now.revision;
+  if (!session_) {
+    session_ = CORDON_TRY(state_->start_session_for(policy_));
+    late_entry_ = CORDON_TRY(session_->begin_call(shown_, policy_));
+  }
+
+  std::optional<Escalation> escalation =
+      CORDON_TRY(check_escalation({.write = waiting.wanted.write,
+                                   .hosts = waiting.wanted.hosts,
+                                   .justification = why_it_waits(waiting.refused)},
+                                  shown_, policy_));
+  const auto was_wanted = [&](const std::string& path) { return base::contains(waiting.wanted.write, path); };
+  if (!escalation || !std::ranges::all_of(escalation->widening().write, was_wanted))
+    return fail(codes::grant_redirected, "a path has come to lead through a link");
+  if (!waiting.can_be_kept) escalation->offer_only_once();
+  asking_.stop = stop;
+  const RunnerSetup& setup = state_->setup;
+  const CallPolicy granted = CORDON_TRY(approve(setup.approval_service ? &setup.config->escalation : nullptr,
+                                                &*session_, *escalation, asking_));
+  policy_.policy = granted.policy;
+  has_granted_ = true;
+  return {};
+}
+
+bool WaitingCalls::ask(const WaitingCall& waiting, const std::stop_token& stop) {
+  const Result<> granted = approve_grant(waiting, stop);
+  if (!granted && !stop.stop_requested()) notes_.push_back(granted.error().message);
+  return granted.has_value();
+}
+
+std::vector<std::string> WaitingCalls::finish(const Ending& ending) {
+  if (late_entry_ && has_granted_) {
+    notes_.push_back(log_end(session_, *late_entry_, shown_, ending));
+    notes_.push_back("on record in session " + session_->id());
+  } else if (late_entry_) {
+    std::ignore = Session::remove(*state_->setup.config, session_->id());
+  }
+  std::erase(notes_, "");
+  return std::move(notes_);
+}
+
+}  // namespace cordon::runner

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "calls/runner/open_call.hpp"
+
+namespace cordon::runner {
+
+/// Gets approval for what one running command waits for, through the same chain and log as an escalation.
+class WaitingCalls {
+ public:
+  WaitingCalls(std::shared_ptr<const Runner::State> state, std::optional<Session> session, CallPolicy policy,
+               const CallOptions& options);
+
+  /// For `Command::on_waiting`.
+  [[nodiscard]] bool ask(const WaitingCall& waiting, const std::stop_token& stop);
+  /// Once the command has ended and no question is open. Returns what a person should be told.
+  [[nodiscard]] std::vector<std::string> finish(const Ending& ending);
+
+ private:
+  [[nodiscard]] Result<> approve_grant(const WaitingCall& waiting, const std::stop_token& stop);
+
+  const std::shared_ptr<const Runner::State> state_;
+  std::optional<Session> session_;
+  CallPolicy policy_;
+  const Call shown_;
+  Asking asking_;
+  /// The call's entry, if it had no session and one was started for its questions.
+  std::optional<EventNumber> late_entry_;
+  bool has_granted_ = false;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace cordon::runner

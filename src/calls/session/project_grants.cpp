@@ -1,0 +1,163 @@
+#include "calls/session/project_grants.hpp"
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/session/disk.hpp"
+#include "calls/session/fields.hpp"
+#include "calls/session/granted_paths.hpp"
+#include "calls/session/record.hpp"
+#include "policy/named_paths.hpp"
+
+namespace cordon::session {
+namespace {
+
+using base::concat;
+
+constexpr int grant_format = 1;
+constexpr std::size_t grant_id_length = 8;
+constexpr std::size_t max_grant_bytes = std::size_t{4} << 20;
+
+/// What the user has asked to protect or hide, resolved.
+std::vector<std::string> asked_guards(const Policy& policy) {
+  std::vector<std::string> paths;
+  for (const std::string& path : policy.guards.protect)
+    paths.push_back(base::is_absolute(path) ? path : base::child_of(policy.workspace, path));
+  for (const std::string& entry : policy.guards.hide)
+    base::append(paths, policy::expand_hidden(entry).value_or(std::vector<std::string>{}));
+  for (std::string& path : paths) path = base::resolve_path(path).value_or(base::ResolvedPath{path}).path;
+  return paths;
+}
+
+Result<ProjectGrant> read_project_grant(const std::string& path, const std::string& workspace) try {
+  const std::string record = CORDON_TRY(base::read_file(path, max_grant_bytes));
+  const Json object = Json::parse(record);
+  if (object.at("format").get<int>() > grant_format) return fail(codes::io_error, "a later cordon wrote it");
+  ProjectGrant grant{.id = std::string(base::name_of(path)),
+                     .created = read_text(object, "created"),
+                     .given_under = parse_mode(read_text(object, "mode")).value(),
+                     .widening = read_widening(object.at("widening")),
+                     .lifted = read_widening(object.at("lifted")).write,
+                     .opens_network = object.at("opens_network").get<bool>()};
+  if (!is_intact(record) || grant.widening.mode || read_bytes(object, "workspace") != workspace)
+    return fail(codes::io_error, "it has been changed");
+  return grant;
+} catch (const std::exception&) {
+  return fail(codes::io_error, "it is damaged");
+}
+
+/// Leaves out what the policy of this call rules out, although that of the question did not.
+Widening part_in_force(const ProjectGrant& grant, CallPolicy& call) {
+  Widening widening = grant.widening;
+  const auto leave_out = [&](const std::string& path, std::string_view why) {
+    call.notes.push_back(concat("the project's grant of ", base::quote(path), " is not in force: ", why));
+    return true;
+  };
+  for (const std::string& path : take_redirected_paths(widening))
+    leave_out(path, "it now goes through a link");
+  std::vector<std::string> newer_guards = asked_guards(call.policy);
+  std::erase_if(newer_guards, [&](const std::string& path) { return base::contains(grant.lifted, path); });
+  for (std::vector<std::string>* paths : {&widening.write, &widening.read}) {
+    std::erase_if(*paths, [&](const std::string& path) {
+      const bool reveals = paths == &widening.read && base::PathSet(newer_guards).has_any_within(path);
+      return (reveals || base::is_within_any(path, newer_guards)) &&
+             leave_out(path, "this call protects or hides it");
+    });
+  }
+  std::erase_if(widening.write, [&](const std::string& path) {
+    return !can_be_granted(path) && leave_out(path, "it cannot be made");
+  });
+  const Network network = call.policy.guards.network;
+  if (network == Network::on || (network == Network::off && !grant.opens_network)) widening.hosts.clear();
+  return widening;
+}
+
+}  // namespace
+
+Json to_json(const ProjectGrant& grant) {
+  Json object;
+  object["id"] = grant.id;
+  object["created"] = grant.created;
+  object["mode"] = to_string(grant.given_under);
+  object["widening"] = widening_json(grant.widening);
+  return object;
+}
+
+ProjectGrants::ProjectGrants(const std::string& state_directory, std::string workspace)
+    : workspace_(std::move(workspace)) {
+  if (!state_directory.empty())
+    directory_ = base::child_of(base::child_of(state_directory, "grants"), base::stable_digest(workspace_));
+}
+
+std::vector<std::string> ProjectGrants::ids() const {
+  std::vector<std::string> names =
+      directory_.empty() ? std::vector<std::string>{} : base::list_directory(directory_);
+  std::erase_if(names, [](const std::string& name) { return name.size() != grant_id_length; });
+  return names;
+}
+
+ProjectGrants::Listing ProjectGrants::list() const {
+  Listing listing;
+  for (const std::string& id : ids()) {
+    const std::string path = base::child_of(directory_, id);
+    if (Result<ProjectGrant> grant = read_project_grant(path, workspace_)) {
+      listing.grants.push_back(*std::move(grant));
+    } else if (base::kind_of(path) != base::FileKind::absent) {
+      listing.problems.push_back(concat("the project's grant ", base::inert(id), " is not in force: ",
+                                        grant.error().message, "; 'cordon grants revoke' removes it"));
+    }
+  }
+  std::ranges::sort(listing.grants, {}, &ProjectGrant::created);
+  return listing;
+}
+
+Result<std::string> ProjectGrants::add(const Policy& policy, const Widening& widening) const {
+  if (directory_.empty()) return fail(codes::io_error, "there is no state directory");
+  ProjectGrant grant{.id = base::random_name().substr(0, grant_id_length),
+                     .created = utc_now(),
+                     .given_under = policy.mode,
+                     .widening = widening};
+  Json object = to_json(grant);
+  object["format"] = grant_format;
+  report::set_bytes(object, "workspace", workspace_);
+  object["lifted"] = widening_json({.write = asked_guards(policy)});
+  object["opens_network"] = policy.guards.network == Network::off;
+
+  CORDON_TRY(base::make_directories(directory_, 0700));
+  const std::string path = base::child_of(directory_, grant.id);
+  {
+    const DiskFile file = CORDON_TRY(DiskFile::open(path + ".new", DiskFile::Access::update_or_create));
+    CORDON_TRY(file.write_at(0, seal(report::dump(object))));
+    CORDON_TRY(file.sync());
+  }
+  CORDON_TRY(publish(path + ".new", path));
+  return std::move(grant.id);
+}
+
+Result<std::size_t> ProjectGrants::revoke(const std::string& id) const {
+  std::size_t count = 0;
+  for (const std::string& each : ids()) {
+    if (id != "all" && id != each) continue;
+    CORDON_TRY(base::remove_tree(base::child_of(directory_, each)));
+    ++count;
+  }
+  if (count > 0 || id == "all") return count;
+  return fail(codes::usage,
+              concat(base::quote(workspace_), " has no grant ", base::quote(id), "; see 'cordon grants'"));
+}
+
+void ProjectGrants::apply_to(CallPolicy& call) const {
+  if (call.policy.mode == Mode::danger_full_access) return;
+  Listing listing = list();
+  base::append(call.notes, listing.problems);
+  for (ProjectGrant& grant : listing.grants) {
+    if (call.policy.mode < grant.given_under) continue;
+    grant.widening = part_in_force(grant, call);
+    if (!grant.widening.empty()) call.project_grants.push_back(std::move(grant));
+  }
+  for (const ProjectGrant& grant : call.project_grants)
+    call.policy = widen(std::move(call.policy), grant.widening);
+}
+
+}  // namespace cordon::session

@@ -1,0 +1,133 @@
+#include "execution/sandbox/grant_requests.hpp"
+
+#include <system_error>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "execution/sandbox/advice.hpp"
+#include "policy/host_pattern.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+void add_to_widening(Widening& all, const Widening& more) {
+  base::append(all.write, more.write);
+  base::append(all.hosts, more.hosts);
+}
+
+}  // namespace
+
+void GrantRequests::add(protocol::Question question, protocol::Reply reply) {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (!is_finished_ && !worker_.joinable())
+      worker_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+  } catch (const std::system_error&) {
+    is_finished_ = true;
+  }
+  if (is_finished_) return reply({.id = question.id, .allowed = false});
+  waiting_.emplace_back(std::move(question), std::move(reply));
+  has_work_.notify_one();
+}
+
+void GrantRequests::finish() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_finished_ = true;
+  }
+  worker_ = {};
+}
+
+void GrantRequests::add_to(SandboxFacts& facts) const {
+  const std::scoped_lock lock(mutex_);
+  facts.granted = granted_;
+  facts.declined = declined_;
+  if (!was_capped_) return;
+  facts.notes.push_back(base::concat("cordon stopped asking after ", std::to_string(questions_),
+                                     " questions, and refused the later calls"));
+}
+
+void GrantRequests::work(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (has_work_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
+    const auto [question, reply] = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    protocol::Answer answer = decide(question.refusal, stop);
+    answer.id = question.id;
+    reply(std::move(answer));
+    lock.lock();
+  }
+}
+
+WaitingCall GrantRequests::request_for(const protocol::Refusal& refusal) const {
+  WaitingCall call{.refused = {refusal.operation, refusal.path, refusal.program, 1, false, refusal.rule}};
+  if (refusal.rule == rules::network) {
+    if (const Result<policy::Endpoint> endpoint = policy::parse_endpoint(refusal.path))
+      call.wanted.hosts = {policy::to_string(*endpoint)};
+    return call;
+  }
+  call.wanted.write = paths_to_grant(refusal, launched_, caches_);
+  const std::string parent = base::parent_of(refusal.path);
+  if (refusal.operation == "mkdir" && is_worth_suggesting(parent, launched_.policy()) &&
+      std::ranges::any_of(granted_.write,
+                          [&](const std::string& path) { return base::parent_of(path) == parent; })) {
+    // One directory after another, as in an archive with several at its top.
+    call.wanted.write = {parent};
+  } else if (call.wanted.write.empty() && refusal.operation == "create" && is_named_to_last(refusal.path) &&
+             is_worth_suggesting(refusal.path, launched_.policy())) {
+    // A new file right in the home directory. At a later launch, an absent grant would become a directory.
+    call.wanted.write = {refusal.path};
+    call.can_be_kept = false;
+  }
+  return call;
+}
+
+bool GrantRequests::was_declined(const Widening& wanted) const {
+  const auto overlaps = [&](const std::string& path) {
+    return base::is_within_any(path, declined_.write) || base::PathSet(declined_.write).has_any_within(path);
+  };
+  return std::ranges::any_of(wanted.write, overlaps) ||
+         std::ranges::any_of(wanted.hosts,
+                             [&](const std::string& host) { return base::contains(declined_.hosts, host); });
+}
+
+// Guards follow into granted paths, so the launcher needs those of the widened policy.
+std::optional<protocol::Answer> GrantRequests::yes_to(const Widening& wanted) const {
+  protocol::Answer answer{.allowed = true};
+  if (wanted.write.empty()) return answer;
+  answer.granted = granted_.write;
+  base::append(answer.granted, wanted.write);
+  const Result<ConfinedPolicy> widened =
+      ConfinedPolicy::from(widen(launched_.policy(), {.write = answer.granted}));
+  if (!widened) return std::nullopt;
+  const base::PathSet granted(answer.granted);
+  for (const auto& [path, rule] : widened->read_only_paths()) {
+    if (granted.covers(path)) (rule == rules::trust ? answer.trusted : answer.protect).push_back(path);
+  }
+  if (protocol::encode(answer).size() > protocol::max_answer_size) return std::nullopt;
+  return answer;
+}
+
+protocol::Answer GrantRequests::decide(const protocol::Refusal& refusal, const std::stop_token& stop) {
+  const WaitingCall call = request_for(refusal);
+  const Widening& wanted = call.wanted;
+  if (!wanted.hosts.empty() && base::contains(granted_.hosts, wanted.hosts[0])) return {.allowed = true};
+  const auto is_granted = [&](const std::string& path) { return base::contains(granted_.write, path); };
+  const bool adds_nothing = wanted.hosts.empty() && std::ranges::all_of(wanted.write, is_granted);
+  // Nobody is asked for what a yes could not give.
+  if (adds_nothing || was_declined(wanted) || !yes_to(wanted)) return {};
+
+  const bool is_capped = questions_ == max_questions || noes_in_a_row_ == max_noes_in_a_row;
+  // The paths are looked at again, since a repository may have appeared in them meanwhile.
+  const std::optional<protocol::Answer> yes = !is_capped && ask_(call, stop) ? yes_to(wanted) : std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  was_capped_ = is_capped;
+  if (is_capped) return {};
+  ++questions_;
+  noes_in_a_row_ = yes ? 0 : noes_in_a_row_ + 1;
+  add_to_widening(yes ? granted_ : declined_, wanted);
+  return yes.value_or(protocol::Answer{});
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "cordon/command.hpp"
+#include "launcher/protocol/messages.hpp"
+#include "policy/tool_caches.hpp"
+
+namespace cordon::sandbox {
+
+/// Turns the calls that wait under `Policy::ask` into as few questions as it can, and puts those to
+/// `Command::on_waiting` on a thread of its own. For one command.
+class GrantRequests {
+ public:
+  static constexpr int max_questions = 20;
+  static constexpr int max_noes_in_a_row = 5;
+
+  GrantRequests(ConfinedPolicy confined, std::vector<policy::ToolCache> caches, WaitingHandler ask)
+      : launched_(std::move(confined)), caches_(std::move(caches)), ask_(std::move(ask)) {}
+
+  /// Never waits.
+  void add(protocol::Question question, protocol::Reply reply);
+  /// Withdraws the open question, and waits until its answerer has returned.
+  void finish();
+  /// Thread-safe.
+  void add_to(SandboxFacts& facts) const;
+
+ private:
+  void work(const std::stop_token& stop);
+  [[nodiscard]] protocol::Answer decide(const protocol::Refusal& refusal, const std::stop_token& stop);
+  [[nodiscard]] WaitingCall request_for(const protocol::Refusal& refusal) const;
+  [[nodiscard]] std::optional<protocol::Answer> yes_to(const Widening& wanted) const;
+  [[nodiscard]] bool was_declined(const Widening& wanted) const;
+
+  const ConfinedPolicy launched_;
+  const std::vector<policy::ToolCache> caches_;
+  const WaitingHandler ask_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any has_work_;
+  std::deque<std::pair<protocol::Question, protocol::Reply>> waiting_;
+  bool is_finished_ = false;
+  /// Only the worker changes these, so it reads them without the lock.
+  Widening granted_;
+  Widening declined_;
+  int questions_ = 0;
+  int noes_in_a_row_ = 0;
+  bool was_capped_ = false;
+
+  std::jthread worker_;
+};
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,61 @@
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/session/project_grants.hpp"
+#include "frontends/cli/commands.hpp"
+#include "frontends/cli/output.hpp"
+
+namespace cordon::cli {
+namespace {
+
+constexpr const char* grants_examples = R"(Examples:
+  cordon grants
+  cordon grants revoke 3f9a01c2
+  cordon grants revoke all)";
+
+void list_grants(const session::ProjectGrants& project, const std::string& workspace, bool json) {
+  const session::ProjectGrants::Listing listing = project.list();
+  std::ranges::for_each(listing.problems, tell);
+  report::Json result{{"schema_version", report::schema_version}, {"grants", report::Json::array()}};
+  report::set_bytes(result, "workspace", workspace);
+  for (const ProjectGrant& grant : listing.grants) {
+    result["grants"].push_back(session::to_json(grant));
+    if (json) continue;
+    print(base::concat(base::inert(grant.id), "  ", describe(grant.widening), "  (given under ",
+                       to_string(grant.given_under), " at ", base::inert(grant.created), ")\n"));
+  }
+  if (json) print(report::dump(result) + "\n");
+  if (!json && listing.grants.empty()) tell("nothing is kept for " + base::quote(workspace));
+}
+
+}  // namespace
+
+Result<int> grants_main(Arguments arguments) {
+  bool json = false;
+  std::optional<std::string> action;
+  std::optional<std::string> id;
+  std::optional<std::string> named_workspace;
+  std::optional<std::string> config_path;
+  Parser parser("cordon grants", "Lists or revokes what you have allowed always for this project.",
+                grants_examples);
+  parser.positional("revoke", action, "End a grant, for the commands that start afterwards");
+  parser.positional("ID", id, "A grant's id, or all");
+  parser.flag("--json", json, "Print JSON");
+  parser.option("--workspace", "DIR", named_workspace, "The project (default: this directory)");
+  parser.option("--config", "FILE", config_path, "The config file");
+  if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
+  if (action && (action != "revoke" || !id))
+    return fail(codes::usage, "expected 'cordon grants', or 'cordon grants revoke' with an ID or all");
+
+  // Not as a workspace, since one that is gone may still have grants.
+  const std::string workspace = CORDON_TRY(base::resolve_path(named_workspace.value_or("."))).path;
+  const session::ProjectGrants project(CORDON_TRY(load_config(config_path)).state_directory, workspace);
+  if (action) {
+    const std::size_t count = CORDON_TRY(project.revoke(*id));
+    if (!json) tell(base::concat("revoked ", std::to_string(count), count == 1 ? " grant" : " grants"));
+  }
+  if (!action || json) list_grants(project, workspace, json);
+  return 0;
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "launcher/linux/kernel.hpp"
+#include "launcher/protocol/messages.hpp"
+
+namespace cordon::launcher {
+
+/// Takes the questions of the keeper and the proxy to the host, and knows whether one waits for a person.
+class QuestionRouter {
+ public:
+  /// The keeper's ids start at 1, and the proxy has one question open at a time.
+  static constexpr std::uint64_t proxys_id = 0;
+
+  /// `own_host` is set if the host is this process. It then answers requests for grants from another thread,
+  /// through a pipe that becomes the plan's instructions. Otherwise questions go to `publish`.
+  [[nodiscard]] Result<> connect(protocol::Plan& plan, protocol::QuestionHandler own_host,
+                                 std::function<void(const protocol::Report&)> publish);
+
+  /// `reply` gets the answer, now or during `deliver`.
+  void ask(const protocol::Question& question, protocol::Reply reply);
+  /// For an answer among the instructions.
+  void deliver(const protocol::Answer& answer);
+
+  [[nodiscard]] bool awaits_person() const { return !for_person_.empty(); }
+
+ private:
+  protocol::QuestionHandler own_host_;
+  std::function<void(const protocol::Report&)> publish_;
+  std::shared_ptr<base::Pipe> answers_;
+  std::map<std::uint64_t, protocol::Reply> open_;
+  std::set<std::uint64_t> for_person_;
+};
+
+}  // namespace cordon::launcher
