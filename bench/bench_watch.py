@@ -91,7 +91,8 @@ def main() -> None:
         bench.box.setup(PREPARE)
         watched = {"unconfined": [], **{backend: bench.cordon(backend) for backend in BACKENDS},
                    "empty listener": ["helper-watch_floor"]}
-        time_work(bench, {**watched, "namespace, --no-watch": bench.cordon("namespace", "--no-watch"),
+        time_work(bench, {**watched, "namespace, --ask": bench.cordon("namespace", "--ask"),
+                          "namespace, --no-watch": bench.cordon("namespace", "--no-watch"),
                           "bubblewrap": bench.bubblewrap(), **bench.landstrip()})
         print()
         count_interruptions(bench, watched)

@@ -15,7 +15,7 @@ class Editor(Lines):
         super().__init__(box.start(box.program, "acp", *flags, "--", "cat", stdin=subprocess.PIPE, **options))
         self.session = announced_session(self.process)
         self._ids = itertools.count(1)
-        # The kind of option that the person picks.
+        # The option that the person picks.
         self.choice = "reject_once"
         self.asked, self.updates = [], []
         self.ask_agent("initialize", {"protocolVersion": 1}, protocolVersion=1, clientCapabilities={})
@@ -31,7 +31,7 @@ class Editor(Lines):
             self.updates.append(message["params"]["update"])
         elif message.get("method") == "session/request_permission":
             self.asked.append(message["params"])
-            option = next(option for option in message["params"]["options"] if option["kind"] == self.choice)
+            option = next(option for option in message["params"]["options"] if option["optionId"] == self.choice)
             self.send(id=message["id"], result={"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
         return message
 
