@@ -116,6 +116,10 @@ struct Asking {
   /// In the terminal's place unless `use_terminal` is set, as it never is while a command runs. For a host
   /// that can keep the command off its terminal.
   Answerer held_terminal;
+  /// Lets `answerer` answer for calls that wait under `Policy::ask` too. It then runs on another thread.
+  bool answers_waiting_calls = false;
+  /// Gets the id of a question that is left for `cordon approve`.
+  std::function<void(const std::string&)> on_posted;
 };
 
 /// False when the approval policy or a reject rule settles it, so that `approve` will put it to nobody.

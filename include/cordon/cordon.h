@@ -67,8 +67,9 @@ enum {
   CORDON_CANCEL = 3,
   /* Leaves the question to the approver program, if there is one. */
   CORDON_PASS = 4,
-  /* As CORDON_ALLOW_FOR_SESSION, but for every later call in this workspace. */
-  CORDON_ALLOW_FOR_PROJECT = 5
+  /* As CORDON_ALLOW_FOR_SESSION, but for every later call in this workspace. The value is one that
+   * no program could have meant as a no. */
+  CORDON_ALLOW_FOR_PROJECT = 0x70726f6a
 };
 
 /* Answers the call's escalation, on the thread of cordon_run, and may block. Any other value is a no. With

@@ -55,8 +55,7 @@ enum class Capture {
 
 inline constexpr std::size_t max_captured_bytes = std::size_t{16} << 20;
 
-/// What a call has besides its work. The callbacks run on the calling thread, but for a job's `on_note`
-/// and for the answerer of a call that waits under `Policy::ask`.
+/// What a call has besides its work. The callbacks run on the calling thread, but for a job's `on_note`.
 struct CallOptions {
   /// How the log and a question show it. What is left empty is filled in from the work.
   Call shown;

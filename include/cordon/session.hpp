@@ -87,6 +87,8 @@ struct ProjectGrant {
   std::vector<std::string> lifted;
   /// The network was off then. Otherwise the grant's hosts count only under a host list.
   bool opens_network = false;
+  /// The paths that were files then. One that has gone is not made again as a directory.
+  std::vector<std::string> files;
 };
 
 /// A session's effective values at one moment.

@@ -116,7 +116,7 @@ class Cli(FrontEnd):
         keyboard, line = self.terminal = os.openpty()
         process = self.box.start("setsid", "--ctty", *argv, stdin=line, start_new_session=False)
         screen = b""
-        while not re.search(rb"\[y/(s/)?N\]", screen):
+        while not re.search(rb"\[y/(s/p/)?N\]", screen):
             if keyboard not in select.select([keyboard, process.stdout], [], [], PATIENCE)[0]:
                 return process, []
             screen += os.read(keyboard, 4096)

@@ -66,7 +66,8 @@ def test_a_no_is_not_asked_again(box):
     result = box.result("touch ../out/a; touch ../out/b; mkdir ../out/c", flags=approver.flags)
     assert approver.asked() == [str(box.out)] and list(box.out.iterdir()) == []
     assert result["sandbox"]["denied"] and result["sandbox"]["declined"]["write"] == [str(box.out)]
-    assert succeeded(box.cordon("session", "list")) == ""
+    session = Session(box, id=succeeded(box.cordon("session", "list")).split()[0])
+    assert [event["outcome"] for event in session.events("approval/decided")] == ["rejected"]
 
 
 def test_benign_refusals_and_ungrantable_ones_are_never_asked(box):
@@ -112,6 +113,7 @@ def test_never_and_the_reject_rules_come_first(box, config, by):
 def test_with_nobody_to_ask_the_answer_is_no(box):
     done = box.sh(ONCE, flags=["--ask"])
     assert done.returncode != 0 and "no person or approver program was there" in done.stderr
+    assert succeeded(box.cordon("session", "list")) == ""
 
 
 def test_a_call_without_a_session_gets_one_for_its_yes(box):
@@ -268,7 +270,9 @@ def test_an_acp_editor_is_asked_while_a_terminal_waits(box, choice, kept):
     assert editor.close() == 0 and (box.sh("touch ../out/g").returncode == 0) == kept
 
 
-def test_the_librarys_callback_is_asked(box):
+def test_the_librarys_callback_is_asked_if_the_program_has_set_ask_itself(box):
+    box.configure("ask = true")
+    assert "question" not in box.bare("helper-c_api", "once", "--", "workspace=.", "--", "touch", "f").stdout.split("\0")
     done = box.bare("helper-c_api", "once", "--", "workspace=.", "mode=workspace-write", "ask=true", "--", "sh", "-c", ONCE)
     words = done.stdout.split("\0")
     told = dict(zip(words[::2], words[1::2]))

@@ -1,5 +1,6 @@
 """Questions at a terminal while the command runs, under tmux and with real full-screen programs."""
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -157,16 +158,22 @@ def test_keys_that_were_meant_for_the_command_are_no_answer(box, open_screen):
 
 def test_a_terminal_that_echoes_a_y_gives_no_answer(box):
     """This terminal answers every query with a y and a return, a moment late."""
-    terminal = Terminal(box, r"printf '\033[?1049h\005\033[6n\033[c\033[21t'; touch ../out/f", "--ask")
+    terminal = Terminal(box, r"printf '\033[?1049h\005\033[5n\033[c\033[21t'; touch ../out/f", "--ask")
     wait_until(lambda: "Allow" in terminal.read())
-    os.write(terminal.near, b"y\r")
+    # It is slow too, and nothing counts until it has reported the places that cordon asked about.
+    time.sleep(1.2)
+    os.write(terminal.near, b"y\r\033[1;1R")
+    time.sleep(1.2)
+    assert CHOICES not in terminal.read()
+    places = re.findall(r"(\033\[\d+;\d+)H\033\[6n", terminal.read())
+    os.write(terminal.near, "".join(place + "R" for place in places).encode() + b"y\r")
     wait_until(lambda: CHOICES in terminal.read())
     os.write(terminal.near, b"\033]ly\r\033\\")
     wait_until(lambda: terminal.read().count(CHOICES) == 2)
     os.write(terminal.near, b"\r")
     assert terminal.status() == 1 and not (box.out / "f").exists()
     # Nor are the queries made again when the screen is given back.
-    assert [terminal.read().count(query) for query in ("\005", "\033[6n", "\033[c", "\033[21t")] == [1] * 4
+    assert [terminal.read().count(query) for query in ("\005", "\033[5n", "\033[c", "\033[21t")] == [1] * 4
 
 
 def test_keys_sizes_and_job_control_work_as_without_it(each_backend, open_screen):
@@ -186,6 +193,37 @@ def test_keys_sizes_and_job_control_work_as_without_it(each_backend, open_screen
     wait_until(lambda: screen.text().rstrip().endswith("ready$"))
     screen.keys("echo last=$? $(stty -a | grep -o ' icanon')", "Enter")
     screen.wait_for(" icanon\n")
+
+
+def in_script(box, screen, text):
+    box.write(box.ws / "outer", text.replace("CORDON", shlex.join(box.run_argv(flags=["--ask"]))))
+    screen.keys("bash outer", "Enter")
+
+
+def test_ctrl_c_ends_the_script_that_started_cordon(box, open_screen):
+    screen = open_screen(box)
+    in_script(box, screen, "CORDON sh -c 'echo started; exec sleep 600'; touch went-on")
+    screen.wait_for("started")
+    screen.keys("C-c")
+    wait_until(lambda: screen.text().rstrip().endswith("ready$"))
+    assert not (box.ws / "went-on").exists()
+
+
+def test_a_command_that_stops_itself_does_not_stop_its_caller(box, open_screen):
+    screen = open_screen(box)
+    in_script(box, screen, "CORDON sh -c '(sleep 0.3; kill -CONT $$) & kill -STOP $$'; echo ended=$?")
+    screen.wait_for("ended=0")
+    assert "Stopped" not in screen.text()
+
+
+@pytest.mark.parametrize("other", ["CORDON", "cordon run --"])
+def test_nothing_is_asked_at_a_terminal_that_another_confined_command_has(box, open_screen, other):
+    screen = open_screen(box)
+    in_script(box, screen, f"""CORDON sh -c 'touch first; until [ -e second ]; do sleep 0.02; done; touch ../out/f' &
+        until [ -e first ]; do sleep 0.02; done
+        {other} sh -c 'touch second; {WHEN_TOLD}' & wait -n; touch go; wait; echo ended $(stty -a | grep -o '[-]*opost')""")
+    screen.wait_for("ended opost")
+    assert CHOICES not in screen.text() and not (box.out / "f").exists()
 
 
 def test_killing_cordon_at_a_question_ends_everything(box, open_screen):

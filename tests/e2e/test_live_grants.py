@@ -1,6 +1,7 @@
 """What the kernel's side of --ask does with a yes, judged by the disk."""
 import json
 import os
+import socket
 import stat
 
 import pytest
@@ -137,11 +138,40 @@ def test_a_protected_path_can_be_granted_and_its_neighbours_stay_protected(each_
     assert approver.asked() == [str(box.ws / ".git/config"), str(box.ws / ".git/hooks")]
 
 
-def test_a_file_that_was_granted_at_launch_can_be_replaced(each_backend):
+def test_a_file_that_was_granted_at_launch_can_be_replaced_and_stays_writable(each_backend):
     box = each_backend
     file = box.write(box.out / "f", "old")
-    succeeded(box.sh("sed -i s/old/new/ ../out/f", flags=[*Approver(box).flags, "--write", file]))
-    assert (list(box.out.iterdir()), file.read_text()) == ([file], "new")
+    succeeded(box.sh("cd ../out; sed -i s/old/new/ f && echo other >g && (mv -n g f; rm g) && echo er >>f",
+                     flags=[*Approver(box).flags, "--write", file]))
+    assert (list(box.out.iterdir()), file.read_text()) == ([file], "newer\n")
+
+
+def test_a_root_of_the_launch_keeps_its_place(each_backend):
+    box = each_backend
+    root = box.mkdir(box.out / "above/root")
+    succeeded(box.run(*asking_for(box.out, "sh", "-c", f"rmdir {root}; mv {root.parent} ../out/moved; touch {root}/f"),
+                      flags=[*Approver(box).flags, "--write", root]))
+
+
+@pytest.mark.parametrize("move", ["ln ../out/d/s s", "mv ../out/d/s s", "mv ../out/d d; ln -s d/s s"])
+def test_a_grant_of_writes_opens_no_socket(each_backend, move):
+    box = each_backend
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(box.mkdir(box.out / "d") / "s"))
+        box.own(box.out / "d/s")
+        server.listen()
+        server.setblocking(False)
+        connect = "python3 -ISc 'import _socket as s; s.socket(s.AF_UNIX).connect(\"s\")'"
+        box.run(*asking_for(box.out, "sh", "-c", f"{move}; {connect}"), flags=Approver(box).flags)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_final_slash_does_not_lead_through_a_link(each_backend):
+    box = each_backend
+    (box.ws / "data").symlink_to(box.mkdir(box.out / "data"))
+    box.run(*asking_for(box.out, "sh", "-c", "rmdir data/; mv data/ ../out/moved"), flags=Approver(box).flags)
+    assert os.listdir(box.out) == ["data"]
 
 
 def test_a_cache_does_not_reach_the_hosts_copy_through_a_grant(make_box):

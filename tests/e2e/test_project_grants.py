@@ -5,7 +5,7 @@ import pytest
 
 from asking import answer, next_question
 from servers import HttpServer
-from sessions import Session, state_of, succeeded, write_access
+from sessions import Session, state_of, succeeded
 from test_prompt import Terminal
 
 
@@ -54,6 +54,33 @@ def test_a_guard_that_was_not_there_when_it_was_given_outranks_it(box, granted, 
     assert "is not in force" in box.sh("true", flags=[guard, box.out]).stderr
 
 
+def test_a_file_that_has_gone_is_not_made_again_as_a_directory(box):
+    file = box.write(box.out / "f")
+    assert answer(box, "project", "echo new >>../out/f") == 0
+    file.unlink()
+    assert box.sh("[ ! -e ../out/f ]").returncode == 0
+
+
+def escalate_for_project(box, *flags):
+    process = box.start(*box.run_argv("true", flags=[*Session(box).flags, *flags, "--justification", "it has to",
+                                                     "--answered-by", "cordon-approve"]))
+    succeeded(box.cordon("approve", next_question(box)["id"], "project"))
+    assert "waiting for an answer from 'cordon approve'" in process.communicate()[1] and process.returncode == 0
+
+
+def test_every_host_that_was_given_with_the_network_off_holds(make_box):
+    box = make_box(backend="namespace")
+    with HttpServer() as first, HttpServer() as second:
+        for server in (first, second):
+            escalate_for_project(box, "--network", "off", "--escalate-host", server.address)
+        assert box.sh(f"curl -sf --noproxy '' {first.url} {second.url}", flags=["--network", "off"]).stdout == "hello" * 2
+
+
+def test_a_socket_gives_way_to_a_newer_hide(box):
+    escalate_for_project(box, "--escalate-socket", box.out / "socket")
+    assert "is not in force" in box.sh("true", flags=["--hide", box.out]).stderr
+
+
 def test_a_link_in_its_place_grants_nothing(box, granted):
     box.setup("mv ../out ../elsewhere; ln -s elsewhere ../out")
     assert not can_write(box)
@@ -77,10 +104,9 @@ def test_a_command_cannot_add_or_revoke_one(each_backend):
 
 
 def test_it_is_offered_for_an_escalation_and_for_a_retry(box):
-    process = box.start(*box.run_argv("true", flags=[*Session(box).flags, *write_access(box.mkdir(box.root / "d")),
-                                                     "--answered-by", "cordon-approve"]))
-    succeeded(box.cordon("approve", next_question(box)["id"], "project"))
-    assert process.wait() == 0
+    escalate_for_project(box, "--escalate-write", box.mkdir(box.root / "d"))
+    # The retry is put to the person who is there, whoever answers requests.
+    box.configure('[escalation]\nanswered_by = "cordon-approve"')
     assert Terminal(box, "touch ../out/f").answer(b"p\r") == 0
     assert sorted(grant["widening"]["write"] for grant in grants(box)) == [[str(box.root / "d")], [str(box.out)]]
 

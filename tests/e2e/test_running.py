@@ -245,3 +245,8 @@ def test_ssh_works_or_the_result_names_the_way_out(make_box):
     result = json.loads(done.stdout)
     assert result["exit_code"] == 0 or "--backend landlock" in result["sandbox"]["notes"][0]
     assert "user someone" in user.run(*argv, flags=["--backend", "landlock"], **options).stdout
+
+
+def test_what_a_short_command_wrote_to_stdout_can_be_run_at_once(each_backend):
+    box = each_backend
+    box.setup(f"touch t; chmod +x t; for i in $(seq 20); do {' '.join(box.run_argv('cat', '/bin/true'))} >t; ./t; done")

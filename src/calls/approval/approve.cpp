@@ -76,6 +76,18 @@ Reply checked_again(Reply reply, const Escalation& escalation, const session::Fo
   return reply;
 }
 
+/// For a yes that is on record. The grant stays only if it is on record too.
+Result<> keep_for_project(const EscalationSettings& settings, const Session& session, EventNumber request,
+                          const Escalation& escalation) {
+  const session::ProjectGrants project(settings.state_directory, escalation.policy().policy.workspace);
+  const std::string id = CORDON_TRY(project.add(escalation.policy(), escalation.widening()));
+  const Result<EventNumber> logged =
+      session.log().add(Durability::synced, session::project_grant_kept(request, id, escalation.widening()));
+  if (logged) return {};
+  std::ignore = project.revoke(id);
+  return std::unexpected(logged.error());
+}
+
 }  // namespace
 
 bool would_ask(const EscalationSettings& service, const Escalation& escalation) {
@@ -108,12 +120,8 @@ Result<CallPolicy> approve(const EscalationSettings* service, const Session* ses
     return drafts;
   }));
   if (!is_yes(reply.answer)) return refusal(reply, widening);
-  if (reply.answer == Answer::allow_for_project && escalation.can_be_kept()) {
-    // After the yes is on record, and once more when the grant is there.
-    const session::ProjectGrants project(service->state_directory, granted.policy.workspace);
-    const std::string id = CORDON_TRY(project.add(granted.policy, widening));
-    CORDON_TRY(session->log().add(Durability::synced, session::project_grant_kept(request, id, widening)));
-  }
+  if (reply.answer == Answer::allow_for_project && escalation.can_be_kept())
+    CORDON_TRY(keep_for_project(*service, *session, request, escalation));
 
   granted.policy = widen(std::move(granted.policy), widening);
   granted.approved = std::make_shared<CallPolicy::Approved>();

@@ -67,6 +67,7 @@ Reply ask_other_terminal(const EscalationSettings& settings, const Asking& askin
   const Result<PostedFile> posted =
       PostedFile::post(settings.state_directory, Posting::question, report::dump(json));
   if (!posted) return {Answer::unavailable, by, posted.error().message};
+  if (asking.on_posted) asking.on_posted(posted->id());
 
   const AnswerDeadline waiting(settings.prompt_timeout, asking.stop);
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(AnswerDeadline::slice_ms))) {

@@ -87,6 +87,8 @@ class Question {
     add_field(
         prompt, "Asked by",
         concat("the ", base::quote(call_.tool), " call under ", to_string(escalation_.policy().policy.mode)));
+    if (const std::string& workspace = escalation_.policy().policy.workspace; workspace != call_.directory)
+      add_field(prompt, "Project", base::inert(workspace));
     for (const policy::LiftedGuard& guard : guarded_)
       add_field(prompt, "Guarded", concat(base::shell_word(guard.path), ": ", guard.reason));
     add_field(prompt, "Justification", escalation_.justification());

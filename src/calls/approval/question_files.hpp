@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/path.hpp"
 
 // How questions get to `cordon approve` and back: through files in the state directory, which no confined
 // command can write. Each counts only while its maker holds a write lock, which a reader cannot imitate.
@@ -22,6 +23,7 @@ class PostedFile {
   PostedFile& operator=(PostedFile&&) = delete;
   ~PostedFile();
 
+  [[nodiscard]] std::string id() const { return std::string(base::name_of(path_)); }
   /// The word that `answer_question` left, if it has.
   [[nodiscard]] std::optional<std::string> answer() const;
 

@@ -151,8 +151,10 @@ Result<> OpenCall::approve_retry(const Ending& first) {
     // Only the person may start a retry that nobody requested.
     asking.use_approver = asking.use_approver && is_asked_for(first, policy_.policy);
     asking.may_keep = asking.may_keep && may_keep;
+    EscalationSettings settings = config.escalation;
+    if (!is_asked_for(first, policy_.policy)) settings.answered_by = AnsweredBy::anyone;
     const Escalation escalation = CORDON_TRY(request());
-    policy_ = CORDON_TRY(approve(&config.escalation, &*session_, escalation, asking));
+    policy_ = CORDON_TRY(approve(&settings, &*session_, escalation, asking));
     return {};
   };
   if (session_) return ask(true);
@@ -181,8 +183,8 @@ Result<CallResult> OpenCall::perform(const Work& work) {
 Result<std::function<void(const Ending&)>> OpenCall::begin() {
   CORDON_TRY(escalate());
   const EventNumber number = CORDON_TRY(log_start());
-  // It may refer to the request, which ends before the work does.
-  options.asking.answerer = {};
+  // The answerer may refer to the request, which ends before the work does.
+  options.asking.answers_waiting_calls = false;
   prepare_for_waiting();
   return [session = session_, number, shown = options.shown, on_note = options.on_note,
           waiting = waiting_](const Ending& ending) {

@@ -12,7 +12,7 @@ std::string why_it_waits(const Denial& refused) {
   return base::concat("it is waiting to ", refused.operation, " ",
                       base::quote(refused.path.substr(0, max_path_bytes)),
                       refused.program.empty() ? "" : base::concat(" (", base::inert(refused.program), ")"),
-                      "; a yes lets it go on");
+                      "; a yes holds until the command ends");
 }
 
 /// Whether a person has kept all of this since the command started.
@@ -40,13 +40,17 @@ WaitingCalls::WaitingCalls(std::shared_ptr<const Runner::State> state, std::opti
   policy_.approved.reset();
   // The command could draw on this process's terminal.
   asking_.use_terminal = false;
+  if (!asking_.answers_waiting_calls) asking_.answerer = {};
   asking_.may_keep = asking_.may_keep && state_->setup.session;
 }
 
 Result<> WaitingCalls::approve_grant(const WaitingCall& waiting, const std::stop_token& stop) {
   // The session may have been changed while the command ran.
   const CallPolicy now = CORDON_TRY(state_->policy());
-  if (is_kept(waiting.wanted, now)) return {};
+  if (is_kept(waiting.wanted, now)) {
+    policy_.policy = widen(std::move(policy_.policy), waiting.wanted);
+    return {};
+  }
   policy_.approval = now.approval;
   if (state_->setup.session) policy_.revision = now.revision;
   if (!session_) {
@@ -65,10 +69,12 @@ Result<> WaitingCalls::approve_grant(const WaitingCall& waiting, const std::stop
   if (!waiting.can_be_kept) escalation->offer_only_once();
   asking_.stop = stop;
   const RunnerSetup& setup = state_->setup;
-  const CallPolicy granted = CORDON_TRY(approve(setup.approval_service ? &setup.config->escalation : nullptr,
-                                                &*session_, *escalation, asking_));
-  policy_.policy = granted.policy;
-  has_granted_ = true;
+  const EscalationSettings& service = setup.config->escalation;
+  Result<CallPolicy> granted =
+      approve(setup.approval_service ? &service : nullptr, &*session_, *escalation, asking_);
+  has_an_answer_ |=
+      granted || (granted.error().code == codes::approval_rejected && would_ask(service, *escalation));
+  policy_.policy = CORDON_TRY(std::move(granted)).policy;
   return {};
 }
 
@@ -79,7 +85,7 @@ bool WaitingCalls::ask(const WaitingCall& waiting, const std::stop_token& stop) 
 }
 
 std::vector<std::string> WaitingCalls::finish(const Ending& ending) {
-  if (late_entry_ && has_granted_) {
+  if (late_entry_ && has_an_answer_) {
     notes_.push_back(log_end(session_, *late_entry_, shown_, ending));
     notes_.push_back("on record in session " + session_->id());
   } else if (late_entry_) {

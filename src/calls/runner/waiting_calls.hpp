@@ -25,7 +25,8 @@ class WaitingCalls {
   Asking asking_;
   /// The call's entry, if it had no session and one was started for its questions.
   std::optional<EventNumber> late_entry_;
-  bool has_granted_ = false;
+  /// Such a session is kept only if somebody has answered.
+  bool has_an_answer_ = false;
   std::vector<std::string> notes_;
 };
 

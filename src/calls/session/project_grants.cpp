@@ -30,6 +30,22 @@ std::vector<std::string> asked_guards(const Policy& policy) {
   return paths;
 }
 
+bool is_file(const std::string& path) {
+  const base::FileKind kind = base::kind_of(path);
+  return kind != base::FileKind::absent && kind != base::FileKind::directory;
+}
+
+/// A grant that opens a closed network starts its list of hosts.
+bool is_network_off_but_for_grants(const CallPolicy& call) {
+  const Guards& guards = call.policy.guards;
+  if (guards.network != Network::hosts || guards.allow_hosts.empty()) return guards.network == Network::off;
+  const auto starts_list = [&](const ProjectGrant& grant) {
+    return grant.opens_network && base::contains(grant.widening.hosts, guards.allow_hosts[0]);
+  };
+  return base::contains(call.kept.hosts, guards.allow_hosts[0]) ||
+         std::ranges::any_of(call.project_grants, starts_list);
+}
+
 Result<ProjectGrant> read_project_grant(const std::string& path, const std::string& workspace) try {
   const std::string record = CORDON_TRY(base::read_file(path, max_grant_bytes));
   const Json object = Json::parse(record);
@@ -39,7 +55,8 @@ Result<ProjectGrant> read_project_grant(const std::string& path, const std::stri
                      .given_under = parse_mode(read_text(object, "mode")).value(),
                      .widening = read_widening(object.at("widening")),
                      .lifted = read_widening(object.at("lifted")).write,
-                     .opens_network = object.at("opens_network").get<bool>()};
+                     .opens_network = object.at("opens_network").get<bool>(),
+                     .files = read_widening(object.at("files")).write};
   if (!is_intact(record) || grant.widening.mode || read_bytes(object, "workspace") != workspace)
     return fail(codes::io_error, "it has been changed");
   return grant;
@@ -58,14 +75,15 @@ Widening part_in_force(const ProjectGrant& grant, CallPolicy& call) {
     leave_out(path, "it now goes through a link");
   std::vector<std::string> newer_guards = asked_guards(call.policy);
   std::erase_if(newer_guards, [&](const std::string& path) { return base::contains(grant.lifted, path); });
-  for (std::vector<std::string>* paths : {&widening.write, &widening.read}) {
+  for (std::vector<std::string>* paths : {&widening.write, &widening.read, &widening.sockets}) {
     std::erase_if(*paths, [&](const std::string& path) {
-      const bool reveals = paths == &widening.read && base::PathSet(newer_guards).has_any_within(path);
+      const bool reveals = paths != &widening.write && base::PathSet(newer_guards).has_any_within(path);
       return (reveals || base::is_within_any(path, newer_guards)) &&
              leave_out(path, "this call protects or hides it");
     });
   }
   std::erase_if(widening.write, [&](const std::string& path) {
+    if (base::contains(grant.files, path)) return !is_file(path);
     return !can_be_granted(path) && leave_out(path, "it cannot be made");
   });
   const Network network = call.policy.guards.network;
@@ -112,7 +130,8 @@ ProjectGrants::Listing ProjectGrants::list() const {
   return listing;
 }
 
-Result<std::string> ProjectGrants::add(const Policy& policy, const Widening& widening) const {
+Result<std::string> ProjectGrants::add(const CallPolicy& call, const Widening& widening) const {
+  const Policy& policy = call.policy;
   if (directory_.empty()) return fail(codes::io_error, "there is no state directory");
   ProjectGrant grant{.id = base::random_name().substr(0, grant_id_length),
                      .created = utc_now(),
@@ -122,7 +141,10 @@ Result<std::string> ProjectGrants::add(const Policy& policy, const Widening& wid
   object["format"] = grant_format;
   report::set_bytes(object, "workspace", workspace_);
   object["lifted"] = widening_json({.write = asked_guards(policy)});
-  object["opens_network"] = policy.guards.network == Network::off;
+  object["opens_network"] = is_network_off_but_for_grants(call);
+  Widening files{.write = widening.write};
+  std::erase_if(files.write, [](const std::string& path) { return !is_file(path); });
+  object["files"] = widening_json(files);
 
   CORDON_TRY(base::make_directories(directory_, 0700));
   const std::string path = base::child_of(directory_, grant.id);

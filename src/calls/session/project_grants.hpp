@@ -21,8 +21,8 @@ class ProjectGrants {
     std::vector<std::string> problems;
   };
   [[nodiscard]] Listing list() const;
-  /// `policy` is the one that the grant widens. Returns the new grant's id.
-  [[nodiscard]] Result<std::string> add(const Policy& policy, const Widening& widening) const;
+  /// `call` has the policy that the grant widens. Returns the new grant's id.
+  [[nodiscard]] Result<std::string> add(const CallPolicy& call, const Widening& widening) const;
   /// Takes an id or `all`, and returns how many it has ended. Works on a damaged one too.
   [[nodiscard]] Result<std::size_t> revoke(const std::string& id) const;
 

@@ -42,9 +42,7 @@ void GrantRequests::add_to(SandboxFacts& facts) const {
   const std::scoped_lock lock(mutex_);
   facts.granted = granted_;
   facts.declined = declined_;
-  if (!was_capped_) return;
-  facts.notes.push_back(base::concat("cordon stopped asking after ", std::to_string(questions_),
-                                     " questions, and refused the later calls"));
+  if (!why_unasked_.empty()) facts.notes.push_back(why_unasked_);
 }
 
 void GrantRequests::work(const std::stop_token& stop) {
@@ -93,19 +91,20 @@ bool GrantRequests::was_declined(const Widening& wanted) const {
 }
 
 // Guards follow into granted paths, so the launcher needs those of the widened policy.
-std::optional<protocol::Answer> GrantRequests::yes_to(const Widening& wanted) const {
+Result<protocol::Answer> GrantRequests::yes_to(const Widening& wanted) const {
   protocol::Answer answer{.allowed = true};
   if (wanted.write.empty()) return answer;
   answer.granted = granted_.write;
   base::append(answer.granted, wanted.write);
   const Result<ConfinedPolicy> widened =
       ConfinedPolicy::from(widen(launched_.policy(), {.write = answer.granted}));
-  if (!widened) return std::nullopt;
+  if (!widened) return std::unexpected(widened.error());
   const base::PathSet granted(answer.granted);
   for (const auto& [path, rule] : widened->read_only_paths()) {
     if (granted.covers(path)) (rule == rules::trust ? answer.trusted : answer.protect).push_back(path);
   }
-  if (protocol::encode(answer).size() > protocol::max_answer_size) return std::nullopt;
+  if (protocol::encode(answer).size() > protocol::max_answer_size)
+    return fail(codes::usage, "too many paths in it are protected");
   return answer;
 }
 
@@ -115,19 +114,34 @@ protocol::Answer GrantRequests::decide(const protocol::Refusal& refusal, const s
   if (!wanted.hosts.empty() && base::contains(granted_.hosts, wanted.hosts[0])) return {.allowed = true};
   const auto is_granted = [&](const std::string& path) { return base::contains(granted_.write, path); };
   const bool adds_nothing = wanted.hosts.empty() && std::ranges::all_of(wanted.write, is_granted);
+  if (adds_nothing || was_declined(wanted)) return {};
+  if (questions_ == max_questions || noes_in_a_row_ == max_noes_in_a_row) {
+    return refuse_unasked(base::concat("cordon stopped asking after ", std::to_string(questions_),
+                                       " questions, and refused the later calls"));
+  }
+  const auto cannot_grant = [&](const Error& why) {
+    return refuse_unasked(base::concat("cannot grant ", base::quote(wanted.write[0]),
+                                       " while the command runs: ", why.message));
+  };
   // Nobody is asked for what a yes could not give.
-  if (adds_nothing || was_declined(wanted) || !yes_to(wanted)) return {};
+  if (const Result<protocol::Answer> possible = yes_to(wanted); !possible)
+    return cannot_grant(possible.error());
 
-  const bool is_capped = questions_ == max_questions || noes_in_a_row_ == max_noes_in_a_row;
+  const bool is_allowed = ask_(call, stop);
   // The paths are looked at again, since a repository may have appeared in them meanwhile.
-  const std::optional<protocol::Answer> yes = !is_capped && ask_(call, stop) ? yes_to(wanted) : std::nullopt;
-  const std::scoped_lock lock(mutex_);
-  was_capped_ = is_capped;
-  if (is_capped) return {};
+  const Result<protocol::Answer> answer = is_allowed ? yes_to(wanted) : protocol::Answer{};
   ++questions_;
-  noes_in_a_row_ = yes ? 0 : noes_in_a_row_ + 1;
-  add_to_widening(yes ? granted_ : declined_, wanted);
-  return yes.value_or(protocol::Answer{});
+  noes_in_a_row_ = is_allowed ? 0 : noes_in_a_row_ + 1;
+  if (!answer) return cannot_grant(answer.error());
+  const std::scoped_lock lock(mutex_);
+  if (!stop.stop_requested()) add_to_widening(is_allowed ? granted_ : declined_, wanted);
+  return *answer;
+}
+
+protocol::Answer GrantRequests::refuse_unasked(std::string why) {
+  const std::scoped_lock lock(mutex_);
+  if (why_unasked_.empty()) why_unasked_ = std::move(why);
+  return {};
 }
 
 }  // namespace cordon::sandbox

@@ -32,7 +32,8 @@ class GrantRequests {
   void work(const std::stop_token& stop);
   [[nodiscard]] protocol::Answer decide(const protocol::Refusal& refusal, const std::stop_token& stop);
   [[nodiscard]] WaitingCall request_for(const protocol::Refusal& refusal) const;
-  [[nodiscard]] std::optional<protocol::Answer> yes_to(const Widening& wanted) const;
+  [[nodiscard]] Result<protocol::Answer> yes_to(const Widening& wanted) const;
+  protocol::Answer refuse_unasked(std::string why);
   [[nodiscard]] bool was_declined(const Widening& wanted) const;
 
   const ConfinedPolicy launched_;
@@ -48,7 +49,8 @@ class GrantRequests {
   Widening declined_;
   int questions_ = 0;
   int noes_in_a_row_ = 0;
-  bool was_capped_ = false;
+  /// Why a call was refused without a question, the first time.
+  std::string why_unasked_;
 
   std::jthread worker_;
 };

@@ -75,7 +75,8 @@ Asking Editor::asking_in(std::string session) {
   return {.answerer = [this, session = std::move(session)](
                           const Escalation& escalation,
                           const std::stop_token& stop) { return ask(session, escalation, stop); },
-          .answerer_name = "acp-client"};
+          .answerer_name = "acp-client",
+          .answers_waiting_calls = true};
 }
 
 Answer Editor::ask(const std::string& session, const Escalation& escalation, const std::stop_token& stop) {

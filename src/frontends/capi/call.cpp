@@ -53,6 +53,7 @@ Result<> read_call(Settings settings, cordon_call& call) {
   const std::optional<std::string> session = settings.one("session");
   setup.preset = settings.one("preset");
   setup.settings = read_overlay(settings);
+  call.asks_while_waiting = setup.settings.ask.value_or(false);
   call.run_only_setting = settings.first_unread();
   call.command = read_command(settings);
   call.escalation = read_escalation(settings);

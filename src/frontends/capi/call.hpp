@@ -13,6 +13,8 @@ struct cordon_call {
   cordon::EscalationFields escalation;
   /// One of the given settings that an argv cannot carry.
   std::optional<std::string> run_only_setting;
+  /// The program itself has set `ask`, so its callback expects another thread.
+  bool asks_while_waiting = false;
   std::stop_source stop;
 
   cordon_output_callback on_output = nullptr;

@@ -17,11 +17,19 @@ Result<int> tunnel_main(Arguments arguments) {
   return proxy_main(arguments);
 }
 
-bool can_hold_terminal(bool /*output_is_captured*/) {
+TerminalClaim::TerminalClaim() = default;
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static)
+bool TerminalClaim::could_hold(bool /*output_is_captured*/) const {
   return false;
 }
 
-Result<Answerer> move_behind_relay(bool /*has_lasting_session*/) {
+bool TerminalClaim::hold() const {
+  return false;
+}
+// NOLINTEND(readability-convert-member-functions-to-static)
+
+Result<Answerer> move_behind_relay(TerminalClaim /*claim*/, bool /*has_lasting_session*/) {
   return fail(codes::sandbox_unavailable, "a command can wait for an answer only on Linux");
 }
 

@@ -62,6 +62,8 @@ Result<bool> ask_here(const std::string& state, const OpenQuestion& question) {
                                        std::chrono::years(1), withdrawn.get_token()));
   if (withdrawn.stop_requested()) {
     tell("that question is no longer open");
+    // An answer that was on its way must not go to the next one.
+    std::this_thread::sleep_for(std::chrono::seconds(2));
     return true;
   }
   if (typed.end != approval::Exchange::End::answered) return false;

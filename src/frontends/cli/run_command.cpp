@@ -74,8 +74,8 @@ void add_stream(report::ObjectWriter& result, const std::string& name, const Cap
 }
 
 /// Empty if no question is to be put to this terminal while the command runs.
-Result<Answerer> hold_terminal(const RunFlags& flags) {
-  if (!can_hold_terminal(flags.json)) return Answerer();
+Result<Answerer> hold_terminal(const RunFlags& flags, TerminalClaim& claim) {
+  if (!claim.could_hold(flags.json)) return Answerer();
   // With a Runner of its own, since a session's database must not be open across a fork.
   const auto asks_here = [&]() -> Result<bool> {
     const Runner runner = CORDON_TRY(Runner::create(CORDON_TRY(flags.policy.setup())));
@@ -84,14 +84,16 @@ Result<Answerer> hold_terminal(const RunFlags& flags) {
            call.approval == ApprovalPolicy::ask &&
            runner.config().escalation.answered_by == AnsweredBy::anyone;
   };
-  return CORDON_TRY(asks_here()) ? move_behind_relay(flags.policy.session.has_value()) : Answerer();
+  if (!CORDON_TRY(asks_here()) || !claim.hold()) return Answerer();
+  return move_behind_relay(std::move(claim), flags.policy.session.has_value());
 }
 
 Result<CommandResult> run(const RunFlags& flags) try {
   Command command{.argv = flags.argv,
                   .directory = base::current_directory().value_or(""),
                   .timeout = CORDON_TRY(parse_timeout(flags.timeout))};
-  Answerer held_terminal = CORDON_TRY(hold_terminal(flags));
+  TerminalClaim claim;
+  Answerer held_terminal = CORDON_TRY(hold_terminal(flags, claim));
   RunnerSetup setup = CORDON_TRY(flags.policy.setup());
   command.grace = setup.config->grace;
   setup.environment =
@@ -107,6 +109,9 @@ Result<CommandResult> run(const RunFlags& flags) try {
                       .capture = flags.json ? Capture::start : Capture::nothing,
                       .on_start = [&] { while_asking.reset(); },
                       .on_note = tell};
+  options.asking.on_posted = [](const std::string& id) {
+    tell(base::concat("waiting for an answer from 'cordon approve' to question ", id));
+  };
   options.escalation.mode = flags.wider_mode.value_or("");
   options.escalation.justification = flags.justification.value_or("");
   if (!flags.json) {

@@ -10,10 +10,11 @@ namespace {
 constexpr std::size_t most_calls_at_once = 256;
 
 Result<ToolResult> call_tool(Toolbox& toolbox, const Request& request) {
-  ToolCall call{.name = request.tool,
-                .arguments = request.arguments,
-                .asking = {.answerer_name = "mcp-client", .stop = request.stop},
-                .on_output = request.on_output};
+  ToolCall call{
+      .name = request.tool,
+      .arguments = request.arguments,
+      .asking = {.answerer_name = "mcp-client", .stop = request.stop, .answers_waiting_calls = true},
+      .on_output = request.on_output};
   if (request.ask) {
     call.asking.answerer = [&request](const Escalation& escalation, const std::stop_token& stop) {
       return request.ask({render_prompt(escalation), escalation.can_be_kept()}, stop);

@@ -4,6 +4,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
+
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace cordon::cli {
@@ -14,6 +18,8 @@ using launcher::Deadline;
 /// Longer than the gap between two keys of someone who is typing to the command, and than a terminal takes
 /// to answer what the command has asked it.
 constexpr std::int64_t stillness_ms = 800;
+constexpr std::int64_t no_reply_ms = 10'000;
+constexpr std::size_t places_to_report = 6;
 constexpr std::int64_t background_look_ms = 200;
 constexpr int rest_of_output_ms = 50;
 constexpr int most_bytes_to_boundary = 4096;
@@ -58,9 +64,24 @@ Deadline HeldTerminal::deadline() const {
 
 bool HeldTerminal::read_keys() {
   std::string keys;
-  if (!base::read_some(real_, keys)) return false;
-  question_ ? type(keys) : void(unsent_keys_ += keys);
+  errno = 0;
+  // Another reader may have been faster.
+  if (!base::read_some(real_, keys)) return errno == EAGAIN;
+  question_ ? type(keys) : pass_keys(keys);
   return true;
+}
+
+void HeldTerminal::pass_keys(const std::string& keys) {
+  unsent_keys_ += keys;
+  termios modes{};
+  if (tcgetattr(inner_, &modes) != 0) return;
+  const auto holds = [&](int key) {
+    return modes.c_cc[key] != _POSIX_VDISABLE && keys.contains(static_cast<char>(modes.c_cc[key]));
+  };
+  has_stop_key_ = holds(VSUSP);
+  // A script that has started cordon would have got these too.
+  if ((modes.c_lflag & ISIG) != 0 && holds(VINTR)) kill(0, SIGINT);
+  if ((modes.c_lflag & ISIG) != 0 && holds(VQUIT)) kill(0, SIGQUIT);
 }
 
 void HeldTerminal::write_keys() {
@@ -82,10 +103,12 @@ void HeldTerminal::show(std::string_view bytes) const {
   std::ignore = base::write_all(real_, bytes);
 }
 
-void HeldTerminal::show_question(std::string prompt) {
+bool HeldTerminal::show_question(std::string prompt) {
+  if (!found_) return false;
   base::replace_all(prompt, "\n", "\r\n");
   question_ = {.prompt = std::move(prompt)};
-  if (found_) draw_question();
+  draw_question();
+  return true;
 }
 
 void HeldTerminal::draw_question() {
@@ -93,11 +116,19 @@ void HeldTerminal::draw_question() {
   for (int count = 0; count < most_bytes_to_boundary && !screen_.is_at_boundary(); ++count) {
     if (poll(&output, 1, count == 0 ? rest_of_output_ms : 1) <= 0 || !pass_output(1)) break;
   }
-  show(screen_.borrow());
-  show(std::string_view(question_->prompt).substr(0, question_->prompt.rfind('\n') + 1));
-  tcdrain(real_);
   question_ = {
-      .prompt = std::move(question_->prompt), .is_shown = true, .still_until = Deadline::in(stillness_ms)};
+      .prompt = std::move(question_->prompt), .is_shown = true, .still_until = Deadline::in(no_reply_ms)};
+  show(screen_.borrow());
+  // Much of the command's output may still be on its way to the screen. It cannot guess these places.
+  const std::string digits = base::random_name();
+  for (std::size_t at = 0; at < places_to_report * 2; at += 2) {
+    const std::string place = base::concat("\x1b[", std::to_string(1 + digits[at] % 4), ";",
+                                           std::to_string(1 + digits[at + 1] % 32));
+    show(place + "H\x1b[6n");
+    question_->awaited_reply += place + "R";
+  }
+  show("\x1b[H");
+  show(std::string_view(question_->prompt).substr(0, question_->prompt.rfind('\n') + 1));
 }
 
 void HeldTerminal::type(std::string_view keys) {
@@ -107,6 +138,13 @@ void HeldTerminal::type(std::string_view keys) {
     question.typed = interrupt_key;
     question.is_complete = true;
     return;
+  }
+  if (!question.awaited_reply.empty()) {
+    question.received.erase(
+        0, std::max(question.received.size(), question.awaited_reply.size()) - question.awaited_reply.size());
+    question.received += keys;
+    if (!question.received.contains(question.awaited_reply)) return;
+    question.awaited_reply.clear();
   }
   // A terminal's own replies start with an escape.
   if (!question.takes_keys || keys.contains('\x1b')) {
@@ -132,6 +170,11 @@ std::optional<std::string> HeldTerminal::take_answer() {
   if (!question_ || !question_->is_shown) return std::nullopt;
   if (question_->is_complete) return question_->typed;
   if (!question_->takes_keys && question_->still_until.has_passed()) {
+    // A terminal that has not replied by now never will, but its keyboard has to be still too.
+    if (!std::exchange(question_->awaited_reply, "").empty()) {
+      question_->still_until = Deadline::in(stillness_ms);
+      return std::nullopt;
+    }
     question_->takes_keys = true;
     show(std::string_view(question_->prompt).substr(question_->prompt.rfind('\n') + 1));
   }

@@ -30,11 +30,13 @@ class HeldTerminal {
   /// False once the real terminal has gone.
   bool read_keys();
   void write_keys();
+  /// Whether the last keys held Ctrl-Z. True once.
+  [[nodiscard]] bool take_stop_key() { return std::exchange(has_stop_key_, false); }
   /// False if there was none.
   bool pass_output(std::size_t most = 1 << 16);
 
-  /// The last line of `prompt` is where the answer is typed.
-  void show_question(std::string prompt);
+  /// The last line of `prompt` is where the answer is typed. False in the background.
+  [[nodiscard]] bool show_question(std::string prompt);
   [[nodiscard]] bool has_question() const { return question_.has_value(); }
   /// Call it often. Gives the line once it is typed, or Ctrl-C as a line of its own.
   [[nodiscard]] std::optional<std::string> take_answer();
@@ -49,9 +51,13 @@ class HeldTerminal {
     /// Keys count only once the keyboard has been still until then.
     launcher::Deadline still_until;
     bool takes_keys = false;
+    /// What the terminal sends once it has caught up with the question, and what it has sent so far.
+    std::string awaited_reply;
+    std::string received;
   };
 
   void draw_question();
+  void pass_keys(const std::string& keys);
   void type(std::string_view keys);
   void show(std::string_view bytes) const;
 
@@ -60,6 +66,7 @@ class HeldTerminal {
   /// Set while the modes are ours.
   std::optional<termios> found_;
   std::string unsent_keys_;
+  bool has_stop_key_ = false;
   ScreenRecord screen_;
   std::optional<Question> question_;
 };

@@ -28,8 +28,8 @@ constexpr int alternate_screen_modes[] = {47, 1047, 1049};
 constexpr std::string_view drawing_sequences = "@ABCDEFGHIJKLMPSTXZ`abdefghlmrsu";
 constexpr std::string_view drawing_escapes = "78DEHM";
 
-// Ends an open sequence or string.
-constexpr std::string_view abandon_sequence = "\x18\x1b\\";
+// Ends an open sequence or string, the VT52 mode, and output to a printer.
+constexpr std::string_view abandon_sequence = "\x18\x1b\\\x1b<\x1b[4i";
 // Plain attributes, ASCII, no insertion, the whole screen as the scrolling region, and nothing on it.
 constexpr std::string_view blank_screen = "\x1b[0m\x1b(B\x0f\x1b[4l\x1b[r\x1b[H\x1b[2J";
 

@@ -5,7 +5,6 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/result.hpp"
@@ -29,10 +28,8 @@ using base::Descriptor;
 
 /// Ends each message between cordon and the relay. An empty one withdraws the question.
 constexpr char end_of_message = '\0';
-
-Descriptor open_controlling_terminal() {
-  return Descriptor(open("/dev/tty", O_RDWR | O_CLOEXEC));
-}
+/// In place of a typed line: the question cannot be asked here.
+constexpr const char* not_here = "\x15";
 
 /// Only one's own controlling terminal tells its session.
 bool is_controlling_terminal(int descriptor) {
@@ -103,6 +100,7 @@ class Relay {
   }
 
   void answer(std::string line) {
+    if (is_terminal_shared(real_)) line = not_here;
     terminal_.remove_question();
     send_message(questions_, std::move(line));
   }
@@ -111,8 +109,11 @@ class Relay {
     if (!base::read_some(questions_, received_)) questions_ = -1;
     while (std::optional<std::string> prompt = take_message(received_)) {
       const bool is_question = !prompt->empty();
-      if (is_question) terminal_.show_question(*std::move(prompt));
-      if (terminal_.has_question() && (!is_question || real_ < 0)) answer("\x03");
+      if (!is_question) {
+        if (terminal_.has_question()) answer("\x03");
+      } else if (real_ < 0 || is_terminal_shared(real_) || !terminal_.show_question(*std::move(prompt))) {
+        answer(not_here);
+      }
     }
   }
 
@@ -124,7 +125,8 @@ class Relay {
       } else if (number == SIGCONT) {
         // The shell has had the terminal, and may not have left it as it found it.
         if (tcgetpgrp(real_) == getpgrp()) terminal_.release();
-      } else if (number != SIGCHLD && number != SIGPIPE) {
+      } else if (number != SIGCHLD && number != SIGPIPE &&
+                 signal->ssi_pid != static_cast<unsigned>(getpid())) {
         kill(cordon_, number);
       }
     }
@@ -135,21 +137,21 @@ class Relay {
     if (read(news_, &news, sizeof news) != sizeof news) news = {.change = CLD_EXITED, .status = exit_refused};
     cordon_ = news.process;
     if (news.change == CLD_STOPPED) return stop_too();
-    if (news.change != 0) wait_status_ = news.change == CLD_EXITED ? W_EXITCODE(news.status, 0) : news.status;
+    if (news.change != 0 && news.change != CLD_CONTINUED)
+      wait_status_ = news.change == CLD_EXITED ? W_EXITCODE(news.status, 0) : news.status;
   }
 
   void stop_too() {
-    constexpr int most_reads = 16;
-    for (int reads = 0; reads < most_reads && !terminal_.has_question() && terminal_.pass_output();) ++reads;
-    terminal_.release();
-    // The whole job, as the terminal would have stopped it.
-    kill(0, SIGTSTP);
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    sigprocmask(SIG_UNBLOCK, &stop, nullptr);
-    sigprocmask(SIG_BLOCK, &stop, nullptr);
-    terminal_.take();
+    // The answer would go to the shell.
+    if (!terminal_.has_question()) {
+      constexpr int most_reads = 16;
+      for (int reads = 0; reads < most_reads && terminal_.pass_output();) ++reads;
+      terminal_.release();
+      // Only the person may stop the whole job.
+      if (terminal_.take_stop_key()) kill(0, SIGTSTP);
+      launcher::stop_like_command(SIGTSTP, news_);
+      terminal_.take();
+    }
     kill(-cordon_, SIGCONT);
   }
 
@@ -177,11 +179,13 @@ Result<pid_t> fork_dependent() {
 [[noreturn]] void lead_session(pid_t child, int news) {
   for (ChildNews latest{child};;) {
     std::ignore = write(news, &latest, sizeof latest);
-    while (latest.change != 0 && latest.change != CLD_STOPPED) pause();
+    const auto is_passing = [&] { return latest.change == CLD_STOPPED || latest.change == CLD_CONTINUED; };
+    while (latest.change != 0 && !is_passing()) pause();
     siginfo_t change{};
-    if (waitid(P_PID, child, &change, WEXITED | WSTOPPED | WNOWAIT) != 0) _exit(exit_refused);
+    if (waitid(P_PID, child, &change, WEXITED | WSTOPPED | WCONTINUED | WNOWAIT) != 0) _exit(exit_refused);
     latest = {child, change.si_code, change.si_status};
-    if (change.si_code == CLD_STOPPED) waitid(P_PID, child, &change, WSTOPPED | WNOHANG);
+    if (is_passing())
+      waitid(P_PID, child, &change, (latest.change == CLD_STOPPED ? WSTOPPED : WCONTINUED) | WNOHANG);
   }
 }
 
@@ -206,26 +210,15 @@ Answer ask_through_relay(int channel, const approval::Choices& choices, const Es
   std::string received;
   while (base::read_some(channel, received)) {
     if (const std::optional<std::string> line = take_message(received))
-      return line == "\x03" ? Answer::cancel : choices.read(*line);
+      return line == not_here ? Answer::pass : line == "\x03" ? Answer::cancel : choices.read(*line);
   }
   return Answer::unavailable;
 }
 
 }  // namespace
 
-bool can_hold_terminal(bool output_is_captured) {
-  const auto leads_to_a_program = [](int stream) {
-    struct stat status{};
-    return fstat(stream, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-  };
-  if (!output_is_captured && (leads_to_a_program(STDOUT_FILENO) || leads_to_a_program(STDERR_FILENO)))
-    return false;
-  const Descriptor terminal = open_controlling_terminal();
-  return terminal && tcgetpgrp(terminal.get()) == getpgrp();
-}
-
-Result<Answerer> move_behind_relay(bool has_lasting_session) {
-  const Descriptor real = open_controlling_terminal();
+Result<Answerer> move_behind_relay(TerminalClaim claim, bool has_lasting_session) {
+  const Descriptor real = std::move(claim.terminal);
   const Descriptor inner(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   const Descriptor terminal(
       inner && unlockpt(inner.get()) == 0 ? open(ptsname(inner.get()), O_RDWR | O_NOCTTY | O_CLOEXEC) : -1);

@@ -85,8 +85,9 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
       supervise_command(plan, command.process, {links, signals, report, watcher ? &*watcher : nullptr});
   ending.keeper_is_stuck = watcher && !watcher->finish() && !has_children();
   inherited.return_offsets();
-  // Whoever reads the command's output waits until these are closed.
-  if (ending.keeper_is_stuck) close_range(STDIN_FILENO, STDERR_FILENO, 0);
+  // The front may not wait for this process, and its caller may at once run what the command has written.
+  inherited = {};
+  close_range(STDIN_FILENO, STDERR_FILENO, 0);
   report(ending);
   _exit(0);
 }

@@ -133,6 +133,7 @@ std::optional<Response> Delegation::decide(const Call& call, const Resolved& tar
 
 Response Delegation::make(const Call& call, const Resolved& target, const Resolved& source,
                           const PathRules& paths) const {
+  if (call.action == Action::rename && (call.flags & RENAME_NOREPLACE) != 0) return {EEXIST};
   const protocol::DelegatedCall copy = copy_call(call, target, source, paths);
   // A mount would move with its name, to one that no rule knows.
   if (own_failure || copy.operation == Operation::other || copy.operation == Operation::rename)

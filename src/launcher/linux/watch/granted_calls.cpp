@@ -1,6 +1,9 @@
 #include "launcher/linux/watch/granted_calls.hpp"
 
+#include <cstdio>
+
 #include "base/files.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/watch/observe.hpp"
@@ -44,6 +47,28 @@ bool is_mount_point(const Resolved& name) {
          (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
+bool takes_name(const Call& call) {
+  return call.action == Action::rename || call.action == Action::unlink || call.action == Action::rmdir;
+}
+
+/// The kernel knows a root of the launch by its inode, so nothing else could be written under its name.
+bool would_displace_root(const protocol::Plan& plan, const Call& call, const CallNames& names) {
+  if (!takes_name(call)) return false;
+  const base::PathSet roots(plan.write);
+  const bool replaces_file = call.action == Action::rename && S_ISREG(names.target.status.st_mode);
+  return (!replaces_file && roots.has_any_within(names.target.path)) ||
+         (call.action == Action::rename && roots.has_any_within(names.source.path));
+}
+
+/// At launch, a mount or Landlock keeps a socket from being brought to where commands may connect.
+bool could_open_a_socket(const protocol::Plan& plan, const Call& call, const CallNames& names) {
+  if (!plan.guard_sockets || !has_source(call.action)) return false;
+  const bool is_open_before = base::is_within_any(names.source.path, plan.allow_sockets);
+  const bool is_open_after = base::is_within_any(names.target.path, plan.allow_sockets);
+  const bool exchanges = call.action == Action::rename && (call.flags & RENAME_EXCHANGE) != 0;
+  return is_open_before != is_open_after && (is_open_after || exchanges);
+}
+
 bool could_be_granted(const protocol::Refusal& refusal) {
   return (refusal.rule == rules::mode || refusal.rule == rules::protect) && !refusal.remedy.empty();
 }
@@ -51,8 +76,13 @@ bool could_be_granted(const protocol::Refusal& refusal) {
 }  // namespace
 
 CallNames GrantedCalls::look_up(const Call& call) const {
-  return {resolve_with_parent(call.target, caller_, watcher_.paths),
-          has_source(call.action) ? resolve_with_parent(call.source, caller_, watcher_.paths) : Resolved{}};
+  const auto find = [&](Name name, bool is_acted_on) {
+    // A call that makes or takes a name does not follow a link there, even before a final slash.
+    while (is_acted_on && name.path.size() > 1 && name.path.ends_with('/')) name.path.pop_back();
+    return resolve_with_parent(name, caller_, watcher_.paths);
+  };
+  return {find(call.target, effect_of(call) != Effect::modify),
+          has_source(call.action) ? find(call.source, call.action == Action::rename) : Resolved{}};
 }
 
 std::optional<Response> GrantedCalls::decide(const Call& call, std::vector<protocol::Refusal>& refusals,
@@ -68,7 +98,8 @@ std::optional<Response> GrantedCalls::decide(const Call& call, std::vector<proto
 
   for (int round = 0; round < max_rounds; ++round) {
     const CallNames names = look_up(call);
-    if (own_failure || !can_be_made_on_host(call, names) || grants_all_names(watcher_.paths, call, names))
+    if (own_failure || !can_be_made_on_host(call, names) || grants_all_names(watcher_.paths, call, names) ||
+        would_displace_root(watcher_.plan, call, names))
       break;
     const LiveGrants::Rules widened = watcher_.live_grants.rules();
     if (widened && grants_all_names(*widened, call, names)) {
@@ -92,10 +123,10 @@ std::optional<Response> GrantedCalls::make(const Call& call, const CallNames& na
                                            mode_t callers_umask, std::uint64_t call_id) const {
   // Otherwise its id may have named another process while the watch looked.
   if (!watcher_.calls.is_waiting(call_id)) return Response{ESRCH};
-  const bool takes_name =
-      call.action == Action::rename || call.action == Action::unlink || call.action == Action::rmdir;
-  // A path that was protected or granted at launch is a mount, which only the front can remove or replace.
-  if (takes_name && is_mount_point(names.target))
+  if (could_open_a_socket(watcher_.plan, call, names)) return Response{EXDEV};
+  // A file that was protected or granted at launch has to keep its inode, or lose its mount.
+  if (takes_name(call) &&
+      (is_mount_point(names.target) || base::contains(watcher_.plan.write, names.target.path)))
     return steps_.delegation.make(call, names.target, names.source, widened);
   steps_.save(call, {names.target.path, names.source.path});
   return make_on_host(watcher_.host_root, call, names, callers_umask);

@@ -13,16 +13,17 @@ bool makes_unnamed_file(const Call& call) {
   return (call.flags & O_TMPFILE) == O_TMPFILE;
 }
 
-/// `rmdir("a/.")` and `unlink("link/")` lead the watch to a name that the kernel would not act on.
+/// `rmdir("a/.")` leads the watch to a name that the kernel would not act on.
 bool is_last_component(const Name& name, const Resolved& found) {
   const std::string_view text = std::string_view(name.path).substr(0, name.path.find_last_not_of('/') + 1);
   return found.parent && text.substr(text.rfind('/') + 1) == base::name_of(found.path);
 }
 
-/// The umask belongs to the process, so one worker at a time takes on a caller's.
+/// The umask belongs to the process, so one worker at a time takes on a caller's. The owner's part is left
+/// out, since other threads are making the undo store's files.
 class BorrowedUmask {
  public:
-  explicit BorrowedUmask(mode_t mask) : lock_(mutex), own_(umask(mask)) {}
+  explicit BorrowedUmask(mode_t mask) : lock_(mutex), own_(umask(mask & ~S_IRWXU)) {}
   BorrowedUmask(const BorrowedUmask&) = delete;
   BorrowedUmask& operator=(const BorrowedUmask&) = delete;
   ~BorrowedUmask() { umask(own_); }
@@ -58,12 +59,15 @@ class HostCall {
     return ours && theirs && is_same_file(*ours, *theirs) ? std::move(found) : Descriptor();
   }
 
+  [[nodiscard]] mode_t for_owner(mode_t mode) const { return mode & ~(mask_ & S_IRWXU); }
+
   [[nodiscard]] Descriptor directory_of(const Resolved& name) const {
     return find(base::parent_of(name.path), name.parent);
   }
 
   [[nodiscard]] Response hand_in(int directory, const std::string& name, std::uint32_t flags) const {
-    Descriptor file(openat(directory, name.c_str(), static_cast<int>(flags) | O_CLOEXEC, call_.mode));
+    Descriptor file(
+        openat(directory, name.c_str(), static_cast<int>(flags) | O_CLOEXEC, for_owner(call_.mode)));
     return {file ? 0 : errno, std::move(file), (call_.flags & O_CLOEXEC) != 0};
   }
 
@@ -92,6 +96,10 @@ class HostCall {
   }
 
   [[nodiscard]] std::optional<Response> change_name() const {
+    // So that no other granted call can move a directory between finding it and using it.
+    static std::mutex moving;
+    const std::unique_lock lock =
+        has_source(call_.action) ? std::unique_lock(moving) : std::unique_lock<std::mutex>();
     const Descriptor directory = directory_of(target_);
     // Only a file that O_TMPFILE made can get a name while it has none, and only on its own mount.
     const Descriptor from = call_.action == Action::rename ? directory_of(source_)
@@ -118,8 +126,8 @@ class HostCall {
         return linkat(AT_FDCWD, magic_link(from).c_str(), directory, name, AT_SYMLINK_FOLLOW);
       default: {
         const BorrowedUmask mask(mask_);
-        return call_.action == Action::mkdir ? mkdirat(directory, name, call_.number)
-                                             : mknodat(directory, name, call_.number, 0);
+        return call_.action == Action::mkdir ? mkdirat(directory, name, for_owner(call_.number))
+                                             : mknodat(directory, name, for_owner(call_.number), 0);
       }
     }
   }
@@ -141,9 +149,9 @@ bool can_be_made_on_host(const Call& call, const CallNames& names) {
     if (!target.object)
       return target.parent && (call.flags & O_CREAT) != 0 && !call.target.path.ends_with('/');
     // A descriptor of a directory would lead round the read-only view.
-    return makes_unnamed_file(call)
-               ? S_ISDIR(target.status.st_mode)
-               : S_ISREG(target.status.st_mode) && (call.flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
+    if (makes_unnamed_file(call)) return S_ISDIR(target.status.st_mode);
+    return S_ISREG(target.status.st_mode) && (call.flags & (O_WRONLY | O_RDWR | O_TRUNC)) != 0 &&
+           (call.flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
   }
   if (call.action == Action::bind || !is_last_component(call.target, target)) return false;
   if (call.action == Action::mknod) return !S_ISCHR(call.number) && !S_ISBLK(call.number);

@@ -207,7 +207,9 @@ Response Judge::observe(const Call& call, std::uint64_t request_id) {
   bool is_refused = false;
   for (protocol::Refusal& refusal : refusals) {
     // The kernel refuses what lies outside the roots; inside them it may not know of the guard.
-    if (refusal.rule != rules::mode) response.error = refusal_errno_;
+    // Nor can it refuse to change a file that was handed in for a grant.
+    if (refusal.rule != rules::mode || (changes_metadata(call.action) && watcher_.live_grants.rules()))
+      response.error = refusal_errno_;
     record(std::move(refusal));
     is_refused = true;
   }

@@ -16,7 +16,7 @@ bool LiveGrants::ask(const Rules& seen, protocol::Refusal refusal) {
       questions_.ask(protocol::Question{.refusal = std::move(refusal), .wants_grant = true});
   if (!answer.allowed) return false;
 
-  protocol::Plan widened = plan_;
+  protocol::Plan& widened = widened_ ? *widened_ : widened_.emplace(plan_);
   const auto is_lifted = [&](const std::string& path) { return base::contains(answer.granted, path); };
   std::erase_if(widened.protect, is_lifted);
   std::erase_if(widened.protect_by_default, is_lifted);

@@ -32,6 +32,8 @@ class LiveGrants {
 
   /// One question is open at a time.
   std::mutex asking_;
+  /// Guards only ever add up, whatever the command does to the files that named them.
+  std::optional<protocol::Plan> widened_;
   mutable std::mutex mutex_;
   Rules rules_;
 };
