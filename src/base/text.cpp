@@ -1,8 +1,7 @@
 #include "base/text.hpp"
 
 #include <cstdint>
-
-#include <cstdint>
+#include <cstring>
 
 namespace cordon::base {
 namespace {
@@ -33,8 +32,14 @@ std::string replace_each(std::string_view text, char from, std::string_view to) 
 }  // namespace
 
 std::string concat_all(std::initializer_list<std::string_view> parts) {
-  std::string out;
-  for (const std::string_view part : parts) out += part;
+  // A launch makes hundreds of these.
+  std::size_t size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  std::string out(size, '\0');
+  for (char* end = out.data(); const std::string_view part : parts) {
+    if (!part.empty()) std::memcpy(end, part.data(), part.size());
+    end += part.size();
+  }
   return out;
 }
 

@@ -1,6 +1,7 @@
 #include "policy/tool_caches.hpp"
 
 #include <cctype>
+#include <list>
 
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
@@ -58,6 +59,7 @@ class CacheFinder {
 
     protocol::Overlay& overlay = found_.overlay;
     if (overlay.paths.empty()) return std::move(found_);
+    for (const Placement& each : with_overlay_) set(found_.with_overlay, each.row, each.host, each.is_moved);
     overlay.paths = base::outermost(std::move(overlay.paths));
     // Also those in caches that are absent, or the layer would change when one appears.
     overlay.masked = hidden_within(confined_, places_);
@@ -67,14 +69,25 @@ class CacheFinder {
   }
 
  private:
+  struct Placement {
+    ToolRow row;
+    std::string host;
+    bool is_moved;
+  };
+
   [[nodiscard]] std::string entry() const { return base::parent_of(confined_.cache_directory()); }
 
-  /// Most caches are, and each launch asks about the same one twice in a row.
+  /// Most caches are, and a row asks about the same ones more than once.
   [[nodiscard]] bool is_absent(const std::string& path) const {
-    if (path == last_absent_) return true;
+    if (base::is_within_any(path, known_absent_)) return true;
     if (base::kind_of(path) != base::FileKind::absent) return false;
-    last_absent_ = path;
+    if (base::is_tidy(path)) known_absent_.push_back(path);
     return true;
+  }
+
+  [[nodiscard]] bool is_writable(const std::string& path) const {
+    const auto holds = [&](const PathRule& root) { return base::is_within(path, root.path); };
+    return std::ranges::any_of(confined_.writable_roots(), holds) && confined_.may_write(path).allowed;
   }
 
   [[nodiscard]] std::string locate(std::string_view places) const {
@@ -98,7 +111,7 @@ class CacheFinder {
     using enum ToolCache::State;
     if (path.empty()) return absent;
     if (base::is_tidy(path) && base::is_within(path, home_) && is_absent(path))
-      return confined_.may_write(path).allowed ? writable : absent;
+      return is_writable(path) ? writable : absent;
     const Result<base::ResolvedPath> resolved = base::resolve_path(path);
     if (!resolved) return absent;
     path = resolved->path;
@@ -116,24 +129,24 @@ class CacheFinder {
     if (row.needs.empty()) return true;
     const bool must_be_absent = row.needs.starts_with('!');
     const bool is_present =
-        base::kind_of(base::child_of(confined_.policy().workspace,
-                                     row.needs.substr(must_be_absent ? 1 : 0))) != base::FileKind::absent;
+        !is_absent(base::child_of(confined_.policy().workspace, row.needs.substr(must_be_absent ? 1 : 0)));
     if (must_be_absent) return !is_present;
     return is_present ||
            std::ranges::any_of(argv_, [&](const std::string& word) { return mentions(word, row.programs); });
   }
 
   void set(Texts& entries, const ToolRow& row, const std::string& host, bool is_moved) const {
-    const std::string own = base::child_of(confined_.cache_directory(), row.folder);
     for (const std::string_view pattern : base::split(is_moved ? row.moving : row.staying, ' ')) {
-      std::string setting(pattern);
-      if (const std::size_t at = pattern.find('{'); at != std::string_view::npos) {
-        const std::string& path = pattern.substr(at).starts_with("{own}") ? own : host;
-        setting.replace(at, pattern.find('}') + 1 - at, path);
-        // A list of options is split at spaces, unless the row has put this one in quotes.
-        if (pattern.contains("+=") && path.contains(' ') && !pattern.contains('"')) continue;
+      const std::size_t at = pattern.find('{');
+      const std::string path = at != std::string_view::npos && pattern[at + 1] == 'o'
+                                   ? base::child_of(confined_.cache_directory(), row.folder)
+                                   : host;
+      // A list of options is split at spaces, unless the row has put this one in quotes.
+      if (at == std::string_view::npos) {
+        entries.emplace_back(pattern);
+      } else if (!path.contains(' ') || !pattern.contains("+=") || pattern.contains('"')) {
+        entries.push_back(base::concat(pattern.substr(0, at), path, pattern.substr(pattern.find('}') + 1)));
       }
-      entries.push_back(std::move(setting));
     }
   }
 
@@ -147,11 +160,12 @@ class CacheFinder {
     const bool applies = is_wanted(row);
     if (applies) {
       const bool is_homeless = state == absent && !is_in_another;
-      set(found_.with_overlay, row, path, is_homeless || (state == read_only && can_move));
       set(found_.without_overlay, row, path, is_homeless || (state != writable && can_move));
+      with_overlay_.push_back({row, path, is_homeless || (state == read_only && can_move)});
     }
     if (!base::is_tidy(path)) return;
     places_.push_back(path);
+    if (state == absent) return;
     Texts grants;
     for (const std::string_view part : base::split(row.parts, ' '))
       grants.push_back(base::child_of(path, part));
@@ -168,7 +182,8 @@ class CacheFinder {
   void add_configured(const std::string& entry) {
     const auto [variable, path] = split_cache_entry(entry);
     const std::string_view chosen = variable.empty() ? "" : value_in(environment_, variable);
-    const std::string moving = variable.empty() ? "" : base::concat(variable, "={own}");
+    const std::string& moving =
+        configured_settings_.emplace_back(variable.empty() ? "" : base::concat(variable, "={own}"));
     add({.programs = base::name_of(path), .moving = moving, .folder = variable},
         std::string(chosen.empty() ? path : chosen));
   }
@@ -178,7 +193,10 @@ class CacheFinder {
   const Texts& environment_;
   std::string home_;
   bool can_cover_ = false;
-  mutable std::string last_absent_;
+  mutable Texts known_absent_;
+  std::vector<Placement> with_overlay_;
+  /// What the rows made from the config refer to.
+  std::list<std::string> configured_settings_;
   Texts places_;
   Texts present_;
   ToolCaches found_;
@@ -241,7 +259,7 @@ std::string home_of(const Texts& environment) {
 
 std::string_view value_in(const Texts& environment, std::string_view name) {
   for (const std::string_view entry : environment) {
-    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('='))
+    if (entry.size() > name.size() && entry[name.size()] == '=' && entry.starts_with(name))
       return entry.substr(name.size() + 1);
   }
   return {};

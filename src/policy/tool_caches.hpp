@@ -43,6 +43,7 @@ struct ToolCaches {
   [[nodiscard]] static ToolCaches find(const ConfinedPolicy& confined, const std::vector<std::string>& argv,
                                        const std::vector<std::string>& environment);
 
+  /// Leaves out the absent ones.
   std::vector<ToolCache> caches;
   protocol::Overlay overlay;
   /// The variables for a command that gets the overlay, and for one that does not.

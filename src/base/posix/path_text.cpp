@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -14,11 +16,12 @@ bool has_separator(std::string_view text) {
 bool is_tidy(std::string_view text) {
   if (text == "/") return true;
   if (!text.starts_with('/')) return false;
-  for (std::size_t start = 1, end = 0; start <= text.size(); start = end + 1) {
-    end = std::min(text.find('/', start), text.size());
-    if (const std::string_view name = text.substr(start, end - start);
-        name.empty() || name == "." || name == "..")
-      return false;
+  // How many dots the present name has, while it has nothing else.
+  int dots = 0;
+  for (std::size_t at = 1; at <= text.size(); ++at) {
+    const bool ends_name = at == text.size() || text[at] == '/';
+    if (ends_name && dots <= 2) return false;
+    dots = ends_name ? 0 : text[at] == '.' ? dots + 1 : 3;
   }
   return true;
 }
@@ -28,8 +31,10 @@ bool is_root(std::string_view path) {
 }
 
 bool is_within(std::string_view path, std::string_view root) {
-  if (root.empty() || !path.starts_with(root)) return false;
-  return path.size() == root.size() || root == "/" || path[root.size()] == '/';
+  if (root.empty() || path.size() < root.size()) return false;
+  const bool ends_at_name =
+      path.size() == root.size() || path[root.size()] == '/' || (root.size() == 1 && root[0] == '/');
+  return ends_at_name && std::memcmp(path.data(), root.data(), root.size()) == 0;
 }
 
 std::string comparable(std::string_view path) {

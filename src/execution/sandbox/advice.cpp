@@ -60,8 +60,7 @@ std::string repository_around(const std::string& path) {
 /// The watch's remedy lets one call pass. These let the work pass that the call was a part of.
 Names grants_for_work(const Refusal& refusal, const std::vector<policy::ToolCache>& caches) {
   for (const policy::ToolCache& cache : caches) {
-    if (cache.state != policy::ToolCache::State::absent && base::is_within_any(refusal.path, cache.grants))
-      return cache.grants;
+    if (base::is_within_any(refusal.path, cache.grants)) return cache.grants;
   }
   if (refusal.program == "git-receive-pack") {
     if (std::string repository = repository_around(refusal.path); !repository.empty()) return {repository};

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdlib>
+#include <cstring>
 #include <functional>
+#include <new>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,9 +23,9 @@ namespace cordon::launcher {
 inline void apply_environment(const std::vector<std::string>& changes) {
   for (const std::string& change : changes) {
     if (change.contains('=')) {
-      const std::string entry = protocol::settle_change(change);
-      const std::size_t equals = entry.find('=');
-      setenv(entry.substr(0, equals).c_str(), entry.c_str() + equals + 1, 1);
+      // setenv would also keep a search tree of them.
+      char* const entry = strdup(protocol::settle_change(change).c_str());
+      if (entry == nullptr || putenv(entry) != 0) throw std::bad_alloc();
     } else {
       unsetenv(change.c_str());
     }
