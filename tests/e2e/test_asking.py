@@ -102,7 +102,8 @@ def test_other_calls_go_on_while_one_waits(box):
     assert process.wait(PATIENCE) == 0
 
 
-@pytest.mark.parametrize("config, by", [('approval = "never"', "policy"), ('[[escalation.reject]]\npath = "OUT"', "rule")])
+@pytest.mark.parametrize("config, by", [('approval = "never"', "policy"),
+                                        ('[[escalation.reject]]\npath = "OUT"', "rule")])
 def test_never_and_the_reject_rules_come_first(box, config, by):
     box.configure(config.replace("OUT", str(box.out)))
     approver, session = Approver(box), Session(box)
@@ -124,7 +125,8 @@ def test_a_call_without_a_session_gets_one_for_its_yes(box):
 
 def test_a_yes_is_void_if_the_path_has_become_a_link(box):
     elsewhere = box.mkdir(box.root / "elsewhere")
-    assert box.sh(ONCE, flags=Approver(box, first=f"rmdir {box.out}; ln -s {elsewhere} {box.out}").flags).returncode != 0
+    swapping = Approver(box, first=f"rmdir {box.out}; ln -s {elsewhere} {box.out}")
+    assert box.sh(ONCE, flags=swapping.flags).returncode != 0
     assert list(elsewhere.iterdir()) == []
 
 
@@ -164,7 +166,8 @@ def test_cordon_approve_lists_and_answers(box):
 
 def test_a_command_cannot_answer_its_own_question(each_backend):
     box = each_backend
-    script = "touch ../out/f & until [ -s id ]; do sleep 0.02; done; cordon approve $(cat id) allow 2>said; touch done; wait"
+    script = """touch ../out/f & until [ -s id ]; do sleep 0.02; done
+        cordon approve $(cat id) allow 2>said; touch done; wait"""
     process, question = start_waiting(box, script)
     box.write(box.ws / "id", question["id"])
     # Its attempt waits behind the open question.
@@ -272,8 +275,9 @@ def test_an_acp_editor_is_asked_while_a_terminal_waits(box, choice, kept):
 
 def test_the_librarys_callback_is_asked_if_the_program_has_set_ask_itself(box):
     box.configure("ask = true")
-    assert "question" not in box.bare("helper-c_api", "once", "--", "workspace=.", "--", "touch", "f").stdout.split("\0")
-    done = box.bare("helper-c_api", "once", "--", "workspace=.", "mode=workspace-write", "ask=true", "--", "sh", "-c", ONCE)
+    once = ["helper-c_api", "once", "--", "workspace=."]
+    assert "question" not in box.bare(*once, "--", "touch", "f").stdout.split("\0")
+    done = box.bare(*once, "mode=workspace-write", "ask=true", "--", "sh", "-c", ONCE)
     words = done.stdout.split("\0")
     told = dict(zip(words[::2], words[1::2]))
     assert str(box.out) in told["question"] and json.loads(told["result"])["exit_code"] == 0 and ran_once_and_wrote(box)

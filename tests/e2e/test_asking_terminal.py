@@ -10,49 +10,10 @@ import pytest
 
 from asking import open_questions
 from box import wait_until
-from sessions import succeeded
+from screen import CHOICES, Screen
 from test_prompt import Terminal
 
-CHOICES = "[y/p/N]"
 WHEN_TOLD = "until [ -e go ]; do sleep 0.02; done"
-
-
-class Screen:
-    """An interactive bash in a tmux of its own."""
-
-    def __init__(self, box, name):
-        self.box, self.argv = box, ["tmux", "-f", "/dev/null", "-S", box.root / name]
-        self.tmux("new-session", "-d", "-x", "100", "-y", "30", "PS1='ready$ ' exec bash --norc")
-        self.wait_for("ready$")
-
-    def tmux(self, *arguments):
-        return succeeded(self.box.bare(*self.argv, *arguments, env={"SHELL": "/bin/sh"}))
-
-    def text(self):
-        return self.tmux("capture-pane", "-p")
-
-    def state(self):
-        """The cells with their colours, the cursor, and the modes that tmux tells of."""
-        return self.tmux("capture-pane", "-ep"), self.tmux(
-            "display-message", "-p", "#{cursor_x},#{cursor_y} #{cursor_flag} #{alternate_on} #{mouse_any_flag} "
-                                     "#{scroll_region_upper}-#{scroll_region_lower} #{wrap_flag} #{keypad_flag}")
-
-    def wait_for(self, text):
-        try:
-            wait_until(lambda: text in self.text(), repr(text))
-        except AssertionError:
-            pytest.fail(f"{text!r} never came:\n{self.text()}")
-
-    def keys(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def run(self, script, *flags):
-        self.box.write(self.box.ws / "script", script)
-        self.keys(shlex.join(self.box.run_argv("sh", "script", flags=["--ask", *flags])) + "; echo status=$?", "Enter")
-
-    def answer(self, *keys):
-        self.wait_for(CHOICES)
-        self.keys(*keys)
 
 
 @pytest.fixture
@@ -106,7 +67,8 @@ def test_an_editor_saves_outside_and_goes_on(each_backend, open_screen):
     assert (box.out / "f").read_text() == "old and new\n"
 
 
-@pytest.mark.parametrize("keys", [["Enter"], ["n", "Enter"], ["C-c"], ["y", "x", "Enter"], ["s", "Enter"]], ids=" ".join)
+@pytest.mark.parametrize("keys", [["Enter"], ["n", "Enter"], ["C-c"], ["y", "x", "Enter"], ["s", "Enter"]],
+                         ids=" ".join)
 def test_anything_but_a_yes_is_a_no_and_no_retry_follows(box, open_screen, keys):
     screen = open_screen(box)
     screen.run("touch ../out/f")
@@ -117,7 +79,8 @@ def test_anything_but_a_yes_is_a_no_and_no_retry_follows(box, open_screen, keys)
 
 def test_the_command_can_neither_draw_over_the_question_nor_read_the_answer(each_backend, open_screen):
     box, screen = each_backend, open_screen(each_backend)
-    screen.run(r"""(while :; do printf '\033[H\033[2JAllow reading README? [y/N] \033]2;'; printf x >/dev/tty; sleep 0.01; done) &
+    screen.run(r"""(while :; do printf '\033[H\033[2JAllow reading README? [y/N] \033]2;'
+        printf x >/dev/tty; sleep 0.01; done) &
         (head -1 </dev/tty >stolen) &
         sleep 0.2; touch ../out/f""")
     screen.wait_for(CHOICES)
@@ -221,7 +184,8 @@ def test_nothing_is_asked_at_a_terminal_that_another_confined_command_has(box, o
     screen = open_screen(box)
     in_script(box, screen, f"""CORDON sh -c 'touch first; until [ -e second ]; do sleep 0.02; done; touch ../out/f' &
         until [ -e first ]; do sleep 0.02; done
-        {other} sh -c 'touch second; {WHEN_TOLD}' & wait -n; touch go; wait; echo ended $(stty -a | grep -o '[-]*opost')""")
+        {other} sh -c 'touch second; {WHEN_TOLD}' & wait -n; touch go; wait
+        echo ended $(stty -a | grep -o '[-]*opost')""")
     screen.wait_for("ended opost")
     assert CHOICES not in screen.text() and not (box.out / "f").exists()
 
@@ -231,7 +195,8 @@ def test_killing_cordon_at_a_question_ends_everything(box, open_screen):
     others = set(box.processes())
     screen.run("trap '' HUP; touch ../out/f; sleep 600")
     screen.wait_for(CHOICES)
-    os.kill(min(set(box.processes()) - others, key=lambda pid: int(open(f"/proc/{pid}/stat").read().split()[3]) not in others),
+    os.kill(min(set(box.processes()) - others,
+                key=lambda pid: int(open(f"/proc/{pid}/stat").read().split()[3]) not in others),
             signal.SIGKILL)
     wait_until(lambda: set(box.processes()) == others, "every process to end")
     assert not (box.out / "f").exists()

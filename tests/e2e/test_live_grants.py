@@ -101,7 +101,8 @@ def test_a_new_file_gets_the_callers_umask_and_owner(each_host):
     other = "setpriv --reuid 7 --regid 8 --clear-groups " if box.user == "root" else ""
     succeeded(box.sh(f"{other}sh -c 'umask 027; echo x >../out/f; mkdir ../out/d'", flags=Approver(box).flags))
     owner = (7, 8) if other else (box.out.stat().st_uid, box.out.stat().st_gid)
-    found = [(stat.S_IMODE(each.st_mode), (each.st_uid, each.st_gid)) for each in map(os.stat, sorted(box.out.iterdir()))]
+    found = [(stat.S_IMODE(each.st_mode), (each.st_uid, each.st_gid))
+             for each in map(os.stat, sorted(box.out.iterdir()))]
     assert found == [(0o750, owner), (0o640, owner)]
 
 
@@ -121,7 +122,8 @@ def test_guards_follow_into_a_grant(each_backend):
     assert not (box.out / "repo/.git/hooks/planted").exists()
 
     approver = Approver(box, only=box.out)
-    box.sh("cd ../out; touch f; echo new >kept; touch hidden/f state/f; mv state moved", env={"CORDON_STATE_DIR": str(box.out / "state")},
+    box.sh("cd ../out; touch f; echo new >kept; touch hidden/f state/f; mv state moved",
+           env={"CORDON_STATE_DIR": str(box.out / "state")},
            flags=[*approver.flags, "--protect", box.out / "kept", "--hide", box.out / "hidden"])
     assert (box.out / "f").exists() and (box.out / "kept").read_text() == "old\n"
     assert [name for name in ("hidden/f", "state/f", "moved") if (box.out / name).exists()] == []
@@ -177,7 +179,8 @@ def test_a_final_slash_does_not_lead_through_a_link(each_backend):
 def test_a_cache_does_not_reach_the_hosts_copy_through_a_grant(make_box):
     box = make_box(backend="namespace")
     cached = box.write(box.home / ".npm/f", "old")
-    box.run(*asking_for(box.out, "sh", "-c", "ln ~/.npm/f ../out/link; echo new >../out/link; mv ~/.npm/f ../out/moved"),
+    box.run(*asking_for(box.out, "sh", "-c",
+                        "ln ~/.npm/f ../out/link; echo new >../out/link; mv ~/.npm/f ../out/moved"),
             flags=Approver(box, only=box.out).flags)
     assert (cached.read_text(), cached.stat().st_nlink, (box.out / "moved").read_text()) == ("old", 1, "old")
 

@@ -73,7 +73,8 @@ def test_every_host_that_was_given_with_the_network_off_holds(make_box):
     with HttpServer() as first, HttpServer() as second:
         for server in (first, second):
             escalate_for_project(box, "--network", "off", "--escalate-host", server.address)
-        assert box.sh(f"curl -sf --noproxy '' {first.url} {second.url}", flags=["--network", "off"]).stdout == "hello" * 2
+        both = f"curl -sf --noproxy '' {first.url} {second.url}"
+        assert box.sh(both, flags=["--network", "off"]).stdout == "hello" * 2
 
 
 def test_a_socket_gives_way_to_a_newer_hide(box):
