@@ -26,6 +26,8 @@ inline constexpr std::string_view fs_ambiguous_match = "FS_AMBIGUOUS_MATCH";
 }  // namespace codes
 
 inline constexpr std::size_t max_edit_bytes = std::size_t{16} << 20;
+/// In base64, that is the 5 MiB that model APIs take.
+inline constexpr std::size_t max_image_bytes = std::size_t{3840} << 10;
 inline constexpr std::uint64_t max_read_bytes = std::uint64_t{1} << 30;
 
 /// One call's policy, as it binds file access by this process. Keeps the refusal, if there is one.
@@ -68,6 +70,8 @@ struct LineRange {
   std::uint64_t first = 1;
   std::uint64_t count = 2000;
   std::size_t max_bytes = 64'000;
+  /// A PNG, JPEG, GIF or WebP image of up to `max_image_bytes` is read whole, where it would be refused.
+  bool takes_images = false;
 };
 
 struct FileText {
@@ -78,6 +82,8 @@ struct FileText {
   std::uint64_t total_lines = 0;
   /// The first line alone is longer than `max_bytes`, and `text` is its start.
   bool cut = false;
+  /// Such as `image/png`. If it is set, `text` is the whole file.
+  std::string image_type;
 };
 
 struct Replacement {

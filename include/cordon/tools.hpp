@@ -36,6 +36,9 @@ struct ToolResult {
   std::string structured;
   /// The tool could not do its work. A command that ran and failed is no error.
   bool is_error = false;
+  /// The bytes of an image that `read` has read, and its media type.
+  std::string image;
+  std::string image_type;
 };
 
 struct ToolboxSetup {

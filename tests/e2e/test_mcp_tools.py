@@ -1,4 +1,5 @@
 """The tools behind `cordon mcp`, checked against the disk."""
+import base64
 import json
 import os
 import socket
@@ -389,3 +390,22 @@ def test_a_job_ends_well_when_no_thread_can_be_started(box):
     box.write(box.ws / "go")
     assert wait_until(lambda: client.events("call/ended"))[0]["exit_code"] == 7
     assert client.call("job_output", job_id=job, wait=True)["exit_code"] == 7
+
+
+@pytest.mark.parametrize("kind, start", [("png", b"\x89PNG\r\n\x1a\n"), ("jpeg", b"\xff\xd8\xff\xe0"),
+                                         ("gif", b"GIF89a"), ("webp", b"RIFF\1\0\0\0WEBP")])
+def test_read_returns_an_image(box, kind, start):
+    image = box.write(box.ws / "named.txt", start + bytes(range(256)))
+    result = Client(box).request("tools/call", name="read", arguments={"file_path": "named.txt"})["result"]
+    assert result["content"][1] == {"type": "image", "mimeType": f"image/{kind}",
+                                    "data": base64.b64encode(image.read_bytes()).decode()}
+
+
+def test_what_is_not_read_as_an_image(box):
+    box.write(box.ws / "text.gif", "GIF89a is a format\n")
+    box.write(box.ws / "large.png", b"\x89PNG\r\n\x1a\n".ljust((3840 << 10) + 1, b"\0"))
+    box.write(box.out / "hidden.png", b"\x89PNG\r\n\x1a\n\0")
+    client = Client(box, "--hide", str(box.out))
+    assert client.call("read", file_path="text.gif")["content"] == "1\tGIF89a is a format\n"
+    assert "FS_TOO_LARGE" in client.call("read", file_path="large.png").text
+    assert "FS_SANDBOX_DENIED" in client.call("read", file_path="../out/hidden.png").text

@@ -105,6 +105,13 @@ Result<FileText> FileEditor::read(FileFence& fence, std::string_view path, const
     std::string contents = CORDON_TRY(load(entry));
     seen_[target] = digest(contents);
     lock.unlock();
+    if (const std::string_view type = range.takes_images ? files::image_type(contents) : ""; !type.empty()) {
+      if (contents.size() <= max_image_bytes)
+        return FileText{.path = target, .text = std::move(contents), .image_type = std::string(type)};
+      return fail(codes::fs_too_large,
+                  base::concat(base::quote(target), " is an image above the limit of ",
+                               std::to_string(max_image_bytes >> 10), " KiB; scale it down with a command"));
+    }
     picker.feed(CORDON_TRY(about(target, files::decode(std::move(contents)))).text);
   } else {
     seen_.erase(target);

@@ -40,6 +40,15 @@ std::size_t find_linearly(std::string_view text, std::string_view wanted, std::s
 
 }  // namespace
 
+std::string_view image_type(std::string_view bytes) {
+  if (bytes.starts_with("\x89PNG\r\n\x1a\n")) return "image/png";
+  if (bytes.starts_with("\xff\xd8\xff")) return "image/jpeg";
+  // A text could start with the letters of these two.
+  if (!bytes.contains('\0')) return {};
+  if (bytes.starts_with("GIF87a") || bytes.starts_with("GIF89a")) return "image/gif";
+  return bytes.size() > 12 && bytes.starts_with("RIFF") && bytes.substr(8, 4) == "WEBP" ? "image/webp" : "";
+}
+
 Result<base::SavedText> decode(std::string bytes) {
   std::optional<base::SavedText> saved = base::SavedText::decode(std::move(bytes));
   // A stray NUL far into a log does not make it binary.

@@ -9,6 +9,9 @@
 
 namespace cordon::files {
 
+/// The media type, or empty for anything but the images that models take.
+[[nodiscard]] std::string_view image_type(std::string_view bytes);
+
 /// FS_NOT_TEXT for binary data.
 [[nodiscard]] Result<base::SavedText> decode(std::string bytes);
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "frontends/tools/encoding.hpp"
 
@@ -188,6 +189,10 @@ std::string call_result(const CallRequest& call, const ToolResult& result) {
   body["content"].push_back(std::move(block));
   body["isError"] = result.is_error;
   body["structuredContent"] = Json::parse(result.structured);
+  if (!result.image_type.empty()) {
+    body["content"].push_back(
+        Json{{"type", "image"}, {"mimeType", result.image_type}, {"data", base::base64(result.image)}});
+  }
   return complete(Json::parse(call.id), call.generation, std::move(body));
 }
 

@@ -73,7 +73,7 @@ std::vector<Tool> file_tools() {
   const Parameter file_path{"file_path", text, "Absolute, or relative to the workspace.", required};
   return {
       {"read",
-       "Read a text file. Each line comes after its number and a tab.",
+       "Read a text file or an image. Each line comes after its number and a tab.",
        Effect::looks,
        run_read,
        {file_path,

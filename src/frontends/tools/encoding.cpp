@@ -149,7 +149,8 @@ Result<Arguments> decode_arguments(const Tool& tool, const std::string& json) {
 }
 
 ToolResult encode_reply(const Reply& reply) {
-  return {text_of(reply), report::dump(structure_of(reply)), reply.error.has_value()};
+  return {text_of(reply), report::dump(structure_of(reply)), reply.error.has_value(), reply.image,
+          reply.image_type};
 }
 
 std::string encode_list(const std::vector<std::string>& texts) {

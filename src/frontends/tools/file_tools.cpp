@@ -47,14 +47,23 @@ void show_page(Reply& reply, const FileText& page, const LineRange& range) {
     reply.notices.emplace_back("bytes that are not UTF-8 show as U+FFFD; edit keeps them, write does not");
 }
 
+void show_image(Reply& reply, FileText file) {
+  reply.body = concat("An image (", file.image_type, ", ", to_string(file.text.size()), " bytes).");
+  reply.fields.emplace_back("image_type", file.image_type);
+  reply.fields.emplace_back("bytes", static_cast<std::int64_t>(file.text.size()));
+  reply.image = std::move(file.text);
+  reply.image_type = std::move(file.image_type);
+}
+
 }  // namespace
 
 Result<> run_read(Invocation& call) {
-  LineRange range{.max_bytes = call.runner().shell_settings().output.tail_bytes};
+  LineRange range{.max_bytes = call.runner().shell_settings().output.tail_bytes, .takes_images = true};
   if (const std::int64_t offset = call.arguments.count("offset"); offset > 0) range.first = offset;
   if (const std::int64_t limit = call.arguments.count("limit"); limit > 0) range.count = limit;
   const Result<FileResult> read = call.runner().read(call.arguments.text("file_path"), range, call.options());
-  show_page(call.reply, CORDON_TRY(shown_outcome(call, read)).read, range);
+  FileText file = CORDON_TRY(shown_outcome(call, read)).read;
+  file.image_type.empty() ? show_page(call.reply, file, range) : show_image(call.reply, std::move(file));
   return {};
 }
 

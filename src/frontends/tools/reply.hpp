@@ -28,6 +28,8 @@ struct Reply {
   std::optional<std::vector<Fields>> jobs;
   std::optional<SandboxFacts> sandbox;
   std::optional<Changes> changes;
+  std::string image;
+  std::string image_type;
 };
 
 }  // namespace cordon::tools
