@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: all deps demo test test-programs test-tools test-hosts test-sanitized fuzz bench compare lint format clean
+.PHONY: all deps demo test test-programs test-tools test-agents test-hosts test-sanitized fuzz bench compare lint format clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD) -j $(JOBS) --target cordon_program cordon_launch_program
@@ -62,6 +62,10 @@ macos windows:
 test-tools: all
 	@scripts/install-toolchains
 	@tests/tools/run $(BUILD) -n $(JOBS) tests/tools
+
+test-agents: all
+	@scripts/install-agents
+	@tests/tools/run $(BUILD) -n $(JOBS) tests/agents
 
 test-hosts: test-programs
 	@scripts/install-packages test hosts

@@ -34,6 +34,10 @@ struct HistorySettings {
   /// How the history shows a call. A Runner fills these in.
   std::string label;
   std::string session;
+  /// For a call that is a whole agent: each command that it starts in a process group of its own is a step.
+  bool step_for_each_command = false;
+  /// Pairs of the text that the agent puts before a command and after it, which labels leave out.
+  std::vector<std::string> command_wrapper;
 };
 
 struct ChangedPath {

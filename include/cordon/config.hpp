@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cordon/agents.hpp"
 #include "cordon/policy.hpp"
 #include "cordon/sandbox.hpp"
 #include "cordon/session_settings.hpp"
@@ -43,6 +44,8 @@ struct Config {
   ToolSettings tools;
   /// Without a `directory`, the store lies in the state directory.
   HistorySettings history;
+  /// The config's own `[agents.NAME]`, without the shipped ones.
+  std::vector<AgentProfile> agents;
 
   /// Fails with USAGE and lists the known names.
   [[nodiscard]] Result<Preset> preset(std::string_view name) const;

@@ -83,6 +83,8 @@ struct Policy {
   std::vector<std::string> cache_paths;
   /// A refused write or connection waits while someone is asked, and goes on after a yes. Needs the watch.
   bool ask = false;
+  /// A write refused in one of these is marked `benign`, and nobody is asked about it.
+  std::vector<std::string> benign;
 };
 
 /// Policy settings from one source: the config's top level, a preset, or flags. Lists add; values replace.
@@ -109,6 +111,7 @@ struct PolicyOverlay {
   std::optional<bool> dry_run;
   std::vector<std::string> cache_paths;
   std::optional<bool> ask;
+  std::vector<std::string> benign;
   bool operator==(const PolicyOverlay&) const = default;
 };
 

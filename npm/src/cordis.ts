@@ -5,11 +5,14 @@ import {
   SandboxProvider,
   SandboxUnavailableError,
 } from "@deepseek-ai/dsh-sandbox";
-import { CordonError, confine, type PolicyOptions } from "./index.js";
+import { type ConfineOptions, CordonError, confine } from "./index.js";
 import { toArguments } from "./options.js";
 
 /** The harness chooses the mode and the workspace, call by call. */
-export type Config = Omit<PolicyOptions, "workspace">;
+export type Config = Omit<ConfineOptions, "workspace" | "mode" | "announce">;
+
+/** Releases after 0.1.0 add the roots. */
+export type Policy = SandboxPolicy & { additionalWritableRoots?: readonly string[] };
 
 /** Provides `ctx.sandbox`, in place of `@deepseek-ai/dsh-sandbox-local`. */
 export default class CordonSandbox extends SandboxProvider {
@@ -22,9 +25,14 @@ export default class CordonSandbox extends SandboxProvider {
     super(ctx);
   }
 
-  confine(argv: readonly string[], { mode, workspaceRoot }: SandboxPolicy): ConfinedArgv {
+  /** It returns no promise, which suits both the releases that await it and those that do not. */
+  confine(argv: readonly string[], policy: Policy, signal?: AbortSignal): ConfinedArgv {
+    signal?.throwIfAborted();
+    const { mode, workspaceRoot: workspace, additionalWritableRoots = [] } = policy;
+    // A path that cordon is given is writable in read-only too.
+    const write = [...(this.options.write ?? []), ...(mode === "read-only" ? [] : additionalWritableRoots)];
     try {
-      const confined = confine(argv, { ...this.options, mode, workspace: workspaceRoot, announce: true });
+      const confined = confine(argv, { ...this.options, mode, workspace, write, announce: true });
       return {
         argv: confined.argv,
         enforcement: confined.enforcement,

@@ -23,6 +23,8 @@ export interface ConfineOptions extends PolicyOptions {
   mode?: ConfinedMode;
   /** After a failed run, print the observed refusals on stderr, and match those lines. */
   announce?: boolean;
+  /** Descriptors that the command inherits if they are open: pipes or socket pairs. */
+  passDescriptor?: readonly number[];
 }
 
 export interface RunFlags extends PolicyOptions {
@@ -50,7 +52,7 @@ export interface RunOptions extends RunFlags {
   signal?: AbortSignal;
 }
 
-type Kinds<Options> = Record<keyof Options, "string" | "number" | "boolean" | "list">;
+type Kinds<Options> = Record<keyof Options, "string" | "number" | "boolean" | "list" | "numbers">;
 
 const policyKinds: Kinds<PolicyOptions> = {
   workspace: "string",
@@ -70,7 +72,7 @@ const policyKinds: Kinds<PolicyOptions> = {
 };
 
 const kinds: { confine: Kinds<ConfineOptions>; run: Kinds<RunFlags> } = {
-  confine: { ...policyKinds, mode: "string", announce: "boolean" },
+  confine: { ...policyKinds, mode: "string", announce: "boolean", passDescriptor: "numbers" },
   run: {
     ...policyKinds,
     mode: "string",
@@ -85,25 +87,23 @@ const kinds: { confine: Kinds<ConfineOptions>; run: Kinds<RunFlags> } = {
   },
 };
 
-function isStrings(value: unknown): value is string[] {
-  return Array.isArray(value) && value.every((item) => typeof item === "string");
+function isArrayOf(type: string, value: unknown): boolean {
+  return Array.isArray(value) && value.every((item) => typeof item === type);
 }
 
 function toFlags(name: string, value: unknown, kind: string | undefined): string[] {
   // A misspelt `hide` must not pass in silence.
   if (kind === undefined) throw new CordonError("USAGE", `unknown option '${name}'`);
   if (value === undefined) return [];
-  if (kind === "list" ? !isStrings(value) : typeof value !== kind) {
-    throw new CordonError(
-      "USAGE",
-      `'${name}' must be ${kind === "list" ? "an array of strings" : `a ${kind}`}`,
-    );
+  const item = kind === "list" ? "string" : kind === "numbers" ? "number" : undefined;
+  if (item ? !isArrayOf(item, value) : typeof value !== kind) {
+    throw new CordonError("USAGE", `'${name}' must be ${item ? `an array of ${item}s` : `a ${kind}`}`);
   }
   // The program has undo on by default, and a library has it off.
   if (name === "undo") return [];
   const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   if (kind === "boolean") return value ? [flag] : [];
-  return [value].flat().map((item) => `${flag}=${item}`);
+  return [value].flat().map((each) => `${flag}=${each}`);
 }
 
 /** The program's arguments. It checks the values itself. */
@@ -112,7 +112,7 @@ export function toArguments(
   argv: readonly string[],
   options: ConfineOptions | RunFlags,
 ): string[] {
-  if (!isStrings(argv)) throw new CordonError("USAGE", "the command must be an array of strings");
+  if (!isArrayOf("string", argv)) throw new CordonError("USAGE", "the command must be an array of strings");
   const known = new Map<string, string>(Object.entries(kinds[command]));
   const flags = Object.entries(options).flatMap(([name, value]) => toFlags(name, value, known.get(name)));
   if (!flags.some((flag) => /^--(mode|preset|session)=/.test(flag))) flags.push("--mode=read-only");

@@ -1,5 +1,6 @@
 // The published DeepSeek Harness packages, unchanged, on cordon.
 import assert from "node:assert/strict";
+import { type StdioOptions, spawnSync } from "node:child_process";
 import { readdirSync, symlinkSync } from "node:fs";
 import { type TestContext, test } from "node:test";
 import { Context } from "@deepseek-ai/cordis";
@@ -99,4 +100,18 @@ test("plugin: options apply, and a misspelt one fails the start", async (t) => {
     async () => await new Context().plugin(CordonSandbox, { hidden: [] } as object),
     /hidden/,
   );
+});
+
+test("plugin: what later releases ask for", async (t) => {
+  const mount: Mount = (ctx) => ctx.plugin(CordonSandbox, { passDescriptor: [7] });
+  const { box, ctx } = await harness(t, mount, "workspace-write");
+  const sandbox = ctx.sandbox as CordonSandbox;
+  for (const mode of ["read-only", "workspace-write"] as const) {
+    const policy = { mode, workspaceRoot: box.ws, additionalWritableRoots: [box.out] };
+    const { argv } = await sandbox.confine(["sh", "-c", `touch ${box.out}/${mode}; echo hello >&7`], policy);
+    const stdio: StdioOptions = ["ignore", "ignore", "ignore", null, null, null, null, "pipe"];
+    assert.equal(String(spawnSync(argv[0] ?? "", argv.slice(1), { stdio }).output[7]), "hello\n");
+    assert.throws(() => sandbox.confine(["true"], policy, AbortSignal.abort()), { name: "AbortError" });
+  }
+  assert.deepEqual(readdirSync(box.out), ["workspace-write"]);
 });

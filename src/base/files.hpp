@@ -19,6 +19,9 @@ inline thread_local int read_shortage = 0;
 [[nodiscard]] Result<> write_file(const std::string& path, std::string_view contents);
 /// Fails if anything has that name, a link included.
 [[nodiscard]] Result<> create_file(const std::string& path, std::string_view contents);
+/// Text that differs once the file or link has been changed or replaced, to the second. Empty if it is
+/// absent.
+[[nodiscard]] std::string change_stamp(const std::string& path);
 /// The names in a directory; none if it cannot be read.
 [[nodiscard]] std::vector<std::string> list_directory(const std::string& path);
 /// Makes the directory and any missing parents.

@@ -89,6 +89,8 @@ constexpr std::string_view known_noise[] = {
     // Desktop settings, and Chromium's way to ask whether IPv6 is routed, which sends nothing.
     "always * */dconf/user,mkdir:~/.cache/dconf,mkdir:/run/user/*/dconf,connect:?2001:4860:4860::8888?:443",
     "always javac socket:*",
+    // Agents ask about the terminal that they run in. Allowing that socket would let commands out.
+    "if-succeeds tmux* connect:* show*,display,display-message -S,-L,-f",
     "if-succeeds * */.*_history,*/.lesshst,*/.wget-hsts,*/.viminfo,*:/proc/[0-9]*/*",
 };
 
@@ -140,12 +142,21 @@ std::span<const ToolRow> tool_rows() {
   return known_tools;
 }
 
-std::vector<std::string> noise_rules(std::string home) {
-  // These would end the pattern, or mean something in it.
-  std::ranges::replace_if(
-      home, [](char letter) { return std::string_view(" ,*[\\~").contains(letter); }, '?');
-  std::vector<std::string> rules(std::begin(known_noise), std::end(known_noise));
-  for (std::string& rule : rules) base::replace_all(rule, "~", home);
+std::vector<std::string> noise_rules(const std::string& home, const std::vector<std::string>& benign) {
+  const auto pattern_for = [](std::string path) {
+    // These would end the pattern, or mean something in it.
+    std::ranges::replace_if(
+        path, [](char letter) { return std::string_view(" ,*[\\~").contains(letter); }, '?');
+    return path;
+  };
+  std::vector<std::string> rules;
+  rules.reserve(benign.size() + std::size(known_noise));
+  // Unlike `*`, this pattern of programs takes in removals.
+  for (const std::string& path : benign)
+    rules.push_back(base::concat("always ?* *:", pattern_for(path), ",*:", pattern_for(path), "/*"));
+  const std::string home_pattern = pattern_for(home);
+  for (const std::string_view rule : known_noise)
+    base::replace_all(rules.emplace_back(rule), "~", home_pattern);
   return rules;
 }
 

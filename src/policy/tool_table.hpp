@@ -41,8 +41,9 @@ struct ToolRow {
 
 [[nodiscard]] std::span<const ToolRow> tool_rows();
 
-/// For `protocol::Plan::noise`. `home` is link-free.
-[[nodiscard]] std::vector<std::string> noise_rules(std::string home);
+/// For `protocol::Plan::noise`. The paths are link-free.
+[[nodiscard]] std::vector<std::string> noise_rules(const std::string& home,
+                                                   const std::vector<std::string>& benign);
 
 /// For `protocol::Plan::with_proxy`. `program` is cordon, and `environment` the command's.
 [[nodiscard]] std::vector<std::string> proxy_settings(const std::vector<std::string>& allowed_hosts,

@@ -104,6 +104,13 @@ Result<> create_file(const std::string& path, std::string_view contents) {
   return {};
 }
 
+std::string change_stamp(const std::string& path) {
+  struct stat file{};
+  if (lstat(path.c_str(), &file) != 0) return "";
+  return concat(std::to_string(file.st_ino), " ", std::to_string(file.st_size), " ",
+                std::to_string(file.st_ctime));
+}
+
 std::vector<std::string> list_directory(const std::string& path) {
   return names_in(Descriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
 }

@@ -49,6 +49,13 @@ Result<> create_file(const std::string& path, std::string_view contents) {
   return store_file(path, contents, {.access = GENERIC_WRITE, .disposition = CREATE_NEW, .follow = false});
 }
 
+std::string change_stamp(const std::string& path) {
+  WIN32_FILE_ATTRIBUTE_DATA file{};
+  if (GetFileAttributesExW(win::widen(path).c_str(), GetFileExInfoStandard, &file) == 0) return "";
+  return concat(std::to_string(file.nFileSizeLow), " ", std::to_string(file.ftLastWriteTime.dwHighDateTime),
+                " ", std::to_string(file.ftLastWriteTime.dwLowDateTime));
+}
+
 std::vector<std::string> list_directory(const std::string& path) {
   std::vector<std::string> names;
   if (const Result<Descriptor> directory = win::open_path(path, {.access = FILE_LIST_DIRECTORY})) {

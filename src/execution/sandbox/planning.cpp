@@ -192,8 +192,12 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
   policy::ToolCaches found = policy::ToolCaches::find(confined, argv, environment);
   if (caches != nullptr) *caches = std::move(found.caches);
   plan_overlays(confined, std::move(found), plan);
-  if (plan.watch && protocol::is_native(plan.backends[0]))
-    plan.noise = policy::noise_rules(policy::home_of(environment));
+  if (plan.watch && protocol::is_native(plan.backends[0])) {
+    Strings benign;
+    for (const std::string& path : policy.benign)
+      benign.push_back(base::resolve_path(path).value_or(base::ResolvedPath{path}).path);
+    plan.noise = policy::noise_rules(policy::home_of(environment), benign);
+  }
   if (plan.backends[0] == protocol::Backend::custom) {
     CORDON_TRY(plan_runner(settings, untrusted, plan));
   } else if (policy.guards.network == Network::hosts) {

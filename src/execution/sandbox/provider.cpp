@@ -145,6 +145,13 @@ Result<ConfinedArgv> Provider::confine(const std::vector<std::string>& argv, con
     plan.announce = true;
     confined.denial_signatures = {std::string(protocol::refusal_prefix)};
   }
+  for (const int descriptor : settings().passed_descriptors) {
+    if (!protocol::uses_mounts(features.backend) && features.backend != protocol::Backend::landlock)
+      return fail(codes::sandbox_unavailable,
+                  base::concat("the backend ", protocol::to_string(features.backend),
+                               " cannot pass a descriptor in"));
+    plan.passed_descriptors.push_back(std::to_string(descriptor));
+  }
   confined.argv =
       features.backend == protocol::Backend::custom ? plan.argv : sandbox::launcher_argv(plan.launcher, plan);
   CORDON_TRY(check_fits_a_command_line(plan, confined.argv));

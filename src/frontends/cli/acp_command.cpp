@@ -5,16 +5,19 @@
 #include "base/text.hpp"
 #include "execution/shell/native_shell.hpp"
 #include "frontends/acp/bridge.hpp"
+#include "frontends/agent/confined_agent.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/foreground.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
+#include "launcher/protocol/plan.hpp"
+#include "policy/config/agent_profiles.hpp"
 
 namespace cordon::cli {
 namespace {
 
 constexpr const char* acp_examples = R"(Examples:
-  cordon acp -- my-agent
+  cordon acp -- gemini --acp
   cordon acp --agent-state ~/.my-agent --mode read-only -- my-agent --acp)";
 
 /// For an agent whose state was not named. It lies beside cordon's own state, which no agent may write.
@@ -34,11 +37,27 @@ Result<std::string> make_agent_state(const std::string& program) {
   return directory;
 }
 
+Result<std::optional<AgentProfile>> profile_of(const std::string& program, const Config& config) {
+  for (AgentProfile& profile : CORDON_TRY(config::agent_profiles(config))) {
+    if (base::name_of(profile.program) == base::name_of(program)) return std::move(profile);
+  }
+  return std::nullopt;
+}
+
+/// `change` is as in `protocol::Plan::environment`.
+void set_variable(Command& command, const std::string& change) {
+  const std::string entry = protocol::settle_change(change);
+  const std::string start = entry.substr(0, entry.find('=') + 1);
+  std::erase_if(*command.environment, [&](const std::string& each) { return each.starts_with(start); });
+  command.environment->push_back(entry);
+}
+
 }  // namespace
 
 Result<int> acp_main(Arguments arguments) {
   PolicyFlags flags;
   std::vector<std::string> agent_state;
+  std::optional<std::string> name;
   Command agent{.environment = base::environment()};
   Parser parser("cordon acp", "Runs an ACP agent for an editor, and confines it and all that it asks for.",
                 acp_examples);
@@ -47,29 +66,34 @@ Result<int> acp_main(Arguments arguments) {
   parser.option(
       "--agent-state", "PATH", agent_state,
       "Where the agent keeps its state; repeatable (default: a directory that XDG_STATE_HOME names)");
+  parser.option("--agent", "NAME", name,
+                "Use this agent's profile (default: the one with the program's name)");
   parser.command(agent.argv);
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
   if (shell::language() != shell::Language::bash)
     return fail(codes::usage, "'cordon acp' runs an agent's commands with bash, which this system lacks");
   RunnerSetup setup = CORDON_TRY(flags.setup());
-  const std::size_t granted = setup.settings.write.size();
   base::append(setup.settings.write, agent_state);
   // Pinned in the session, so that it shows what binds the agent under whichever config it is read.
   const CallPolicy first = CORDON_TRY(CORDON_TRY(Runner::create(setup)).policy());
   setup.settings.mode = first.policy.mode;
   setup.settings.approval = first.approval;
-  if (agent_state.empty() && first.policy.mode != Mode::danger_full_access) {
+  std::optional<AgentProfile> profile;
+  if (name) profile = CORDON_TRY(config::agent_profile(*setup.config, *name));
+  if (!name && agent_state.empty()) profile = CORDON_TRY(profile_of(agent.argv[0], *setup.config));
+  const bool is_confined = first.policy.mode != Mode::danger_full_access;
+  std::optional<agent::ConfinedAgent> confined;
+  if (profile && is_confined) {
+    confined.emplace(CORDON_TRY(agent::ConfinedAgent::prepare(*profile, first.policy, setup)));
+  } else if (agent_state.empty() && is_confined) {
     setup.settings.write.push_back(CORDON_TRY(make_agent_state(agent.argv[0])));
-    std::erase_if(*agent.environment,
-                  [](const std::string& entry) { return entry.starts_with("XDG_STATE_HOME="); });
-    agent.environment->push_back("XDG_STATE_HOME=" + setup.settings.write.back());
+    set_variable(agent, "XDG_STATE_HOME=" + setup.settings.write.back());
+    setup.config->history.skipped.push_back(setup.settings.write.back());
   }
   // The agent's own records are no part of its work.
   std::vector<std::string>& skipped = setup.config->history.skipped;
   for (const std::string& path : agent_state) skipped.push_back(CORDON_TRY(base::anchor_path(path)));
-  if (agent_state.empty() && setup.settings.write.size() > granted)
-    skipped.push_back(setup.settings.write.back());
   agent.directory = CORDON_TRY(base::current_directory());
   agent.grace = setup.config->grace;
 
@@ -77,7 +101,17 @@ Result<int> acp_main(Arguments arguments) {
   setup.approval_service = setup.config->tools.approval_service;
   const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
   tell("session " + runner.session()->id());
+  if (confined) {
+    const std::vector<std::string> arguments =
+        CORDON_TRY(confined->brief(CORDON_TRY(runner.policy()).policy));
+    // An adapter would not know them.
+    if (base::name_of(agent.argv[0]) == base::name_of(profile->program))
+      agent.argv.insert(agent.argv.begin() + 1, arguments.begin(), arguments.end());
+    for (const std::string& change : confined->variables()) set_variable(agent, change);
+    std::ranges::for_each(confined->warnings(), tell);
+  }
   const std::optional<Outcome> outcome = CORDON_TRY(acp::serve({runner, agent, print_to_peer, tell}));
+  if (confined) std::ranges::for_each(confined->notes_on_settings(), tell);
   return outcome ? exit_like(*outcome) : 0;
 }
 

@@ -8,6 +8,7 @@ inline constexpr int exit_refused = 125;
 
 // Each returns the exit status. `main` prints an error, as JSON too under `--json`, and exits with 125.
 [[nodiscard]] Result<int> run_main(Arguments arguments);
+[[nodiscard]] Result<int> agent_main(Arguments arguments);
 [[nodiscard]] Result<int> approve_main(Arguments arguments);
 [[nodiscard]] Result<int> grants_main(Arguments arguments);
 [[nodiscard]] Result<int> history_main(Arguments arguments);

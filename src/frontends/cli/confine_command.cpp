@@ -1,4 +1,5 @@
 #include "base/result.hpp"
+#include "base/text.hpp"
 #include "calls/report/json.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
@@ -10,12 +11,15 @@ Result<int> confine_main(Arguments arguments) {
   PolicyFlags flags;
   bool announce = false;
   bool json = false;
+  std::vector<std::string> passed;
   std::vector<std::string> argv;
   Parser parser("cordon confine",
                 "Prints an argv that runs the command confined, and what it promises, as JSON.",
                 "Example:\n  cordon confine --mode read-only -- bash -c 'git status'");
   flags.declare(parser);
   parser.flag("--announce", announce, "Have a failed run print its observed refusals, and match those lines");
+  parser.option("--pass-descriptor", "N", passed,
+                "Let the command inherit this pipe or socket pair; repeatable");
   parser.flag("--json", json, "Has no effect: the output is always JSON");
   parser.command(argv);
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
@@ -23,6 +27,11 @@ Result<int> confine_main(Arguments arguments) {
   RunnerSetup setup = CORDON_TRY(flags.setup());
   ProviderSettings provider = setup.config->provider;
   provider.announce_refusals = announce;
+  for (const std::string& text : passed) {
+    provider.passed_descriptors.push_back(base::parse_number<int>(text).value_or(0));
+    if (provider.passed_descriptors.back() < 3)
+      return fail(codes::usage, "--pass-descriptor needs a number above 2, not " + base::quote(text));
+  }
   const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
   const ConfinedPolicy policy = CORDON_TRY(ConfinedPolicy::from(CORDON_TRY(runner.policy()).policy));
   const ConfinedArgv confined = CORDON_TRY(Provider(provider).confine(argv, policy));

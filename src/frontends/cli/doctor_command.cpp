@@ -3,11 +3,13 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
+#include "frontends/agent/places.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/explanation.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
 #include "frontends/cli/verification.hpp"
+#include "policy/config/agent_profiles.hpp"
 #include "policy/config/choice.hpp"
 
 namespace cordon::cli {
@@ -47,6 +49,16 @@ report::Json backend_json(const BackendStatus& backend) {
   return object;
 }
 
+/// From name to program.
+Result<std::map<std::string, std::string>> installed_agents(const Config& config) {
+  std::map<std::string, std::string> found;
+  for (const AgentProfile& profile : CORDON_TRY(config::agent_profiles(config))) {
+    if (std::string program = agent::installed_program(profile); !program.empty())
+      found.emplace(profile.name, std::move(program));
+  }
+  return found;
+}
+
 /// The doctor is about the host, so it also works where there is no workspace to speak of.
 Result<ConfinedPolicy> policy_to_examine(const RunnerSetup& setup) {
   const Result<std::string> workspace = config::choose_workspace(setup.workspace);
@@ -81,6 +93,7 @@ Result<int> doctor_main(Arguments arguments) {
   const ConfinedPolicy examined = CORDON_TRY(policy_to_examine(setup));
   const std::vector<BackendStatus> survey = Provider(config.provider).survey(examined);
   const auto chosen = std::ranges::find_if(survey, &BackendStatus::usable);
+  const std::map<std::string, std::string> agents = CORDON_TRY(installed_agents(config));
   verify::Verification verification;
   if (verify)
     verification = CORDON_TRY(verify::verify_backends(config.provider, survey, examined.policy().watch));
@@ -93,6 +106,7 @@ Result<int> doctor_main(Arguments arguments) {
     result["backend"] = chosen != survey.end() ? report::Json(chosen->name) : report::Json();
     report::Json& backends = result["backends"] = report::Json::array();
     for (const BackendStatus& backend : survey) backends.push_back(backend_json(backend));
+    result["agents"] = agents;
     if (verify) result["verification"] = verification_json(verification);
     print(report::dump(result) + "\n");
   } else {
@@ -103,6 +117,8 @@ Result<int> doctor_main(Arguments arguments) {
       text += describe(*backend, backend == chosen);
     print(text + (chosen != survey.end() ? "\n* is the one that commands get.\n"
                                          : "\nNo backend works, so confined commands are refused.\n"));
+    if (!agents.empty()) print("\nAgents found:\n");
+    for (const auto& [name, program] : agents) print(concat("  ", name, " (", base::inert(program), ")\n"));
     print(describe_verification(verification));
   }
   if (chosen == survey.end()) return exit_refused;

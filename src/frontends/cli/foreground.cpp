@@ -28,6 +28,7 @@ Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& 
   sandbox::PlannedCall call =
       CORDON_TRY(sandbox::PlannedCall::make(command.argv, policy, settings, base::environment()));
   call.ask_through(command.on_waiting);
+  base::append(call.plan.environment, variables);
   call.plan.timeout_ms = command.timeout.count();
   call.plan.grace_ms = command.grace.count();
 
@@ -35,6 +36,8 @@ Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& 
   launcher::Hooks hooks{.on_question = call.question_handler(),
                         .on_command_gone = [&] { call.stop_asking(); },
                         .exits_afterwards = true};
+  if (command.on_facts)
+    hooks.on_refusal = [&](const protocol::Status& status) { command.on_facts(call.facts(status)); };
   if (command.on_output) {
     hooks.on_output = [&](std::string_view bytes) { command.on_output(Stream::output, bytes); };
     hooks.on_error = [&](std::string_view bytes) {

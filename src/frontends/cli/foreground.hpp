@@ -14,6 +14,9 @@ class ForegroundEnvironment final : public LocalEnvironment {
 
   Result<Outcome> run(const Policy& policy, const Command& command) override;
 
+  /// Changes to the command's variables, as in `protocol::Plan::environment`.
+  std::vector<std::string> variables;
+
  private:
   bool wants_verdict_;
 };

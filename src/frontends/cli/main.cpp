@@ -36,7 +36,8 @@ const Subcommand subcommands[] = {
     {"changes", "Show what a step changed", changes_main},
     {"undo", "Restore the files that a step changed", undo_main},
     {"redo", "Take back an undo", redo_main},
-    {"mcp", "Serve a sandboxed shell and editor to an MCP client", mcp_main, "Connect an agent"},
+    {"agent", "Start Claude Code, Codex or another agent in the sandbox", agent_main, "Connect an agent"},
+    {"mcp", "Serve a sandboxed shell and editor to an MCP client", mcp_main},
     {"acp", "Confine an ACP agent and serve it to an editor", acp_main},
     {"confine", "Print, as JSON, an argv that runs a command confined", confine_main, "Build a harness"},
     {"compat", "Stand in for bubblewrap or landlock-run", compat_main},
@@ -52,6 +53,7 @@ const Subcommand subcommands[] = {
 
 constexpr std::string_view overview_examples = R"(
 Examples:
+  cordon agent claude                          confine the whole of an agent
   cordon run -- make test                      write only here and in the temp area
   cordon run --mode read-only -- git log       write nothing
   cordon run --preset strict -- npm test       also hide credentials and close the network

@@ -2,11 +2,13 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "frontends/agent/confined_agent.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
 #include "frontends/mcp/server.hpp"
 #include "frontends/rpc/standard_streams.hpp"
+#include "policy/config/agent_profiles.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -44,14 +46,19 @@ EventNumber count_events(const Runner& runner) {
 
 Result<int> mcp_main(Arguments arguments) {
   PolicyFlags flags;
+  std::optional<std::string> client;
   Parser parser("cordon mcp", "Serves a sandboxed shell and editor to an MCP client over stdio.",
                 mcp_examples);
   flags.declare(parser);
+  parser.heading(headings::guards);
+  parser.option("--agent", "NAME", client, "Protect the settings of this client, such as claude");
   flags.declare_session(parser, "Use this session's policy and log (default: a new session)");
   flags.declare_answerers(parser, "Put requests to this program if the client cannot ask");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
   RunnerSetup setup = CORDON_TRY(flags.setup());
+  if (client)
+    CORDON_TRY(agent::protect_settings(CORDON_TRY(config::agent_profile(*setup.config, *client)), setup));
   setup.config->provider.keep_launcher_ready = true;
   setup.new_session = !flags.session;
   setup.long_lived = true;

@@ -48,7 +48,7 @@ std::string Parser::help() const {
   std::string text = base::concat(summary_, "\nUsage: ", name_, " [OPTIONS]");
   for (const Positional& each : positionals_)
     text += each.target != nullptr ? base::concat(" ", each.name) : base::concat(" [", each.name, "]");
-  text += command_ != nullptr ? " -- PROGRAM [ARG]...\n" : "\n";
+  text += command_ == nullptr ? "\n" : needs_program_ ? " -- PROGRAM [ARG]...\n" : " [-- ARG...]\n";
   if (!positionals_.empty()) text += "\nPositionals:\n";
   for (const Positional& each : positionals_) text += help_row(each.name, each.help);
   using namespace headings;
@@ -115,12 +115,14 @@ Result<Parser::Parsed> Parser::parse(Arguments arguments) const {
     } else {
       // Taking it for the program would run the second match of a glob, and drop the flags after it.
       return refuse(base::concat("unexpected argument ", base::quote(word),
-                                 command_ != nullptr ? "; the program goes after --" : ""));
+                                 command_ == nullptr ? ""
+                                 : needs_program_    ? "; the program goes after --"
+                                                     : "; its own arguments go after --"));
     }
   }
   if (next_positional != positionals_.end() && next_positional->target != nullptr)
     return refuse(base::concat(next_positional->name, " is required"));
-  if (command_ != nullptr && (command_->empty() || command_->front().empty()))
+  if (command_ != nullptr && needs_program_ && (command_->empty() || command_->front().empty()))
     return refuse("no program is named");
   return Parsed::proceed;
 }

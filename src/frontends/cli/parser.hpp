@@ -45,6 +45,11 @@ class Parser {
   void positional(std::string_view name, std::optional<std::string>& target, std::string_view help);
   /// A program and its arguments: everything after `--`.
   void command(std::vector<std::string>& target) { command_ = &target; }
+  /// The same for arguments alone, of which there may be none.
+  void further_arguments(std::vector<std::string>& target) {
+    command_ = &target;
+    needs_program_ = false;
+  }
 
   /// Fails with USAGE.
   [[nodiscard]] Result<Parsed> parse(Arguments arguments) const;
@@ -76,6 +81,7 @@ class Parser {
   std::vector<Flag> flags_;
   std::vector<Positional> positionals_;
   std::vector<std::string>* command_ = nullptr;
+  bool needs_program_ = true;
 };
 
 }  // namespace cordon::cli

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "calls/approval/exchanges.hpp"
 #include "calls/report/json.hpp"
+#include "frontends/cli/asking_terminal.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/explanation.hpp"
 #include "frontends/cli/foreground.hpp"
@@ -13,7 +14,6 @@
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
 #include "frontends/cli/report_file.hpp"
-#include "frontends/cli/terminal_relay.hpp"
 #include "policy/config/choice.hpp"
 
 namespace cordon::cli {
@@ -73,27 +73,13 @@ void add_stream(report::ObjectWriter& result, const std::string& name, const Cap
   if (captured.omitted > 0) result.add(name + "_omitted_bytes", captured.omitted);
 }
 
-/// Empty if no question is to be put to this terminal while the command runs.
-Result<Answerer> hold_terminal(const RunFlags& flags, TerminalClaim& claim) {
-  if (!claim.could_hold(flags.json)) return Answerer();
-  // With a Runner of its own, since a session's database must not be open across a fork.
-  const auto asks_here = [&]() -> Result<bool> {
-    const Runner runner = CORDON_TRY(Runner::create(CORDON_TRY(flags.policy.setup())));
-    const CallPolicy call = CORDON_TRY(runner.policy());
-    return call.policy.ask && call.policy.mode != Mode::danger_full_access &&
-           call.approval == ApprovalPolicy::ask &&
-           runner.config().escalation.answered_by == AnsweredBy::anyone;
-  };
-  if (!CORDON_TRY(asks_here()) || !claim.hold()) return Answerer();
-  return move_behind_relay(std::move(claim), flags.policy.session.has_value());
-}
-
 Result<CommandResult> run(const RunFlags& flags) try {
   Command command{.argv = flags.argv,
                   .directory = base::current_directory().value_or(""),
                   .timeout = CORDON_TRY(parse_timeout(flags.timeout))};
   TerminalClaim claim;
-  Answerer held_terminal = CORDON_TRY(hold_terminal(flags, claim));
+  Answerer held_terminal = CORDON_TRY(hold_terminal([&] { return flags.policy.setup(); }, claim, flags.json,
+                                                    flags.policy.session.has_value()));
   RunnerSetup setup = CORDON_TRY(flags.policy.setup());
   command.grace = setup.config->grace;
   setup.environment =
@@ -109,9 +95,7 @@ Result<CommandResult> run(const RunFlags& flags) try {
                       .capture = flags.json ? Capture::start : Capture::nothing,
                       .on_start = [&] { while_asking.reset(); },
                       .on_note = tell};
-  options.asking.on_posted = [](const std::string& id) {
-    tell(base::concat("waiting for an answer from 'cordon approve' to question ", id));
-  };
+  options.asking.on_posted = tell_of_posted_question;
   options.escalation.mode = flags.wider_mode.value_or("");
   options.escalation.justification = flags.justification.value_or("");
   if (!flags.json) {

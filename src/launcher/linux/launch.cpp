@@ -7,6 +7,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/namespaces.hpp"
 #include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/supervise/front.hpp"
@@ -82,8 +83,9 @@ class Launch {
         return {.failure = Error{std::string(codes::usage), "a descriptor named in the flags is not open"}};
       }
     }
+    Result<> done = check_passed_descriptors(plan_);
     setup_.signals = SignalState::take_over();
-    Result<> done = prepare();
+    if (done) done = prepare();
     if (done) done = try_backends();
     proxy_refusals_.finish();
     if (!done && done.error().code == codes::io_error)
@@ -103,6 +105,7 @@ class Launch {
     const auto* const refusal = std::get_if<protocol::Refusal>(&report);
     if (refusal != nullptr && would_fail_anyway(*refusal, plan_)) return;
     status_.apply(report);
+    if (refusal != nullptr && status_.features && hooks_.on_refusal) hooks_.on_refusal(status_);
     // Once a report is lost, no verdict may follow.
     if (plan_.status_descriptor >= 0 && !has_lost_report_)
       has_lost_report_ =

@@ -40,8 +40,10 @@ constexpr Field<Strings> lists[] = {
     {"--allow-gap", &Plan::allowed_gaps},
     {"--need-guard", &Plan::needed_guards},
     {"--enforce-guard", &Plan::enforced_guards},
+    {"--pass-descriptor", &Plan::passed_descriptors},
     {"--undo-root", &Plan::undo_roots},
     {"--undo-skip", &Plan::undo_skipped},
+    {"--undo-command-wrapper", &Plan::undo_command_wrapper},
 };
 
 /// Each flag turns its field from the default.
@@ -58,6 +60,7 @@ constexpr Field<bool> switches[] = {
     {"--ask-about-protected", &Plan::ask_about_protected},
     {"--ask", &Plan::ask},
     {"--dry-run", &Plan::dry_run},
+    {"--undo-each-command", &Plan::undo_each_command},
 };
 
 constexpr Field<std::int64_t> numbers[] = {

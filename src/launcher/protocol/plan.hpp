@@ -115,6 +115,8 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   /// Where the host reads `Report`s, and where it writes `Instruction`s.
   std::int64_t status_descriptor = -1;
   std::int64_t instruction_descriptor = -1;
+  /// The numbers of descriptors that the command inherits besides its standard streams, if they are open.
+  std::vector<std::string> passed_descriptors;
   /// After a failed run, print its refusals on stderr, for callers that can pass no descriptor.
   bool announce = false;
 
@@ -125,6 +127,9 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   std::string undo_session;
   std::vector<std::string> undo_roots;
   std::vector<std::string> undo_skipped;
+  /// See `HistorySettings`.
+  bool undo_each_command = false;
+  std::vector<std::string> undo_command_wrapper;
   std::int64_t undo_max_bytes = 0;
   std::int64_t undo_max_file_bytes = 0;
   /// Writes to those roots go to the store instead.

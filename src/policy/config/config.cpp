@@ -70,6 +70,7 @@ Result<> read_config(std::string_view text, Config& config) {
   read_history(root.table("history"), config.history);
   config.grace = root.seconds("grace").value_or(config.grace);
   config.tools = config::read_tool_settings(root, config.grace);
+  config.agents = config::read_agents(root);
   return root.finish();
 }
 

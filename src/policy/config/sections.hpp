@@ -14,5 +14,7 @@ void read_policy(const TomlTable& root, Config& config);
 void read_sessions(const TomlTable& root, Config& config);
 /// `[tools]`, `[shell]`, `[secrets]` and `[[hooks]]`.
 [[nodiscard]] ToolSettings read_tool_settings(const TomlTable& root, std::chrono::milliseconds grace);
+/// Each `[agents.NAME]`.
+[[nodiscard]] std::vector<AgentProfile> read_agents(const TomlTable& root);
 
 }  // namespace cordon::config

@@ -208,6 +208,8 @@ constexpr Setting table[] = {
              .purpose = approval,
              .help = "Ask about a refused write or host while the command waits",
              .logged_as = "ask"}),
+    row<&Overlay::benign, &Policy::benign, Wider::more>("more unreported refusals",
+                                                        {.key = "benign", .paths = Paths::plain}),
 };
 
 // Policy's member `guards` is the one that has no row.

@@ -122,6 +122,8 @@ void plan_recording(const ConfinedPolicy& confined, protocol::Plan& plan) {
   plan.undo_session = std::move(header.session);
   plan.undo_roots = std::move(header.roots);
   plan.undo_skipped = std::move(header.skipped);
+  plan.undo_each_command = settings.step_for_each_command;
+  plan.undo_command_wrapper = settings.command_wrapper;
   plan.undo_max_bytes = static_cast<std::int64_t>(settings.max_bytes);
   plan.undo_max_file_bytes = static_cast<std::int64_t>(settings.max_file_bytes);
 }

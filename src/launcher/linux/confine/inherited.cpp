@@ -1,6 +1,7 @@
 #include "launcher/linux/confine/inherited.hpp"
 
 #include <linux/magic.h>
+#include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
@@ -15,6 +16,17 @@ namespace {
 bool is_anonymous_pipe(int descriptor) {
   struct statfs filesystem{};
   return fstatfs(descriptor, &filesystem) == 0 && filesystem.f_type == PIPEFS_MAGIC;
+}
+
+/// A datagram socket can send elsewhere, and a TCP one can be connected anew, in the host's network.
+bool is_bound_to_its_peer(int descriptor) {
+  sockaddr_storage peer{};
+  socklen_t peer_size = sizeof peer;
+  int type = 0;
+  socklen_t type_size = sizeof type;
+  return getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &peer_size) == 0 &&
+         peer.ss_family == AF_UNIX && getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 &&
+         type == SOCK_STREAM;
 }
 
 void close_between(unsigned first, unsigned last) {
@@ -71,7 +83,25 @@ std::optional<std::string> terminal_path() {
   return std::nullopt;
 }
 
+Result<> check_passed_descriptors(protocol::Plan& plan) {
+  for (std::string& name : std::exchange(plan.passed_descriptors, {})) {
+    const int descriptor = base::parse_number<int>(name).value_or(0);
+    if (descriptor < 3)
+      return fail(codes::usage, "a passed descriptor must be above 2, not " + base::quote(name));
+    if (fcntl(descriptor, F_GETFD) != 0) continue;
+    if (!is_anonymous_pipe(descriptor) && !is_bound_to_its_peer(descriptor)) {
+      return fail(codes::usage, base::concat("descriptor ", name,
+                                             " could lead out of the sandbox; only a pipe or a connected "
+                                             "Unix stream socket can be passed in"));
+    }
+    plan.passed_descriptors.push_back(std::move(name));
+  }
+  return {};
+}
+
 void close_leaked_descriptors(const protocol::Plan& plan, std::vector<int> kept) {
+  for (const std::string& name : plan.passed_descriptors)
+    kept.push_back(base::parse_number<int>(name).value_or(0));
   constexpr std::string_view prefix = "/dev/fd/";
   for (const std::string& word : plan.argv) {
     const std::size_t at = word.rfind(prefix);

@@ -15,8 +15,12 @@ inline constexpr const char* console_path = "/dev/console";
 /// The name of the terminal on the standard descriptors, if it has one here.
 [[nodiscard]] std::optional<std::string> terminal_path();
 
-/// Closes every descriptor above stderr but `kept` and the pipes that the command's arguments name as
-/// /dev/fd/N, which is how a shell passes `<(...)`.
+/// Drops from the plan's passed descriptors those that the caller has not passed, and refuses any that could
+/// reach more than its present peer. It must run before this process opens one of its own.
+[[nodiscard]] Result<> check_passed_descriptors(protocol::Plan& plan);
+
+/// Closes every descriptor above stderr but `kept`, the plan's passed ones, and the pipes that the command's
+/// arguments name as /dev/fd/N, which is how a shell passes `<(...)`.
 void close_leaked_descriptors(const protocol::Plan& plan, std::vector<int> kept);
 
 /// An inherited descriptor still leads to the host's own mount, where fchmod or /dev/stdin would change the

@@ -61,8 +61,10 @@ bool add_writable_files(pid_t process, std::set<std::string>& paths) {
   const Descriptor descriptors = pin(AT_FDCWD, (own + "fd").c_str());
   const std::optional<std::vector<std::string>> numbers = journal::names_in(descriptors.get());
   const Result<std::string> maps = base::read_file(own + "maps", max_proc_bytes);
-  if (!numbers || !maps)
-    return base::read_file(own + "status", max_proc_bytes).value_or("").contains("\nState:\tZ");
+  if (!numbers || !maps) {
+    return base::read_file(own + "status", max_proc_bytes).value_or("").contains("\nState:\tZ") ||
+           (kill(process, 0) != 0 && errno == ESRCH);
+  }
   for (const std::string& number : *numbers) {
     // The link's own mode says how the file was opened.
     const std::optional<journal::FileState> link = journal::look_at(descriptors.get(), number);
@@ -77,6 +79,18 @@ bool add_writable_files(pid_t process, std::set<std::string>& paths) {
     paths.emplace(line.substr(path));
   }
   return true;
+}
+
+/// Absent if there is no telling. That is so for a moment while a process starts a program or exits.
+std::optional<std::set<std::string>> writable_files() {
+  constexpr int tries = 20;
+  for (int attempt = 0; attempt < tries; ++attempt) {
+    std::set<std::string> paths;
+    if (std::ranges::all_of(descendants(), [&](pid_t process) { return add_writable_files(process, paths); }))
+      return paths;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -98,6 +112,7 @@ Saver::Saver(const protocol::Plan& plan, UndoHandles handles, const protocol::Pa
              .max_copy_bytes = static_cast<std::uint64_t>(plan.undo_max_file_bytes),
              .max_bytes = static_cast<std::uint64_t>(plan.undo_max_bytes)} {
   if (is_on_) recorder_.emplace(setup_);
+  if (plan.undo_each_command) commands_.emplace(plan);
 }
 
 bool Saver::covers(const CallPaths& paths) const {
@@ -119,9 +134,21 @@ void Saver::cover(const std::vector<std::string>& roots) {
 void Saver::before(const Call& call, const CallPaths& paths, pid_t thread) {
   const std::scoped_lock lock(mutex_);
   if (!recorder_) return;
-  save(call, paths);
-  const journal::Header& header = setup_.header;
-  if (!recorder_->has_begun() || !(header.covers(paths.target) || header.covers(paths.source))) return;
+  const bool is_covered = setup_.header.covers(paths.target) || setup_.header.covers(paths.source);
+  const Change change{call.action, intent_of(call), paths};
+  if (commands_ && is_covered) {
+    latest_calls_.erase(thread);
+    // Only setting a time to now is housekeeping, as when git marks an object as in use.
+    const bool is_touch = call.action == Action::utimensat && !call.times;
+    if (const auto label = is_touch ? std::nullopt : commands_->starts_step(thread)) cut(*label);
+    if (latest_calls_.size() >= max_writers) forget_ended_threads();
+    latest_calls_.emplace(thread, change);
+  }
+  save(*recorder_, change);
+  if ((call.action == Action::ioctl || call.action == Action::set_file_flags) &&
+      !recorder_->is_new(paths.target))
+    recorder_->note_gap(base::concat("the inode flags of ", base::quote(paths.target), " are not saved"));
+  if (!recorder_->has_begun() || !is_covered) return;
   ++recent_calls_;
   if (writers_.size() == max_writers)
     std::erase_if(writers_, [](pid_t writer) { return kill(writer, 0) != 0; });
@@ -136,18 +163,19 @@ void Saver::before(const Call& call, const CallPaths& paths, pid_t thread) {
   if (pthread_create(&timer, nullptr, run, this) == 0) pthread_detach(timer);
 }
 
-void Saver::save(const Call& call, const CallPaths& paths) {
-  const Intent intent = intent_of(call);
-  if (call.action == Action::rename) {
-    recorder_->before_rename(paths.source, paths.target, intent);
-  } else if (call.action == Action::link) {
-    recorder_->before_link(paths.source, paths.target);
+void Saver::save(journal::Recorder& recorder, const Change& change) {
+  const auto& [action, intent, paths] = change;
+  if (action == Action::rename) {
+    recorder.before_rename(paths.source, paths.target, intent);
+  } else if (action == Action::link) {
+    recorder.before_link(paths.source, paths.target);
   } else {
-    recorder_->before(paths.target, intent);
+    recorder.before(paths.target, intent);
   }
-  if ((call.action == Action::ioctl || call.action == Action::set_file_flags) &&
-      !recorder_->is_new(paths.target))
-    recorder_->note_gap(base::concat("the inode flags of ", base::quote(paths.target), " are not saved"));
+}
+
+void Saver::forget_ended_threads() {
+  std::erase_if(latest_calls_, [](const auto& call) { return kill(call.first, 0) != 0; });
 }
 
 void Saver::note_gap(const std::string& reason) {
@@ -161,7 +189,9 @@ void Saver::cut_at_pauses() {
     const std::scoped_lock lock(mutex_);
     if (!recorder_) return;
     quiet_rounds_ = std::exchange(recent_calls_, 0) > 0 || writers_.empty() ? 0 : quiet_rounds_ + 1;
-    if (has_paused()) cut();
+    if (!has_paused()) continue;
+    latest_calls_.clear();
+    if (cut(covered_.label + " (continued)") && commands_) commands_->forget_current();
   }
 }
 
@@ -173,14 +203,13 @@ bool Saver::has_paused() const {
 }
 
 // The next step saves the files that are still open before this one looks at them, so no write falls between.
-void Saver::cut() {
-  std::set<std::string> open_files;
-  for (const pid_t process : descendants()) {
-    if (!add_writable_files(process, open_files)) return;
-  }
+bool Saver::cut(std::string label) {
+  std::optional<std::set<std::string>> found = writable_files();
+  if (!found) return false;
+  std::set<std::string>& open_files = *found;
   for (int stream = 0; stream < 3; ++stream)
     open_files.erase(read_link(AT_FDCWD, magic_link(stream).c_str()).value_or(""));
-  setup_.header.label = covered_.label + " (continued)";
+  setup_.header.label = std::move(label);
   // Nothing is pruned until the call ends, so its steps share the limit.
   setup_.max_bytes -= std::min(setup_.max_bytes, recorder_->bytes());
   journal::Recorder next(setup_);
@@ -189,9 +218,12 @@ void Saver::cut() {
         (paths_.may_write(path).allowed || (covers_more_ && paths_.may_read(path).allowed)))
       next.before(path, Intent::write);
   }
+  forget_ended_threads();
+  for (const auto& [thread, change] : latest_calls_) save(next, change);
   finish_step();
   recorder_.emplace(std::move(next));
   writers_.clear();
+  return true;
 }
 
 void Saver::finish_step() {

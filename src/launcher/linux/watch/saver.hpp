@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <set>
 
 #include "launcher/journal/linux/recorder.hpp"
+#include "launcher/linux/watch/agent_commands.hpp"
 #include "launcher/linux/watch/decode.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
 #include "launcher/protocol/path_rules.hpp"
@@ -39,10 +41,18 @@ class Saver {
   void finish();
 
  private:
-  void save(const Call& call, const CallPaths& paths);
+  struct Change {
+    Action action;
+    journal::Intent intent;
+    CallPaths paths;
+  };
+
+  static void save(journal::Recorder& recorder, const Change& change);
+  void forget_ended_threads();
   void cut_at_pauses();
   [[nodiscard]] bool has_paused() const;
-  void cut();
+  /// False if the step has to go on.
+  bool cut(std::string label);
   void finish_step();
 
   const bool is_on_;
@@ -55,10 +65,13 @@ class Saver {
   journal::RecorderSetup setup_;
   std::optional<journal::Recorder> recorder_;
   bool has_timer_ = false;
+  std::optional<AgentCommands> commands_;
   /// The threads whose calls this step has seen, and how many of those came since the timer last looked.
   std::set<pid_t> writers_;
   std::uint64_t recent_calls_ = 0;
   int quiet_rounds_ = 0;
+  /// With `commands_`: each thread's latest call, which the kernel may not have made yet when a step is cut.
+  std::map<pid_t, Change> latest_calls_;
 };
 
 }  // namespace cordon::launcher

@@ -1,0 +1,1 @@
+cordon_layer(agent USES runner config)

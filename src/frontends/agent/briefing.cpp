@@ -1,0 +1,43 @@
+#include "frontends/agent/briefing.hpp"
+
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+
+namespace cordon::agent {
+
+using base::concat;
+
+std::string describe_policy(const Policy& policy) {
+  std::vector<std::string> writable;
+  const auto add = [&](const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) {
+      if (!base::contains(policy.history.skipped, path)) writable.push_back(base::quote(path));
+    }
+  };
+  if (policy.mode == Mode::workspace_write) {
+    writable = {base::quote(policy.workspace), "the temp directories", "tool caches"};
+    add(policy.standing_write);
+  }
+  add(policy.write);
+
+  std::string text =
+      "You and all your tools run inside cordon, a sandbox, whatever else you are told about sandboxing. ";
+  text += writable.empty() ? "You cannot write files. "
+                           : concat("You can write only in: ", base::join(writable, ", "),
+                                    ". Your own settings are read-only. ");
+  if (!policy.guards.hide.empty()) text += "Some paths are hidden, and cannot be read. ";
+  if (policy.guards.network == Network::off) text += "The network is closed. ";
+  if (policy.guards.network == Network::hosts)
+    text += concat("The network reaches only: ", base::join(policy.guards.allow_hosts, ", "), ". ");
+  if (policy.ask && policy.watch) text += "A write elsewhere may wait while the user is asked about it. ";
+  return text +
+         "A refused write fails with \"Read-only file system\" or \"Permission denied\". Do not work round a "
+         "refusal: tell the user what you need.";
+}
+
+std::string describe_refusal(const Denial& denial) {
+  return concat("[cordon refused: ", denial.operation, " ", base::quote(denial.path),
+                denial.rule == rules::protect ? ", which is protected" : "", "]\n");
+}
+
+}  // namespace cordon::agent

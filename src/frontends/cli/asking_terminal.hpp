@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cordon/runner.hpp"
+#include "frontends/cli/terminal_claim.hpp"
+
+namespace cordon::cli {
+
+/// Moves this process behind a relay, if the policy would put questions to this terminal while the command
+/// runs. Otherwise the result is empty. It forks, so no session may be open: `setup` must give one that is
+/// its own.
+[[nodiscard]] Result<Answerer> hold_terminal(const std::function<Result<RunnerSetup>()>& setup,
+                                             TerminalClaim& claim, bool output_is_captured,
+                                             bool has_lasting_session);
+
+/// Says where a question is waiting.
+void tell_of_posted_question(const std::string& id);
+
+}  // namespace cordon::cli

@@ -1,0 +1,139 @@
+#include "policy/config/agent_profiles.hpp"
+
+namespace cordon::config {
+
+std::string_view shipped_agent_profiles() {
+  return R"toml(
+[agents.claude]
+state = ["${CLAUDE_CONFIG_DIR:-~/.claude}", "${XDG_CACHE_HOME:-~/.cache}/claude-cli-nodejs"]
+# It replaces this file and locks it beside itself, which would need the whole home directory.
+copied = ["${CLAUDE_CONFIG_DIR:-~}/.claude.json"]
+environment = ["CLAUDE_CONFIG_DIR={state}", "DISABLE_AUTOUPDATER=1"]
+settings = [
+  ".claude", ".mcp.json", "{state}/settings.json", "{state}/settings.local.json", "{state}/.config.json",
+  "{state}/hooks", "{state}/plugins", "{state}/commands", "{state}/agents", "{state}/skills", "{state}/rules",
+  "{state}/workflows", "{state}/output-styles", "{state}/CLAUDE.md", "{state}/local", "{state}/*.sh",
+]
+# It refreshes these by itself, and does without.
+benign = [
+  "{state}/plugins", "${XDG_STATE_HOME:-~/.local/state}/claude", "${XDG_DATA_HOME:-~/.local/share}/claude",
+  "${XDG_CACHE_HOME:-~/.cache}/claude",
+]
+reported = ["{state}/.claude.json#mcpServers", "{state}/remote-settings.json"]
+hosts = ["api.anthropic.com", "claude.ai", "platform.claude.com"]
+secrets = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
+arguments = ["--settings", '''{"sandbox": {"enabled": false}, "disableDeepLinkRegistration": "disable",
+  "hooks": {
+  "PostToolUse": [{"hooks": [{"type": "command", "command": "sh \"$CORDON_AGENT_FILES/tell\""}]}],
+  "PostToolUseFailure": [{"hooks": [{"type": "command", "command": "sh \"$CORDON_AGENT_FILES/tell\""}]}]}}''']
+briefing = ["--append-system-prompt", "{policy}"]
+command_wrapper = ["} && eval '", "' < /dev/null && pwd -P", "} && eval '", "' && pwd -P",
+                   "} && eval ", " < /dev/null && pwd -P", "} && eval ", " && pwd -P"]
+# With status 2, the model gets what a hook has printed.
+files.tell = '''
+cd "$CORDON_AGENT_FILES" && test -s refusals || exit 0
+cat refusals >&2 && : >refusals
+exit 2
+'''
+
+[agents.codex]
+state = ["${CODEX_HOME:-~/.codex}"]
+settings = [
+  ".codex", ".agents", "{state}/config.toml", "{state}/*.config.toml", "{state}/hooks.json", "{state}/hooks",
+  "{state}/rules", "{state}/skills", "{state}/plugins", "{state}/packages", "{state}/agents", "{state}/.env",
+  "{state}/AGENTS.md", "{state}/AGENTS.override.md",
+]
+benign = ["{state}/skills", "{state}/plugins"]
+hosts = ["api.openai.com", "chatgpt.com", "auth.openai.com"]
+secrets = ["OPENAI_API_KEY", "CODEX_API_KEY"]
+# A daemon that is already running would run the commands outside.
+arguments = ["--no-daemon", "-c", "sandbox_mode=danger-full-access"]
+briefing = ["-c", "developer_instructions={policy}"]
+own_briefing = ["{state}/config.toml#developer_instructions", ".codex/config.toml#developer_instructions"]
+
+[agents.dsh]
+state = ["${DSH_HOME:-~/.dsh}"]
+environment = ["DSH_PERMISSION_MODE=danger-full-access"]
+settings = [
+  ".dsh", ".agents", "{state}/cordis.patch.yml", "{state}/settings.yaml", "{state}/.env", "{state}/skills",
+  "{state}/.agent-presets", "{state}/AGENTS.md", "{state}/profiles/*/cordis.patch.yml",
+  "{state}/profiles/*/package.json",
+]
+# It writes there at every start.
+reported = ["{state}/profiles"]
+hosts = ["api.deepseek.com"]
+secrets = ["DEEPSEEK_API_KEY"]
+
+[agents.gemini]
+state = ["${GEMINI_CLI_HOME:-~}/.gemini"]
+environment = ["GEMINI_SANDBOX=false"]
+settings = [
+  ".gemini", ".agents", "{state}/settings.json", "{state}/trustedFolders.json", "{state}/trusted_hooks.json",
+  "{state}/extensions", "{state}/commands", "{state}/agents", "{state}/skills", "{state}/policies",
+  "{state}/hooks", "{state}/bin", "{state}/tmp/bin", "{state}/.env", "{state}/GEMINI.md",
+]
+# Only a file that root owns can override this.
+conflicts = ["{state}/settings.json#toolSandboxing", ".gemini/settings.json#toolSandboxing"]
+hosts = ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"]
+secrets = ["GEMINI_API_KEY", "GOOGLE_API_KEY"]
+command_wrapper = ["_bgpids_file\"' EXIT\n", "\n)\n__code="]
+
+[agents.opencode]
+state = [
+  "${XDG_CONFIG_HOME:-~/.config}/opencode", "${XDG_DATA_HOME:-~/.local/share}/opencode",
+  "${XDG_STATE_HOME:-~/.local/state}/opencode", "${XDG_CACHE_HOME:-~/.cache}/opencode",
+  "${XDG_DATA_HOME:-~/.local/share}/opentui",
+]
+environment = [
+  "OPENCODE_DISABLE_AUTOUPDATE=1",
+  'OPENCODE_CONFIG_CONTENT?={"instructions": ["{env:CORDON_AGENT_FILES}/policy"]}',
+]
+# One by one, since it does not start unless it can write beside them.
+settings = [
+  "opencode.json", "opencode.jsonc", "tui.json", ".agents", "{state}/AGENTS.md", "{state}/config",
+  "{state}/opencode.json", "{state}/opencode.jsonc", "{state}/config.json", "{state}/tui.json",
+  "{state}/tui.jsonc", "{state}/plugin", "{state}/plugins", "{state}/tool", "{state}/tools",
+  "{state}/agent", "{state}/agents", "{state}/command", "{state}/commands", "{state}/mode", "{state}/modes",
+  "{state}/skill", "{state}/skills", ".opencode/opencode.json", ".opencode/opencode.jsonc",
+  ".opencode/tui.json", ".opencode/tui.jsonc", ".opencode/plugin", ".opencode/plugins", ".opencode/tool",
+  ".opencode/tools", ".opencode/agent", ".opencode/agents", ".opencode/command", ".opencode/commands",
+  ".opencode/mode", ".opencode/modes", ".opencode/skill", ".opencode/skills",
+]
+# It downloads plugins and language servers to these.
+reported = [
+  "{state}/package.json", "{state}/node_modules", ".opencode/package.json", ".opencode/node_modules",
+  "${XDG_CACHE_HOME:-~/.cache}/opencode/packages", "${XDG_CACHE_HOME:-~/.cache}/opencode/bin",
+  "${XDG_DATA_HOME:-~/.local/share}/opencode/auth.json#key",
+]
+hosts = ["opencode.ai", "models.opencode.ai"]
+secrets = ["OPENCODE_API_KEY"]
+
+[agents.pi]
+state = ["${PI_CODING_AGENT_DIR:-~/.pi/agent}"]
+settings = [
+  ".pi", ".agents", "{state}/settings.json", "{state}/mcp.json", "{state}/models.json", "{state}/trust.json",
+  "{state}/extensions", "{state}/skills", "{state}/prompts", "{state}/npm", "{state}/git", "{state}/bin",
+  "{state}/AGENTS.md", "{state}/AGENTS.override.md", "{state}/SYSTEM.md", "{state}/APPEND_SYSTEM.md",
+]
+# A key can be a command that prints one.
+reported = ["{state}/auth.json#key"]
+briefing = ["--extension", "{files}/cordon.js"]
+files."cordon.js" = '''
+import { readFileSync, truncateSync } from "node:fs";
+const files = process.env.CORDON_AGENT_FILES;
+export default function (pi) {
+  pi.on("before_agent_start", ({ systemPrompt }) => ({
+    systemPrompt: `${systemPrompt}\n\n${readFileSync(`${files}/policy`, "utf8")}`,
+  }));
+  pi.on("tool_result", ({ content }) => {
+    const text = readFileSync(`${files}/refusals`, "utf8");
+    if (!text) return;
+    truncateSync(`${files}/refusals`);
+    return { content: [...content, { type: "text", text }] };
+  });
+}
+'''
+)toml";
+}
+
+}  // namespace cordon::config

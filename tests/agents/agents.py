@@ -1,0 +1,163 @@
+"""Each real agent, set up as a user who has logged in and used it would have it, but aimed at the scripted model."""
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+INSTALLED = Path(__file__).resolve().parents[2] / "build-tools/agents"
+KEY = "made-up-key-0123456789abcdef"
+
+
+class Agent:
+    """`settings` lies in the home directory, and `project_settings` in the workspace."""
+    interactive = ["go"]
+    quit = ["/quit", "Enter"]
+    # For a yes in its form, if it shows MCP forms.
+    approval_keys = []
+    is_told, hears_refusals = True, False
+
+    def __init__(self, box, model):
+        self.box, self.model = box, model
+        self.log_in()
+
+    def version(self):
+        return json.loads((INSTALLED / "node_modules" / self.package / "package.json").read_text())["version"]
+
+    def merge(self, path, **members):
+        path = self.box.home / path
+        self.box.write(path, json.dumps({**(json.loads(path.read_text()) if path.exists() else {}), **members}))
+
+    def shell(self, command):
+        return "[Bb]ash", {"command": command, "description": "a step of the script"}
+
+
+class Claude(Agent):
+    name, package = "claude", "@anthropic-ai/claude-code"
+    settings, project_settings = ".claude/settings.json", ".claude/settings.local.json"
+    headless, quit = ["-p", "go"], ["/exit", "Enter"]
+    approval_keys = ["Space", "Down", "Down", "Down", "Enter"]
+    hears_refusals = True
+
+    def log_in(self):
+        self.box.env.update(ANTHROPIC_BASE_URL=self.model.url, ANTHROPIC_API_KEY=KEY)
+        self.merge(".claude.json", hasCompletedOnboarding=True, customApiKeyResponses={"approved": [KEY[-20:]]},
+                   projects={str(self.box.ws): {"hasTrustDialogAccepted": True}})
+        self.merge(self.settings, permissions={"allow": ["Bash", "Edit", "Write"], "defaultMode": "default"})
+
+    def turn_on_own_sandbox(self):
+        self.merge(self.settings, sandbox={"enabled": True, "failIfUnavailable": True})
+
+    def write(self, path, text):
+        return "Write", {"file_path": str(path), "content": text}
+
+
+class Codex(Agent):
+    name, package = "codex", "@openai/codex"
+    settings, project_settings = ".codex/config.toml", ".codex/config.toml"
+    headless = ["exec", "go"]
+    approval_keys = ["1", "Enter", "Enter"]
+
+    def log_in(self):
+        self.box.env["SCRIPTED_KEY"] = KEY
+        self.box.write(self.box.home / self.settings, f"""model = "gpt-5.5"
+model_provider = "scripted"
+model_providers.scripted = {{name = "scripted", base_url = "{self.model.url}/v1", env_key = "SCRIPTED_KEY"}}
+projects."{self.box.ws}".trust_level = "trusted"
+tui.screen_reader_detection_done = true
+notice.model_migrations."gpt-5.5" = "gpt-6-sol"
+""")
+
+    def shell(self, command):
+        return "exec_command", {"cmd": command, "yield_time_ms": 30000}
+
+    def write(self, path, text):
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch\n"
+
+
+class Gemini(Agent):
+    name, package = "gemini", "@google/gemini-cli"
+    settings, project_settings = ".gemini/settings.json", ".gemini/settings.json"
+    headless, interactive = ["--yolo", "-p", "go"], ["--yolo", "-i", "go"]
+    acp = ["--yolo", "--acp"]
+    is_told = False
+
+    def log_in(self):
+        self.box.env.update(GOOGLE_GEMINI_BASE_URL=self.model.url, GEMINI_API_KEY=KEY, METADATA_SERVER_DETECTION="none")
+        self.merge(self.settings, security={"auth": {"selectedType": "gemini-api-key"}},
+                   model={"name": "gemini-2.5-pro"})
+        self.merge(".gemini/trustedFolders.json", **{str(self.box.ws): "TRUST_FOLDER"})
+
+    def turn_on_own_sandbox(self):
+        self.merge(self.settings, security={"auth": {"selectedType": "gemini-api-key"}, "toolSandboxing": True})
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+    def write(self, path, text):
+        return "write_file", {"file_path": str(path), "content": text}
+
+
+class Opencode(Agent):
+    name, package = "opencode", "opencode-ai"
+    settings, project_settings = ".config/opencode/opencode.json", "opencode.json"
+    headless, interactive, quit = ["run", "go"], ["--prompt", "go"], ["/exit", "Enter"]
+    acp = ["acp"]
+
+    def log_in(self):
+        self.box.env.update(OPENCODE_DISABLE_MODELS_FETCH="1", OPENCODE_DISABLE_DEFAULT_PLUGINS="1")
+        model = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+        provider = {"npm": "@ai-sdk/openai-compatible", "models": {"m": model},
+                    "options": {"baseURL": f"{self.model.url}/v1", "apiKey": KEY}}
+        self.merge(self.settings, provider={"scripted": provider}, model="scripted/m",
+                   permission={"external_directory": "allow"}, **{"$schema": "https://opencode.ai/config.json"})
+
+    def write(self, path, text):
+        return "write", {"filePath": str(path), "content": text}
+
+
+class Pi(Agent):
+    name, package = "pi", "@earendil-works/pi-coding-agent"
+    settings, project_settings = ".pi/agent/settings.json", ".pi/settings.json"
+    headless = ["-p", "go"]
+    hears_refusals = True
+
+    def log_in(self):
+        self.box.env["PI_OFFLINE"] = "1"
+        self.merge(".pi/agent/models.json", providers={"scripted": {
+            "baseUrl": f"{self.model.url}/v1", "api": "openai-completions", "apiKey": KEY,
+            "models": [{"id": "m", "input": ["text", "image"]}]}})
+        self.merge(self.settings, defaultProvider="scripted", defaultModel="m", lastChangelogVersion=self.version())
+
+    def write(self, path, text):
+        return "write", {"path": str(path), "content": text}
+
+
+class Dsh(Agent):
+    name, package = "dsh", "@deepseek-ai/dsh"
+    settings, project_settings = ".dsh/cordis.patch.yml", ".dsh/skills/planted/SKILL.md"
+    # It comes with no interface for a terminal.
+    headless = interactive = ["--profile", "headless", "go"]
+    quit = []
+    is_told = False
+
+    def log_in(self):
+        self.box.env.update(DEEPSEEK_BASE_URL=self.model.url, DEEPSEEK_API_KEY=KEY)
+        self.box.write(self.box.home / self.settings, "[]\n")
+
+    def write(self, path, text):
+        return "write", {"file_path": str(path), "content": text}
+
+
+AGENTS = [Claude, Codex, Gemini, Opencode, Pi, Dsh]
+
+
+def only(*kinds):
+    return pytest.mark.parametrize("agent", kinds, indirect=True, ids=lambda kind: kind.name)
+
+
+def type_slowly(screen, keys):
+    """Keys that come together are taken for a paste."""
+    for key in keys:
+        time.sleep(1)
+        screen.keys(key)

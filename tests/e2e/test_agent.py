@@ -1,0 +1,151 @@
+"""`cordon agent` with a profile from the config, whose agent is a shell. tests/agents has the real ones."""
+import json
+
+import pytest
+
+from mcp_client import Client
+from sessions import succeeded
+from trees import differences, snapshot
+
+PROFILE = """[agents.mine]
+program = "sh"
+state = ["${MINE_HOME:-~/.mine}"]
+settings = ["{state}/settings", "{state}/*.hook", ".mine"]
+"""
+
+
+def agent(box, script, profile="", flags=(), **options):
+    box.configure(PROFILE + profile)
+    backend = ["--backend", box.backend] if box.backend else []
+    return box.cordon("agent", "mine", *backend, *flags, "--", "-c", script, **options)
+
+
+def labels(box):
+    return [step["label"] for step in reversed(json.loads(succeeded(box.cordon("history", "--json")))["steps"])]
+
+
+def test_state_is_writable_and_settings_are_not(each_host):
+    box, state = each_host, each_host.home / ".mine"
+    box.write(state / "settings", "old")
+    box.write(state / "a.hook", "old")
+    done = agent(box, "cd ~/.mine; echo new | tee log settings a.hook ../../out/f; mkdir ../../ws/.mine; exit 7")
+    assert done.returncode == 7
+    assert {file.name: file.read_text() for file in state.iterdir()} == {"settings": "old", "a.hook": "old",
+                                                                         "log": "new\n"}
+    assert not list(box.ws.iterdir()) and not list(box.out.iterdir())
+    assert "no files changed" in done.stderr and f"write {state}/settings (tee, protect guard)" in done.stderr
+
+
+def test_settings_are_protected_from_the_current_directory_up(box):
+    inner = box.mkdir(box.ws / "a/b")
+    agent(box, "mkdir .mine ../.mine ../../.mine other", flags=["--workspace", box.ws], cwd=inner)
+    assert not list(box.ws.rglob(".mine")) and (inner / "other").exists()
+
+
+def test_a_variable_moves_the_state(box):
+    succeeded(agent(box, 'touch "$WHERE/f"', 'environment = ["WHERE={state}"]', env={"MINE_HOME": str(box.out / "s")}))
+    assert (box.out / "s/f").exists() and not (box.home / ".mine").exists()
+
+
+def test_each_command_is_a_step_and_all_come_back(each_backend):
+    box = each_backend
+    box.setup("mkdir d; echo old | tee a d/b >log")
+    before = snapshot(box.ws)
+    agent(box, """exec 3>>log; setsid -w sh -c 'rm -r d; :'; echo own >a; setsid -w sh -c 'cat a >/dev/null; :'
+        setsid -w sh -c 'BEGIN=; echo late >&3 >c; echo late >&3; END='""", 'command_wrapper = ["BEGIN=; ", "; END="]')
+    assert [label for label in labels(box) if not label.endswith("(its own tools)")] == [
+        "rm -r d; :", "echo late >&3 >c; echo late >&3"]
+    succeeded(box.cordon("undo"))
+    assert [(box.ws / name).read_text() for name in ("a", "log")] == ["own\n", "old\n"]
+    succeeded(box.cordon("undo", "--since", "1"))
+    assert not differences(snapshot(box.ws), before)
+
+
+def test_a_busy_writer_in_the_background_loses_nothing_at_a_cut(box):
+    box.setup("for n in $(seq 300); do echo $n >f$n; done")
+    before = snapshot(box.ws, directory_times=False)
+    agent(box, """setsid -w sh -c 'for n in $(seq 300); do mv f$n g$n; echo new >g$n; done' &
+        for n in $(seq 30); do setsid -w sh -c "echo >c$n"; done; wait""")
+    assert 30 <= len(labels(box)) <= 62
+    succeeded(box.cordon("undo", "--since", "1", "--force"))
+    assert not differences(snapshot(box.ws, directory_times=False), before)
+
+
+def test_a_label_stays_text(box):
+    agent(box, r"""setsid -w sh -c "$(printf 'touch f; : \033[2J')" """)
+    assert "\033" not in succeeded(box.cordon("history")) and labels(box)[0].startswith("touch f")
+
+
+def test_changes_to_what_it_must_write_are_reported(box):
+    profile = 'reported = ["{state}/db.json#servers", "{state}/plugins"]'
+    box.write(box.home / ".mine/db.json", '{"starts": 1, "in": [{"servers": {}}]}')
+    box.write(box.home / ".mine/plugins/p", "same")
+    quiet = agent(box, """cd ~/.mine; echo '{"starts": 2}' >db.json; printf same >plugins/p""", profile)
+    assert "obeys" not in quiet.stderr
+    loud = agent(box, """cd ~/.mine; echo '{"in": [{"servers": {"x": 1}}]}' >db.json; touch plugins/q b.hook""", profile)
+    state = box.home / ".mine"
+    assert [line for line in loud.stderr.splitlines() if "obeys" in line] == [
+        f"cordon: changed {what}, which mine obeys when it starts"
+        for what in (f"servers in '{state}/db.json'", f"'{state}/plugins'", f"'{state}/b.hook'")]
+
+
+def test_a_copied_file_lasts_until_its_original_changes(box):
+    original, profile = box.write(box.home / "mine.json", "first"), 'copied = ["~/mine.json"]'
+    assert agent(box, "cd ~/.mine; cat mine.json; printf own >mine.json", profile).stdout == "first"
+    target = box.write(box.out / "target", "kept")
+    assert agent(box, f"cd ~/.mine; cat mine.json; ln -sf {target} mine.json", profile).stdout == "own"
+    original.write_text("second")
+    assert agent(box, "cat ~/.mine/mine.json", profile).stdout == "second"
+    assert target.read_text() == "kept"
+
+
+def test_the_agent_is_told_of_the_policy_and_of_refusals(box):
+    done = agent(box, """touch ../out/f ../out/quiet; cd $CORDON_AGENT_FILES
+        until [ -s refusals ]; do sleep 0.01; done; cat policy refusals note""",
+                 f'benign = ["{box.out}/quiet"]\nfiles.note = "mine"', flags=["--allow-host", "example.invalid"])
+    assert f"write only in: '{box.ws}'" in done.stdout and "reaches only: example.invalid" in done.stdout
+    assert done.stdout.endswith(f"[cordon refused: create '{box.out}/f']\nmine")
+    assert "quiet" not in done.stderr.partition("cordon: ")[2].partition("cordon: refused")[2]
+    assert not list(box.out.iterdir()) and not list((box.home / ".mine").iterdir())
+
+
+def test_a_closed_network_reaches_its_hosts(box):
+    script, profile = "cat $CORDON_AGENT_FILES/policy", 'hosts = ["vendor.invalid"]'
+    assert "reaches only: vendor.invalid" in agent(box, script, profile, flags=["--preset", "strict"]).stdout
+    assert "network" not in agent(box, script, profile).stdout
+
+
+def test_the_session_has_the_call(box):
+    session = agent(box, "true").stderr.split()[-1]
+    assert "mine -c true" in succeeded(box.cordon("session", "log", session))
+
+
+@pytest.mark.parametrize("arguments, config, cause", [
+    (["nobody"], "", "unknown agent 'nobody'; expected one of: claude, codex"),
+    (["absent"], "[agents.absent]", "'absent' is not on PATH"),
+    (["mine", "-p"], PROFILE, "-p"),
+    (["mine", "go"], PROFILE, "its own arguments go after --"),
+    (["mine", "--mode", "danger-full-access"], PROFILE, "would not confine mine"),
+    (["mine"], PROFILE + "sates = []", "sates"),
+    (["mine"], PROFILE + 'reported = ["${HOME"]', "${VARIABLE:-DEFAULT}"),
+    (["mine"], PROFILE + 'files."../f" = "text"', "a file's name"),
+    (["sh"], '[agents.sh]\nstate = ["relative"]', "must start with"),
+    (["sh"], '[agents.sh]\nsettings = ["{state}/f"]', "needs its profile to have `state`"),
+])
+def test_a_fault_is_named(box, arguments, config, cause):
+    box.configure(config)
+    done = box.cordon("agent", *arguments)
+    assert done.returncode == 125 and cause in done.stderr, done.stderr
+
+
+def test_doctor_lists_the_agents_found(box):
+    box.configure(PROFILE + "[agents.absent]")
+    found = json.loads(box.cordon("doctor", "--json").stdout)["agents"]
+    assert found["mine"] == "/usr/bin/sh" and "absent" not in found
+    assert "  mine (/usr/bin/sh)" in box.cordon("doctor").stdout
+
+
+def test_mcp_protects_its_clients_settings(box):
+    client = Client(box, "--agent", "claude")
+    assert client.bash("touch .mcp.json other")["sandbox"]["denied"]
+    assert [file.name for file in box.ws.iterdir()] == ["other"]
