@@ -66,9 +66,32 @@ def test_a_busy_writer_in_the_background_loses_nothing_at_a_cut(box):
     before = snapshot(box.ws, directory_times=False)
     agent(box, """setsid -w sh -c 'for n in $(seq 300); do mv f$n g$n; echo new >g$n; done' &
         for n in $(seq 30); do setsid -w sh -c "echo >c$n"; done; wait""")
-    assert 30 <= len(labels(box)) <= 62
-    succeeded(box.cordon("undo", "--since", "1", "--force"))
+    assert 30 <= len(labels(box)) <= 95
+    succeeded(box.cordon("undo", "--since", "1"))
     assert not differences(snapshot(box.ws, directory_times=False), before)
+
+
+def test_a_file_that_stays_open_does_not_use_up_the_store(box):
+    box.setup("head -c 4M /dev/urandom | tee open >notes")
+    before = (box.ws / "notes").read_bytes()
+    agent(box, "exec 3>>open; for n in $(seq 8); do setsid -w touch f$n; done; setsid -w rm notes",
+          "[history]\nmax_size_mib = 20")
+    succeeded(box.cordon("undo"))
+    assert (box.ws / "notes").read_bytes() == before
+
+
+def test_a_run_keeps_all_its_steps_past_the_limit(box):
+    box.write(box.ws / "keep", "old")
+    agent(box, "setsid -w rm keep; for n in $(seq 6); do setsid -w touch f$n; done", "[history]\nmax_steps = 3")
+    succeeded(box.cordon("undo", "--since", "1"))
+    assert [file.name for file in box.ws.iterdir()] == ["keep"]
+
+
+def test_a_command_gets_a_step_again_after_the_agent_has_written(box):
+    box.setup("mkfifo one two")
+    agent(box, """setsid -w sh -c 'touch $0; echo >one; read x <two; touch later; :' a &
+        read x <one; touch own; echo >two; wait""")
+    assert labels(box)[-1] == "touch $0; echo >one; read x <two; touch later; : (continued)"
 
 
 def test_a_label_stays_text(box):
@@ -99,6 +122,21 @@ def test_a_copied_file_lasts_until_its_original_changes(box):
     assert target.read_text() == "kept"
 
 
+def test_no_copy_is_made_through_a_planted_link(box):
+    secret = box.write(box.home / "secret/key", "hidden text")
+    (box.home / "through.json").symlink_to(box.mkdir(box.home / ".mine") / "link")
+    for name in ("link", "own.json"):
+        (box.home / ".mine" / name).symlink_to(secret)
+    own = agent(box, "cat ~/.mine/own.json", 'copied = ["{state}/own.json"]', flags=["--hide", secret.parent])
+    assert own.returncode == 1 and "hidden text" not in own.stdout
+    assert "could have planted" in agent(box, "true", 'copied = ["~/through.json"]').stderr
+
+
+def test_a_loop_of_links_among_its_settings_does_not_stop_a_start(box):
+    assert "obeys" not in agent(box, "ln -s a.hook ~/.mine/a.hook").stderr
+    succeeded(agent(box, "true"))
+
+
 def test_the_agent_is_told_of_the_policy_and_of_refusals(box):
     done = agent(box, """touch ../out/f ../out/quiet; cd $CORDON_AGENT_FILES
         until [ -s refusals ]; do sleep 0.01; done; cat policy refusals note""",
@@ -113,6 +151,9 @@ def test_a_closed_network_reaches_its_hosts(box):
     script, profile = "cat $CORDON_AGENT_FILES/policy", 'hosts = ["vendor.invalid"]'
     assert "reaches only: vendor.invalid" in agent(box, script, profile, flags=["--preset", "strict"]).stdout
     assert "network" not in agent(box, script, profile).stdout
+    box.configure(f'network = ["other.invalid"]\n{PROFILE}{profile}')
+    told = succeeded(box.cordon("agent", "mine", "--network", "off", "--", "-c", script))
+    assert "reaches only: vendor.invalid" in told and "other" not in told.partition("reaches only")[2].splitlines()[0]
 
 
 def test_the_session_has_the_call(box):

@@ -5,7 +5,6 @@
 #include "base/leftovers.hpp"
 #include "base/text.hpp"
 #include "frontends/agent/briefing.hpp"
-#include "policy/config/choice.hpp"
 
 namespace cordon::agent {
 namespace {
@@ -16,12 +15,18 @@ using Texts = std::vector<std::string>;
 constexpr std::size_t max_copied_bytes = std::size_t{256} << 20;
 
 /// The copy lasts from run to run, until the original changes.
-Result<> refresh_copy(const std::string& original, const std::string& state, const Config& config) {
-  const std::string source = CORDON_TRY(base::resolve_path(original)).path;
+Result<> refresh_copy(const std::string& original, const std::string& state, const Texts& writable,
+                      const Config& config) {
+  if (CORDON_TRY(base::resolve_path(base::parent_of(original))).path == state) return {};
+  const auto [source, kind, links] = CORDON_TRY(base::resolve_path(original));
+  for (const std::string& link : links) {
+    if (!base::is_within_any(link, writable)) continue;
+    return fail(codes::usage, concat("cannot copy ", base::quote(original), " through the symbolic link ",
+                                     base::quote(link), ", which a command could have planted"));
+  }
   const std::string copy = base::child_of(state, base::name_of(original));
-  if (source == CORDON_TRY(base::resolve_path(copy)).path && base::kind_of(copy) != base::FileKind::link)
-    return {};
-  if (base::kind_of(source) == base::FileKind::absent) return {};
+  if (source == copy) return {};
+  if (kind == base::FileKind::absent) return {};
   const std::string marks = base::child_of(config.state_directory, "agents");
   const std::string mark = base::child_of(marks, base::stable_digest(copy));
   const std::string stamp = base::change_stamp(source);
@@ -43,10 +48,10 @@ bool holds_key(const Part& part) {
 }  // namespace
 
 Result<> protect_settings(const AgentProfile& profile, RunnerSetup& setup) {
-  const std::string workspace = setup.session && !setup.workspace
-                                    ? setup.session->header().workspace
-                                    : CORDON_TRY(config::choose_workspace(setup.workspace));
-  const Places places = CORDON_TRY(Places::of(profile, workspace));
+  const Policy usual = CORDON_TRY(CORDON_TRY(Runner::create(setup)).policy()).policy;
+  if (usual.mode == Mode::danger_full_access)
+    return fail(codes::usage, "--agent cannot protect any settings under danger-full-access");
+  const Places places = CORDON_TRY(Places::of(profile, usual.workspace));
   base::append(setup.settings.protect, CORDON_TRY(places.find(profile.settings)));
   return {};
 }
@@ -55,7 +60,7 @@ Result<ConfinedAgent> ConfinedAgent::prepare(AgentProfile profile, const Policy&
   Places places = CORDON_TRY(Places::of(profile, usual.workspace));
   ConfinedAgent agent(std::move(profile), std::move(places));
   const AgentProfile& own = agent.profile_;
-  CORDON_TRY(agent.make_state_ready(*setup.config));
+  CORDON_TRY(agent.make_state_ready(*setup.config, usual.workspace));
   agent.protected_ = CORDON_TRY(agent.places_.find(own.settings));
   std::vector<Part> obeyed = CORDON_TRY(agent.places_.find_parts(own.reported));
   // A yes can open these. Directories can be too large to look through at every start.
@@ -69,6 +74,11 @@ Result<ConfinedAgent> ConfinedAgent::prepare(AgentProfile profile, const Policy&
   base::append(settings.protect, agent.protected_);
   base::append(settings.benign, CORDON_TRY(agent.places_.find(own.benign)));
   if (usual.guards.network != Network::on && !own.hosts.empty()) {
+    // A list that `off` has overruled must not come back with the vendor's hosts.
+    if (usual.guards.network == Network::off) {
+      setup.config->defaults.allow_hosts.clear();
+      for (Preset& preset : setup.config->presets) preset.settings.allow_hosts.clear();
+    }
     settings.network = Network::hosts;
     base::append(settings.allow_hosts, own.hosts);
   }
@@ -76,13 +86,15 @@ Result<ConfinedAgent> ConfinedAgent::prepare(AgentProfile profile, const Policy&
   return agent;
 }
 
-Result<> ConfinedAgent::make_state_ready(const Config& config) {
+Result<> ConfinedAgent::make_state_ready(const Config& config, const std::string& workspace) {
   for (const std::string& directory : places_.state) {
     if (base::kind_of(directory) == base::FileKind::absent)
       CORDON_TRY(base::make_directories(directory, 0700));
   }
+  Texts writable = places_.state;
+  writable.push_back(workspace);
   for (const std::string& original : CORDON_TRY(places_.find(profile_.copied)))
-    CORDON_TRY(refresh_copy(original, CORDON_TRY(places_.find({"{state}"}))[0], config));
+    CORDON_TRY(refresh_copy(original, CORDON_TRY(places_.find({"{state}"}))[0], writable, config));
   return {};
 }
 

@@ -35,7 +35,7 @@ class ConfinedAgent {
  private:
   ConfinedAgent(AgentProfile profile, Places places)
       : profile_(std::move(profile)), places_(std::move(places)) {}
-  [[nodiscard]] Result<> make_state_ready(const Config& config);
+  [[nodiscard]] Result<> make_state_ready(const Config& config, const std::string& workspace);
   [[nodiscard]] std::vector<std::string> filled(std::vector<std::string> texts) const;
 
   AgentProfile profile_;

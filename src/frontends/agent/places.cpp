@@ -31,7 +31,7 @@ void add_matches(const std::string& pattern, std::size_t from, Paths& found) {
     const std::string path = base::concat(directory, name, pattern.substr(end));
     if (name.starts_with(pattern.substr(start, star - start)) &&
         name.ends_with(pattern.substr(star + 1, end - star - 1)) &&
-        base::kind_of(path) != base::FileKind::absent)
+        base::kind_of(path) != base::FileKind::absent && base::resolve_path(path))
       found.push_back(path);
   }
 }

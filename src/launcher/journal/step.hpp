@@ -114,6 +114,8 @@ inline constexpr const char* open_steps_name = "open";
 inline constexpr const char* header_name = "header";
 inline constexpr const char* entries_name = "entries";
 inline constexpr const char* journal_name = "journal";
+/// Lists, with a NUL after each, the paths that could change while the step before was still open too.
+inline constexpr const char* overlap_name = "overlap";
 [[nodiscard]] std::string folder_of(std::string_view workspace);
 [[nodiscard]] std::string copy_name(std::uint64_t object);
 [[nodiscard]] std::string link_name(std::uint64_t object);

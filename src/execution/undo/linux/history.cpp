@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
@@ -176,6 +178,8 @@ class History {
     std::string label;
     bool force = false;
     bool is_partial = false;
+    /// These count as unchanged, since the step that has just been taken back shares their last change.
+    std::vector<std::string> overlap;
   };
 
   /// Takes back these entries of one stored step, as a new step. False if there are conflicts.
@@ -196,8 +200,9 @@ class History {
     TreeEditor editor(root.get(), recorder);
     Restorer restorer(step, std::move(entries), editor, !how.is_partial);
     const Result<std::vector<std::string>> conflicts = restorer.survey();
+    const auto is_overlap = [&](const std::string& path) { return base::contains(how.overlap, path); };
     using enum journal::Recorder::Ending;
-    if (!conflicts || (!conflicts->empty() && !how.force)) {
+    if (!conflicts || (!how.force && !std::ranges::all_of(*conflicts, is_overlap))) {
       restorer.give_up();
       recorder.discard();
       result.conflicts = CORDON_TRY(conflicts);
@@ -237,7 +242,8 @@ class History {
   }
 
   /// False if there are conflicts.
-  Result<bool> take_back(const StoredStep& target, const UndoRequest& request, UndoResult& result) {
+  Result<bool> take_back(const StoredStep& target, const UndoRequest& request, UndoResult& result,
+                         std::vector<std::string> overlap = {}) {
     const StoredStep latest = latest_on(target);
     std::vector<Entry> entries = CORDON_TRY(latest.entries());
     leave_git_objects(entries);
@@ -246,9 +252,12 @@ class History {
     if (is_partial && std::ranges::none_of(entries, &Entry::is_changed)) return true;
     const std::uint64_t subject = subject_of(target);
     const Reversal how{
-        request.redo ? Action::redo : Action::undo, is_partial ? 0 : subject,
+        request.redo ? Action::redo : Action::undo,
+        is_partial ? 0 : subject,
         concat(request.redo ? "redo " : "undo ", is_partial ? "part of " : "", to_string(subject)),
-        request.force, is_partial};
+        request.force,
+        is_partial,
+        std::move(overlap)};
     if (!CORDON_TRY(reverse(latest, std::move(entries), how, result))) return false;
     const StoredStep shown = find(subject).value_or(target);
     result.steps.push_back(CORDON_TRY(describe(shown, 0)));
@@ -258,8 +267,11 @@ class History {
   Result<> take_back_all(const UndoRequest& request, UndoResult& result) {
     added_.clear();
     Result<bool> done = true;
+    std::map<std::string, std::vector<std::string>> overlap_by_session;
     for (const StoredStep& target : CORDON_TRY(choose(request))) {
-      if (done.value_or(false)) done = take_back(target, request, result);
+      std::vector<std::string>& overlap = overlap_by_session[target.header.session];
+      if (done.value_or(false))
+        done = take_back(target, request, result, std::exchange(overlap, target.overlap()));
     }
     if (!done.value_or(false)) {
       CORDON_TRY(put_all_back(request, done));

@@ -98,7 +98,7 @@ Changes report(const Policy& policy, const std::vector<protocol::Saved>& saved, 
   for (const std::uint64_t number : numbers) {
     if (const Result<StoredStep> step =
             StoredStep::read(folder_in_store(policy.history, policy.workspace), number))
-      prune_after(policy.history, *step);
+      prune_after(policy.history, *step, numbers.front());
   }
   return changes;
 }

@@ -79,7 +79,11 @@ void remove_leftovers(const std::string& folder, std::int64_t max_age, const std
   if (age_of(folder) > max_age) unlinkat(AT_FDCWD, folder.c_str(), AT_REMOVEDIR);
 }
 
-void prune(const HistorySettings& settings, const StoredStep& added) {
+void prune(const HistorySettings& settings, const StoredStep& added, std::uint64_t first_of_call) {
+  const auto is_spared = [&](const StoredStep& step) {
+    return step.directory == added.directory ||
+           (step.number >= first_of_call && step.header.workspace == added.header.workspace);
+  };
   const std::int64_t max_age = settings.max_age.count() * one_hour;
   std::vector<StoredStep> all;
   for (const std::string& name : base::list_directory(settings.directory)) {
@@ -89,7 +93,7 @@ void prune(const HistorySettings& settings, const StoredStep& added) {
       std::ignore = base::remove_tree(folder);
     std::vector<StoredStep> steps = steps_in(folder);
     remove_leftovers(folder, max_age, steps);
-    while (steps.size() > settings.max_steps - settings.max_steps / slack_parts) {
+    while (steps.size() > settings.max_steps - settings.max_steps / slack_parts && !is_spared(steps.back())) {
       remove_step(settings, steps.back());
       steps.pop_back();
     }
@@ -100,8 +104,8 @@ void prune(const HistorySettings& settings, const StoredStep& added) {
   std::uint64_t bytes = 0;
   for (const StoredStep& step : all) {
     bytes += step.header.bytes;
-    if (step.directory != added.directory && (bytes > settings.max_bytes - settings.max_bytes / slack_parts ||
-                                              journal::current_time() - step.header.time > max_age))
+    if (!is_spared(step) && (bytes > settings.max_bytes - settings.max_bytes / slack_parts ||
+                             journal::current_time() - step.header.time > max_age))
       remove_step(settings, step);
   }
 }
@@ -117,6 +121,13 @@ Result<StoredStep> StoredStep::read(const std::string& folder, std::uint64_t num
 
 Result<std::vector<Entry>> StoredStep::entries() const {
   return read_record<std::vector<Entry>>(child_of(directory, journal::entries_name));
+}
+
+std::vector<std::string> StoredStep::overlap() const {
+  const std::string list =
+      base::read_file(child_of(directory, journal::overlap_name), SIZE_MAX - 1).value_or("");
+  const std::vector<std::string_view> paths = base::split(list, '\0');
+  return {paths.begin(), paths.end()};
 }
 
 std::string StoredStep::contents_of(const Entry& entry) const {
@@ -151,7 +162,7 @@ Descriptor lock_folder(const std::string& folder, std::chrono::milliseconds pati
   return lock;
 }
 
-void prune_after(const HistorySettings& settings, const StoredStep& added) {
+void prune_after(const HistorySettings& settings, const StoredStep& added, std::uint64_t first_of_call) {
   const std::string path = child_of(settings.directory, added_name);
   constexpr std::uint64_t marks_in_limit = marks_to_prune * slack_parts;
   const std::uint64_t marks = 1 + std::max(added.header.bytes / (settings.max_bytes / marks_in_limit + 1),
@@ -162,7 +173,7 @@ void prune_after(const HistorySettings& settings, const StoredStep& added) {
       base::write_all(file.get(), std::string(marks, '.')))
     return;
   unlinkat(AT_FDCWD, path.c_str(), 0);
-  prune(settings, added);
+  prune(settings, added, first_of_call);
 }
 
 }  // namespace cordon::undo

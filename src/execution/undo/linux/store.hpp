@@ -18,6 +18,8 @@ struct StoredStep {
   /// Fails for one that is damaged, or in a format that this version does not know.
   [[nodiscard]] static Result<StoredStep> read(const std::string& folder, std::uint64_t number);
   [[nodiscard]] Result<std::vector<Entry>> entries() const;
+  /// See `journal::overlap_name`.
+  [[nodiscard]] std::vector<std::string> overlap() const;
   /// The file that holds what `entry` held before. Empty if there is none.
   [[nodiscard]] std::string contents_of(const Entry& entry) const;
 };
@@ -32,7 +34,9 @@ struct StoredStep {
 /// `patience`.
 [[nodiscard]] Descriptor lock_folder(const std::string& folder, std::chrono::milliseconds patience);
 
-/// Call this for each new step. Every so often it removes the oldest ones, down to the limits.
-void prune_after(const HistorySettings& settings, const StoredStep& added);
+/// Call this for each new step. Every so often it removes the oldest ones, down to the limits, but none of
+/// the call that made it, whose first step is `first_of_call`.
+void prune_after(const HistorySettings& settings, const StoredStep& added,
+                 std::uint64_t first_of_call = UINT64_MAX);
 
 }  // namespace cordon::undo

@@ -291,6 +291,13 @@ void Recorder::keep_copy(Original& original, int directory, const std::string& n
   }
 }
 
+void Recorder::note_overlap(const std::set<std::string>& paths) const {
+  if (!has_begun()) return;
+  const Descriptor file(openat(directory_.get(), overlap_name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  // Without it, undoing both steps at once may need --force.
+  for (const std::string& path : paths) std::ignore = base::write_all(file.get(), path + '\0');
+}
+
 FiledStep Recorder::finish(Ending ending) {
   Header& header = setup_.header;
   if (ending == Ending::keep_even_if_empty) std::ignore = begin();
@@ -320,7 +327,7 @@ FiledStep Recorder::finish(Ending ending) {
     for (const std::string& name : spare) unlinkat(directory_.get(), name.c_str(), 0);
   }
   journal_.reset();
-  return {number, header.gap};
+  return {number, header.gap, header.bytes};
 }
 
 // A rename cannot replace a directory that holds something, so two recorders never get one number.

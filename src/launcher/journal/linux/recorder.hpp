@@ -35,6 +35,8 @@ struct FiledStep {
   /// 0 if nothing changed, or the step could not be stored.
   std::uint64_t number = 0;
   std::string gap;
+  /// What it takes in the store.
+  std::uint64_t bytes = 0;
 };
 
 /// Records one step: it saves what each call is about to change, and touches the store only at the first.
@@ -51,6 +53,9 @@ class Recorder {
   /// For a path that nothing could change until now.
   void add_root(std::string root);
   void note_gap(const std::string& reason);
+  /// See `overlap_name`.
+  void note_overlap(const std::set<std::string>& paths) const;
+  void relabel(std::string label) { setup_.header.label = std::move(label); }
 
   [[nodiscard]] const Header& header() const { return setup_.header; }
   [[nodiscard]] bool has_begun() const { return static_cast<bool>(directory_); }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 #include "base/files.hpp"
@@ -45,7 +46,7 @@ std::optional<std::string> AgentCommands::starts_step(pid_t thread) {
   if (seen_.size() >= max_remembered_commands) std::erase_if(seen_, has_ended);
   // One that runs on in the background would otherwise cut every later command to pieces.
   const bool is_known = leader != 0 && !seen_.insert(leader).second;
-  if (is_known && current_ && (*current_ == 0 || !has_ended(*current_))) return std::nullopt;
+  if (is_known && current_.value_or(0) != 0 && !has_ended(*current_)) return std::nullopt;
   current_ = leader;
   return leader == 0 ? own_label_ + " (its own tools)" : label_of(leader) + (is_known ? " (continued)" : "");
 }
@@ -58,9 +59,11 @@ std::string AgentCommands::label_of(pid_t leader) const {
   for (const std::string_view word : base::split(line, '\0')) words.emplace_back(word);
   if (!words.empty() && words.back().empty()) words.pop_back();
   if (words.empty()) return own_label_ + " (a command in the background)";
-  const bool is_script = words.size() > 2 && words[0].ends_with("sh") &&
-                         (base::contains(words, "-c") || base::contains(words, "-lc"));
-  const std::string script = is_script ? unwrapped(words.back(), wrapper_) : "";
+  const auto flag = std::ranges::find_first_of(words, std::array{"-c", "-lc"});
+  const auto operand =
+      std::find_if(flag, words.end(), [](const std::string& word) { return !word.starts_with('-'); });
+  const bool is_script = words[0].ends_with("sh") && operand != words.end();
+  const std::string script = is_script ? unwrapped(*operand, wrapper_) : "";
   for (std::string& word : words) word = base::shell_word(word.substr(0, max_command_label_bytes));
   const std::string text = is_script ? script : base::join(words, " ");
   return base::inert(text.substr(0, max_command_label_bytes)) +

@@ -140,7 +140,8 @@ void Saver::before(const Call& call, const CallPaths& paths, pid_t thread) {
     latest_calls_.erase(thread);
     // Only setting a time to now is housekeeping, as when git marks an object as in use.
     const bool is_touch = call.action == Action::utimensat && !call.times;
-    if (const auto label = is_touch ? std::nullopt : commands_->starts_step(thread)) cut(*label);
+    const std::optional<std::string> label = is_touch ? std::nullopt : commands_->starts_step(thread);
+    if (label && !cut(*label)) recorder_->relabel(setup_.header.label + " (and later commands)");
     if (latest_calls_.size() >= max_writers) forget_ended_threads();
     latest_calls_.emplace(thread, change);
   }
@@ -210,8 +211,6 @@ bool Saver::cut(std::string label) {
   for (int stream = 0; stream < 3; ++stream)
     open_files.erase(read_link(AT_FDCWD, magic_link(stream).c_str()).value_or(""));
   setup_.header.label = std::move(label);
-  // Nothing is pruned until the call ends, so its steps share the limit.
-  setup_.max_bytes -= std::min(setup_.max_bytes, recorder_->bytes());
   journal::Recorder next(setup_);
   for (const std::string& path : open_files) {
     if (!path.ends_with(" (deleted)") &&
@@ -219,7 +218,11 @@ bool Saver::cut(std::string label) {
       next.before(path, Intent::write);
   }
   forget_ended_threads();
-  for (const auto& [thread, change] : latest_calls_) save(next, change);
+  for (const auto& [thread, change] : latest_calls_) {
+    save(next, change);
+    open_files.insert({change.paths.target, change.paths.source});
+  }
+  next.note_overlap(open_files);
   finish_step();
   recorder_.emplace(std::move(next));
   writers_.clear();
@@ -229,6 +232,8 @@ bool Saver::cut(std::string label) {
 void Saver::finish_step() {
   const journal::FiledStep filed = recorder_->finish();
   recorder_.reset();
+  // Nothing is pruned until the call ends, so its steps share the limit.
+  setup_.max_bytes -= std::min(setup_.max_bytes, filed.bytes);
   if (filed.number != 0 || !filed.gap.empty()) report_(protocol::Saved{filed.number, filed.gap});
 }
 
