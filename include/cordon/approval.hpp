@@ -42,6 +42,8 @@ struct EscalationFields {
   std::vector<std::string> sockets;
   std::vector<std::string> hosts;
   std::string justification;
+  std::vector<std::string> publish;
+  std::vector<std::string> local_ports;
 };
 
 /// A request that is well formed and strictly wider than its call's policy.

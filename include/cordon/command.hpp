@@ -27,6 +27,25 @@ struct WaitingCall {
 /// stops when the command has ended.
 using WaitingHandler = std::function<bool(const WaitingCall&, std::stop_token)>;
 
+/// A command's place among the other calls of its session.
+struct SessionPlace {
+  std::string directory;
+  /// The calls of one space see one another's processes, sockets and loopback.
+  std::string space;
+  /// Otherwise the command only joins a space that exists.
+  bool starts_space = false;
+  /// It has no grant of its own, so the others may reach its processes.
+  bool is_peer = false;
+  /// One line, with which the call can be listed and stopped. Empty: it cannot.
+  std::string record;
+  /// What it leaves running ends when the space has been unused for this long, or else with this process if
+  /// that `is_server`.
+  std::chrono::milliseconds idle{0};
+  bool is_server = false;
+  /// A private temp directory that is to go with the space's last command.
+  std::string temp_directory;
+};
+
 struct Command {
   std::vector<std::string> argv;
   /// Where it starts, which grants nothing. Empty: the workspace.
@@ -50,6 +69,14 @@ struct Command {
   std::function<void(const SandboxFacts&)> on_facts;
   /// A Runner sets this itself. Without it, no call waits.
   WaitingHandler on_waiting;
+
+  /// What the command leaves behind runs on, confined and watched, and its later output is discarded. Needs
+  /// Linux, and a Runner that has a session.
+  bool keep_running = false;
+  /// The policy's limits are for each command that this one starts in a process group of its own.
+  bool is_agent = false;
+  /// A Runner sets this itself.
+  std::optional<SessionPlace> place;
 };
 
 /// Runs one command to its end, with every process that it started. Under danger-full-access the provider is

@@ -46,6 +46,8 @@ struct Config {
   HistorySettings history;
   /// The config's own `[agents.NAME]`, without the shipped ones.
   std::vector<AgentProfile> agents;
+  /// What a session's calls have left running is ended after this long without a call.
+  std::chrono::milliseconds idle_timeout = std::chrono::hours(2);
 
   /// Fails with USAGE and lists the known names.
   [[nodiscard]] Result<Preset> preset(std::string_view name) const;

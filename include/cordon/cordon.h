@@ -42,10 +42,11 @@ void cordon_close(cordon_context* context);
 /* A command, as a NULL-terminated argv, and how to treat it. It needs a workspace or a session. With neither
  * a session, a mode nor a preset it is read-only. Under a session, settings can only narrow the policy.
  * Policy: workspace, session, preset, mode, write+, temp, protect+, hide+, network (on|off), allow-host+,
- *   allow-socket+, device+, require-full (true|false), watch (true|false), undo (true|false; the result's
- * JSON then has `changes`), dry-run and ask (true|false). For cordon_run only: directory, env+ (NAME=VALUE;
- * if any is given, they are the whole environment), input-fd, timeout-ms, escalate, escalate-write+,
- * escalate-read+, escalate-socket+, escalate-host+, justification. */
+ * allow-socket+, publish+, allow-local+, device+, memory, max-processes, and (true|false) require-full,
+ * watch, undo (the result's JSON then has `changes`), dry-run and ask.
+ * For cordon_run only: directory, env+ (NAME=VALUE; if any is given, they are the whole environment),
+ * input-fd, timeout-ms, keep-running (true|false), escalate, escalate-write+, escalate-read+,
+ * escalate-socket+, escalate-host+, escalate-publish+, escalate-local+, justification. */
 cordon_error* cordon_call_new(cordon_context* context, const char* const* argv, const char* const* settings,
                               cordon_call** call);
 /* From any thread or callback: withdraws a question, ends the command, and fails later runs with CANCELLED.

@@ -59,6 +59,16 @@ struct SandboxFacts {
   Widening declined;
 };
 
+struct ExceededLimit {
+  enum class Kind { memory, processes };
+  Kind kind = Kind::memory;
+  /// In bytes, or in processes and threads.
+  std::uint64_t limit = 0;
+  std::uint64_t peak = 0;
+};
+
+[[nodiscard]] std::string_view to_string(ExceededLimit::Kind kind);
+
 struct Outcome {
   /// Exactly one of these two is set.
   std::optional<int> exit_code;
@@ -70,6 +80,10 @@ struct Outcome {
   SandboxFacts sandbox;
   /// Set if the policy has `undo` or `dry_run`.
   std::optional<Changes> changes;
+  /// Processes that outlived the command and run on, under `Command::keep_running`.
+  int kept_processes = 0;
+  /// The command was ended for this. Under an agent, one of its commands was.
+  std::optional<ExceededLimit> limit_exceeded;
 };
 
 }  // namespace cordon

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -48,6 +49,10 @@ struct Guards {
   std::vector<std::string> allow_hosts;
   bool scrub_environment = false;
   SecretRules secret_names;
+  /// Port numbers, which count when the network is not `on`. A server on a published port can be reached on
+  /// the host's loopback, and one on a local port of the host's loopback can be reached from inside.
+  std::vector<std::string> publish;
+  std::vector<std::string> local_ports;
 };
 
 /// Everything that governs one call. Paths are bytes; relative ones start at the current directory.
@@ -85,6 +90,9 @@ struct Policy {
   bool ask = false;
   /// A write refused in one of these is marked `benign`, and nobody is asked about it.
   std::vector<std::string> benign;
+  /// A command that passes one of these is ended: bytes of memory, and processes and threads. 0: no limit.
+  std::uint64_t memory = 0;
+  std::uint64_t max_processes = 0;
 };
 
 /// Policy settings from one source: the config's top level, a preset, or flags. Lists add; values replace.
@@ -112,6 +120,10 @@ struct PolicyOverlay {
   std::vector<std::string> cache_paths;
   std::optional<bool> ask;
   std::vector<std::string> benign;
+  std::vector<std::string> publish;
+  std::vector<std::string> local_ports;
+  std::optional<std::uint64_t> memory;
+  std::optional<std::uint64_t> max_processes;
   bool operator==(const PolicyOverlay&) const = default;
 };
 
@@ -122,9 +134,12 @@ struct Widening {
   std::vector<std::string> read;
   std::vector<std::string> sockets;
   std::vector<std::string> hosts;
+  std::vector<std::string> publish;
+  std::vector<std::string> local_ports;
 
   [[nodiscard]] bool empty() const {
-    return !mode && write.empty() && read.empty() && sockets.empty() && hosts.empty();
+    return !mode && write.empty() && read.empty() && sockets.empty() && hosts.empty() && publish.empty() &&
+           local_ports.empty();
   }
   bool operator==(const Widening&) const = default;
 };

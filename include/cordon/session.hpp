@@ -151,6 +151,23 @@ struct SessionEvent {
   std::string json;
 };
 
+/// A background job, or a call under `Command::keep_running`, whose processes still run.
+struct RunningCall {
+  /// Untrusted text, as are the processes' command lines.
+  std::string command;
+  /// UTC, as in RFC 3339.
+  std::string started;
+  struct Process {
+    /// As the session's commands see it, and as this process does.
+    int id = 0;
+    int id_outside = 0;
+    std::string command_line;
+  };
+  std::vector<Process> processes;
+  /// What they were refused after the call's result.
+  std::vector<Denial> denials;
+};
+
 /// A caller's own limits on a session's policy. The mode that it returns is a ceiling; any other widening
 /// fails with USAGE.
 using Narrowing = std::function<Result<Policy>(Policy)>;
@@ -164,7 +181,7 @@ class Session {
   [[nodiscard]] static Result<Session> open(const Config& config, const std::string& id);
   /// The ids in both stores, damaged sessions included.
   [[nodiscard]] static Result<std::vector<std::string>> list(const Config& config);
-  /// Works on a damaged session too.
+  /// Works on a damaged session too. Ends what it has running.
   [[nodiscard]] static Result<> remove(const Config& config, const std::string& id);
 
   [[nodiscard]] const SessionHeader& header() const { return header_; }
@@ -180,9 +197,16 @@ class Session {
                                                const std::function<Policy(const SessionStatus&)>& base) const;
 
   /// Applies the preset, then the other values. Records only what changes. For a person's use, not a tool's.
+  /// This and `revoke` end the running calls that hold what the session no longer allows.
   [[nodiscard]] Result<> set(const Config& config, const SessionSettings& change) const;
   /// Ends one kept grant, or all of them.
   [[nodiscard]] Result<> revoke(std::optional<EventNumber> grant) const;
+
+  /// Oldest first.
+  [[nodiscard]] std::vector<RunningCall> running() const;
+  /// Ends those with TERM and, after their grace period, KILL. Returns how many there were, once they have
+  /// gone.
+  [[nodiscard]] Result<std::size_t> stop() const;
 
   /// Logs `text` and returns true if it differs from the last context logged. Of several calls that race with
   /// the same new text, one gets true.
@@ -212,11 +236,12 @@ class Session {
   [[nodiscard]] Result<> end_command_call(EventNumber call, const Result<Outcome>& result) const;
   [[nodiscard]] Result<> end_file_call(EventNumber call, const Result<>& result) const;
 
-  Session(std::shared_ptr<session::Log> log, SessionHeader header)
-      : log_(std::move(log)), header_(std::move(header)) {}
+  Session(std::shared_ptr<session::Log> log, SessionHeader header, std::string state_directory)
+      : log_(std::move(log)), header_(std::move(header)), state_directory_(std::move(state_directory)) {}
 
   std::shared_ptr<session::Log> log_;
   SessionHeader header_;
+  std::string state_directory_;
 };
 
 /// The one message that tells a model both policies. Pass it to `Session::log_context`.

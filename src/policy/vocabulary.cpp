@@ -34,6 +34,10 @@ std::string_view to_string(ChangedPath::Kind kind) {
   return names[static_cast<int>(kind)];
 }
 
+std::string_view to_string(ExceededLimit::Kind kind) {
+  return kind == ExceededLimit::Kind::memory ? "memory" : "processes";
+}
+
 std::string_view to_string(Mode mode) {
   return mode_names.at(std::to_underlying(mode));
 }
@@ -90,6 +94,8 @@ Policy widen(Policy policy, const Widening& widening) {
     policy.guards.network = Network::hosts;
   }
   base::append(policy.guards.allow_hosts, widening.hosts);
+  base::append(policy.guards.publish, widening.publish);
+  base::append(policy.guards.local_ports, widening.local_ports);
   return policy;
 }
 

@@ -6,6 +6,7 @@
 #include "calls/session/granted_paths.hpp"
 #include "cordon/approval.hpp"
 #include "policy/host_lists.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon {
 namespace {
@@ -60,8 +61,14 @@ Result<Strings> expanded_hosts(Strings hosts) {
   return policy::expand_host_patterns(hosts);
 }
 
+Result<Strings> parsed_ports(Strings ports) {
+  std::erase(ports, "");
+  return policy::parse_ports(ports);
+}
+
 Result<Widening> requested(const EscalationFields& fields, const std::string& directory) {
-  if (fields.write.size() + fields.read.size() + fields.sockets.size() + fields.hosts.size() >
+  if (fields.write.size() + fields.read.size() + fields.sockets.size() + fields.hosts.size() +
+          fields.publish.size() + fields.local_ports.size() >
       max_escalation_entries) {
     return fail(codes::usage,
                 concat("it names more than ", std::to_string(max_escalation_entries), " paths and hosts"));
@@ -71,6 +78,8 @@ Result<Widening> requested(const EscalationFields& fields, const std::string& di
   wanted.read = CORDON_TRY(resolved(fields.read, directory));
   wanted.sockets = CORDON_TRY(resolved_sockets(fields.sockets, directory));
   wanted.hosts = CORDON_TRY(expanded_hosts(fields.hosts));
+  wanted.publish = CORDON_TRY(parsed_ports(fields.publish));
+  wanted.local_ports = CORDON_TRY(parsed_ports(fields.local_ports));
   if (fields.mode.empty()) return wanted;
   if (!wanted.empty()) return fail(codes::usage, "ask for a mode or for named paths and hosts, not both");
   wanted.mode = CORDON_TRY(parse_mode(fields.mode));
@@ -119,6 +128,13 @@ Result<Widening> still_refused(Widening wanted, const ConfinedPolicy& confined) 
            base::is_within_any(path, guards.allow_sockets);
   });
   wanted.hosts = CORDON_TRY(unreachable_among(wanted.hosts, guards));
+  const auto drop_open_ports = [&](Strings& ports, const Strings& open) {
+    std::erase_if(ports, [&](const std::string& port) {
+      return guards.network == Network::on || base::contains(open, port);
+    });
+  };
+  drop_open_ports(wanted.publish, guards.publish);
+  drop_open_ports(wanted.local_ports, guards.local_ports);
   drop_repeats(wanted.write);
   drop_repeats(wanted.sockets);
   return wanted;

@@ -76,6 +76,8 @@ class Question {
                also_writes ? "May change" : "May read", widening.read);
     add_grants("using", "socket", "May use", widening.sockets);
     add_grants("reaching", "host", "May reach", widening.hosts);
+    add_grants("reaching your local", "port", "May reach", widening.local_ports);
+    add_grants("serving on your local", "port", "May serve on", widening.publish);
   }
 
   std::string render() && {
@@ -107,7 +109,8 @@ class Question {
     for (std::string& entry : entries) {
       const bool is_many =
           noun == "socket" && !entry.starts_with('@') && base::kind_of(entry) != base::FileKind::other;
-      entry = concat(base::shell_word(entry), is_many ? " (every socket at or below it)" : "");
+      entry = concat(noun == "port" ? "port " : "", base::shell_word(entry),
+                     is_many ? " (every socket at or below it)" : "");
     }
     grants_.push_back({verb, noun, label, std::move(entries)});
   }

@@ -3,6 +3,7 @@
 #include "calls/approval/answerers.hpp"
 #include "calls/approval/exchanges.hpp"
 #include "calls/approval/grant_scope.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon::approval {
 namespace {
@@ -22,7 +23,10 @@ bool touches_path(const Escalation& escalation, const std::string& configured) {
 
 bool touches_host(const Widening& widening, const std::string& configured) {
   const Result<policy::HostPattern> rule = policy::parse_host_pattern(configured);
-  return std::ranges::any_of(widening.hosts, [&](const std::string& host) {
+  std::vector<std::string> hosts = widening.hosts;
+  for (const std::string& port : widening.local_ports)
+    base::append(hosts, policy::hosts_for_local_port(port));
+  return std::ranges::any_of(hosts, [&](const std::string& host) {
     const Result<policy::HostPattern> wanted = policy::parse_host_pattern(host);
     if (!rule || !wanted) return true;
     return (!rule->port || !wanted->port || rule->port == wanted->port) &&

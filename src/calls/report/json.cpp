@@ -17,17 +17,6 @@ std::string_view network_access(Network network) {
   return network == Network::on ? "open" : network == Network::off ? "closed" : "listed-hosts";
 }
 
-Json denial_json(const Denial& denial) {
-  Json object;
-  object["operation"] = denial.operation;
-  set_bytes(object, "path", denial.path);
-  object["program"] = denial.program;
-  object["count"] = denial.count;
-  object["benign"] = denial.benign;
-  object["rule"] = denial.rule;
-  return object;
-}
-
 /// A multiple of three, so that the pieces' base64 joins up.
 constexpr std::size_t piece_bytes = std::size_t{48} << 10;
 
@@ -100,6 +89,17 @@ Json to_json(const GuardReport& guards) {
   return object;
 }
 
+Json to_json(const Denial& denial) {
+  Json object;
+  object["operation"] = denial.operation;
+  set_bytes(object, "path", denial.path);
+  object["program"] = denial.program;
+  object["count"] = denial.count;
+  object["benign"] = denial.benign;
+  object["rule"] = denial.rule;
+  return object;
+}
+
 Json to_json(const SandboxFacts& facts) {
   Json object;
   object["mode"] = to_string(facts.mode);
@@ -112,12 +112,13 @@ Json to_json(const SandboxFacts& facts) {
   object["denied"] = facts.denied;
   object["evidence"] = name_or_null(facts.evidence);
   Json& denials = object["denials"] = Json::array();
-  for (const Denial& denial : facts.denials) denials.push_back(denial_json(denial));
+  for (const Denial& denial : facts.denials) denials.push_back(to_json(denial));
   object["denials_omitted"] = facts.denials_omitted;
   set_bytes(object, "suggested_writes", facts.suggested.write);
   set_bytes(object, "suggested_reads", facts.suggested.read);
   set_bytes(object, "suggested_sockets", facts.suggested.sockets);
   object["suggested_hosts"] = facts.suggested.hosts;
+  if (!facts.suggested.local_ports.empty()) object["suggested_local_ports"] = facts.suggested.local_ports;
   object["interrupted_calls"] = facts.interrupted_calls;
   for (const auto& [name, answered] :
        {std::pair("granted", &facts.granted), std::pair("declined", &facts.declined)}) {
@@ -171,6 +172,12 @@ Json to_json(const Outcome& outcome) {
   object["signal"] = outcome.signal ? Json(base::signal_name(*outcome.signal)) : Json();
   object["timed_out"] = outcome.timed_out;
   object["leftover_processes"] = outcome.leftover_processes;
+  if (outcome.kept_processes > 0) object["kept_processes"] = outcome.kept_processes;
+  if (const std::optional<ExceededLimit>& exceeded = outcome.limit_exceeded) {
+    object["limit_exceeded"] = to_string(exceeded->kind);
+    object["limit"] = exceeded->limit;
+    object["peak"] = exceeded->peak;
+  }
   object["sandbox"] = to_json(outcome.sandbox);
   if (outcome.changes) object["changes"] = to_json(*outcome.changes);
   return object;

@@ -41,6 +41,7 @@ class ObjectWriter {
 };
 
 [[nodiscard]] Json to_json(const GuardReport& guards);
+[[nodiscard]] Json to_json(const Denial& denial);
 [[nodiscard]] Json to_json(const SandboxFacts& facts);
 [[nodiscard]] Json to_json(const Changes& changes);
 [[nodiscard]] Json to_json(const Step& step);

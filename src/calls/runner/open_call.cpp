@@ -5,6 +5,7 @@
 #include "calls/runner/waiting_calls.hpp"
 #include "calls/session/granted_paths.hpp"
 #include "execution/undo/summary.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon::runner {
 namespace {
@@ -34,12 +35,13 @@ bool is_asked_for(const Ending& first, const Policy& policy) {
 }
 
 EscalationFields retry_fields(const Ending& first) {
-  const Widening& lacked = first.refusal->suggested;
+  const Widening lacked = policy::preferring_ports(first.refusal->suggested);
   EscalationFields fields{.write = lacked.write,
                           .read = lacked.read,
                           .sockets = lacked.sockets,
                           .hosts = lacked.hosts,
-                          .justification = "the agent's request was refused"};
+                          .justification = "the agent's request was refused",
+                          .local_ports = lacked.local_ports};
   if (first.outcome) {
     fields.justification = concat("it exited ", std::to_string(first.outcome->exit_code.value_or(0)),
                                   " after a refusal; a retry runs all of it again");

@@ -36,6 +36,7 @@ class OpenCall {
   [[nodiscard]] Result<std::function<void(const Ending&)>> begin();
 
   [[nodiscard]] const Policy& policy() const { return policy_.policy; }
+  [[nodiscard]] const CallPolicy& call_policy() const { return policy_; }
   /// For the command of the attempt that has begun. Empty unless the policy has `ask`.
   [[nodiscard]] WaitingHandler waiting_handler() const;
   /// Moves in the notes that had no callback to go to.

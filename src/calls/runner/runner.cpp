@@ -4,13 +4,15 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/runner/open_call.hpp"
-#include "policy/config/settings.hpp"
+#include "calls/runner/session_place.hpp"
 
 namespace cordon {
 namespace {
 
+using runner::covers;
 using runner::Ending;
 using runner::OpenCall;
+using runner::Placement;
 
 std::string command_line(const std::vector<std::string>& argv) {
   std::vector<std::string> words;
@@ -39,7 +41,7 @@ Ending ending_of(const Result<Outcome>& outcome) {
   if (!outcome) return {.result = std::unexpected(outcome.error())};
   Ending ending{.outcome = *outcome};
   if (outcome->sandbox.denied && outcome->exit_code.value_or(0) != 0 && !outcome->timed_out &&
-      !outcome->cancelled)
+      !outcome->cancelled && outcome->kept_processes == 0)
     ending.refusal = outcome->sandbox;
   return ending;
 }
@@ -95,14 +97,6 @@ Result<FileResult> access_file(const Runner::State& state, std::string_view path
   return FileResult{std::move(outcome), std::move(done)};
 }
 
-bool covers(const Policy& now, Policy used) {
-  // The one that a Runner keeps for its calls is no grant.
-  used.temp_directory.clear();
-  // These are checked at a launch, and the job has had its own.
-  used.approved = now.approved;
-  return now.mode == Mode::danger_full_access || !config::what_widens(now, used);
-}
-
 }  // namespace
 
 Result<Runner> Runner::create(RunnerSetup setup) {
@@ -118,9 +112,13 @@ Result<CommandResult> Runner::run(Command command, CallOptions options) const {
   OpenCall call = CORDON_TRY(open_command(*state_, command, std::move(options)));
   if (!command.stop.stop_possible()) command.stop = call.options.asking.stop;
   Result<ShellResult> last;
-  CallResult done = CORDON_TRY(call.perform([&](const Policy& policy) {
+  const Placement placement(*state_, call.call_policy(), Placement::Kind::foreground);
+  CallResult done = CORDON_TRY(call.perform([&](Policy policy) {
     command.on_waiting = call.waiting_handler();
-    last = execute(*state_, policy, command, call.options);
+    const Result<> placed = placement.apply(call.options.shown, command, policy);
+    last = placed ? execute(*state_, policy, command, call.options) : std::unexpected(placed.error());
+    if (last && last->outcome.kept_processes > 0 && placement.end_if_narrowed(command))
+      last->outcome.leftover_processes = std::exchange(last->outcome.kept_processes, 0);
     return ending_of(last ? Result<Outcome>(last->outcome) : std::unexpected(last.error()));
   }));
   CommandResult result{CORDON_TRY(std::move(last)), std::move(done)};
@@ -134,19 +132,23 @@ Result<JobTable::Entry> Runner::start(JobTable& jobs, const Command& command, Ca
   constexpr std::size_t max_label_bytes = 200;
   CORDON_TRY(jobs.check_room());
   OpenCall call = CORDON_TRY(open_command(*state_, command, std::move(options)));
+  const Placement placement(*state_, call.call_policy(), Placement::Kind::job);
   const auto log_end = CORDON_TRY(call.begin());
   job.on_end = [log_end, observe = std::move(job.on_end)](const Result<Outcome>& outcome) {
     log_end(ending_of(outcome));
     if (observe) observe(outcome);
   };
   bool tried = false;
-  Result<JobTable::Entry> entry =
-      jobs.add(base::inert(call.options.shown.command.substr(0, max_label_bytes)), [&] {
-        tried = true;
-        Command waiting = command;
-        waiting.on_waiting = call.waiting_handler();
-        return state_->shell().start(call.policy(), std::move(waiting), job);
-      });
+  Command placed = command;
+  Result<JobTable::Entry> entry = jobs.add(base::inert(call.options.shown.command.substr(0, max_label_bytes)),
+                                           [&]() -> Result<std::shared_ptr<Job>> {
+                                             Policy policy = call.policy();
+                                             CORDON_TRY(placement.apply(call.options.shown, placed, policy));
+                                             placed.on_waiting = call.waiting_handler();
+                                             tried = true;
+                                             return state_->shell().start(policy, placed, job);
+                                           });
+  if (entry) std::ignore = placement.end_if_narrowed(placed);
   if (!tried) log_end({.result = std::unexpected(entry.error())});
   // A cancelled call has no result, so nobody would know of its job.
   if (entry && call.options.asking.stop.stop_requested()) entry->job->request_stop();

@@ -55,6 +55,8 @@ std::string ended(const Json& event) {
   text += event.at("signal").is_null() ? " exited " + shown(event, "exit_code")
                                        : " was ended by " + shown(event, "signal");
   if (event.at("timed_out").get<bool>()) text += ", timed out";
+  if (event.contains("limit_exceeded")) text += ", past the limit on " + shown(event, "limit_exceeded");
+  if (event.contains("kept_processes")) text += ", left running: " + shown(event, "kept_processes");
   if (event.at("cancelled").get<bool>()) text += ", cancelled";
   const Json& sandbox = event.at("sandbox");
   text += sandbox.at("enforcement").is_null()

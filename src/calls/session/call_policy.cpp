@@ -3,6 +3,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/effective.hpp"
+#include "calls/session/fields.hpp"
 #include "calls/session/granted_paths.hpp"
 #include "calls/session/store.hpp"
 #include "cordon/session.hpp"
@@ -43,10 +44,7 @@ Widening in_force(const std::vector<KeptGrant>& grants, Mode mode) {
   Widening all;
   for (const KeptGrant& grant : grants) {
     if (mode < grant.given_under || mode == Mode::danger_full_access) continue;
-    add_new(all.write, grant.widening.write);
-    add_new(all.read, grant.widening.read);
-    add_new(all.sockets, grant.widening.sockets);
-    add_new(all.hosts, grant.widening.hosts);
+    for (const auto& [key, list] : session::widening_lists) add_new(all.*list, grant.widening.*list);
   }
   return all;
 }

@@ -16,10 +16,8 @@ namespace cordon::session {
 using report::Json;
 
 inline constexpr std::pair<const char*, std::vector<std::string> Widening::*> widening_lists[] = {
-    {"write", &Widening::write},
-    {"read", &Widening::read},
-    {"sockets", &Widening::sockets},
-    {"hosts", &Widening::hosts}};
+    {"write", &Widening::write}, {"read", &Widening::read},       {"sockets", &Widening::sockets},
+    {"hosts", &Widening::hosts}, {"publish", &Widening::publish}, {"local_ports", &Widening::local_ports}};
 
 /// Leaves out what is empty.
 inline Json widening_json(const Widening& widening) {

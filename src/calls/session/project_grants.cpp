@@ -8,6 +8,7 @@
 #include "calls/session/fields.hpp"
 #include "calls/session/granted_paths.hpp"
 #include "calls/session/record.hpp"
+#include "calls/session/running_calls.hpp"
 #include "policy/named_paths.hpp"
 
 namespace cordon::session {
@@ -103,7 +104,7 @@ Json to_json(const ProjectGrant& grant) {
 }
 
 ProjectGrants::ProjectGrants(const std::string& state_directory, std::string workspace)
-    : workspace_(std::move(workspace)) {
+    : workspace_(std::move(workspace)), state_directory_(state_directory) {
   if (!state_directory.empty())
     directory_ = base::child_of(base::child_of(state_directory, "grants"), base::stable_digest(workspace_));
 }
@@ -162,6 +163,7 @@ Result<std::size_t> ProjectGrants::revoke(const std::string& id) const {
   for (const std::string& each : ids()) {
     if (id != "all" && id != each) continue;
     CORDON_TRY(base::remove_tree(base::child_of(directory_, each)));
+    CORDON_TRY(end_calls_with_project_grant(state_directory_, each));
     ++count;
   }
   if (count > 0 || id == "all") return count;

@@ -33,6 +33,7 @@ class ProjectGrants {
   [[nodiscard]] std::vector<std::string> ids() const;
 
   std::string workspace_;
+  std::string state_directory_;
   /// Empty if there is no state directory.
   std::string directory_;
 };

@@ -9,6 +9,7 @@
 #include "calls/session/effective.hpp"
 #include "calls/session/events.hpp"
 #include "calls/session/granted_paths.hpp"
+#include "calls/session/running_calls.hpp"
 #include "calls/session/store.hpp"
 
 namespace cordon {
@@ -105,13 +106,13 @@ Result<Session> Session::create(const Config& config, const NewSession& request)
                                            : session::jsonl_store(directory);
   CORDON_TRY(store->create(header, records, fold));
   std::shared_ptr<session::Log> log = CORDON_TRY(store->open(header.id));
-  return Session(std::move(log), std::move(header));
+  return Session(std::move(log), std::move(header), config.state_directory);
 }
 
 Result<Session> Session::open(const Config& config, const std::string& id) {
   const std::shared_ptr<session::Log> log =
       CORDON_TRY(in_either_store(config, id, [&](Store& store) { return store.open(id); }));
-  return Session(log, log->header());
+  return Session(log, log->header(), config.state_directory);
 }
 
 Result<std::vector<std::string>> Session::list(const Config& config) {
@@ -124,7 +125,19 @@ Result<std::vector<std::string>> Session::list(const Config& config) {
 }
 
 Result<> Session::remove(const Config& config, const std::string& id) {
-  return in_either_store(config, id, [&](Store& store) { return store.remove(id); });
+  CORDON_TRY(in_either_store(config, id, [&](Store& store) { return store.remove(id); }));
+  const std::string running = session::running_directory(config.state_directory, id);
+  if (base::kind_of(running) == base::FileKind::absent) return {};
+  CORDON_TRY(session::end_all_calls(running));
+  return base::remove_tree(running);
+}
+
+std::vector<RunningCall> Session::running() const {
+  return session::running_calls(session::running_directory(state_directory_, id()));
+}
+
+Result<std::size_t> Session::stop() const {
+  return session::end_all_calls(session::running_directory(state_directory_, id()));
 }
 
 Result<SessionStatus> Session::status(const Config& config) const {
@@ -135,6 +148,8 @@ Result<> Session::set(const Config& config, const SessionSettings& change) const
   CORDON_TRY(log_->append(Durability::synced, [&](const Fold& fold) -> Drafts {
     return session::settings_changed(CORDON_TRY(session::news_in(change, header_, fold, config)));
   }));
+  if (const Result<SessionStatus> now = status(config))
+    CORDON_TRY(session::end_wider_calls(session::running_directory(state_directory_, id()), *now, config));
   return {};
 }
 
@@ -148,6 +163,9 @@ Result<> Session::revoke(std::optional<EventNumber> grant) const {
     return fail(codes::usage, base::concat("session ", id(), " has no grant ", std::to_string(*grant),
                                            "; see 'cordon session show ", id(), "'"));
   }));
+  const Fold fold = CORDON_TRY(log_->read());
+  CORDON_TRY(
+      session::end_calls_with_other_grants(session::running_directory(state_directory_, id()), fold.grants));
   return {};
 }
 

@@ -32,6 +32,10 @@ std::string guard_lines(const Guards& guards) {
   } else if (guards.network == Network::hosts) {
     add_clause(limits, "can reach only the hosts", guards.allow_hosts);
   }
+  if (guards.network != Network::on) {
+    add_clause(limits, "can reach the host's ports", guards.local_ports);
+    add_clause(limits, "can serve the user on the ports", guards.publish);
+  }
   return limits.empty() ? "" : concat("Commands ", base::join(limits, "; "), ".\n");
 }
 
@@ -44,6 +48,8 @@ std::string describe(const Widening& widening) {
   add_clause(clauses, "read", widening.read);
   add_clause(clauses, "use the socket", widening.sockets);
   add_clause(clauses, "connect to", widening.hosts);
+  add_clause(clauses, "publish the port", widening.publish);
+  add_clause(clauses, "connect to the host's port", widening.local_ports);
   return base::join(clauses, "; ");
 }
 
@@ -55,6 +61,7 @@ std::string policy_context(const CallPolicy& call) {
   if (confined) {
     Widening granted = call.kept;
     granted.write = policy.write;
+    granted.publish = granted.local_ports = {};
     if (policy.mode == Mode::workspace_write) base::append(granted.write, policy.standing_write);
     text += guard_lines(policy.guards);
     if (!granted.empty()) text += concat("You may also ", describe(granted), ".\n");

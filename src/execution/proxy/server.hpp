@@ -9,6 +9,9 @@ namespace cordon::proxy {
 /// Makes this process the proxy: it accepts on stdin and reports refusals on stdout. Returns only if it
 /// cannot serve. The process exits with 0 on SIGTERM, or once nobody reads stdout.
 ///
+/// If stdin is a socket for messages, connections are handed over on it; see
+/// `protocol/linux/proxy_handover.hpp`.
+///
 /// If it `asks`, it first writes `HOST:PORT ask` for a host that is not listed, and reads `y` or `n` back.
 [[nodiscard]] Result<> serve(std::vector<policy::HostPattern> allowed, bool asks);
 

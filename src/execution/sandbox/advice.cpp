@@ -82,7 +82,7 @@ bool is_to_loopback(const Refusal& refusal) {
 /// The proxy knows no program's name, and the watch does. Clients are told to go round it for loopback until
 /// the list names that.
 bool went_round_the_proxy(const Refusal& refusal, const protocol::Plan& plan) {
-  return refusal.rule == rules::network && !plan.proxy.empty() && !refusal.program.empty() &&
+  return refusal.rule == rules::network && plan.lists_hosts() && !refusal.program.empty() &&
          (!is_to_loopback(refusal) || base::contains(plan.proxy, refusal.path));
 }
 
@@ -93,8 +93,9 @@ bool tried_a_sandbox_of_its_own(const Refusal& refusal) {
 
 void explain_network(const Advice& advice, const std::vector<const Refusal*>& refused, Names& notes) {
   const protocol::Backend backend = advice.status.features->backend;
-  const auto direct = std::ranges::find_if(
-      refused, [&](const Refusal* refusal) { return went_round_the_proxy(*refusal, advice.plan); });
+  const auto direct = std::ranges::find_if(refused, [&](const Refusal* refusal) {
+    return went_round_the_proxy(*refusal, advice.plan) && !is_to_loopback(*refusal);
+  });
   if (direct != refused.end()) {
     notes.push_back(
         concat(base::quote((*direct)->program),
@@ -103,10 +104,11 @@ void explain_network(const Advice& advice, const std::vector<const Refusal*>& re
   } else if (std::ranges::any_of(refused, [](const Refusal* each) {
                return is_to_loopback(*each) && !each->program.empty();
              })) {
-    notes.push_back(
-        concat("policy gives this command a loopback of its own; to reach the server on the host's, use ",
-               how_to_allow_a_host));
-  } else if (!advice.plan.proxy.empty()) {
+    notes.emplace_back(
+        "policy gives this command a loopback of its own; to reach the server on the host's, use "
+        "--allow-local PORT "
+        "(`local_ports` in a tool call)");
+  } else if (advice.plan.lists_hosts()) {
     notes.emplace_back("policy limits the network to listed hosts, through the proxy that http_proxy names");
   } else if (protocol::uses_mounts(backend)) {
     notes.push_back(
@@ -188,7 +190,10 @@ Widening Advice::suggest() const {
     if (!base::contains(list, entry)) list.push_back(entry);
   };
   for (const Refusal& refusal : status.refusals) {
-    if (refusal.remedy.empty() || status.is_benign(refusal) || went_round_the_proxy(refusal, plan)) continue;
+    if (refusal.remedy.empty() || status.is_benign(refusal)) continue;
+    if (refusal.rule == rules::network && is_to_loopback(refusal) && !refusal.program.empty())
+      add(widening.local_ports, refusal.path.substr(refusal.path.rfind(':') + 1));
+    if (went_round_the_proxy(refusal, plan)) continue;
     if (refusal.rule == rules::network || refusal.rule == rules::sockets) {
       add(refusal.rule == rules::network ? widening.hosts : widening.sockets, refusal.remedy);
       // The watch sees only the address, and the proxy will be asked for the name.

@@ -7,10 +7,12 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/access_lists.hpp"
+#include "execution/sandbox/call_records.hpp"
 #include "execution/sandbox/native_backends.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "launcher/protocol/bubblewrap_flags.hpp"
 #include "policy/named_paths.hpp"
+#include "policy/quantities.hpp"
 #include "policy/roots.hpp"
 #include "policy/secret_names.hpp"
 #include "policy/tool_caches.hpp"
@@ -98,12 +100,28 @@ void plan_overlays(const ConfinedPolicy& confined, policy::ToolCaches caches, pr
   plan.without_caches = std::move(caches.without_overlay);
 }
 
+Result<> plan_limits_and_ports(const Policy& policy, protocol::Plan& plan) {
+  plan.memory_limit = static_cast<std::int64_t>(policy.memory);
+  plan.process_limit = static_cast<std::int64_t>(policy.max_processes);
+  if (plan.close_network) {
+    plan.published_ports = CORDON_TRY(policy::parse_ports(policy.guards.publish));
+    plan.local_ports = CORDON_TRY(policy::parse_ports(policy.guards.local_ports));
+  }
+  if ((can_keep_running && plan.backends[0] != protocol::Backend::custom) ||
+      (!plan.has_limits() && !plan.forwards_ports()))
+    return {};
+  return fail(codes::sandbox_unavailable,
+              base::concat(plan.has_limits() ? "limits on memory and processes" : "forwarded ports",
+                           " need one of cordon's own backends for Linux"));
+}
+
 /// The proxy reads what the command sends, so it runs confined too.
 Result<> plan_proxy(const Guards& guards, const Strings& environment, protocol::Plan& plan) {
   const std::string program = base::child_of(base::parent_of(plan.launcher), "cordon");
   if (!base::is_executable_file(program) || !base::is_executable_file(plan.launcher)) {
-    return fail(codes::sandbox_unavailable, "a host list needs cordon and cordon-launch side by side in " +
-                                                base::quote(base::parent_of(plan.launcher)));
+    return fail(codes::sandbox_unavailable,
+                "a host list or a port needs cordon and cordon-launch side by side in " +
+                    base::quote(base::parent_of(plan.launcher)));
   }
   if (base::is_within_any(program, plan.write) && !base::contains(plan.programs, program))
     plan.programs.push_back(program);
@@ -114,10 +132,11 @@ Result<> plan_proxy(const Guards& guards, const Strings& environment, protocol::
                        .watch = false,
                        .bwrap = plan.bwrap,
                        .launcher = plan.launcher};
-  for (const std::string& host : guards.allow_hosts)
+  for (const std::string& host : guards.network == Network::hosts ? guards.allow_hosts : Strings())
     proxy.argv.insert(proxy.argv.end(), {"--allow-host", host});
   plan.proxy = launcher_argv(plan.launcher, proxy);
-  plan.with_proxy = policy::proxy_settings(guards.allow_hosts, program, environment);
+  if (guards.network == Network::hosts)
+    plan.with_proxy = policy::proxy_settings(guards.allow_hosts, program, environment);
   return {};
 }
 
@@ -188,6 +207,7 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
   plan.ledger = base::leftovers_ledger();
   if (plan.backends[0] == protocol::Backend::windows_acl) CORDON_TRY(plan_access_lists(confined, plan));
   plan_guards(policy, plan);
+  CORDON_TRY(plan_limits_and_ports(policy, plan));
   plan_environment(confined, environment, plan);
   policy::ToolCaches found = policy::ToolCaches::find(confined, argv, environment);
   if (caches != nullptr) *caches = std::move(found.caches);
@@ -200,7 +220,7 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
   }
   if (plan.backends[0] == protocol::Backend::custom) {
     CORDON_TRY(plan_runner(settings, untrusted, plan));
-  } else if (policy.guards.network == Network::hosts) {
+  } else if (policy.guards.network == Network::hosts || plan.forwards_ports()) {
     CORDON_TRY(plan_proxy(policy.guards, environment, plan));
   }
   return plan;
@@ -210,7 +230,9 @@ Result<protocol::Plan> make_full_access_plan(const Strings& argv, const Policy& 
   CORDON_TRY(check_argv(argv));
   if (policy.mode != Mode::danger_full_access)
     return fail(codes::usage, "only danger-full-access runs unconfined");
-  return protocol::Plan{.backends = {protocol::Backend::none}, .argv = argv};
+  protocol::Plan plan{.backends = {protocol::Backend::none}, .argv = argv};
+  CORDON_TRY(plan_limits_and_ports(policy, plan));
+  return plan;
 }
 
 Strings launcher_argv(const std::string& launcher, const protocol::Plan& plan) {

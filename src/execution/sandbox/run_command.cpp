@@ -14,22 +14,21 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
   if (!adapted.environment) adapted.environment = base::environment();
   sandbox::PlannedCall call =
       CORDON_TRY(sandbox::PlannedCall::make(command.argv, policy, provider.settings(), *adapted.environment));
-  call.ask_through(command.on_waiting);
+  CORDON_TRY(call.take_from(command));
   protocol::Plan& plan = call.plan;
   const std::string launcher = call.confined ? plan.launcher : sandbox::find_launcher(provider.settings());
   if (call.confined) {
     const protocol::BackendFeatures features = CORDON_TRY(provider.state().choose(plan)).features;
     // The outcome reports what was achieved, so only what the policy itself demands is binding.
     plan.limit_gaps = false;
-    if (plan.close_network && protocol::uses_mounts(features.backend)) {
+    if (plan.close_network && protocol::uses_mounts(features.backend) &&
+        (plan.space.empty() || !features.watch)) {
       // Any command on a loopback can reach another's proxy, so only those with the same list share one.
       const std::string hosts = base::join(call.confined->policy().guards.allow_hosts, " ");
       plan.join_network =
           provider.state().shared_network(launcher, base::concat(hosts, "\n", call.workspace));
     }
   }
-  plan.timeout_ms = std::max<std::int64_t>(command.timeout.count(), 0);
-  plan.grace_ms = std::max<std::int64_t>(command.grace.count(), 0);
 
   sandbox::StreamSample standard_error;
   if (adapted.directory.empty()) adapted.directory = call.workspace;

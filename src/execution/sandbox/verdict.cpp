@@ -5,10 +5,12 @@
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
 #include "execution/sandbox/advice.hpp"
+#include "execution/sandbox/call_records.hpp"
 #include "execution/sandbox/git/notes.hpp"
 #include "execution/sandbox/git/review.hpp"
 #include "execution/sandbox/grant_requests.hpp"
 #include "execution/sandbox/planning.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -62,6 +64,36 @@ void explain_interruptions(std::string_view standard_error, bool failed, Sandbox
                                "call' (EINTR); run it again, or use --no-watch"));
 }
 
+Result<> check_can_keep_running(const PlannedCall& call, const Command& command) {
+  if (!can_keep_running)
+    return fail(codes::sandbox_unavailable, "only on Linux can processes be kept running");
+  if (call.dry_run) return fail(codes::usage, "a dry run can keep nothing running");
+  if (!command.terminal.empty())
+    return fail(codes::usage, "a command at a terminal can keep nothing running");
+  if (command.place && !command.place->record.empty()) return {};
+  return fail(
+      codes::usage,
+      "only a session can keep processes running; start one with 'cordon session new', and pass --session");
+}
+
+void add_limit_and_kept_processes(const PlannedCall& call, const protocol::Ending& ending, Outcome& outcome) {
+  outcome.kept_processes = ending.kept;
+  std::vector<std::string>& notes = outcome.sandbox.notes;
+  if (call.wants_to_keep_running && ending.leftovers > 0) {
+    notes.emplace_back(
+        "what the command left behind was ended, since it held a grant that was asked for in this call; once "
+        "that "
+        "grant is kept for the session, start it again");
+  }
+  if (ending.exceeded == protocol::Limit::none) return;
+  const bool is_memory = ending.exceeded == protocol::Limit::memory;
+  outcome.limit_exceeded = {
+      is_memory ? ExceededLimit::Kind::memory : ExceededLimit::Kind::processes,
+      static_cast<std::uint64_t>(is_memory ? call.plan.memory_limit : call.plan.process_limit), ending.peak};
+  notes.push_back(concat(call.plan.is_agent ? "a command of the agent's" : "the command", " was ended at ",
+                         policy::describe(*outcome.limit_exceeded)));
+}
+
 }  // namespace
 
 void StreamSample::add(std::string_view bytes) {
@@ -95,12 +127,31 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
                      policy.undo || policy.dry_run, std::move(dry_run),  std::move(caches)};
 }
 
-void PlannedCall::ask_through(WaitingHandler ask) {
+Result<> PlannedCall::take_from(const Command& command) {
+  plan.timeout_ms = std::max<std::int64_t>(command.timeout.count(), 0);
+  plan.grace_ms = std::max<std::int64_t>(command.grace.count(), 0);
+  plan.is_agent = command.is_agent;
+  if (command.keep_running) CORDON_TRY(check_can_keep_running(*this, command));
+  if (const std::optional<SessionPlace>& place = command.place; place && !dry_run) {
+    plan.session_directory = place->directory;
+    plan.space = place->space;
+    plan.starts_space = place->starts_space;
+    plan.is_peer = place->is_peer;
+    plan.record = place->record;
+    // A grant for one call must not outlast it.
+    plan.keep_running = command.keep_running && place->is_peer;
+    plan.idle_ms = place->idle.count();
+    plan.has_server = place->is_server;
+    plan.session_temp = place->temp_directory;
+  }
+  wants_to_keep_running = command.keep_running;
+  WaitingHandler ask = command.on_waiting;
   // A granted write would be real.
-  if (!ask || !confined || !confined->policy().ask || dry_run) return;
+  if (!ask || !confined || !confined->policy().ask || dry_run) return {};
   plan.ask = true;
-  if (!plan.proxy.empty()) plan.proxy.emplace_back("--ask");
+  if (plan.lists_hosts()) plan.proxy.emplace_back("--ask");
   grant_requests = std::make_shared<GrantRequests>(*confined, caches, std::move(ask));
+  return {};
 }
 
 protocol::QuestionHandler PlannedCall::question_handler() const {
@@ -120,12 +171,12 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   SandboxFacts facts{.mode = Mode::danger_full_access,
                      .workspace = workspace,
                      .backend = std::string(protocol::to_string(status.features->backend))};
+  facts.guards = status.assessment.guards;
   if (!confined) return facts;
   facts.mode = confined->policy().mode;
   facts.network = confined->policy().guards.network;
   facts.enforcement = status.assessment.enforcement();
   facts.gaps = status.assessment.gaps;
-  facts.guards = status.assessment.guards;
   facts.evidence = status.features->watch && status.unlisted.unreadable + status.unlisted.unjudged == 0
                        ? Evidence::kernel
                        : Evidence::standard_error;
@@ -154,6 +205,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
   Outcome outcome{
       exit.code,    exit.signal, status.ending->timed_out, status.ending->cancelled, status.ending->leftovers,
       facts(status)};
+  add_limit_and_kept_processes(*this, *status.ending, outcome);
   if (reports_changes) undo::report_changes(confined ? &*confined : nullptr, plan, status, outcome);
   if (!confined) return outcome;
   // What the review refused, a person may have allowed.

@@ -33,8 +33,8 @@ struct PlannedCall {
                                                 const ProviderSettings& settings,
                                                 const std::vector<std::string>& environment);
 
-  /// Has refused calls wait for `ask`, if it is set and the policy says so.
-  void ask_through(WaitingHandler ask);
+  /// Adds the command's times, its place in a session, and who is asked about its refused calls.
+  [[nodiscard]] Result<> take_from(const Command& command);
   /// For whoever runs the plan.
   [[nodiscard]] protocol::QuestionHandler question_handler() const;
   /// For when the command has gone. Returns once no question is open.
@@ -57,6 +57,7 @@ struct PlannedCall {
   std::vector<policy::ToolCache> caches;
   /// Null if no call waits.
   std::shared_ptr<GrantRequests> grant_requests;
+  bool wants_to_keep_running = false;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

@@ -52,6 +52,7 @@ class Bridge {
     rpc::Framer framer(message_limits);
     const auto deliver = [this](const rpc::Frame& frame) { from_agent(frame); };
     Command command = setup_.agent;
+    command.is_agent = true;
     command.on_output = [&](Stream stream, std::string_view bytes) {
       if (stream == Stream::output) return framer.feed(bytes, deliver);
       std::ignore = base::write_all(2, bytes);

@@ -27,7 +27,8 @@ PolicyOverlay read_overlay(Settings& settings) {
 Command read_command(Settings& settings) {
   Command command{.directory = settings.one("directory").value_or(""),
                   .timeout = std::chrono::milliseconds(settings.number("timeout-ms").value_or(0)),
-                  .input = settings.number("input-fd").value_or(-1)};
+                  .input = settings.number("input-fd").value_or(-1),
+                  .keep_running = settings.boolean("keep-running").value_or(false)};
   for (std::string& entry : settings.all("env")) {
     if (entry.starts_with('=') || !entry.contains('='))
       settings.reject("env", "expected NAME=VALUE, not " + base::quote(entry));
@@ -43,7 +44,9 @@ EscalationFields read_escalation(Settings& settings) {
           .read = settings.all("escalate-read"),
           .sockets = settings.all("escalate-socket"),
           .hosts = settings.all("escalate-host"),
-          .justification = settings.one("justification").value_or("")};
+          .justification = settings.one("justification").value_or(""),
+          .publish = settings.all("escalate-publish"),
+          .local_ports = settings.all("escalate-local")};
 }
 
 Result<> read_call(Settings settings, cordon_call& call) {

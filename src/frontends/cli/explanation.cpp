@@ -4,6 +4,7 @@
 #include "cordon/confined_policy.hpp"
 #include "execution/undo/summary.hpp"
 #include "frontends/cli/output.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -11,16 +12,6 @@ namespace {
 using base::concat;
 
 constexpr std::size_t max_lines = 5;
-
-std::string describe(const Denial& denial) {
-  std::string line = concat("  ", denial.operation, " ", base::inert(denial.path));
-  std::vector<std::string> details;
-  if (!denial.program.empty()) details.push_back(base::inert(denial.program));
-  if (denial.count > 1) details.push_back(std::to_string(denial.count) + " times");
-  if (denial.rule != rules::mode)
-    details.push_back(denial.rule == rules::trust ? "cordon's own" : denial.rule + " guard");
-  return details.empty() ? line : concat(line, " (", base::join(details, ", "), ")");
-}
 
 std::string flags_for(const Widening& widening, bool in_session) {
   std::vector<std::string> words;
@@ -31,6 +22,7 @@ std::string flags_for(const Widening& widening, bool in_session) {
   add("--write", "--escalate-write", widening.write);
   add("--allow-socket", "--escalate-socket", widening.sockets);
   add("--allow-host", "--escalate-host", widening.hosts);
+  add("--allow-local", "--escalate-local", widening.local_ports);
   if (words.size() > max_lines) {
     words.resize(max_lines);
     words.emplace_back("... (--report lists all)");
@@ -44,7 +36,7 @@ void explain_refusals(const SandboxFacts& facts, bool in_session) {
   for (const Denial& denial : facts.denials) {
     if (denial.benign) continue;
     if (lines.size() < max_lines) {
-      lines.push_back(describe(denial));
+      lines.push_back("  " + describe_denial(denial));
     } else {
       ++more;
     }
@@ -55,12 +47,23 @@ void explain_refusals(const SandboxFacts& facts, bool in_session) {
   tell(concat("refused under ", to_string(facts.mode), ":"));
   for (const std::string& line : lines) tell(line);
   if (more > 0) tell(concat("  and ", std::to_string(more), " more"));
-  if (const std::string flags = flags_for(facts.suggested, in_session); !flags.empty()) {
+  if (const std::string flags = flags_for(policy::preferring_ports(facts.suggested), in_session);
+      !flags.empty()) {
     tell(concat("to allow it, run again with ", flags, in_session ? " --justification TEXT" : ""));
   }
 }
 
 }  // namespace
+
+std::string describe_denial(const Denial& denial) {
+  std::string line = concat(denial.operation, " ", base::inert(denial.path));
+  std::vector<std::string> details;
+  if (!denial.program.empty()) details.push_back(base::inert(denial.program));
+  if (denial.count > 1) details.push_back(std::to_string(denial.count) + " times");
+  if (denial.rule != rules::mode)
+    details.push_back(denial.rule == rules::trust ? "cordon's own" : denial.rule + " guard");
+  return details.empty() ? line : concat(line, " (", base::join(details, ", "), ")");
+}
 
 void explain(const Outcome& outcome, bool in_session) {
   if (outcome.sandbox.denied) explain_refusals(outcome.sandbox, in_session);

@@ -11,6 +11,7 @@ namespace cordon::cli {
 void explain(const Outcome& outcome, bool in_session = false);
 
 /// Such as "protect best-effort, sockets enforced"; empty if all are off.
+[[nodiscard]] std::string describe_denial(const Denial& denial);
 [[nodiscard]] std::string describe_guards(const GuardReport& guards);
 
 }  // namespace cordon::cli

@@ -1,5 +1,7 @@
 #include "frontends/cli/foreground.hpp"
 
+#include <unistd.h>
+
 #include "base/descriptor.hpp"
 #include "base/environment.hpp"
 #include "base/path.hpp"
@@ -23,14 +25,24 @@ bool lies_in_shared_temp(const ConfinedPolicy& confined) {
 
 }  // namespace
 
+// What runs on must have neither this process's terminal nor its output streams.
+Result<Outcome> ForegroundEnvironment::run_through_launcher(const Policy& policy, Command command) {
+  if (isatty(STDIN_FILENO) == 0) command.input = STDIN_FILENO;
+  if (!command.on_output) {
+    command.on_output = [](Stream stream, std::string_view bytes) {
+      std::ignore = base::write_all(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO, bytes);
+    };
+  }
+  return LocalEnvironment::run(policy, command);
+}
+
 Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& command) {
+  if (command.keep_running) return run_through_launcher(policy, command);
   const ProviderSettings& settings = provider().settings();
   sandbox::PlannedCall call =
       CORDON_TRY(sandbox::PlannedCall::make(command.argv, policy, settings, base::environment()));
-  call.ask_through(command.on_waiting);
+  CORDON_TRY(call.take_from(command));
   base::append(call.plan.environment, variables);
-  call.plan.timeout_ms = command.timeout.count();
-  call.plan.grace_ms = command.grace.count();
 
   sandbox::StreamSample standard_error;
   launcher::Hooks hooks{.on_question = call.question_handler(),

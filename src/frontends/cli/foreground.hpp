@@ -18,6 +18,8 @@ class ForegroundEnvironment final : public LocalEnvironment {
   std::vector<std::string> variables;
 
  private:
+  Result<Outcome> run_through_launcher(const Policy& policy, Command command);
+
   bool wants_verdict_;
 };
 

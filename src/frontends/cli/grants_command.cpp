@@ -38,7 +38,7 @@ Result<int> grants_main(Arguments arguments) {
   std::optional<std::string> config_path;
   Parser parser("cordon grants", "Lists or revokes what you have allowed always for this project.",
                 grants_examples);
-  parser.positional("revoke", action, "End a grant, for the commands that start afterwards");
+  parser.positional("revoke", action, "End a grant, and what sessions have left running with it");
   parser.positional("ID", id, "A grant's id, or all");
   parser.flag("--json", json, "Print JSON");
   parser.option("--workspace", "DIR", named_workspace, "The project (default: this directory)");

@@ -17,6 +17,7 @@ void PolicyFlags::declare(Parser& parser) {
     if (setting.flag.empty()) continue;
     parser.heading(setting.purpose == Setting::Purpose::writing    ? headings::writing
                    : setting.purpose == Setting::Purpose::guards   ? headings::guards
+                   : setting.purpose == Setting::Purpose::limits   ? headings::limits
                    : setting.purpose == Setting::Purpose::approval ? headings::approval
                                                                    : headings::enforcement);
     if (setting.kind == Setting::Kind::toggle) parser.flag(setting.flag, own.toggle, setting.help);

@@ -38,11 +38,16 @@ struct RunFlags {
     parser.option("--escalate-read", "PATH", escalation.read, "Ask to read this hidden path; repeatable");
     parser.option("--escalate-socket", "PATH", escalation.sockets, "Ask to use this socket; repeatable");
     parser.option("--escalate-host", "HOST", escalation.hosts, "Ask to reach this HOST[:PORT]; repeatable");
+    parser.option("--escalate-publish", "PORT", escalation.publish, "Ask to publish this port; repeatable");
+    parser.option("--escalate-local", "PORT", escalation.local_ports,
+                  "Ask to reach this port of the host's; repeatable");
     parser.option("--justification", "TEXT", justification, "Why, for whoever is asked");
     policy.declare_answerers(parser, "Put requests to this program");
-    parser.heading(headings::results);
+    parser.heading(headings::limits);
     parser.option("--timeout", "SECONDS", timeout,
                   "Then send TERM and, after a grace period, KILL; exit 124");
+    parser.flag("--keep-running", keep_running, "Let what the command leaves behind run on in its session");
+    parser.heading(headings::results);
     parser.flag("--json", json, "Capture the output and print one JSON result");
     parser.option("--report", "FILE", report, "Pass the output through and write the JSON result here");
     parser.command(argv);
@@ -53,6 +58,7 @@ struct RunFlags {
   std::optional<std::string> wider_mode;
   std::optional<std::string> justification;
   std::optional<std::string> timeout;
+  bool keep_running = false;
   bool json = false;
   std::optional<std::string> report;
   std::vector<std::string> argv;
@@ -76,7 +82,8 @@ void add_stream(report::ObjectWriter& result, const std::string& name, const Cap
 Result<CommandResult> run(const RunFlags& flags) try {
   Command command{.argv = flags.argv,
                   .directory = base::current_directory().value_or(""),
-                  .timeout = CORDON_TRY(parse_timeout(flags.timeout))};
+                  .timeout = CORDON_TRY(parse_timeout(flags.timeout)),
+                  .keep_running = flags.keep_running};
   TerminalClaim claim;
   Answerer held_terminal = CORDON_TRY(hold_terminal([&] { return flags.policy.setup(); }, claim, flags.json,
                                                     flags.policy.session.has_value()));
@@ -99,7 +106,13 @@ Result<CommandResult> run(const RunFlags& flags) try {
   options.escalation.mode = flags.wider_mode.value_or("");
   options.escalation.justification = flags.justification.value_or("");
   if (!flags.json) {
-    options.on_end = [&](const Outcome& outcome) { explain(outcome, runner.session().has_value()); };
+    options.on_end = [&](const Outcome& outcome) {
+      explain(outcome, runner.session().has_value());
+      if (const int count = outcome.kept_processes; count > 0) {
+        tell(base::concat(std::to_string(count), count == 1 ? " process runs" : " processes run",
+                          " on until 'cordon session stop ", runner.session()->id(), "'"));
+      }
+    };
     options.offer_retry = [&](const SandboxFacts& /*refused*/) {
       if (approval::is_interactive()) while_asking.emplace(interrupted);
       return while_asking.has_value();

@@ -3,9 +3,11 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "calls/report/json.hpp"
 #include "calls/session/printing.hpp"
 #include "cordon/session.hpp"
 #include "frontends/cli/commands.hpp"
+#include "frontends/cli/explanation.hpp"
 #include "frontends/cli/output.hpp"
 #include "policy/config/choice.hpp"
 
@@ -142,6 +144,47 @@ Result<> list(const Given& given) {
   return {};
 }
 
+report::Json running_json(const RunningCall& call) {
+  report::Json object{{"command", call.command},
+                      {"started", call.started},
+                      {"processes", report::Json::array()},
+                      {"denials", report::Json::array()}};
+  for (const RunningCall::Process& process : call.processes)
+    object["processes"].push_back(
+        {{"pid", process.id}, {"host_pid", process.id_outside}, {"command", process.command_line}});
+  for (const Denial& denial : call.denials) object["denials"].push_back(report::to_json(denial));
+  return object;
+}
+
+std::string running_text(const RunningCall& call) {
+  constexpr std::size_t max_shown_bytes = 160;
+  std::string text =
+      concat(base::inert(call.started), "  ", base::inert(call.command.substr(0, max_shown_bytes)), "\n");
+  for (const RunningCall::Process& process : call.processes)
+    text += concat("  ", std::to_string(process.id), "  ",
+                   base::inert(process.command_line.substr(0, max_shown_bytes)), "\n");
+  for (const Denial& denial : call.denials) {
+    if (!denial.benign) text += concat("  refused: ", describe_denial(denial), "\n");
+  }
+  return text;
+}
+
+Result<> list_running(const Given& given) {
+  const std::vector<RunningCall> calls = CORDON_TRY(given.session()).running();
+  for (const RunningCall& call : calls)
+    print(given.json ? report::dump(running_json(call)) + "\n" : running_text(call));
+  if (calls.empty() && !given.json) tell("nothing runs in session " + given.id);
+  return {};
+}
+
+Result<> stop(const Given& given) {
+  const std::size_t count = CORDON_TRY(CORDON_TRY(given.session()).stop());
+  tell(count == 0
+           ? "nothing runs in session " + given.id
+           : concat("ended the processes of ", std::to_string(count), count == 1 ? " call" : " calls"));
+  return {};
+}
+
 Result<> remove(const Given& given) {
   return Session::remove(given.config, given.id);
 }
@@ -169,8 +212,10 @@ constexpr Action actions[] = {
     {"context", "Print the policy as a message for a model, and log it if it is new", declare_report,
      context},
     {"list", "List the sessions, oldest first", declare_json, list},
+    {"ps", "List the processes that its calls have left running", declare_report, list_running},
+    {"stop", "End those processes", declare_id, stop},
     {"revoke", "End a kept grant", declare_revoke, revoke},
-    {"remove", "Delete a session and its log", declare_id, remove},
+    {"remove", "Delete a session and its log, and end its processes", declare_id, remove},
 };
 
 constexpr const char* session_examples = R"(Examples:

@@ -31,7 +31,7 @@ struct PathAnswer {
 /// Only mounting an overlay shows whether it can be had.
 bool has_overlay_of(const std::string& path, protocol::Plan plan) {
   plan.argv.clear();
-  plan.proxy.clear();
+  for (auto* list : {&plan.proxy, &plan.with_proxy, &plan.published_ports, &plan.local_ports}) list->clear();
   const Result<protocol::Status> status = sandbox::run_launcher(plan.launcher, plan, {.directory = "/"}, {});
   if (!status || !status->features) return false;
   return base::is_within_any(path, plan.caches.paths) ? status->features->overlays_caches

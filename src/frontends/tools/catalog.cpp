@@ -29,6 +29,10 @@ void add_escalation(Tool& tool) {
   offer(is_shell || is_read, "readable_paths", texts, "hidden paths that this one call may read.");
   offer(is_shell, "sockets", texts, "Unix sockets that this one call may connect to.");
   offer(is_shell, "hosts", texts, "hosts, as HOST or HOST:PORT, that this one call may connect to.");
+  offer(is_shell, "local_ports", texts, "ports of the user's localhost that this one call may connect to.");
+  if (is_shell)
+    tool.parameters.push_back(
+        {"publish", texts, "If the network is closed: ports of this call's server that the user may open."});
   offer(!is_read, "sandbox_permissions", mode,
         "a wider mode for this one call, where naming paths cannot do. Not together with them.");
   tool.parameters.push_back(

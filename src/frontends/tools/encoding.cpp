@@ -69,8 +69,14 @@ std::string_view take(const Parameter& parameter, const Json& value, Arguments& 
     slot = static_cast<std::int64_t>(std::min(number, max_count));
   } else if (parameter.type == Type::texts) {
     const auto is_text = [](const Json& item) { return item.is_string(); };
-    if (!value.is_array() || !std::all_of(value.begin(), value.end(), is_text)) return "a list of strings";
-    slot = value.get<Arguments::Texts>();
+    Json list = value;
+    // Models write a port as a number, whatever the schema says.
+    for (Json& item : list) {
+      if (item.is_number_integer() && (parameter.name == "publish" || parameter.name == "local_ports"))
+        item = item.dump();
+    }
+    if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_text)) return "a list of strings";
+    slot = list.get<Arguments::Texts>();
   } else {
     if (!value.is_string()) return "a string";
     slot = value.get<std::string>();

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "frontends/tools/encoding.hpp"
 #include "frontends/tools/wording.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon::tools {
 namespace {
@@ -24,6 +25,8 @@ Widening whole_retry(Widening retry, const Policy& used, const Policy& session) 
   add_missing(retry.read, used.guards.reveal, session.guards.reveal);
   add_missing(retry.sockets, used.guards.allow_sockets, session.guards.allow_sockets);
   add_missing(retry.hosts, used.guards.allow_hosts, session.guards.allow_hosts);
+  add_missing(retry.publish, used.guards.publish, session.guards.publish);
+  add_missing(retry.local_ports, used.guards.local_ports, session.guards.local_ports);
   return retry;
 }
 
@@ -37,6 +40,8 @@ std::string as_fields(const Widening& widening) {
   add("readable_paths", widening.read);
   add("sockets", widening.sockets);
   add("hosts", widening.hosts);
+  add("local_ports", widening.local_ports);
+  add("publish", widening.publish);
   return base::join(fields, ", ");
 }
 
@@ -56,7 +61,7 @@ std::string advise(const Invocation& call, const SandboxFacts& facts, const Poli
 
   std::string fields;
   if (!facts.suggested.empty()) {
-    fields = as_fields(whole_retry(facts.suggested, used, standing->policy));
+    fields = as_fields(whole_retry(policy::preferring_ports(facts.suggested), used, standing->policy));
   } else if (facts.denials.empty()) {
     const Mode wider = used.mode == Mode::read_only ? Mode::workspace_write : Mode::danger_full_access;
     fields = concat("writable_paths naming what it must write (or else ", as_fields({.mode = wider}), ")");

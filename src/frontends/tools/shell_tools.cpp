@@ -1,5 +1,6 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/sandbox/call_records.hpp"
 #include "frontends/tools/handlers.hpp"
 #include "frontends/tools/wording.hpp"
 
@@ -13,6 +14,7 @@ constexpr std::int64_t default_wait_ms = 30'000;
 
 Result<> start_job(Invocation& call, const std::string& script, Command command) {
   command.timeout = milliseconds(call.arguments.count("timeoutMs"));
+  command.keep_running = sandbox::can_keep_running && !CORDON_TRY(call.runner().policy()).policy.dry_run;
   const JobTable::Entry entry = CORDON_TRY(
       call.start(call.shared.jobs, command,
                  call.options(script, "It runs in the background, and keeps this access until it ends.")));

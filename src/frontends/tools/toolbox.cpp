@@ -93,7 +93,9 @@ CallOptions Invocation::options(std::string command, std::string detail) {
                          .read = arguments.texts("readable_paths"),
                          .sockets = arguments.texts("sockets"),
                          .hosts = arguments.texts("hosts"),
-                         .justification = arguments.text("justification")},
+                         .justification = arguments.text("justification"),
+                         .publish = arguments.texts("publish"),
+                         .local_ports = arguments.texts("local_ports")},
           .asking = request.asking,
           .capture = Capture::end,
           .on_note = [this](const std::string& text) { note(text); }};

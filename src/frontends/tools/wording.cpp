@@ -70,7 +70,18 @@ void show_ending(Invocation& call, const Outcome& outcome) {
   if (outcome.leftover_processes > 0 && !outcome.timed_out && !outcome.cancelled) {
     reply.notices.push_back(
         concat("processes left behind and ended: ", std::to_string(outcome.leftover_processes),
-               "; use run_in_background to keep one running"));
+               call.request.name == "bash" ? "; use run_in_background to keep one running" : ""));
+  }
+  if (outcome.kept_processes > 0) {
+    reply.fields.emplace_back("kept_processes", std::int64_t{outcome.kept_processes});
+    reply.notices.push_back(
+        concat("processes left running: ", std::to_string(outcome.kept_processes),
+               "; later commands can use and signal them, and their output is discarded"));
+  }
+  if (const std::optional<ExceededLimit>& exceeded = outcome.limit_exceeded) {
+    reply.fields.emplace_back("limit_exceeded", std::string(to_string(exceeded->kind)));
+    reply.fields.emplace_back("limit", static_cast<std::int64_t>(exceeded->limit));
+    reply.fields.emplace_back("peak", static_cast<std::int64_t>(exceeded->peak));
   }
   show_changes(call, outcome.changes);
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -59,6 +60,12 @@ using protocol::harmless_devices;
 /// Whether the ids in /proc are those of this process's PID namespace.
 [[nodiscard]] inline bool proc_is_ours() {
   return read_link(AT_FDCWD, "/proc/self") == std::to_string(getpid());
+}
+
+[[nodiscard]] inline Result<base::Pipe> make_socket_pair(int type = SOCK_STREAM) {
+  std::array<int, 2> ends{};
+  CORDON_TRY(check(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
+  return base::Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 [[nodiscard]] inline bool is_same_file(const struct stat& a, const struct stat& b) {

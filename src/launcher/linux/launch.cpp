@@ -7,13 +7,17 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "launcher/linux/confine/cgroup.hpp"
 #include "launcher/linux/confine/inherited.hpp"
+#include "launcher/linux/confine/landlock.hpp"
 #include "launcher/linux/confine/namespaces.hpp"
 #include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/supervise/front.hpp"
 #include "launcher/linux/supervise/lazy_proxy.hpp"
 #include "launcher/linux/supervise/made_paths.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/linux/supervise/published_ports.hpp"
+#include "launcher/linux/supervise/session_space.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
 
 namespace cordon::launcher {
@@ -104,12 +108,19 @@ class Launch {
     if (const auto* claimed = std::get_if<protocol::Claimed>(&report)) return made_.keep(claimed->path);
     const auto* const refusal = std::get_if<protocol::Refusal>(&report);
     if (refusal != nullptr && would_fail_anyway(*refusal, plan_)) return;
+    const auto* const ending = std::get_if<protocol::Ending>(&report);
+    const bool is_left_running = ending != nullptr && ending->kept > 0;
     status_.apply(report);
     if (refusal != nullptr && status_.features && hooks_.on_refusal) hooks_.on_refusal(status_);
     // Once a report is lost, no verdict may follow.
     if (plan_.status_descriptor >= 0 && !has_lost_report_)
       has_lost_report_ =
           !base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(report));
+    if (std::holds_alternative<protocol::Started>(report)) space_.note_keeper(keeper_);
+    if (is_left_running) {
+      detach_streams({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+      plan_.status_descriptor = space_.leave_running();
+    }
   }
 
   Result<> prepare() {
@@ -134,12 +145,34 @@ class Launch {
       return would_fail_anyway(each, plan_);
     };
     CORDON_TRY(inputs_.questions.connect(plan_, hooks_.on_question, inputs_.on_report));
+    CORDON_TRY(space_.enter(plan_));
+    inputs_.idle_deadline = [this] { return space_.idle_deadline(plan_.idle_ms); };
+    plan_.hands_over_connections = plan_.forwards_ports() || may_share();
     if (!plan_.proxy.empty()) CORDON_TRY(start_proxy());
+    published_ = CORDON_TRY(open_published_ports(plan_, space_.file()));
+    cgroup_.make(plan_);
+    setup_.shared = {space_.file(), cgroup_.directory()};
+    for (const Descriptor& socket : published_) setup_.shared.published.push_back(socket.get());
     setup_.processors = inputs_.processors = Processors::narrow_to_current();
     overlays_.join(plan_);
     if (plan_.join_network != 0) CORDON_TRY(join_network_of(static_cast<pid_t>(plan_.join_network)));
     CORDON_TRY(capture(0, hooks_.on_output));
     return capture(1, hooks_.on_error);
+  }
+
+  /// Without the watch, nothing would keep one call from another's proxy or keeper.
+  [[nodiscard]] bool may_share() const { return space_.file() >= 0 && plan_.watch && can_watch(); }
+
+  void share_namespaces(protocol::Backend backend) {
+    // Only Landlock keeps a command from using a wider one's mounts through /proc.
+    const bool shares_processes = backend == protocol::Backend::namespaces && may_share() &&
+                                  landlock_version() >= protocol::landlock_abi::reparenting;
+    const bool shares_network = protocol::uses_mounts(backend) && may_share() && plan_.close_network;
+    setup_.holder = shares_processes || shares_network
+                        ? space_.find_holder(plan_, plan_.has_server ? parent_.get() : -1)
+                        : -1;
+    plan_.shares_processes = shares_processes && setup_.holder >= 0;
+    plan_.shares_network = shares_network && setup_.holder >= 0;
   }
 
   /// Without it the command still runs, and its step says why nothing was saved.
@@ -157,7 +190,7 @@ class Launch {
   }
 
   Result<> start_proxy() {
-    CORDON_TRY(proxy_.start(plan_.proxy));
+    CORDON_TRY(proxy_.start(plan_));
     setup_.proxy_channel = proxy_.proxy_channel();
     inputs_.captured.push_back({proxy_.reports(), [this](std::string_view bytes) { hear_proxy(bytes); }});
     return {};
@@ -175,10 +208,14 @@ class Launch {
   }
 
   Result<> capture(std::size_t stream, const std::function<void(std::string_view)>& consume) {
-    if (!consume) return {};
+    if (!consume && !plan_.keep_running) return {};
     base::Pipe& pipe = captures_.at(stream) = CORDON_TRY(base::make_pipe());
     setup_.outputs.at(stream) = pipe.write.get();
-    inputs_.captured.push_back({pipe.read.get(), consume});
+    // What is left running would die of SIGPIPE once the caller had stopped reading.
+    const auto pass_through = [stream](std::string_view bytes) {
+      std::ignore = base::write_all(static_cast<int>(stream) + 1, bytes);
+    };
+    inputs_.captured.push_back({pipe.read.get(), consume ? consume : pass_through});
     return {};
   }
 
@@ -186,14 +223,16 @@ class Launch {
     if (backend != protocol::Backend::landlock) {
       if (Result<> made = make_trusted_directories(plan_); !made) return {.failure = made.error()};
     }
+    share_namespaces(backend);
     // A shell that execs cordon leaves it the shell's own children.
     const std::vector<pid_t> other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};
     const protocol::Plan plan = overlays_.settle(plan_, backend);
     inputs_.may_leave_keeper = hooks_.exits_afterwards && backend == protocol::Backend::namespaces &&
                                overlays_.branches().empty() && !plan.dry_run && !plan.private_temp &&
-                               plan.create.empty() && plan.proxy.empty();
+                               plan.create.empty() && plan.proxy.empty() && !plan.has_limits();
     Result<Keeper> keeper = start_keeper(plan, backend, setup_, overlays_);
     if (!keeper) return {.failure = keeper.error()};
+    keeper_ = keeper->process;
     return follow_keeper(plan, *std::move(keeper), inputs_, other_children);
   }
 
@@ -229,6 +268,11 @@ class Launch {
   Descriptor undo_store_;
   Descriptor host_root_;
   std::array<base::Pipe, 2> captures_;
+  pid_t keeper_ = -1;
+  // Before all that is tidied up, so that whoever stops this call waits for that too.
+  SessionSpace space_;
+  Cgroup cgroup_;
+  std::vector<Descriptor> published_;
   MadePaths made_{plan_.ledger};
   // After `made_`, so that a layer in the temp directory is unmounted before that is removed.
   Overlays overlays_;

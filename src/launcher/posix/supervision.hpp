@@ -59,8 +59,15 @@ class TerminationSchedule {
     if (is_running()) enter(Phase::lingering, linger_ms);
   }
 
+  [[nodiscard]] bool has_lingered() const { return phase_ == Phase::lingering && deadline_.has_passed(); }
+  /// In place of `advance` after that: what is left runs on until it is cancelled.
+  void leave_running() {
+    phase_ = Phase::left_running;
+    deadline_ = {};
+  }
+
   void cancel(std::int64_t grace_ms) {
-    if (!is_running()) return;
+    if (!is_running() && phase_ != Phase::left_running) return;
     ending_.cancelled = true;
     terminate(grace_ms);
   }
@@ -80,7 +87,7 @@ class TerminationSchedule {
   }
 
  private:
-  enum class Phase { running, lingering, terminating, over };
+  enum class Phase { running, lingering, left_running, terminating, over };
 
   /// Time for helpers such as the `tee` in `>(tee log)` to finish by themselves.
   static constexpr std::int64_t linger_ms = 50;

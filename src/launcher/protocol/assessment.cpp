@@ -60,6 +60,13 @@ Strength hiding(const Plan& plan, const BackendFeatures& features) {
   return std::ranges::all_of(plan.hide, is_covered) ? Strength::enforced : Strength::best_effort;
 }
 
+GuardReport with_limits(GuardReport guards, const Plan& plan, const BackendFeatures& features) {
+  const Strength strength = features.has_cgroup ? Strength::enforced : Strength::best_effort;
+  if (plan.memory_limit > 0) guards["memory"] = strength;
+  if (plan.process_limit > 0) guards["processes"] = strength;
+  return guards;
+}
+
 std::unexpected<Error> unavailable(std::string why) {
   return fail(codes::sandbox_unavailable, std::move(why));
 }
@@ -76,6 +83,8 @@ Result<> check_landlock_limits(const Plan& plan) {
     if (!roots.covers(path)) continue;
     return unavailable(concat("Landlock cannot hide ", base::quote(path), ", which lies in a writable root"));
   }
+  if (plan.forwards_ports())
+    return unavailable("a port needs a network namespace to be forwarded; Landlock cannot filter addresses");
   if (!plan.proxy.empty())
     return unavailable("a host list needs a network namespace; Landlock cannot filter addresses");
   return {};
@@ -119,7 +128,7 @@ bool kernel_guards_sockets(const Plan& plan, const BackendFeatures& features) {
 }
 
 Assessment assess(const Plan& plan, const BackendFeatures& features) {
-  if (features.backend == Backend::none) return {};
+  if (features.backend == Backend::none) return {.guards = with_limits({}, plan, features)};
   std::vector<std::string> protected_paths = plan.protect;
   base::append(protected_paths, plan.protect_by_default);
 
@@ -131,10 +140,12 @@ Assessment assess(const Plan& plan, const BackendFeatures& features) {
   if (features.backend == Backend::seatbelt && plan.guard_sockets) sockets = Strength::best_effort;
   if (features.backend == Backend::seatbelt && plan.close_network) network = Strength::best_effort;
   return {find_gaps(features),
-          {{"protect", protected_paths.empty() ? Strength::off : protection(protected_paths, features)},
-           {"sockets", sockets},
-           {"hide", hiding(plan, features)},
-           {"network", network}}};
+          with_limits(
+              {{"protect", protected_paths.empty() ? Strength::off : protection(protected_paths, features)},
+               {"sockets", sockets},
+               {"hide", hiding(plan, features)},
+               {"network", network}},
+              plan, features)};
 }
 
 Result<> check_promises(const Plan& plan, const BackendFeatures& features, const Assessment& achieved) {
@@ -150,6 +161,9 @@ Result<> check_promises(const Plan& plan, const BackendFeatures& features, const
   if (features.backend == Backend::windows_acl) {
     if (Result<> possible = check_windows_limits(plan); !possible) return possible;
   }
+
+  if (plan.forwards_ports() && !features.watch)
+    return unavailable("a port cannot be forwarded without the watch");
 
   std::vector<std::pair<std::string, Strength>> asked;
   if (!plan.protect.empty()) asked.emplace_back("protect", protection(plan.protect, features));

@@ -33,6 +33,8 @@ struct BackendFeatures {
   /// The command has the overlay of `Plan::caches`, or of `Plan::temp`.
   bool overlays_caches = false;
   bool overlays_temp = false;
+  /// The kernel keeps the plan's limits.
+  bool has_cgroup = false;
 };
 
 struct Assessment {

@@ -29,6 +29,9 @@ constexpr Number highest(Noise /*kind*/) {
 constexpr Number highest(Operation /*kind*/) {
   return std::to_underlying(Operation::install);
 }
+constexpr Number highest(Limit /*kind*/) {
+  return std::to_underlying(Limit::processes);
+}
 constexpr Number highest(GuardStrength /*kind*/) {
   return std::to_underlying(GuardStrength::enforced);
 }

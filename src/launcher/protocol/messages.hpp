@@ -22,7 +22,8 @@ struct Started {
   Assessment assessment;
   auto fields() {
     return std::tie(features.backend, features.landlock_abi, features.watch, features.receives_mounts,
-                    features.overlays_caches, features.overlays_temp, assessment.gaps, assessment.guards);
+                    features.overlays_caches, features.overlays_temp, features.has_cgroup, assessment.gaps,
+                    assessment.guards);
   }
 };
 
@@ -115,6 +116,8 @@ struct DelegatedCall {
   }
 };
 
+enum class Limit { none, memory, processes };
+
 struct Ending {
   int wait_status = 0;
   bool timed_out = false;
@@ -122,7 +125,13 @@ struct Ending {
   int leftovers = 0;
   /// A lookup of the watch's hangs in the kernel, so the keeper's exit is not worth waiting for.
   bool keeper_is_stuck = false;
-  auto fields() { return std::tie(wait_status, timed_out, cancelled, leftovers, keeper_is_stuck); }
+  /// The processes that run on. If there are any, the keeper reports a second ending after theirs.
+  int kept = 0;
+  Limit exceeded = Limit::none;
+  std::uint64_t peak = 0;
+  auto fields() {
+    return std::tie(wait_status, timed_out, cancelled, leftovers, keeper_is_stuck, kept, exceeded, peak);
+  }
 };
 
 /// For the front: the command was stopped by `signal` or, with 0, continued.
@@ -203,9 +212,12 @@ struct KeeperState {
   std::vector<int> processors;
   int undo_store = -1;
   int undo_root = -1;
+  int space = -1;
+  int cgroup = -1;
+  std::vector<int> published;
   auto fields() {
     return std::tie(arguments, environment, channel, proxy_channel, standard_error, blocked_signals,
-                    ignores_children, processors, undo_store, undo_root);
+                    ignores_children, processors, undo_store, undo_root, space, cgroup, published);
   }
 };
 

@@ -32,6 +32,8 @@ constexpr Field<Strings> lists[] = {
     {"--read", &Plan::read},
     {"--allow-socket", &Plan::allow_sockets},
     {"--proxy", &Plan::proxy},
+    {"--publish", &Plan::published_ports},
+    {"--allow-local", &Plan::local_ports},
     {"--env", &Plan::environment},
     {"--env-with-caches", &Plan::with_caches},
     {"--env-without-caches", &Plan::without_caches},
@@ -61,18 +63,37 @@ constexpr Field<bool> switches[] = {
     {"--ask", &Plan::ask},
     {"--dry-run", &Plan::dry_run},
     {"--undo-each-command", &Plan::undo_each_command},
+    {"--agent", &Plan::is_agent},
+    {"--start-space", &Plan::starts_space},
+    {"--peer", &Plan::is_peer},
+    {"--keep-running", &Plan::keep_running},
+    {"--server", &Plan::has_server},
+    {"--share-network", &Plan::shares_network},
+    {"--share-processes", &Plan::shares_processes},
+    {"--hand-over", &Plan::hands_over_connections},
 };
 
 constexpr Field<std::int64_t> numbers[] = {
-    {"--join-network", &Plan::join_network},   {"--timeout-ms", &Plan::timeout_ms},
-    {"--grace-ms", &Plan::grace_ms},           {"--setup-timeout-ms", &Plan::setup_timeout_ms},
-    {"--status-fd", &Plan::status_descriptor}, {"--instruction-fd", &Plan::instruction_descriptor},
-    {"--undo-max", &Plan::undo_max_bytes},     {"--undo-max-file", &Plan::undo_max_file_bytes},
+    {"--join-network", &Plan::join_network},
+    {"--timeout-ms", &Plan::timeout_ms},
+    {"--grace-ms", &Plan::grace_ms},
+    {"--setup-timeout-ms", &Plan::setup_timeout_ms},
+    {"--status-fd", &Plan::status_descriptor},
+    {"--instruction-fd", &Plan::instruction_descriptor},
+    {"--undo-max", &Plan::undo_max_bytes},
+    {"--undo-max-file", &Plan::undo_max_file_bytes},
+    {"--memory", &Plan::memory_limit},
+    {"--max-processes", &Plan::process_limit},
+    {"--idle-ms", &Plan::idle_ms},
 };
 
 constexpr Field<std::string> texts[] = {{"--bwrap", &Plan::bwrap},
                                         {"--launcher", &Plan::launcher},
                                         {"--ledger", &Plan::ledger},
+                                        {"--session-directory", &Plan::session_directory},
+                                        {"--space", &Plan::space},
+                                        {"--record", &Plan::record},
+                                        {"--session-temp", &Plan::session_temp},
                                         {"--undo-store", &Plan::undo_store},
                                         {"--undo-workspace", &Plan::undo_workspace},
                                         {"--undo-label", &Plan::undo_label},
@@ -114,7 +135,7 @@ Result<> set(Plan& plan, const std::string& flag, const std::string& value) {
     plan.*text = value;
   } else if (const auto number = find(numbers, flag)) {
     const std::optional<std::int64_t> parsed = base::parse_number<std::int64_t>(value);
-    if (!parsed || *parsed < 0 || *parsed > std::int64_t{1} << 40) {
+    if (!parsed || *parsed < 0 || *parsed > std::int64_t{1} << (number == &Plan::memory_limit ? 60 : 40)) {
       return fail(codes::usage, base::concat(flag, " needs a number, not ", base::quote(value)));
     }
     plan.*number = *parsed;

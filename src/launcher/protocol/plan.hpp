@@ -82,8 +82,11 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   /// Paths of sockets or of directories of them, or @NAME for an abstract one.
   std::vector<std::string> allow_sockets;
   bool close_network = false;
-  /// Serves the listed hosts from outside the closed network: a complete, confined argv.
+  /// Serves the listed hosts and ports from outside the closed network: a complete, confined argv.
   std::vector<std::string> proxy;
+  /// Ports of the closed network that show on the host's loopback, and the host's that show inside.
+  std::vector<std::string> published_ports;
+  std::vector<std::string> local_ports;
   /// A process whose network namespace the command shares.
   std::int64_t join_network = 0;
   /// NAME=VALUE sets a variable for the command, and NAME alone removes it. NAME?=VALUE leaves a present
@@ -108,6 +111,35 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   std::vector<std::string> enforced_guards;
   /// No gap at all, and every asked-for guard enforced.
   bool require_full = false;
+
+  /// In bytes, and in threads. 0: no limit.
+  std::int64_t memory_limit = 0;
+  std::int64_t process_limit = 0;
+  /// The command is an agent, so the limits are for each command that it starts.
+  bool is_agent = false;
+
+  /// See `linux/session_files.hpp`. With a `space`, the command shares process ids and a closed network with
+  /// the other calls in it, provided that one of them `starts_space`.
+  std::string session_directory;
+  std::string space;
+  bool starts_space = false;
+  /// Those calls may signal its processes and use its sockets.
+  bool is_peer = false;
+  /// One line for the host's own use. With it, the call can be listed and stopped.
+  std::string record;
+  /// With that, what the command leaves behind runs on until no call has run in the space for `idle_ms`.
+  bool keep_running = false;
+  std::int64_t idle_ms = 0;
+  /// The caller makes many calls, and nothing is to outlast it.
+  bool has_server = false;
+  /// A temp directory that goes when the last launch that names it ends.
+  std::string session_temp;
+
+  // The front sets these, for the keeper.
+  bool shares_network = false;
+  bool shares_processes = false;
+  /// The proxy has no port that other calls could use; see `linux/proxy_handover.hpp`.
+  bool hands_over_connections = false;
 
   std::int64_t timeout_ms = 0;
   std::int64_t grace_ms = 3000;
@@ -153,6 +185,12 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   [[nodiscard]] std::vector<std::string> pinned() const;
   [[nodiscard]] std::size_t path_count() const;
   [[nodiscard]] std::vector<std::string> overlaid() const;
+  [[nodiscard]] bool lists_hosts() const { return !with_proxy.empty(); }
+  [[nodiscard]] bool forwards_ports() const { return !published_ports.empty() || !local_ports.empty(); }
+  [[nodiscard]] bool has_limits() const { return memory_limit > 0 || process_limit > 0; }
+  [[nodiscard]] bool needs_own_network() const {
+    return close_network && join_network == 0 && !shares_network;
+  }
 };
 
 /// Turns NAME?=VALUE and NAME+=VALUE into NAME=VALUE, by this process's environment.

@@ -15,6 +15,7 @@ std::optional<config::Texts> texts_for(const config::TomlTable& table, const Set
   const bool is_list = setting.kind == Setting::Kind::list;
   if (std::ranges::count(config::settings(), key, &Setting::key) > 1 && table.has_list(key) != is_list)
     return std::nullopt;
+  if (setting.takes_numbers) return table.numerals(key, is_list);
   if (is_list) return table.strings(key);
   if (setting.kind == Setting::Kind::toggle)
     return config::Texts{table.boolean(key) == true ? "true" : "false"};

@@ -63,7 +63,9 @@ RejectRule read_rule(const TomlTable& table) {
 }  // namespace
 
 void config::read_sessions(const TomlTable& root, Config& config) {
-  config.session_store = root.table("sessions").word("store", parse_store).value_or(config.session_store);
+  const TomlTable sessions = root.table("sessions");
+  config.idle_timeout = timeout(sessions, "idle_timeout", config.idle_timeout);
+  config.session_store = sessions.word("store", parse_store).value_or(config.session_store);
 
   const TomlTable table = root.table("escalation");
   EscalationSettings& settings = config.escalation;

@@ -120,7 +120,10 @@ consteval Setting row(std::string_view widening, Setting setting = {}) {
   }
   if constexpr (!std::is_null_pointer_v<decltype(given)>) {
     using Given = std::remove_cvref_t<decltype(PolicyOverlay().*given)>;
-    if (setting.store == nullptr) setting.store = store_in<given>;
+    // A number has units or bounds, so its row has to parse it.
+    if constexpr (!std::is_same_v<Given, std::optional<std::uint64_t>>) {
+      if (setting.store == nullptr) setting.store = store_in<given>;
+    }
     if (setting.merge == nullptr) setting.merge = merge_into<given, member>;
     if constexpr (std::is_same_v<Given, Texts>) {
       setting.list_in = [](PolicyOverlay& overlay) -> Texts& { return overlay.*given; };

@@ -9,6 +9,7 @@
 #include "policy/config/toml_table.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
+#include "policy/quantities.hpp"
 #include "policy/tool_caches.hpp"
 
 namespace cordon::config {
@@ -60,6 +61,32 @@ bool opens_network(const Policy& before, const Policy& after) {
 bool adds_hosts(const Policy& before, const Policy& after) {
   return lists_hosts(before) && lists_hosts(after) &&
          exceeds(after.guards.allow_hosts, before.guards.allow_hosts);
+}
+
+template <Texts Overlay::* ports>
+Result<> store_ports(Overlay& overlay, const Texts& texts) {
+  base::append(overlay.*ports, CORDON_TRY(policy::parse_ports(texts)));
+  return {};
+}
+
+bool closes_network(const Policy& policy) {
+  return policy.guards.network != Network::on;
+}
+
+template <Texts Guards::* ports>
+bool adds_ports(const Policy& before, const Policy& after) {
+  return closes_network(before) && exceeds(after.guards.*ports, before.guards.*ports);
+}
+
+template <std::optional<std::uint64_t> Overlay::* limit, auto parse>
+Result<> store_limit(Overlay& overlay, const Texts& texts) {
+  overlay.*limit = CORDON_TRY(parse(texts.at(0)));
+  return {};
+}
+
+template <std::uint64_t Policy::* limit>
+bool raises_limit(const Policy& before, const Policy& after) {
+  return before.*limit != 0 && (after.*limit == 0 || after.*limit > before.*limit);
 }
 
 bool keeps_secrets(const Policy& before, const Policy& after) {
@@ -169,6 +196,28 @@ constexpr Setting table[] = {
                                 .has_effect = lists_hosts,
                                 .store = store_hosts,
                                 .merge = merge_hosts}),
+    row<&Overlay::publish, &Guards::publish, adds_ports<&Guards::publish>>(
+        "more published ports",
+        {.key = "publish",
+         .flag = "--publish",
+         .value_name = "PORT",
+         .purpose = guards,
+         .help = "Show a server in the closed network on the host's loopback; repeatable",
+         .logged_as = "publish",
+         .takes_numbers = true,
+         .has_effect = closes_network,
+         .store = store_ports<&Overlay::publish>}),
+    row<&Overlay::local_ports, &Guards::local_ports, adds_ports<&Guards::local_ports>>(
+        "more of the host's ports",
+        {.key = "allow_local",
+         .flag = "--allow-local",
+         .value_name = "PORT",
+         .purpose = guards,
+         .help = "Reach this port of the host's loopback from the closed network; repeatable",
+         .logged_as = "local_ports",
+         .takes_numbers = true,
+         .has_effect = closes_network,
+         .store = store_ports<&Overlay::local_ports>}),
     row<&Overlay::sockets, &Guards::sockets, Wider::less>("more sockets",
                                                           {.key = "sockets", .logged_as = "guard_sockets"}),
     row<&Overlay::allow_sockets, &Guards::allow_sockets, Wider::more>(
@@ -210,6 +259,24 @@ constexpr Setting table[] = {
              .logged_as = "ask"}),
     row<&Overlay::benign, &Policy::benign, Wider::more>("more unreported refusals",
                                                         {.key = "benign", .paths = Paths::plain}),
+    row<&Overlay::memory, &Policy::memory, raises_limit<&Policy::memory>>(
+        "more memory", {.key = "memory",
+                        .flag = "--memory",
+                        .value_name = "SIZE",
+                        .purpose = limits,
+                        .help = "End a command that uses more memory than this, such as 4G",
+                        .logged_as = "memory",
+                        .takes_numbers = true,
+                        .store = store_limit<&Overlay::memory, policy::parse_memory_limit>}),
+    row<&Overlay::max_processes, &Policy::max_processes, raises_limit<&Policy::max_processes>>(
+        "more processes", {.key = "max_processes",
+                           .flag = "--max-processes",
+                           .value_name = "N",
+                           .purpose = limits,
+                           .help = "End a command that has more processes and threads than this",
+                           .logged_as = "max_processes",
+                           .takes_numbers = true,
+                           .store = store_limit<&Overlay::max_processes, policy::parse_process_limit>}),
 };
 
 // Policy's member `guards` is the one that has no row.

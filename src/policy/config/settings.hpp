@@ -15,7 +15,7 @@ using Texts = std::vector<std::string>;
 struct Setting {
   enum class Kind { toggle, word, list };
   /// The heading that the help puts it under.
-  enum class Purpose { writing, guards, approval, enforcement };
+  enum class Purpose { writing, guards, approval, enforcement, limits };
   /// What a list holds, if it holds paths.
   enum class Paths {
     none,
@@ -25,7 +25,7 @@ struct Setting {
     /// They widen, so they are resolved once, and never through a link that a command could have planted.
     granted,
   };
-  using Value = std::variant<bool, std::string_view, Texts>;
+  using Value = std::variant<bool, std::string_view, Texts, std::uint64_t>;
 
   /// In the config and its presets. Of two settings with one key, a list gets the TOML list.
   std::string_view key;
@@ -38,6 +38,8 @@ struct Setting {
   Paths paths = Paths::none;
   /// Null: an entry that starts with `@` is a path too.
   Result<Texts> (*expand_name)(const std::string&) = nullptr;
+  /// The config may give its values without quotes.
+  bool takes_numbers = false;
   /// Asking for it under danger-full-access, which would ignore it, is an error.
   bool is_guard = false;
   /// Null: it always has an effect.

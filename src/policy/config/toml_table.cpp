@@ -157,6 +157,22 @@ std::vector<std::string> TomlTable::strings(std::string_view key) const {
   return values;
 }
 
+std::optional<std::vector<std::string>> TomlTable::numerals(std::string_view key, bool is_list) const {
+  const toml::node* node = node_->find(key);
+  if (node == nullptr) return std::nullopt;
+  std::vector<std::string> values;
+  const auto take = [&](const toml::node& item) {
+    if (item.is_integer()) values.push_back(std::to_string(item.as_integer()->get()));
+    if (is_usable_string(item)) values.push_back(item.as_string()->get());
+    return item.is_integer() || is_usable_string(item);
+  };
+  if (is_list ? node->is_array() && std::all_of(node->as_array()->begin(), node->as_array()->end(), take)
+              : take(*node))
+    return values;
+  reject(key, is_list ? "expected a list of whole numbers" : "expected a whole number or a string");
+  return std::nullopt;
+}
+
 std::optional<std::string> TomlTable::path(std::string_view key) const {
   return word(key, absolute_path);
 }

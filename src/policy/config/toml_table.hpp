@@ -28,6 +28,8 @@ class TomlTable {
   /// Strings are never empty and hold no NUL.
   [[nodiscard]] std::optional<std::string> string(std::string_view key) const;
   [[nodiscard]] std::vector<std::string> strings(std::string_view key) const;
+  /// One value or, with `is_list`, several; each a string or a whole number.
+  [[nodiscard]] std::optional<std::vector<std::string>> numerals(std::string_view key, bool is_list) const;
   /// Absolute, after a leading `~` is expanded.
   [[nodiscard]] std::optional<std::string> path(std::string_view key) const;
   /// An absent table reads as an empty one.

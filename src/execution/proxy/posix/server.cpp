@@ -13,14 +13,17 @@
 #include <thread>
 
 #include "base/environment.hpp"
+#include "base/linux/descriptor_passing.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/proxy/client.hpp"
 #include "execution/proxy/failure.hpp"
+#include "execution/proxy/forwarding.hpp"
 #include "execution/proxy/http_messages.hpp"
 #include "execution/proxy/posix/nonblocking.hpp"
 #include "execution/proxy/posix/slots.hpp"
 #include "execution/proxy/resolver.hpp"
+#include "launcher/protocol/linux/proxy_handover.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -33,10 +36,15 @@ constexpr std::chrono::milliseconds pause_when_exhausted{50};
   _exit(0);
 }
 
+int listener_option(int name) {
+  int value = 0;
+  socklen_t size = sizeof value;
+  getsockopt(listener, SOL_SOCKET, name, &value, &size);
+  return value;
+}
+
 Result<> prepare_process() {
-  int listening = 0;
-  socklen_t size = sizeof listening;
-  if (getsockopt(listener, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) != 0 || listening == 0) {
+  if (listener_option(SO_ACCEPTCONN) == 0 && listener_option(SO_TYPE) != SOCK_SEQPACKET) {
     return fail(codes::usage, "the proxy's stdin must be a listening socket; use 'cordon run --allow-host'");
   }
   CORDON_TRY(base::check(fcntl(listener, F_SETFL, O_NONBLOCK), "set up the proxy's socket"));
@@ -66,11 +74,16 @@ class Server {
   }
 
   [[noreturn]] void run() {
+    const bool is_handed_connections = listener_option(SO_TYPE) == SOCK_SEQPACKET;
     while (true) {
       // Asked for no event, stdout still tells when its reader has gone.
       std::array<pollfd, 2> watched{{{listener, POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
       wait_for(watched, Deadline::max());
       if (watched[1].revents != 0 || (watched[0].revents & ~POLLIN) != 0) leave();
+      if (is_handed_connections) {
+        take_handed_connection();
+        continue;
+      }
       base::Descriptor accepted(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
       if (accepted) {
         admit(Socket{std::move(accepted), {}});
@@ -102,25 +115,45 @@ class Server {
     return true;
   }
 
+  void take_handed_connection() {
+    std::optional<base::PassedDescriptors> passed = base::receive_descriptors(listener);
+    if (!passed || passed->descriptors.empty()) return;
+    Socket client{std::move(passed->descriptors[0]), {}};
+    if (passed->descriptors.size() == 1 && passed->number == protocol::handover::no_port)
+      return admit(std::move(client));
+    start(client, [this, passed = *std::move(passed)](Socket& own) mutable {
+      if (passed.descriptors.size() == 1)
+        return forward_to_host(passed.number, own.descriptor, settings_.limits.connect);
+      Socket server{std::move(passed.descriptors[1]), {}};
+      forward(own, server);
+    });
+  }
+
   void admit(Socket client) {
-    const int number = client.descriptor.get();
-    if (!slots_.take(number)) {
+    send_without_delay(client.descriptor.get());
+    if (!start(client, [this](Socket& own) { serve_client(settings_, own); })) {
       const Error busy{std::string(failure::busy),
                        base::concat("the proxy serves at most ", std::to_string(settings_.limits.connections),
                                     " connections at once")};
       std::ignore = client.send(error_response(busy), Clock::now());
-      return;
     }
-    send_without_delay(number);
+  }
+
+  /// False, with `client` left as it was, if too many are being served.
+  template <class Serving>
+  bool start(Socket& client, Serving serve) {
+    const int number = client.descriptor.get();
+    if (!slots_.take(number)) return false;
     try {
-      std::thread([this, number, client = std::move(client)]() mutable {
-        serve_client(settings_, client);
+      std::thread([this, number, client = std::move(client), serve = std::move(serve)]() mutable {
+        serve(client);
         slots_.release(number);
       }).detach();
     } catch (const std::system_error&) {
       // Out of threads: this client is closed, and the others go on.
       slots_.release(number);
     }
+    return true;
   }
 
   Settings settings_;

@@ -144,7 +144,8 @@ Result<Started> start_launcher(const std::string& launcher, protocol::Plan plan,
 
 Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Plan plan,
                                       const Command& command, const LauncherHooks& hooks, Standby* standby) {
-  const bool tidies_up = plan.private_temp || !plan.create.empty() || !plan.proxy.empty();
+  bool tidies_up =
+      plan.private_temp || !plan.create.empty() || !plan.proxy.empty() || !plan.session_temp.empty();
   const std::shared_ptr<StartedLauncher> started =
       CORDON_TRY(start_launcher(launcher, std::move(plan), command, standby));
   const std::stop_callback on_stop(command.stop, [&] { instruct(*started, protocol::Cancel{}); });
@@ -176,12 +177,13 @@ Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Pla
       if (hooks.on_progress && status.features && !status.ending && !status.failure)
         hooks.on_progress(status);
     }
+    if (status.ending && status.ending->kept > 0) tidies_up = false;
     if (status.ending && !tidies_up) is_running = false;
     if (!is_running) sources[2].fd = -1;
   }
 
   if (status.ending && !tidies_up) {
-    // All that is left is for the kernel to take the namespaces apart, which the caller need not wait for.
+    // All that is left is for the kernel to take the namespaces apart, or what runs on.
     reap_in_background(std::move(started->process));
     return status;
   }

@@ -76,7 +76,8 @@ Result<int> agent_main(Arguments arguments) {
   const AgentProfile profile = CORDON_TRY(config::agent_profile(*setup.config, name));
   Command command{.argv = {agent::installed_program(profile)},
                   .directory = CORDON_TRY(base::current_directory()),
-                  .grace = setup.config->grace};
+                  .grace = setup.config->grace,
+                  .is_agent = true};
   if (command.argv[0].empty()) {
     return fail(codes::usage, base::concat("the program ", base::quote(profile.program),
                                            " is not on PATH; install it, or set `program` under [agents.",

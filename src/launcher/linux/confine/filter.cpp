@@ -112,6 +112,12 @@ class Compiler {
         return builder_.load(argument(0),
                              builder_.branch(BPF_JEQ, names_a_process(call.action), one_process, many));
       }
+      case Action::kill:
+      case Action::signal_by_descriptor:
+        return notify_if(options_.watch_signals);
+      case Action::clone3:
+        // Its flags are in memory. C libraries then use clone.
+        return options_.stays_in_cgroup ? error(ENOSYS) : allow();
       case Action::mount:
         return options_.watch ? notify_if(true) : error(EPERM);
       case Action::forbidden:

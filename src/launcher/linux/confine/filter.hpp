@@ -20,6 +20,8 @@ struct FilterOptions {
   bool has_one_id = false;
   bool watch_connections = false;
   bool watch_datagrams = false;
+  bool watch_signals = false;
+  bool stays_in_cgroup = false;
   /// io_uring passes no filter. It is allowed only where nothing depends on one.
   bool allow_io_uring = false;
   enum class Sockets { any, namespaced, local } sockets = Sockets::any;

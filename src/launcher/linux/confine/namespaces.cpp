@@ -1,6 +1,7 @@
 #include "launcher/linux/confine/namespaces.hpp"
 
 #include <sched.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
@@ -67,6 +68,29 @@ Forked fork_into_namespaces(unsigned long kinds) {
   Forked forked = fork_with(kinds | CLONE_NEWUSER);
   if (forked.child == 0) forked.ready = map_own_ids(user, group);
   return forked;
+}
+
+Forked fork_into_namespaces_of(int holder, int joined, unsigned long kinds) {
+  Result<base::Pipe> answer = base::make_pipe();
+  if (!answer) return {-1, std::unexpected(answer.error())};
+  const pid_t helper = fork();
+  if (helper == 0) {
+    const int user = has_capability(CAP_SYS_ADMIN) ? 0 : CLONE_NEWUSER;
+    const long child = setns(holder, joined | user) == 0
+                           ? syscall(SYS_clone, kinds | CLONE_PARENT | SIGCHLD, 0, 0, 0, 0)
+                           : -1;
+    if (child == 0) return {0};
+    std::ignore = base::write_all(answer->write.get(), std::to_string(child > 0 ? child : -errno));
+    _exit(0);
+  }
+  if (helper < 0) return {-1, check(helper, "start a process")};
+  answer->write.reset();
+  std::string text;
+  base::read_some(answer->read.get(), text);
+  waitpid(helper, nullptr, 0);
+  const pid_t child = base::parse_number<pid_t>(text).value_or(-EIO);
+  errno = -child;
+  return {std::max(child, -1), check(child, "join the session's other calls")};
 }
 
 void spread_process_ids(int writable_proc, pid_t id_outside) {

@@ -14,6 +14,10 @@ struct Forked {
 };
 [[nodiscard]] Forked fork_into_namespaces(unsigned long kinds);
 
+/// The same, with the child also in the `joined` kinds of the namespaces of `holder`, a pidfd. This process
+/// stays in its own.
+[[nodiscard]] Forked fork_into_namespaces_of(int holder, int joined, unsigned long kinds);
+
 /// For the first process of a user namespace, with the ids that it had outside.
 [[nodiscard]] Result<> map_own_ids(uid_t user, gid_t group);
 

@@ -1,5 +1,6 @@
 #include "launcher/linux/confine/network.hpp"
 
+#include <arpa/inet.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sys/ioctl.h>
@@ -8,26 +9,11 @@
 #include <cstring>
 
 #include "base/files.hpp"
+#include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
 #include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
-namespace {
-
-/// One byte with room for one descriptor.
-struct DescriptorMessage {
-  DescriptorMessage() = default;
-  DescriptorMessage(const DescriptorMessage&) = delete;
-  DescriptorMessage& operator=(const DescriptorMessage&) = delete;
-
-  char byte = 0;
-  iovec content{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{
-      .msg_iov = &content, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-};
-
-}  // namespace
 
 Result<> raise_loopback() {
   const Descriptor any(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
@@ -52,39 +38,46 @@ bool has_listener(std::string_view process, int port) {
   return false;
 }
 
-Result<> open_proxy_port(int proxy_channel, std::vector<std::string> variables) {
-  const Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  if (!listener || bind(listener.get(), generic, size) != 0 || listen(listener.get(), SOMAXCONN) != 0 ||
-      getsockname(listener.get(), generic, &size) != 0) {
-    return base::system_failure("open the proxy's port");
+LoopbackAddress::LoopbackAddress(Kind kind, int port)
+    : size_(kind == Kind::v4 ? sizeof(sockaddr_in) : sizeof(sockaddr_in6)) {
+  const in_addr v4{htonl(INADDR_LOOPBACK)};
+  if (kind == Kind::v4) {
+    reinterpret_cast<sockaddr_in&>(storage_) = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = v4};
+    return;
   }
-
-  DescriptorMessage buffer;
-  cmsghdr* const header = CMSG_FIRSTHDR(&buffer.message);
-  header->cmsg_len = CMSG_LEN(sizeof(int));
-  header->cmsg_level = SOL_SOCKET;
-  header->cmsg_type = SCM_RIGHTS;
-  const int number = listener.get();
-  std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  CORDON_TRY(check(sendmsg(proxy_channel, &buffer.message, MSG_NOSIGNAL), "hand the port to the proxy"));
-
-  for (std::string& change : variables)
-    base::replace_all(change, "{port}", std::to_string(ntohs(address.sin_port)));
-  apply_environment(variables);
-  return {};
+  storage_ = {.sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = in6addr_loopback};
+  if (kind == Kind::v4_in_v6) inet_pton(AF_INET6, "::ffff:127.0.0.1", &storage_.sin6_addr);
 }
 
-Descriptor receive_listener(int proxy_channel) {
-  DescriptorMessage buffer;
-  if (recvmsg(proxy_channel, &buffer.message, MSG_CMSG_CLOEXEC) <= 0) return {};
-  const cmsghdr* const header = CMSG_FIRSTHDR(&buffer.message);
-  if (header == nullptr || header->cmsg_type != SCM_RIGHTS) return {};
-  int number = -1;
-  std::memcpy(&number, CMSG_DATA(header), sizeof number);
-  return Descriptor(number);
+Descriptor LoopbackAddress::make_socket() const {
+  return Descriptor(socket(storage_.sin6_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+bool LoopbackAddress::bind_to(const Descriptor& socket) {
+  auto* const generic = reinterpret_cast<sockaddr*>(&storage_);
+  return socket && bind(socket.get(), generic, size_) == 0 && getsockname(socket.get(), generic, &size_) == 0;
+}
+
+int LoopbackAddress::connect_from(const Descriptor& socket) const {
+  return socket && connect(socket.get(), reinterpret_cast<const sockaddr*>(&storage_), size_) == 0 ? 0
+                                                                                                   : errno;
+}
+
+Result<ProxyPort> open_proxy_port(const protocol::Plan& plan, int proxy_channel) {
+  LoopbackAddress address(LoopbackAddress::Kind::v4, 0);
+  Descriptor socket = address.make_socket();
+  if (!address.bind_to(socket)) return base::system_failure("open the proxy's port");
+  if (!plan.hands_over_connections) {
+    CORDON_TRY(check(listen(socket.get(), SOMAXCONN), "open the proxy's port"));
+    if (!base::send_descriptors(proxy_channel, 0, {socket.get()}))
+      return base::system_failure("hand the port to the proxy");
+    socket.reset();
+  }
+  std::vector<std::string> variables = plan.with_proxy;
+  for (std::string& change : variables) base::replace_all(change, "{port}", std::to_string(address.port()));
+  apply_environment(variables);
+  return ProxyPort{address.port(), std::move(socket)};
 }
 
 }  // namespace cordon::launcher

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <netinet/in.h>
+
 #include "launcher/linux/kernel.hpp"
 
 namespace cordon::launcher {
@@ -10,11 +12,32 @@ namespace cordon::launcher {
 /// Whether anything listens on this TCP port in the network namespace of `process`, a name in /proc.
 [[nodiscard]] bool has_listener(std::string_view process, int port);
 
-/// Listens on this namespace's loopback, sends the listener over `proxy_channel` to the proxy outside, and
-/// sets `variables` in this process, as `Plan::with_proxy` has them.
-[[nodiscard]] Result<> open_proxy_port(int proxy_channel, std::vector<std::string> variables);
+class LoopbackAddress {
+ public:
+  enum class Kind { v4, v6, v4_in_v6 };
+  LoopbackAddress(Kind kind, int port);
 
-/// The other end of that. Invalid if the sender went away first.
-[[nodiscard]] Descriptor receive_listener(int proxy_channel);
+  /// A TCP socket of its family that never waits.
+  [[nodiscard]] Descriptor make_socket() const;
+  /// Port 0 becomes the one that the kernel chose.
+  [[nodiscard]] bool bind_to(const Descriptor& socket);
+  /// Returns 0 or an errno.
+  [[nodiscard]] int connect_from(const Descriptor& socket) const;
+  [[nodiscard]] int port() const { return ntohs(storage_.sin6_port); }
+
+ private:
+  sockaddr_in6 storage_{};
+  socklen_t size_;
+};
+
+struct ProxyPort {
+  int number = 0;
+  /// Keeps the number taken where nothing listens on it.
+  Descriptor reservation;
+};
+
+/// Takes a port on this namespace's loopback, and sets `Plan::with_proxy` in this process. Unless connections
+/// are handed over one by one, it sends a listener to the proxy outside.
+[[nodiscard]] Result<ProxyPort> open_proxy_port(const protocol::Plan& plan, int proxy_channel);
 
 }  // namespace cordon::launcher

@@ -42,6 +42,7 @@ FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendF
   options.allow_io_uring = !features.watch && !plan.close_network;
   if (plan.close_network)
     options.sockets = on_landlock ? FilterOptions::Sockets::local : FilterOptions::Sockets::namespaced;
+  options.stays_in_cgroup = features.has_cgroup;
   options.supervisors = {getpid(), getppid()};
   return options;
 }
@@ -76,10 +77,12 @@ Result<protocol::BackendFeatures> examine_backend(const protocol::Plan& plan, pr
   return features;
 }
 
-Result<Profile> Profile::prepare(const protocol::Plan& plan, const protocol::BackendFeatures& features) {
+Result<Profile> Profile::prepare(const protocol::Plan& plan, const protocol::BackendFeatures& features,
+                                 bool has_peers) {
   Profile profile;
   if (geteuid() == 0) profile.capabilities = effective_capabilities() & file_capabilities;
   profile.options = choose_filter(plan, features, profile.capabilities != 0);
+  profile.options.watch_signals = has_peers && features.landlock_abi >= protocol::landlock_abi::scopes;
   profile.filter = compile_filter(profile.options);
   if (features.landlock_abi > 0) profile.ruleset = CORDON_TRY(build_ruleset(plan, features));
   return profile;

@@ -17,7 +17,7 @@ namespace cordon::launcher {
 /// nothing.
 struct Profile {
   [[nodiscard]] static Result<Profile> prepare(const protocol::Plan& plan,
-                                               const protocol::BackendFeatures& features);
+                                               const protocol::BackendFeatures& features, bool has_peers);
 
   /// Returns what failed, with errno set, or null. Sets `listener` if the watch is on. Safe after vfork.
   [[nodiscard]] const char* apply(int& listener) const;

@@ -122,6 +122,9 @@ constexpr Syscall table[] = {
   {"sched_setattr",   SYS_sched_setattr,      351,  control_process},
   {"setpriority",     SYS_setpriority,         97,  set_priority},
   {"ioprio_set",      SYS_ioprio_set,         289,  set_io_priority},
+  {"kill",            SYS_kill,                37,  Action::kill},
+  {"pidfd_send_signal", 424,                  424,  signal_by_descriptor},
+  {"clone3",          435,                    435,  clone3},
 
   // In a user namespace of its own a command could otherwise get a view that the watch does not share.
   {"mount",           SYS_mount,               21,  mount},

@@ -47,6 +47,11 @@ enum class Action : std::uint8_t {
   control_process,
   set_priority,
   set_io_priority,
+  /// Watched only where the command may reach other calls' processes.
+  kill,
+  signal_by_descriptor,
+  /// It can start a process in another cgroup.
+  clone3,
   /// Refused, and reported where there is a watch.
   mount,
   forbidden,

@@ -42,7 +42,7 @@ Result<std::vector<std::string>> command_line(const protocol::Plan& plan, int se
   if (const std::optional<std::string> terminal = terminal_path(); terminal && isatty(STDOUT_FILENO) == 0) {
     argv.insert(argv.end(), {"--dev-bind", *terminal, console_path});
   }
-  if (plan.close_network && plan.join_network == 0) argv.emplace_back("--unshare-net");
+  if (plan.needs_own_network()) argv.emplace_back("--unshare-net");
   argv.insert(argv.end(), {"--remount-ro", "/proc", "--remount-ro", "/dev", "--as-pid-1", "--chdir",
                            CORDON_TRY(base::current_directory()), "--", plan.launcher,
                            std::string(inside_flag), std::to_string(setup_file)});
@@ -59,6 +59,8 @@ Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, i
 
   // bubblewrap runs unconfined and is linked dynamically, so the command's environment, which might point
   // LD_PRELOAD into the workspace, goes round it.
+  std::vector<int> published = links.shared.published;
+  for (int& socket : published) socket = inheritable(socket);
   const protocol::KeeperState state{.arguments = protocol::to_arguments(plan),
                                     .environment = base::environment(),
                                     .channel = inheritable(links.channel),
@@ -68,7 +70,10 @@ Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, i
                                     .ignores_children = links.signals.ignores_children,
                                     .processors = links.processors.numbers(),
                                     .undo_store = inheritable(links.undo.store),
-                                    .undo_root = inheritable(links.undo.root)};
+                                    .undo_root = inheritable(links.undo.root),
+                                    .space = inheritable(links.shared.space),
+                                    .cgroup = inheritable(links.shared.cgroup),
+                                    .published = std::move(published)};
   CORDON_TRY(base::write_all(setup_file.get(), protocol::encode(state)));
   lseek(setup_file.get(), 0, SEEK_SET);
   dup2(bubblewrap_errors, STDERR_FILENO);
@@ -91,10 +96,13 @@ Result<> keep_inside_bubblewrap(std::span<const std::string> arguments) {
                           state->proxy_channel,
                           {state->blocked_signals, state->ignores_children},
                           Processors::from_numbers(state->processors),
-                          {state->undo_store, state->undo_root}};
+                          {state->undo_store, state->undo_root},
+                          -1,
+                          {state->space, state->cgroup, state->published}};
   std::ignore = SignalState::take_over();
-  for (const int descriptor : {links.channel, links.proxy_channel, links.undo.store, links.undo.root})
-    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  std::vector<int> own = links.shared.all();
+  own.insert(own.end(), {links.channel, links.proxy_channel, links.undo.store, links.undo.root});
+  for (const int descriptor : own) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   dup2(Descriptor(state->standard_error).get(), STDERR_FILENO);
   clearenv();
   for (std::string& entry : state->environment) {

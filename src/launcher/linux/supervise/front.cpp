@@ -99,7 +99,7 @@ class Front {
       if (awaits_bubblewrap && has_exited(keeper_.process)) return;
       const Deadline next_look = awaits_bubblewrap ? Deadline::in(bubblewrap_look_ms) : Deadline();
       const int ready = poll(sources.data(), sources.size(),
-                             std::min({deadline_, settling_, next_look}).milliseconds_left());
+                             std::min({deadline_, settling_, next_look, idle_}).milliseconds_left());
       if (ready < 0 && errno == EINTR) continue;
       out_of_time_ = ready == 0 && deadline_.has_passed();
       if (ready < 0 || out_of_time_) return;
@@ -109,9 +109,13 @@ class Front {
         inputs_.processors.restore();
         release_launch_code();
       }
+      if (idle_.has_passed()) check_idleness();
       if (sources[parent].revents != 0) {
         attempt_.may_have_run = true;
-        return;
+        if (plan_.record.empty()) return;
+        // A server gets the time to shut down.
+        sources[parent].fd = -1;
+        cancel();
       }
       if (sources[signals].revents != 0) forward_signals();
       if (sources[host].revents != 0 && !read_host()) sources[host].fd = -1;
@@ -120,9 +124,18 @@ class Front {
           sources[i].fd = -1;
       }
       if (sources[channel].revents != 0 && !read_channel()) return;
+      if (has_left_running_) sources[host].fd = -1;
+      if (has_left_running_ && !plan_.has_server) sources[parent].fd = -1;
       pause_while_asking();
       if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), channel_->get());
     }
+  }
+
+  void check_idleness() {
+    idle_ = inputs_.idle_deadline();
+    if (!idle_.has_passed()) return;
+    idle_ = {};
+    cancel();
   }
 
   void pause_while_asking() {
@@ -149,12 +162,17 @@ class Front {
     if (attempt_.may_have_run) deadline_ = Deadline::in(plan_.grace_ms + backstop_ms);
   }
 
-  void forward_signals() const {
+  void forward_signals() {
     while (const std::optional<signalfd_siginfo> signal = signals_.next()) {
       const bool is_our_own =
           signal->ssi_signo == SIGCHLD || signal->ssi_pid == static_cast<unsigned>(getpid()) ||
           (signal->ssi_signo == SIGCONT && signal->ssi_code > 0 && signal->ssi_code != SI_KERNEL);
-      if (!is_our_own) instruct(*channel_, protocol::Signal{static_cast<int>(signal->ssi_signo)});
+      if (is_our_own) continue;
+      if (signal->ssi_signo == SIGTERM && !plan_.record.empty()) {
+        cancel();
+      } else {
+        instruct(*channel_, protocol::Signal{static_cast<int>(signal->ssi_signo)});
+      }
     }
   }
 
@@ -197,7 +215,31 @@ class Front {
     instruct(*channel_, protocol::Answer{.id = call.id, .allowed = true, .error = make_delegated_call(call)});
   }
 
-  void handle(const protocol::Ending& ending) {
+  void leave_running(const protocol::Ending& ending) {
+    if (inputs_.questions.has_granted() || inputs_.is_cancelled) {
+      refused_to_keep_ = ending;
+      return cancel();
+    }
+    // One that never stops writing must not hold up the result.
+    constexpr int max_reads = 64;
+    for (const CapturedStream& stream : inputs_.captured) {
+      for (int reads = 0; reads < max_reads && is_readable(stream.descriptor) && read_captured(stream);)
+        ++reads;
+    }
+    inputs_.on_report(ending);
+    inputs_.questions.disconnect();
+    has_left_running_ = true;
+    deadline_ = {};
+    idle_ = inputs_.idle_deadline();
+    settling_ = Deadline::in(settling_ms);
+  }
+
+  void handle(protocol::Ending ending) {
+    if (ending.kept > 0) return leave_running(ending);
+    if (refused_to_keep_) {
+      ending.leftovers = refused_to_keep_->kept;
+      ending.cancelled = false;
+    }
     has_ended_ = true;
     keeper_is_stuck_ = ending.keeper_is_stuck;
     ended_alone_ = ending.leftovers == 0 && !ending.timed_out && !ending.cancelled;
@@ -243,6 +285,9 @@ class Front {
   protocol::MessageReader<protocol::Report> from_keeper_;
   protocol::MessageReader<protocol::Instruction> from_host_;
 
+  Deadline idle_;
+  std::optional<protocol::Ending> refused_to_keep_;
+  bool has_left_running_ = false;
   int stop_signal_ = 0;
   int keeper_status_ = 0;
   bool has_ended_ = false;

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 
 #include <mutex>
 
@@ -15,8 +14,10 @@
 #include "launcher/linux/confine/profile.hpp"
 #include "launcher/linux/supervise/bubblewrap.hpp"
 #include "launcher/linux/supervise/keeper_loop.hpp"
+#include "launcher/linux/supervise/limits.hpp"
 #include "launcher/linux/supervise/own_process.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/linux/supervise/space_holder.hpp"
 #include "launcher/linux/supervise/start_command.hpp"
 #include "launcher/posix/supervision.hpp"
 
@@ -51,14 +52,23 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   if (protocol::uses_mounts(features.backend)) inherited = CORDON_TRY(ReopenedDescriptors::reopen(plan));
   features.exposed_input = inherited.exposed_input;
   features.exposed_output = inherited.exposed_output;
+  features.has_cgroup = links.shared.cgroup >= 0;
+  if (plan.require_full && plan.has_limits() && !features.has_cgroup && protocol::is_native(features.backend))
+    return fail(codes::enforcement_partial,
+                "without a delegated cgroup, the limits would be only best-effort");
   const protocol::Assessment assessment = protocol::assess(plan, features);
   CORDON_TRY(protocol::check_promises(plan, features, assessment));
 
   apply_environment(plan.environment);
-  if (links.proxy_channel >= 0) CORDON_TRY(open_proxy_port(links.proxy_channel, plan.with_proxy));
+  const ProxyPort proxy_port =
+      plan.lists_hosts() ? CORDON_TRY(open_proxy_port(plan, links.proxy_channel)) : ProxyPort{};
+  if (plan.shares_processes) CORDON_TRY(announce_keeper());
+  // bubblewrap's PID namespace shows no other call.
+  const Peers peers(features.watch && features.backend != protocol::Backend::bwrap ? links.shared.space : -1);
+  if (plan.is_peer) peers.join();
   std::optional<Profile> profile;
   if (protocol::is_native(features.backend)) {
-    profile = CORDON_TRY(Profile::prepare(plan, features));
+    profile = CORDON_TRY(Profile::prepare(plan, features, peers.may_be_signalled()));
     CORDON_TRY(give_up_privileges(profile->capabilities));
   }
 
@@ -80,9 +90,17 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   std::optional<Watcher> watcher;
   if (command.listener)
     watcher.emplace(std::move(command.listener), plan, started, profile->options, links.undo, report,
-                    links.writable_proc);
-  protocol::Ending ending =
-      supervise_command(plan, command.process, {links, signals, report, watcher ? &*watcher : nullptr});
+                    links.writable_proc, peers,
+                    ForwardedConnections(plan, links.proxy_channel, proxy_port.number));
+  const auto leave_running = [&](const protocol::Ending& ending) {
+    if (watcher) watcher->report_so_far();
+    inherited.return_offsets();
+    inherited = {};
+    detach_streams({STDIN_FILENO});
+    report(ending);
+  };
+  protocol::Ending ending = supervise_command(
+      plan, command.process, {links, signals, report, watcher ? &*watcher : nullptr, leave_running});
   ending.keeper_is_stuck = watcher && !watcher->finish() && !has_children();
   inherited.return_offsets();
   // The front may not wait for this process, and its caller may at once run what the command has written.
@@ -92,14 +110,14 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   _exit(0);
 }
 
-bool needs_own_network(const protocol::Plan& plan) {
-  return plan.close_network && plan.join_network == 0;
-}
-
-Forked fork_for(const protocol::Plan& plan, protocol::Backend backend) {
-  if (backend == protocol::Backend::namespaces) {
-    return fork_into_namespaces(CLONE_NEWNS | CLONE_NEWPID | (needs_own_network(plan) ? CLONE_NEWNET : 0));
-  }
+Forked fork_for(const protocol::Plan& plan, protocol::Backend backend, int holder) {
+  unsigned long own = 0;
+  if (backend == protocol::Backend::namespaces)
+    own = CLONE_NEWNS | (plan.shares_processes ? 0 : CLONE_NEWPID) |
+          (plan.needs_own_network() ? CLONE_NEWNET : 0);
+  const int joined = (plan.shares_processes ? CLONE_NEWPID : 0) | (plan.shares_network ? CLONE_NEWNET : 0);
+  if (joined != 0) return fork_into_namespaces_of(holder, joined, own);
+  if (own != 0) return fork_into_namespaces(own);
   const pid_t child = fork();
   return {child, check(child, "start a process")};
 }
@@ -108,14 +126,16 @@ Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeat
                          KeeperLinks& links, int bubblewrap_errors, const Overlays& overlays) {
   if (plan.dry_run && features.backend != protocol::Backend::namespaces)
     return fail(codes::sandbox_unavailable, "a dry run needs the namespace backend");
+  if (!plan.is_agent && !plan.argv.empty()) prefer_for_ending();
   if (plan.dry_run) CORDON_TRY(divert_writes(plan));
   if (features.backend == protocol::Backend::bwrap) return exec_bubblewrap(plan, links, bubblewrap_errors);
   if (features.backend == protocol::Backend::landlock) links.writable_proc = pin(AT_FDCWD, "/proc").release();
   if (features.backend != protocol::Backend::namespaces) return {};
-  if (needs_own_network(plan)) CORDON_TRY(raise_loopback());
+  if (plan.needs_own_network()) CORDON_TRY(raise_loopback());
   const std::optional<std::string> id_outside = read_link(AT_FDCWD, "/proc/self");
   links.writable_proc = CORDON_TRY(build_mount_view(plan, features, overlays.branches())).release();
-  spread_process_ids(links.writable_proc, base::parse_number<pid_t>(id_outside.value_or("")).value_or(0));
+  if (!plan.shares_processes)
+    spread_process_ids(links.writable_proc, base::parse_number<pid_t>(id_outside.value_or("")).value_or(0));
   return {};
 }
 
@@ -133,12 +153,6 @@ void keep(const protocol::Plan& plan, const protocol::BackendFeatures& features,
   _exit(keeper_out_of_memory);
 }
 
-Result<base::Pipe> make_socket_pair() {
-  std::array<int, 2> ends{};
-  CORDON_TRY(check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
-  return base::Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend, const KeeperSetup& setup,
                             const Overlays& overlays) {
   const protocol::BackendFeatures features = CORDON_TRY(examine_backend(plan, backend));
@@ -146,14 +160,15 @@ Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backen
   base::Pipe bubblewrap_errors =
       backend == protocol::Backend::bwrap ? CORDON_TRY(base::make_pipe()) : base::Pipe{};
 
-  const Forked forked = fork_for(plan, backend);
+  const Forked forked = fork_for(plan, backend, setup.holder);
   if (forked.child < 0) return std::unexpected(forked.ready.error());
   if (forked.child > 0)
     return Keeper{forked.child, std::move(channel.read), std::move(bubblewrap_errors.read)};
 
   // A dry run's changes can be seen only from inside.
   const UndoHandles undo{setup.undo.store, plan.dry_run ? journal::open_root().release() : setup.undo.root};
-  KeeperLinks links{channel.write.get(), setup.proxy_channel, setup.signals, setup.processors, undo};
+  KeeperLinks links{channel.write.get(), setup.proxy_channel, setup.signals, setup.processors, undo, -1,
+                    setup.shared};
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (setup.outputs.at(stream - 1) >= 0) dup2(setup.outputs.at(stream - 1), stream);
   }
@@ -162,6 +177,7 @@ Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backen
     std::vector<int> kept{links.channel, links.proxy_channel, links.undo.store, links.undo.root,
                           bubblewrap_errors.write.get()};
     base::append(kept, overlays.locks());
+    base::append(kept, links.shared.all());
     for (const Branch* branch : overlays.branches()) kept.push_back(branch->tree.get());
     close_leaked_descriptors(plan, std::move(kept));
     keep(plan, features, links,

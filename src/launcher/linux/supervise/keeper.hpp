@@ -18,6 +18,21 @@ namespace cordon::launcher {
 /// The keeper's exit status when it has no memory left even for a report.
 inline constexpr int keeper_out_of_memory = 123;
 
+/// The front's descriptors that the keeper uses too. Each may be -1.
+struct SharedHandles {
+  /// The file of the session's space.
+  int space = -1;
+  int cgroup = -1;
+  /// See `open_published_ports`.
+  std::vector<int> published;
+
+  [[nodiscard]] std::vector<int> all() const {
+    std::vector<int> descriptors = published;
+    descriptors.insert(descriptors.end(), {space, cgroup});
+    return descriptors;
+  }
+};
+
 struct KeeperLinks {
   int channel = -1;
   /// Leads to the proxy, if there is one.
@@ -27,6 +42,7 @@ struct KeeperLinks {
   UndoHandles undo;
   /// See `Watcher`.
   int writable_proc = -1;
+  SharedHandles shared;
 };
 
 /// Becomes the keeper. `setting` is how the backend's own preparations went.
@@ -49,11 +65,12 @@ struct KeeperSetup {
   std::array<int, 2> outputs{-1, -1};
   int proxy_channel = -1;
   UndoHandles undo;
+  SharedHandles shared;
+  /// A pidfd of the process whose namespaces the plan shares.
+  int holder = -1;
 };
 
 [[nodiscard]] Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend,
                                           const KeeperSetup& setup, const Overlays& overlays);
-
-[[nodiscard]] Result<base::Pipe> make_socket_pair();
 
 }  // namespace cordon::launcher

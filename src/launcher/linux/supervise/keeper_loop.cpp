@@ -5,8 +5,11 @@
 
 #include <map>
 
+#include "base/text.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
+#include "launcher/linux/supervise/limits.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/linux/supervise/published_ports.hpp"
 #include "launcher/posix/supervision.hpp"
 
 namespace cordon::launcher {
@@ -33,20 +36,26 @@ class KeeperLoop {
         processors_(inputs.links.processors),
         watcher_(inputs.watcher),
         signals_(inputs.signals),
-        report_(inputs.report) {
+        report_(inputs.report),
+        leave_running_(inputs.leave_running),
+        may_leave_running_(plan.keep_running),
+        limits_(plan, inputs.links.shared.cgroup),
+        published_(plan, inputs.links.shared.published, inputs.links.shared.space,
+                   inputs.links.proxy_channel) {
     // Whatever came before the command existed did not reach it.
     while (signals_.next()) {
     }
   }
 
   protocol::Ending run() {
-    std::array<pollfd, 3> sources{
-        {{-1, POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}, {channel_, POLLIN, 0}}};
-    auto& [calls, signals, front] = sources;
+    enum : std::size_t { calls, signals, front, memory, processes, first_port };
     for (reap(); !schedule_.is_over();) {
-      Deadline until = std::min(schedule_.deadline(), settling_);
+      std::vector<pollfd> sources{{-1, POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}, {channel_, POLLIN, 0}};
+      for (const pollfd& source : limits_.sources()) sources.push_back(source);
+      base::append(sources, published_.sources());
+      Deadline until = std::min({schedule_.deadline(), settling_, limits_.deadline(), published_.deadline()});
       if (watcher_ != nullptr) {
-        calls.fd = watcher_->calls.descriptor();
+        sources[calls].fd = watcher_->calls.descriptor();
         until = std::min(until, watcher_->calls.deadline());
       }
       if (poll(sources.data(), sources.size(), until.milliseconds_left()) < 0) {
@@ -55,19 +64,25 @@ class KeeperLoop {
         _exit(protocol::exit_refused);
       }
       // The watch has to follow its callers from one processor to another.
-      if (settling_.has_passed() || (calls.revents & POLLIN) != 0) finish_launch();
-      if (watcher_ != nullptr) watcher_->calls.attend(calls.revents);
+      if (settling_.has_passed() || (sources[calls].revents & POLLIN) != 0) finish_launch();
+      if (watcher_ != nullptr) watcher_->calls.attend(sources[calls].revents);
       if (settling_.has_passed()) {
         settling_ = {};
         release_launch_code();
       }
-      if (signals.revents != 0 || front.revents != 0) note_signals();
-      if (front.revents != 0) read_front();
+      if (sources[signals].revents != 0 || sources[front].revents != 0) note_signals();
+      if (sources[front].revents != 0) read_front();
+      published_.attend(std::span(sources).subspan(first_port));
+      const bool is_due =
+          sources[memory].revents != 0 || sources[processes].revents != 0 || limits_.deadline().has_passed();
+      if (is_due && limits_.check(ending_)) schedule_.finish();
+      if (may_leave_running_ && schedule_.has_lingered()) leave_running();
       if (schedule_.deadline().has_passed()) schedule_.advance();
       // A parked call cannot handle the signal that asks its process to end.
       if (watcher_ != nullptr && !schedule_.is_running()) watcher_->questions.close();
     }
     kill_descendants();
+    std::ignore = limits_.check_events(ending_);
     return ending_;
   }
 
@@ -76,6 +91,15 @@ class KeeperLoop {
     if (std::exchange(is_launched_, true)) return;
     processors_.restore();
     raise_descriptor_limit();
+  }
+
+  void leave_running() {
+    protocol::Ending ending = ending_;
+    ending.kept = static_cast<int>(descendants().size());
+    if (ending.kept == 0) return;
+    schedule_.leave_running();
+    leave_running_(ending);
+    settling_ = Deadline::in(settling_ms);
   }
 
   void note_signals() {
@@ -118,12 +142,15 @@ class KeeperLoop {
       if (const auto* signal = std::get_if<protocol::Signal>(&*instruction)) {
         pass_signal(signal->number);
       } else if (const auto* answer = std::get_if<protocol::Answer>(&*instruction)) {
-        if (watcher_ != nullptr) watcher_->questions.deliver(*answer);
+        if (watcher_ == nullptr) continue;
+        if (!answer->granted.empty()) watcher_->peers.leave();
+        watcher_->questions.deliver(*answer);
       } else if (const auto* pause = std::get_if<protocol::Pause>(&*instruction)) {
         schedule_.set_paused(pause->is_paused);
-      } else if (std::holds_alternative<protocol::Cancel>(*instruction) && schedule_.is_running()) {
+      } else if (std::holds_alternative<protocol::Cancel>(*instruction)) {
+        may_leave_running_ = false;
         // An interactive shell ignores TERM, and would sit out the grace period.
-        if (command_ > 0 && isatty(STDIN_FILENO) != 0) kill(command_, SIGHUP);
+        if (schedule_.is_running() && isatty(STDIN_FILENO) != 0) kill(command_, SIGHUP);
         schedule_.cancel(plan_.grace_ms);
       }
     }
@@ -147,6 +174,10 @@ class KeeperLoop {
   Watcher* watcher_;
   const SignalQueue& signals_;
   const Reporter& report_;
+  const std::function<void(const protocol::Ending&)>& leave_running_;
+  bool may_leave_running_;
+  Limits limits_;
+  PublishedPorts published_;
   bool is_launched_ = false;
   protocol::MessageReader<protocol::Instruction> from_front_;
   std::map<int, Deadline> seen_;

@@ -11,6 +11,8 @@ struct KeeperInputs {
   const Reporter& report;
   /// May be null.
   Watcher* watcher;
+  /// Reports the command's end, while what it has left runs on.
+  std::function<void(const protocol::Ending&)> leave_running;
 };
 
 /// The keeper's loop. Returns when the command and everything it started are gone.

@@ -5,12 +5,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/linux/descriptor_passing.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/confine/inherited.hpp"
-#include "launcher/linux/confine/network.hpp"
-#include "launcher/linux/supervise/keeper.hpp"
+#include "launcher/linux/supervise/own_process.hpp"
+#include "launcher/linux/supervise/signals.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -26,10 +27,14 @@ bool send_as_request(std::vector<std::string>& argv) {
          dup2(file, protocol::request_descriptor) >= 0;
 }
 
-[[noreturn]] void become_proxy(std::vector<std::string> argv, int proxy_channel, int reports) noexcept {
+[[noreturn]] void become_proxy(const protocol::Plan& plan, int proxy_channel, int reports) noexcept {
+  std::vector<std::string> argv = plan.proxy;
+  const bool is_handed_connections = plan.hands_over_connections;
   // Ctrl-C is for the command, which may want the network while it cleans up.
   setsid();
   dup2(reports, STDOUT_FILENO);
+  // It may outlast the call, and must not keep the caller's streams open.
+  if (plan.keep_running) detach_streams({STDIN_FILENO, STDERR_FILENO});
   close_leaked_descriptors({}, {proxy_channel});
   SignalState{}.restore();
 
@@ -40,10 +45,12 @@ bool send_as_request(std::vector<std::string>& argv) {
     poll(sources.data(), sources.size(), -1);
     if (sources[1].revents != 0) break;
     if (sources[0].revents == 0) continue;
-    listener = receive_listener(proxy_channel);
-    if (!listener) _exit(0);
+    if (is_handed_connections && sources[0].revents == POLLIN) break;
+    std::optional<base::PassedDescriptors> passed = base::receive_descriptors(proxy_channel);
+    if (!passed || passed->descriptors.empty() || is_handed_connections) _exit(0);
+    listener = std::move(passed->descriptors[0]);
   }
-  dup2(listener.get(), STDIN_FILENO);
+  dup2(is_handed_connections ? proxy_channel : listener.get(), STDIN_FILENO);
   if (argv.size() > protocol::few_paths && !send_as_request(argv)) _exit(protocol::exit_refused);
   if (chdir("/") == 0) execv(argv[0].c_str(), base::c_strings(argv).data());
   _exit(protocol::exit_refused);
@@ -51,12 +58,12 @@ bool send_as_request(std::vector<std::string>& argv) {
 
 }  // namespace
 
-Result<> LazyProxy::start(const std::vector<std::string>& argv) {
-  base::Pipe proxy_channel = CORDON_TRY(make_socket_pair());
+Result<> LazyProxy::start(const protocol::Plan& plan) {
+  base::Pipe proxy_channel = CORDON_TRY(make_socket_pair(SOCK_SEQPACKET));
   base::Pipe reports = CORDON_TRY(make_socket_pair());
   process_ = fork();
   CORDON_TRY(check(process_, "start the proxy"));
-  if (process_ == 0) become_proxy(argv, proxy_channel.read.get(), reports.write.get());
+  if (process_ == 0) become_proxy(plan, proxy_channel.read.get(), reports.write.get());
   proxy_channel_ = std::move(proxy_channel.write);
   reports_ = std::move(reports.read);
   return {};

@@ -14,9 +14,9 @@ class LazyProxy {
   LazyProxy& operator=(const LazyProxy&) = delete;
   ~LazyProxy();
 
-  [[nodiscard]] Result<> start(const std::vector<std::string>& argv);
+  [[nodiscard]] Result<> start(const protocol::Plan& plan);
 
-  /// Where the keeper sends the socket; -1 before `start`.
+  /// Where the keeper sends the socket, or the connections; -1 before `start`.
   [[nodiscard]] int proxy_channel() const { return proxy_channel_.get(); }
   /// The proxy's refusals and questions, a line each.
   [[nodiscard]] int reports() const { return reports_.get(); }

@@ -52,6 +52,10 @@ Result<> MadePaths::make_with_parents(const std::string& path) {
 }
 
 Result<> MadePaths::make(protocol::Plan& plan) {
+  if (!plan.session_temp.empty()) {
+    ledger_.create();
+    ledger_.add(plan.session_temp, Removal::with_contents);
+  }
   ledger_.sweep();
   if (plan.private_temp || std::ranges::any_of(plan.create, is_absent)) ledger_.create();
   if (!plan.create.empty()) ledger_.hold(plan.create);

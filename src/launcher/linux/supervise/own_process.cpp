@@ -1,15 +1,19 @@
 #include "launcher/linux/supervise/own_process.hpp"
 
+#include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <span>
 #include <string>
+
+#include "base/descriptor.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -75,6 +79,11 @@ void release_launch_code() {
     return 1;
   };
   dl_iterate_phdr(release_program, nullptr);
+}
+
+void detach_streams(std::initializer_list<int> streams) {
+  const base::Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int stream : streams) dup2(nothing.get(), stream);
 }
 
 void set_process_title(std::string_view title) {

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,6 +34,9 @@ inline constexpr int settling_ms = 30;
 
 /// Unmaps the code that the launch has touched. What is needed again comes back from the page cache.
 void release_launch_code();
+
+/// Points these descriptors at the null device, so that whoever reads or writes their other ends is let go.
+void detach_streams(std::initializer_list<int> streams);
 
 /// Replaces the name and the command line that ps shows. Overwrites the original argv.
 void set_process_title(std::string_view title);

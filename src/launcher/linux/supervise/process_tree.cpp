@@ -53,7 +53,11 @@ std::vector<pid_t> children_of(pid_t parent) {
 }
 
 std::vector<pid_t> descendants() {
-  std::vector<pid_t> tree = children_of(getpid());
+  return descendants_of(getpid());
+}
+
+std::vector<pid_t> descendants_of(pid_t ancestor) {
+  std::vector<pid_t> tree = children_of(ancestor);
   add_descendants(tree);
   return tree;
 }

@@ -10,6 +10,7 @@ namespace cordon::launcher {
 
 [[nodiscard]] std::vector<pid_t> children_of(pid_t parent);
 [[nodiscard]] std::vector<pid_t> descendants();
+[[nodiscard]] std::vector<pid_t> descendants_of(pid_t ancestor);
 
 [[nodiscard]] bool has_children();
 

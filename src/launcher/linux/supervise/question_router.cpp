@@ -23,8 +23,13 @@ void QuestionRouter::ask(const protocol::Question& question, protocol::Reply rep
   });
 }
 
+void QuestionRouter::disconnect() {
+  publish_ = {};
+  while (!open_.empty()) deliver({.id = open_.begin()->first, .allowed = false});
+}
+
 void QuestionRouter::deliver(const protocol::Answer& answer) {
-  for_person_.erase(answer.id);
+  if (for_person_.erase(answer.id) > 0 && answer.allowed) has_granted_ = true;
   if (const auto question = open_.extract(answer.id)) question.mapped()(answer);
 }
 

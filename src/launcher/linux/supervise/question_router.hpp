@@ -25,6 +25,10 @@ class QuestionRouter {
   /// For an answer among the instructions.
   void deliver(const protocol::Answer& answer);
 
+  /// The host has gone, so the answer to every open and later question is no.
+  void disconnect();
+
+  [[nodiscard]] bool has_granted() const { return has_granted_; }
   [[nodiscard]] bool awaits_person() const { return !for_person_.empty(); }
 
  private:
@@ -33,6 +37,7 @@ class QuestionRouter {
   std::shared_ptr<base::Pipe> answers_;
   std::map<std::uint64_t, protocol::Reply> open_;
   std::set<std::uint64_t> for_person_;
+  bool has_granted_ = false;
 };
 
 }  // namespace cordon::launcher

@@ -15,12 +15,6 @@ constexpr std::size_t max_remembered_commands = 4096;
 constexpr std::size_t max_script_bytes = std::size_t{8} << 20;
 constexpr std::size_t max_command_label_bytes = 200;
 
-pid_t leader_of(pid_t thread) {
-  if (const pid_t session = getsid(thread); session > 0 && session != getsid(0)) return session;
-  const pid_t group = getpgid(thread);
-  return group > 0 && group != getpgid(0) ? group : 0;
-}
-
 bool has_ended(pid_t leader) {
   return kill(leader, 0) != 0;
 }
@@ -40,8 +34,14 @@ std::string unwrapped(std::string script, const std::vector<std::string>& wrappe
 
 }  // namespace
 
+pid_t command_leader_of(pid_t thread) {
+  if (const pid_t session = getsid(thread); session > 0 && session != getsid(0)) return session;
+  const pid_t group = getpgid(thread);
+  return group > 0 && group != getpgid(0) ? group : 0;
+}
+
 std::optional<std::string> AgentCommands::starts_step(pid_t thread) {
-  const pid_t leader = leader_of(thread);
+  const pid_t leader = command_leader_of(thread);
   if (leader == current_) return std::nullopt;
   if (seen_.size() >= max_remembered_commands) std::erase_if(seen_, has_ended);
   // One that runs on in the background would otherwise cut every later command to pieces.

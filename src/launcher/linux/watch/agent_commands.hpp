@@ -9,6 +9,9 @@
 
 namespace cordon::launcher {
 
+/// The leader of the command that an agent has started this thread in, or 0 for the agent's own.
+[[nodiscard]] pid_t command_leader_of(pid_t thread);
+
 /// Tells apart the commands that an agent runs, by the session or process group that it starts each in. It
 /// only decides where steps are cut and how they are labelled, so a wrong answer loses nothing.
 class AgentCommands {

@@ -261,6 +261,7 @@ class Decoder {
       const std::string_view name(reinterpret_cast<const sockaddr_un&>(storage).sun_path,
                                   size - sizeof(sa_family_t));
       if (name.empty() || name[0] == '\0') {
+        call_.address.exact_name = name;
         call_.address.text = name.empty() ? "@" : name.substr(0, name.find_last_not_of('\0') + 1);
         std::ranges::replace(call_.address.text, '\0', '@');
         if (call_.address.text.empty()) call_.address.text = "@";

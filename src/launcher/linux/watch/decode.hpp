@@ -41,6 +41,8 @@ struct SocketAddress {
   std::string text;
   bool is_loopback = false;
   int port = 0;
+  /// An abstract socket's name as the kernel has it.
+  std::string exact_name;
 };
 
 /// A private copy of a call's arguments: nothing the command does later can change it.

@@ -8,6 +8,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "launcher/linux/supervise/limits.hpp"
 #include "launcher/linux/watch/noise.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 #include "launcher/linux/watch/own_settings.hpp"
@@ -55,6 +56,9 @@ Response Judge::decide(const seccomp_notif& request) {
   own_failure = {};
   Response response;
   try {
+    if (watcher_.plan.is_agent && std::cmp_not_equal(request.pid, caller_.thread()) &&
+        command_leader_of(static_cast<pid_t>(request.pid)) != 0)
+      prefer_for_ending(watcher_.writable_proc, static_cast<pid_t>(request.pid));
     caller_.become(static_cast<pid_t>(request.pid));
     response = decide_by_action(*entry, request);
   } catch (const std::bad_alloc&) {
@@ -90,6 +94,9 @@ Response Judge::decide_by_action(const Syscall& entry, const seccomp_notif& requ
     case Action::set_priority:
     case Action::set_io_priority:
       return guard_processes(entry, request.data);
+    case Action::kill:
+    case Action::signal_by_descriptor:
+      return signal_peers(entry, request);
     case Action::socket:
       record({.operation = "socket",
               .path = "*:*",
@@ -123,6 +130,16 @@ Response Judge::guard_processes(const Syscall& entry, const seccomp_data& call) 
           .path = "/proc/" + std::to_string(target.kind == ProcessTarget::Kind::by_id ? target.id : getpid()),
           .rule = std::string(rules::mode)});
   return {EPERM};
+}
+
+// Landlock judges whatever is not sent here, so a failure of the watch's own loses nothing.
+Response Judge::signal_peers(const Syscall& entry, const seccomp_notif& request) {
+  const std::optional<Credentials> sender =
+      watcher_.credentials_may_differ ? Credentials::of(caller_) : credentials_;
+  std::optional<Response> sent =
+      sender ? watcher_.peers.signal(entry, request.data, caller_, *sender) : std::nullopt;
+  own_failure = {};
+  return sent ? *std::move(sent) : Response{};
 }
 
 // Credentials belong to a thread, so the other workers keep theirs.
@@ -166,7 +183,8 @@ Response Judge::decide_as_caller(const Syscall& entry, const seccomp_notif& requ
     return {target.object || target.error == 0 ? EPERM : target.error};
   }
   if (must_mediate) return mediate(*call, request.id);
-  if (call->action == Action::connect || call->action == Action::send_to) return observe_connection(*call);
+  if (call->action == Action::connect || call->action == Action::send_to)
+    return observe_connection(*call, request);
   if (call->action == Action::bind) {
     if (call->address.family != AF_UNIX) return {};
     watcher_.connections.note_bind(
@@ -217,9 +235,17 @@ Response Judge::observe(const Call& call, std::uint64_t request_id) {
   return response;
 }
 
-Response Judge::observe_connection(const Call& call) {
+Response Judge::observe_connection(const Call& call, const seccomp_notif& request) {
+  const int socket = static_cast<int>(request.data.args[0]);
+  if (call.action == Action::connect && watcher_.forwarded.forwards(call.address))
+    return watcher_.forwarded.connect(call.address, socket, caller_).value_or(Response{});
   const Resolved target =
       call.target.path.empty() ? Resolved{} : resolve(call.target, caller_, watcher_.paths);
+  if (call.action == Action::connect && call.address.family == AF_UNIX && watcher_.plan.guard_sockets &&
+      !base::is_within_any(target.path, watcher_.plan.allow_sockets) && !own_failure) {
+    if (auto made = watcher_.peers.connect(call, target, socket, caller_, credentials_, watcher_.permitted))
+      return *std::move(made);
+  }
   std::optional<protocol::Refusal> refusal = watcher_.connections.examine(call, target);
   if (!refusal) return {};
   const bool kernel_refuses =

@@ -22,7 +22,8 @@ class Judge {
   [[nodiscard]] Response after_own_failure(Response response, const seccomp_notif& request);
   [[nodiscard]] Response guard_processes(const Syscall& entry, const seccomp_data& call);
   [[nodiscard]] Response observe(const Call& call, std::uint64_t request_id);
-  [[nodiscard]] Response observe_connection(const Call& call);
+  [[nodiscard]] Response observe_connection(const Call& call, const seccomp_notif& request);
+  [[nodiscard]] Response signal_peers(const Syscall& entry, const seccomp_notif& request);
   [[nodiscard]] Response mediate(const Call& call, std::uint64_t request_id);
   [[nodiscard]] bool claims_new_root(const Call& call, const Resolved& target);
   /// Adds what depends on the caller's program.

@@ -188,11 +188,13 @@ void Saver::cut_at_pauses() {
   for (;;) {
     std::this_thread::sleep_for(pause_round);
     const std::scoped_lock lock(mutex_);
-    if (!recorder_) return;
-    quiet_rounds_ = std::exchange(recent_calls_, 0) > 0 || writers_.empty() ? 0 : quiet_rounds_ + 1;
+    // The next change starts the timer again.
+    has_timer_ = recorder_ && !writers_.empty();
+    if (!has_timer_) return;
+    quiet_rounds_ = std::exchange(recent_calls_, 0) > 0 ? 0 : quiet_rounds_ + 1;
     if (!has_paused()) continue;
     latest_calls_.clear();
-    if (cut(covered_.label + " (continued)") && commands_) commands_->forget_current();
+    if (cut(later_label_) && commands_) commands_->forget_current();
   }
 }
 
@@ -235,6 +237,13 @@ void Saver::finish_step() {
   // Nothing is pruned until the call ends, so its steps share the limit.
   setup_.max_bytes -= std::min(setup_.max_bytes, filed.bytes);
   if (filed.number != 0 || !filed.gap.empty()) report_(protocol::Saved{filed.number, filed.gap});
+}
+
+void Saver::leave_running() {
+  const std::scoped_lock lock(mutex_);
+  later_label_ = covered_.label + " (left running)";
+  if (recorder_ && !cut(later_label_))
+    report_(protocol::Saved{.gap = "its step stays open while a process runs that forbids tracing"});
 }
 
 void Saver::finish() {

@@ -38,6 +38,8 @@ class Saver {
   /// From now on, saves what changes in these too.
   void cover(const std::vector<std::string>& roots);
   void note_gap(const std::string& reason);
+  /// The command has ended, so what it has left running gets steps of its own.
+  void leave_running();
   void finish();
 
  private:
@@ -65,6 +67,7 @@ class Saver {
   journal::RecorderSetup setup_;
   std::optional<journal::Recorder> recorder_;
   bool has_timer_ = false;
+  std::string later_label_ = covered_.label + " (continued)";
   std::optional<AgentCommands> commands_;
   /// The threads whose calls this step has seen, and how many of those came since the timer last looked.
   std::set<pid_t> writers_;

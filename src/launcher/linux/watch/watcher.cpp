@@ -7,13 +7,16 @@
 namespace cordon::launcher {
 
 Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::Started& started,
-                 const FilterOptions& options, UndoHandles undo, Reporter report, int writable_proc)
+                 const FilterOptions& options, UndoHandles undo, Reporter report, int writable_proc,
+                 Peers peers, ForwardedConnections forwarded)
     : plan(plan),
       features(started.features),
       options(options),
       report(std::move(report)),
       writable_proc(writable_proc),
       host_root(undo.root),
+      peers(peers),
+      forwarded(forwarded),
       paths(plan, features.backend),
       refuses_unreadable_calls(!plan.protect.empty() &&
                                started.assessment.guards.at("protect") != GuardStrength::enforced),
@@ -28,6 +31,12 @@ Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol
 bool Watcher::claim_root(const std::string& path) {
   const std::scoped_lock lock(roots_mutex_);
   return std::erase(unclaimed_roots_, path) > 0;
+}
+
+void Watcher::report_so_far() {
+  questions.close();
+  saver.leave_running();
+  log.finish(calls.interrupted());
 }
 
 bool Watcher::finish() {

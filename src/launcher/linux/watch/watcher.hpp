@@ -6,8 +6,10 @@
 #include "launcher/linux/watch/call_queue.hpp"
 #include "launcher/linux/watch/connections.hpp"
 #include "launcher/linux/watch/delegation.hpp"
+#include "launcher/linux/watch/forwarded_connections.hpp"
 #include "launcher/linux/watch/live_grants.hpp"
 #include "launcher/linux/watch/mediate.hpp"
+#include "launcher/linux/watch/peers.hpp"
 #include "launcher/linux/watch/questions.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
 #include "launcher/linux/watch/saver.hpp"
@@ -19,10 +21,13 @@ namespace cordon::launcher {
 struct Watcher {
   /// `plan.create` holds the roots that the launcher has just made.
   Watcher(Descriptor listener, const protocol::Plan& plan, const protocol::Started& started,
-          const FilterOptions& options, UndoHandles undo, Reporter report, int writable_proc);
+          const FilterOptions& options, UndoHandles undo, Reporter report, int writable_proc, Peers peers,
+          ForwardedConnections forwarded);
 
   /// True once for each of those roots.
   [[nodiscard]] bool claim_root(const std::string& path);
+  /// Ends the step and reports the counts, while the watch goes on.
+  void report_so_far();
   /// Reports the counts. False if a worker is stuck in a call, so that this process cannot exit yet.
   [[nodiscard]] bool finish();
 
@@ -34,6 +39,8 @@ struct Watcher {
   const int writable_proc;
   /// `/` as it is outside the sandbox, or -1.
   const int host_root;
+  const Peers peers;
+  const ForwardedConnections forwarded;
   const PathRules paths;
   /// A path that the user asked to protect may have nothing but the watch to protect it.
   const bool refuses_unreadable_calls;

@@ -1,0 +1,101 @@
+#include "calls/runner/session_place.hpp"
+
+#include "base/conventions.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/session/running_calls.hpp"
+#include "execution/sandbox/call_records.hpp"
+#include "policy/config/settings.hpp"
+
+namespace cordon::runner {
+namespace {
+
+/// Calls share a space if their policies differ only in the session's grants, in hosts and ports, and in what
+/// gives no access. So a call that flags have narrowed has a space of its own.
+std::string space_of(const CallPolicy& call) {
+  Policy policy = call.policy;
+  Guards& guards = policy.guards;
+  std::vector<Widening> grants{call.kept};
+  for (const ProjectGrant& grant : call.project_grants) grants.push_back(grant.widening);
+  for (const Widening& grant : grants) {
+    for (const std::string& path : grant.write) std::erase(policy.write, path);
+    for (const std::string& path : grant.read) std::erase(guards.reveal, path);
+    for (const std::string& path : grant.sockets) std::erase(guards.allow_sockets, path);
+  }
+  if (guards.network == Network::hosts) guards.network = Network::off;
+  guards.allow_hosts = guards.publish = guards.local_ports = {};
+  policy.approved = policy.trusted = policy.programs = policy.benign = {};
+  policy.temp_directory.clear();
+  policy.memory = policy.max_processes = 0;
+  policy.ask = policy.undo = policy.require_full = false;
+
+  std::string text;
+  for (const config::Setting& setting : config::settings()) {
+    const config::Setting::Value value = setting.value_in(policy);
+    if (const auto* list = std::get_if<config::Texts>(&value)) text += base::join(*list, {"\0", 1});
+    if (const auto* word = std::get_if<std::string_view>(&value)) text += *word;
+    if (const auto* toggle = std::get_if<bool>(&value)) text += *toggle ? "1" : "0";
+    text += '\n';
+  }
+  return base::stable_digest(text);
+}
+
+/// Only a space in use holds its directory. Afterwards anyone could have taken the name.
+Result<std::string> temp_directory_of(const SessionPlace& place, bool is_in_use) {
+  constexpr std::size_t max_path_bytes = 4096;
+  const std::string note = base::child_of(place.directory, place.space + ".temp");
+  std::string path = is_in_use ? base::read_file(note, max_path_bytes).value_or("") : "";
+  if (base::kind_of(path) == base::FileKind::directory) return path;
+  path = CORDON_TRY(base::make_unique_directory(base::child_of(base::temp_area(), "cordon-")));
+  CORDON_TRY(base::make_directories(place.directory, 0700));
+  CORDON_TRY(base::write_file(note, path));
+  return path;
+}
+
+}  // namespace
+
+bool covers(const Policy& now, Policy used) {
+  // The one that a Runner keeps for its calls is no grant.
+  used.temp_directory.clear();
+  // These are checked at a launch, and the command has had its own.
+  used.approved = now.approved;
+  return now.mode == Mode::danger_full_access || !config::what_widens(now, used);
+}
+
+Result<> Placement::apply(const Call& shown, Command& command, Policy& policy) const {
+  const RunnerSetup& setup = state_.setup;
+  command.place.reset();
+  if (!setup.session || !sandbox::can_keep_running || command.is_agent || policy.dry_run) return {};
+  const bool has_record = command.keep_running;
+  SessionPlace place{
+      .directory = session::running_directory(setup.config->state_directory, setup.session->id()),
+      .space = space_of(standing_),
+      .starts_space = has_record || kind_ == Kind::job || setup.long_lived,
+      .idle = setup.config->idle_timeout,
+      .is_server = setup.long_lived};
+  const bool is_in_use = !setup.long_lived && sandbox::is_space_in_use(place.directory, place.space);
+  if (!place.starts_space && !is_in_use) return {};
+
+  // A yes that was kept for the session has become part of its policy.
+  const CallPolicy now = covers(standing_.policy, policy) ? standing_ : CORDON_TRY(state_.policy());
+  place.is_peer = covers(now.policy, policy) && space_of(now) == place.space;
+  if (has_record)
+    place.record =
+        session::make_record(shown, now, CORDON_TRY(setup.session->status(*setup.config)).selected_preset);
+  if (policy.mode == Mode::workspace_write && policy.temp == TempArea::private_directory &&
+      policy.temp_directory.empty())
+    policy.temp_directory = place.temp_directory = CORDON_TRY(temp_directory_of(place, is_in_use));
+  command.place = std::move(place);
+  return {};
+}
+
+bool Placement::end_if_narrowed(const Command& command) const {
+  if (!command.place || command.place->record.empty()) return false;
+  const Result<CallPolicy> now = state_.policy();
+  if (now && covers(now->policy, standing_.policy)) return false;
+  return session::end_recorded_call(command.place->directory, command.place->record).value_or(0) > 0;
+}
+
+}  // namespace cordon::runner

@@ -1,0 +1,124 @@
+#include "calls/session/running_calls.hpp"
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "calls/session/fields.hpp"
+#include "calls/session/record.hpp"
+#include "execution/sandbox/call_records.hpp"
+#include "policy/config/settings.hpp"
+
+namespace cordon::session {
+namespace {
+
+constexpr std::size_t max_recorded_command_bytes = 1000;
+constexpr std::string_view running_name = "running";
+
+/// A record that cannot be understood may hold anything, so its call is ended.
+Result<std::size_t> end_calls_if(const std::string& directory,
+                                 const std::function<bool(const Json&)>& is_to_end) {
+  std::vector<sandbox::CallRecord> records = sandbox::live_records(directory);
+  std::erase_if(records, [&](const sandbox::CallRecord& record) {
+    try {
+      return !is_to_end(Json::parse(record.text));
+    } catch (const std::exception&) {
+      return false;
+    }
+  });
+  CORDON_TRY(sandbox::end_calls(records));
+  return records.size();
+}
+
+bool is_wider_preset(const std::optional<std::string>& held, const std::optional<std::string>& now, Mode mode,
+                     const Config& config) {
+  const auto under = [&](const std::optional<std::string>& preset) -> Result<Policy> {
+    Policy policy =
+        overlaid(config.policy(""), preset ? CORDON_TRY(config.preset(*preset)).settings : PolicyOverlay());
+    policy.mode = mode;
+    return policy;
+  };
+  const Result<Policy> was = under(held);
+  const Result<Policy> is = under(now);
+  return held != now && (!was || !is || config::what_widens(*is, *was));
+}
+
+}  // namespace
+
+std::string running_directory(const std::string& state_directory, const std::string& id) {
+  return base::child_of(base::child_of(state_directory, running_name), id);
+}
+
+std::string make_record(const Call& call, const CallPolicy& standing,
+                        const std::optional<std::string>& preset) {
+  Json object{{"id", base::random_name()},
+              {"started", utc_now()},
+              {"command", call.command.substr(0, max_recorded_command_bytes)},
+              {"mode", to_string(standing.policy.mode)},
+              {"kept", widening_json(standing.kept)},
+              {"project_grants", Json::array()}};
+  if (preset) object["preset"] = *preset;
+  for (const ProjectGrant& grant : standing.project_grants) object["project_grants"].push_back(grant.id);
+  return report::dump(object);
+}
+
+std::vector<RunningCall> running_calls(const std::string& directory) {
+  std::vector<RunningCall> calls;
+  for (const sandbox::CallRecord& record : sandbox::live_records(directory)) {
+    const Json object = Json::parse(record.text, nullptr, false);
+    RunningCall& call = calls.emplace_back(RunningCall{.denials = record.denials});
+    if (object.is_object()) {
+      call.command = object.value("command", "");
+      call.started = object.value("started", "");
+    }
+    for (sandbox::RecordedProcess& process : sandbox::processes_of(record))
+      call.processes.push_back({process.id, process.id_outside, std::move(process.command_line)});
+  }
+  std::ranges::sort(calls, {}, &RunningCall::started);
+  return calls;
+}
+
+Result<std::size_t> end_all_calls(const std::string& directory) {
+  return end_calls_if(directory, [](const Json& /*held*/) { return true; });
+}
+
+Result<std::size_t> end_recorded_call(const std::string& directory, const std::string& record) {
+  return end_calls_if(directory, [&](const Json& held) { return report::dump(held) == record; });
+}
+
+Result<std::size_t> end_wider_calls(const std::string& directory, const SessionStatus& now,
+                                    const Config& config) {
+  if (now.mode == Mode::danger_full_access) return 0;
+  return end_calls_if(directory, [&](const Json& held) {
+    const Mode mode = parse_mode(read_text(held, "mode")).value();
+    const std::optional<std::string> preset =
+        held.contains("preset") ? std::optional(read_text(held, "preset")) : std::nullopt;
+    return mode > now.mode || is_wider_preset(preset, now.selected_preset, mode, config);
+  });
+}
+
+Result<std::size_t> end_calls_with_other_grants(const std::string& directory,
+                                                const std::vector<KeptGrant>& left) {
+  return end_calls_if(directory, [&](const Json& held) {
+    Widening lost = read_widening(held.at("kept"));
+    for (const auto& [key, list] : widening_lists) {
+      for (const KeptGrant& grant : left) {
+        for (const std::string& entry : grant.widening.*list) std::erase(lost.*list, entry);
+      }
+    }
+    return !lost.empty();
+  });
+}
+
+Result<std::size_t> end_calls_with_project_grant(const std::string& state_directory,
+                                                 const std::string& grant) {
+  std::size_t count = 0;
+  for (const std::string& id : base::list_directory(base::child_of(state_directory, running_name))) {
+    count += CORDON_TRY(end_calls_if(running_directory(state_directory, id), [&](const Json& held) {
+      return base::contains(held.at("project_grants"), grant);
+    }));
+  }
+  return count;
+}
+
+}  // namespace cordon::session

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cordon/outcome.hpp"
+
+// The host's view of the launchers that run on in a session's directory. Only Linux has any.
+
+namespace cordon::sandbox {
+
+extern const bool can_keep_running;
+
+struct CallRecord {
+  std::string path;
+  /// `SessionPlace::record`.
+  std::string text;
+  /// 0 until the command has started.
+  int keeper = 0;
+  std::vector<Denial> denials;
+};
+
+struct RecordedProcess {
+  int id = 0;
+  int id_outside = 0;
+  std::string command_line;
+};
+
+/// Removes those whose launchers have died.
+[[nodiscard]] std::vector<CallRecord> live_records(const std::string& directory);
+[[nodiscard]] std::vector<RecordedProcess> processes_of(const CallRecord& record);
+/// Returns once they have all gone.
+[[nodiscard]] Result<> end_calls(const std::vector<CallRecord>& records);
+
+/// Whether a call runs in the space, or has left processes there.
+[[nodiscard]] bool is_space_in_use(const std::string& directory, const std::string& space);
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,152 @@
+#include "execution/sandbox/call_records.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "launcher/protocol/linux/session_files.hpp"
+#include "launcher/protocol/messages.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+constexpr std::size_t max_record_bytes = std::size_t{64} << 20;
+constexpr std::size_t max_shown_command_line = 4096;
+
+base::Descriptor open_record(const std::string& path) {
+  return base::Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::string_view take_line(std::string_view& rest) {
+  const std::string_view line = rest.substr(0, rest.find('\n'));
+  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  return line;
+}
+
+CallRecord parse_record(std::string path, std::string_view rest) {
+  CallRecord record{std::move(path), std::string(take_line(rest))};
+  record.keeper = base::parse_number<int>(take_line(rest)).value_or(0);
+  protocol::MessageReader<protocol::Report> reader;
+  reader.add(rest);
+  protocol::Status status;
+  while (const std::optional<protocol::Report> report = reader.next()) status.apply(*report);
+  for (const protocol::Refusal& each : status.refusals)
+    record.denials.push_back(
+        {each.operation, each.path, each.program, each.count, status.is_benign(each), each.rule});
+  return record;
+}
+
+std::string read_of_process(int id, std::string_view file) {
+  const base::Descriptor opened = open_record(base::concat("/proc/", std::to_string(id), "/", file));
+  return base::read_all(opened.get(), max_shown_command_line).value_or("");
+}
+
+std::vector<std::string_view> values_in(std::string_view status, std::string_view name) {
+  status.remove_prefix(std::min(status.find(base::concat("\n", name, ":")), status.size() - 1) + 1);
+  std::vector<std::string_view> words = base::split(take_line(status), '\t');
+  if (!words.empty()) words.erase(words.begin());
+  return words;
+}
+
+}  // namespace
+
+const bool can_keep_running = true;
+
+std::vector<CallRecord> live_records(const std::string& directory) {
+  std::vector<CallRecord> records;
+  for (const std::string& name : base::list_directory(directory)) {
+    std::string path = base::child_of(directory, name);
+    const base::Descriptor file =
+        name.ends_with(protocol::record_suffix) ? open_record(path) : base::Descriptor();
+    if (!file) continue;
+    if (base::lock_holders(file.get(), {0}).empty()) {
+      unlink(path.c_str());
+    } else {
+      records.push_back(
+          parse_record(std::move(path), base::read_all(file.get(), max_record_bytes).value_or("")));
+    }
+  }
+  return records;
+}
+
+std::vector<RecordedProcess> processes_of(const CallRecord& record) {
+  std::multimap<int, int> children;
+  std::map<int, std::string> statuses;
+  for (const std::string& name : base::list_directory("/proc")) {
+    const int id = base::parse_number<int>(name).value_or(0);
+    std::string status = id > 0 ? read_of_process(id, "status") : "";
+    const std::vector<std::string_view> parent =
+        status.empty() ? std::vector<std::string_view>{} : values_in(status, "PPid");
+    if (parent.empty()) continue;
+    children.emplace(base::parse_number<int>(parent[0]).value_or(0), id);
+    statuses[id] = std::move(status);
+  }
+  if (!statuses.contains(record.keeper)) return {};
+  int keeper = record.keeper;
+  if (statuses[keeper].starts_with("Name:\tbwrap\n") && children.contains(keeper))
+    keeper = children.find(keeper)->second;
+  const std::size_t depth = values_in(statuses[keeper], "NSpid").size();
+
+  std::vector<RecordedProcess> processes;
+  for (std::vector<int> parents{keeper}; !parents.empty();) {
+    const auto [first, last] = children.equal_range(parents.back());
+    parents.pop_back();
+    for (auto child = first; child != last; ++child) {
+      const int id = child->second;
+      parents.push_back(id);
+      const std::vector<std::string_view> ids = values_in(statuses[id], "NSpid");
+      const std::string line = read_of_process(id, "cmdline").substr(0, max_shown_command_line);
+      const std::vector<std::string_view> words = base::split(line, '\0');
+      processes.push_back(
+          {depth > 0 && depth <= ids.size() ? base::parse_number<int>(ids[depth - 1]).value_or(id) : id, id,
+           base::join({words.begin(), words.end()}, " ")});
+    }
+  }
+  std::ranges::sort(processes, {}, &RecordedProcess::id);
+  return processes;
+}
+
+Result<> end_calls(const std::vector<CallRecord>& records) {
+  std::vector<base::Descriptor> fronts;
+  Result<> done;
+  for (const CallRecord& record : records) {
+    const base::Descriptor file = open_record(record.path);
+    const std::vector<pid_t> holders = base::lock_holders(file.get(), {0});
+    if (holders.empty()) continue;
+    base::Descriptor front(syscall(SYS_pidfd_open, holders[0], 0));
+    // Its id may have passed to another process meanwhile.
+    if (base::lock_holders(file.get(), {0}) != holders) continue;
+    const auto send = [&](int number) {
+      return syscall(SYS_pidfd_send_signal, front.get(), number, nullptr, 0) == 0 || errno == ESRCH;
+    };
+    if (front && send(SIGTERM) && send(SIGCONT)) {
+      fronts.push_back(std::move(front));
+    } else {
+      done = fail(codes::io_error,
+                  "some of the session's processes cannot be signalled from here, and still run");
+    }
+  }
+  // A front ends even a keeper that does not answer, so this wait is bounded.
+  for (const base::Descriptor& front : fronts) {
+    for (pollfd gone{front.get(), POLLIN, 0}; poll(&gone, 1, -1) < 0 && errno == EINTR;) {
+    }
+  }
+  return done;
+}
+
+bool is_space_in_use(const std::string& directory, const std::string& space) {
+  const std::string path = base::child_of(directory, base::concat(space, protocol::space_suffix));
+  const base::Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  return file && !base::lock_holders(file.get(), protocol::space_locks::fronts).empty();
+}
+
+}  // namespace cordon::sandbox

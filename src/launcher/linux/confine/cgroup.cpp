@@ -1,0 +1,82 @@
+#include "launcher/linux/confine/cgroup.hpp"
+
+#include <sys/xattr.h>
+
+#include <csignal>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr const char* cgroup_root = "/sys/fs/cgroup";
+constexpr std::string_view cgroup_prefix = "cordon-";
+
+std::string read_setting(const std::string& cgroup, std::string_view name) {
+  return base::read_file(base::child_of(cgroup, name), PIPE_BUF).value_or("");
+}
+
+/// Root can write anywhere, but systemd manages all that it has not delegated.
+bool is_users_own(const std::string& cgroup) {
+  if (access(base::child_of(cgroup, "cgroup.procs").c_str(), W_OK) != 0) return false;
+  return geteuid() != 0 || base::kind_of("/run/systemd/system") == base::FileKind::absent ||
+         getxattr(cgroup.c_str(), "trusted.delegate", nullptr, 0) > 0;
+}
+
+/// A cgroup that holds processes can have no limited children, unless it is the root. Empty if there is none.
+std::string find_parent() {
+  const std::string lines = "\n" + base::read_file("/proc/self/cgroup", PIPE_BUF).value_or("");
+  const std::size_t start = lines.find("\n0::/");
+  if (start == std::string::npos) return "";
+  const std::string name = lines.substr(start + 4, lines.find('\n', start + 1) - start - 4);
+  if (name == "/") return cgroup_root;
+  const std::string own = cgroup_root + name;
+  // Beside this one, the command would be free of its limits. systemd gives every unit one on processes.
+  for (const char* limit : {"memory.max", "memory.high", "cpu.max", "io.max"}) {
+    const std::string value = read_setting(own, limit);
+    if (!value.empty() && !value.starts_with("max")) return "";
+  }
+  return base::is_tidy(own) ? base::parent_of(own) : "";
+}
+
+void remove_abandoned(const std::string& parent) {
+  for (const std::string& name : base::list_directory(parent)) {
+    if (!name.starts_with(cgroup_prefix)) continue;
+    const std::optional<pid_t> front = base::parse_number<pid_t>(name.substr(cgroup_prefix.size()));
+    if (front > 0 && (front == getpid() || kill(*front, 0) != 0)) rmdir(base::child_of(parent, name).c_str());
+  }
+}
+
+}  // namespace
+
+void Cgroup::make(const protocol::Plan& plan) {
+  if (!plan.has_limits() || plan.is_agent || !protocol::is_native(plan.backends[0])) return;
+  const std::string parent = find_parent();
+  if (parent.empty() || !is_users_own(parent) || base::is_within_any(parent, plan.write) ||
+      base::PathSet(plan.write).has_any_within(cgroup_root))
+    return;
+  remove_abandoned(parent);
+  const std::string path = base::child_of(parent, base::concat(cgroup_prefix, std::to_string(getpid())));
+  if (mkdir(path.c_str(), 0755) != 0) return;
+  path_ = path;
+  const auto set = [&](std::string_view name, const std::string& value) {
+    const Descriptor file(open(base::child_of(path, name).c_str(), O_WRONLY | O_CLOEXEC));
+    return file && base::write_all(file.get(), value);
+  };
+  if (plan.memory_limit > 0) {
+    const bool can_swap = base::split(base::read_file("/proc/swaps", PIPE_BUF).value_or(""), '\n').size() > 1;
+    if (!set("memory.max", std::to_string(plan.memory_limit)) || !set("memory.oom.group", "1") ||
+        (!set("memory.swap.max", "0") && can_swap))
+      return;
+  }
+  if (plan.process_limit > 0 && !set("pids.max", std::to_string(plan.process_limit))) return;
+  directory_ = pin(AT_FDCWD, path.c_str());
+}
+
+Cgroup::~Cgroup() {
+  if (!path_.empty()) rmdir(path_.c_str());
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,100 @@
+#include "launcher/linux/supervise/published_ports.hpp"
+
+#include <sys/socket.h>
+
+#include "base/linux/descriptor_passing.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/confine/network.hpp"
+#include "launcher/protocol/linux/proxy_handover.hpp"
+#include "launcher/protocol/linux/session_files.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr std::int64_t take_over_every_ms = 500;
+/// On a loopback, only a server with a full queue takes any time.
+constexpr int inner_connect_ms = 200;
+
+int socket_option(const Descriptor& socket, int name) {
+  int value = -1;
+  socklen_t size = sizeof value;
+  getsockopt(socket.get(), SOL_SOCKET, name, &value, &size);
+  return value;
+}
+
+bool claim_port(int space, int port) {
+  return space < 0 || base::try_lock(space, {protocol::space_locks::first_published_port + port});
+}
+
+bool listen_on(const Descriptor& socket, int port) {
+  return LoopbackAddress(LoopbackAddress::Kind::v4, port).bind_to(socket) &&
+         listen(socket.get(), SOMAXCONN) == 0;
+}
+
+/// A server on `localhost` may have chosen either family.
+Descriptor connect_inside(int port) {
+  for (const auto kind : {LoopbackAddress::Kind::v4, LoopbackAddress::Kind::v6}) {
+    const LoopbackAddress address(kind, port);
+    Descriptor socket = address.make_socket();
+    pollfd done{socket.get(), POLLOUT, 0};
+    const int error = address.connect_from(socket);
+    if (error == 0 || (error == EINPROGRESS && poll(&done, 1, inner_connect_ms) > 0 &&
+                       socket_option(socket, SO_ERROR) == 0))
+      return socket;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<Descriptor>> open_published_ports(const protocol::Plan& plan, int space) {
+  std::vector<Descriptor> sockets;
+  for (const std::string& name : plan.published_ports) {
+    const int port = base::parse_number<std::uint16_t>(name).value_or(0);
+    const Descriptor& socket =
+        sockets.emplace_back(LoopbackAddress(LoopbackAddress::Kind::v4, port).make_socket());
+    const int on = 1;
+    if (setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+        (claim_port(space, port) && !listen_on(socket, port)))
+      return fail(codes::usage, base::system_failure("publish port " + name).error().message);
+  }
+  return sockets;
+}
+
+PublishedPorts::PublishedPorts(const protocol::Plan& plan, const std::vector<int>& sockets, int space,
+                               int proxy_channel)
+    : space_(space), proxy_channel_(proxy_channel) {
+  for (std::size_t at = 0; at < sockets.size(); ++at) {
+    Descriptor socket(sockets[at]);
+    const bool listens = socket_option(socket, SO_ACCEPTCONN) == 1;
+    ports_.push_back(
+        {base::parse_number<int>(plan.published_ports.at(at)).value_or(0), std::move(socket), listens});
+    if (!listens) next_try_ = Deadline::in(take_over_every_ms);
+  }
+}
+
+std::vector<pollfd> PublishedPorts::sources() const {
+  std::vector<pollfd> sources;
+  sources.reserve(ports_.size());
+  for (const Port& port : ports_) sources.push_back({port.listens ? port.socket.get() : -1, POLLIN, 0});
+  return sources;
+}
+
+void PublishedPorts::attend(std::span<const pollfd> polled) {
+  const bool tries_again = next_try_.has_passed();
+  if (tries_again) next_try_ = {};
+  for (std::size_t at = 0; at < ports_.size(); ++at) {
+    Port& port = ports_[at];
+    if (tries_again && !port.listens) {
+      port.listens = claim_port(space_, port.number) && listen_on(port.socket, port.number);
+      if (!port.listens) next_try_ = Deadline::in(take_over_every_ms);
+    }
+    if (polled[at].revents == 0) continue;
+    const Descriptor client(accept4(port.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (const Descriptor server = client ? connect_inside(port.number) : Descriptor())
+      std::ignore =
+          base::send_descriptors(proxy_channel_, protocol::handover::no_port, {client.get(), server.get()});
+  }
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,98 @@
+#include "launcher/linux/supervise/session_space.hpp"
+
+#include <poll.h>
+
+#include <cstdio>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/supervise/space_holder.hpp"
+#include "launcher/protocol/linux/session_files.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+namespace locks = protocol::space_locks;
+
+/// Locks are held against a front only for moments, unless their holder has been stopped.
+bool keep_trying(const protocol::Plan& plan, const auto& lock) {
+  for (const Deadline patience = Deadline::in(plan.setup_timeout_ms); !lock(); poll(nullptr, 0, 1)) {
+    if (patience.has_passed()) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+SessionSpace::~SessionSpace() {
+  if (!record_path_.empty()) unlink(record_path_.c_str());
+  if (is_running_) futimens(file_.get(), nullptr);
+}
+
+Result<> SessionSpace::enter(const protocol::Plan& plan) {
+  if (plan.space.empty()) return {};
+  if (plan.starts_space) CORDON_TRY(base::make_directories(plan.session_directory, 0700));
+  const std::string path =
+      base::child_of(plan.session_directory, base::concat(plan.space, protocol::space_suffix));
+  // A command that could read it could keep others from locking it.
+  file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC | (plan.starts_space ? O_CREAT : 0), 0200));
+  if (!file_ && errno == ENOENT && !plan.starts_space) return {};
+  if (!file_ || !keep_trying(plan, [&] { return base::lock_a_byte_of(file(), locks::fronts); }))
+    return base::system_failure("lock", path);
+  is_running_ = base::lock_a_byte_of(file(), locks::running);
+  return plan.record.empty() ? Result<>() : write_record(plan);
+}
+
+// It gets its name once it is locked, since readers remove a record that is not.
+Result<> SessionSpace::write_record(const protocol::Plan& plan) {
+  const std::string draft = base::child_of(plan.session_directory, base::random_name());
+  record_ = Descriptor(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
+  if (!record_ || !base::try_lock(record_.get(), {0})) return base::system_failure("create", draft);
+  record_path_ = draft;
+  CORDON_TRY(base::write_all(record_.get(), plan.record + "\n"));
+  const std::string path = base::concat(draft, protocol::record_suffix);
+  CORDON_TRY(check(std::rename(draft.c_str(), path.c_str()), "create", path));
+  record_path_ = path;
+  return {};
+}
+
+int SessionSpace::find_holder(const protocol::Plan& plan, int server) {
+  if (!file_ || holder_) return holder_.get();
+  const auto holders = [&] { return base::lock_holders(file(), locks::holder); };
+  std::vector<pid_t> found = holders();
+  if (found.empty() && plan.starts_space &&
+      keep_trying(plan, [&] { return base::try_lock(file(), locks::starting_holder); })) {
+    if (holders().empty()) start_space_holder(file(), plan.close_network, server);
+    base::unlock(file(), locks::starting_holder);
+    found = holders();
+  }
+  if (found.empty()) return -1;
+  holder_ = Descriptor(syscall(SYS_pidfd_open, found[0], 0));
+  // Its id may have passed to another process meanwhile.
+  if (holders() != found) holder_.reset();
+  return holder_.get();
+}
+
+void SessionSpace::note_keeper(pid_t keeper) const {
+  if (record_) std::ignore = base::write_all(record_.get(), std::to_string(keeper) + "\n");
+}
+
+int SessionSpace::leave_running() {
+  futimens(file(), nullptr);
+  base::unlock(file(), locks::running);
+  is_running_ = false;
+  return record_.get();
+}
+
+Deadline SessionSpace::idle_deadline(std::int64_t idle_ms) const {
+  using namespace std::chrono;
+  const bool is_in_use = !base::lock_holders(file(), locks::running).empty();
+  const std::optional<struct stat> status = status_of(file());
+  if (is_in_use || !status) return Deadline::in(idle_ms);
+  const auto used = seconds(status->st_mtim.tv_sec) + nanoseconds(status->st_mtim.tv_nsec);
+  const std::int64_t unused_ms = floor<milliseconds>(system_clock::now().time_since_epoch() - used).count();
+  return Deadline::in(idle_ms - std::max<std::int64_t>(unused_ms, 0));
+}
+
+}  // namespace cordon::launcher

@@ -1,0 +1,80 @@
+#include "launcher/linux/watch/forwarded_connections.hpp"
+
+#include <netinet/tcp.h>
+#include <poll.h>
+
+#include <cstring>
+
+#include "base/linux/descriptor_passing.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/confine/network.hpp"
+#include "launcher/protocol/linux/proxy_handover.hpp"
+
+namespace cordon::launcher {
+namespace {
+
+constexpr int accept_ms = 1000;
+
+/// A program that waits for a connection calls connect again to learn how it went.
+bool is_unconnected_tcp(const Descriptor& socket) {
+  tcp_info about{};
+  socklen_t size = sizeof about;
+  return getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &about, &size) == 0 && about.tcpi_state == TCP_CLOSE;
+}
+
+sockaddr_in6 name_by(int (*get)(int, sockaddr*, socklen_t*), const Descriptor& socket) {
+  sockaddr_in6 name{};
+  socklen_t size = sizeof name;
+  get(socket.get(), reinterpret_cast<sockaddr*>(&name), &size);
+  return name;
+}
+
+/// Any call on this loopback can connect first.
+Descriptor accept_only(const Descriptor& client, const Descriptor& listener) {
+  const sockaddr_in6 expected = name_by(getsockname, client);
+  for (pollfd waiting{listener.get(), POLLIN, 0}; poll(&waiting, 1, accept_ms) > 0;) {
+    Descriptor accepted(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!accepted && errno != EAGAIN && errno != ECONNABORTED) break;
+    const sockaddr_in6 peer = name_by(getpeername, accepted);
+    if (std::memcmp(&peer, &expected, sizeof peer) == 0) return accepted;
+  }
+  return {};
+}
+
+/// Returns the socket on which the proxy awaits the client, if the host has a server on `port`.
+Descriptor reach_host(int proxy_channel, int port) {
+  Result<base::Pipe> pair = make_socket_pair(SOCK_SEQPACKET);
+  if (!pair || !base::send_descriptors(proxy_channel, port, {pair->write.get()})) return {};
+  pair->write.reset();
+  const std::optional<base::PassedDescriptors> reply = base::receive_descriptors(pair->read.get());
+  return reply && reply->number == protocol::handover::connected ? std::move(pair->read) : Descriptor();
+}
+
+}  // namespace
+
+bool ForwardedConnections::forwards(const SocketAddress& address) const {
+  return plan_.hands_over_connections && address.is_loopback && address.port != 0 &&
+         (address.port == proxy_port_ || base::contains(plan_.local_ports, std::to_string(address.port)));
+}
+
+std::optional<Response> ForwardedConnections::connect(const SocketAddress& address, int socket,
+                                                      Caller& caller) const {
+  using enum LoopbackAddress::Kind;
+  const Caller::Borrowed client = caller.borrow(socket);
+  if (!client.is_same_description || !is_unconnected_tcp(client.descriptor)) return std::nullopt;
+  const Descriptor to_host =
+      address.port == proxy_port_ ? Descriptor() : reach_host(proxy_channel_, address.port);
+  if (address.port != proxy_port_ && !to_host) return std::nullopt;
+
+  LoopbackAddress meeting(address.family == AF_INET ? v4 : address.text.starts_with('[') ? v6 : v4_in_v6, 0);
+  const Descriptor listener = meeting.make_socket();
+  if (!meeting.bind_to(listener) || listen(listener.get(), SOMAXCONN) != 0) return Response{errno};
+  const int error = meeting.connect_from(client.descriptor);
+  if (error != 0 && error != EINPROGRESS) return Response{error};
+  if (const Descriptor accepted = accept_only(client.descriptor, listener))
+    std::ignore = base::send_descriptors(to_host ? to_host.get() : proxy_channel_,
+                                         protocol::handover::no_port, {accepted.get()});
+  return Response{error};
+}
+
+}  // namespace cordon::launcher

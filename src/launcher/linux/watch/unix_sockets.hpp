@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// Asks the kernel about the Unix sockets of this network namespace that take connections or datagrams. Each
+// is known by the inode number that /proc shows for its descriptors. None, if the kernel cannot say.
+
+namespace cordon::launcher {
+
+[[nodiscard]] std::vector<std::uint32_t> sockets_bound_to(const struct stat& file);
+/// An abstract name, with its leading NUL.
+[[nodiscard]] std::vector<std::uint32_t> sockets_named(const std::string& name);
+
+}  // namespace cordon::launcher

@@ -1,0 +1,50 @@
+"""Limits that the kernel keeps. `run` starts this in the emulated machine, whose cgroups are the test's own."""
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from runaways import HOG, MIB, STORM
+
+ROOT = Path("/sys/fs/cgroup")
+# Asks clone3 for a child in the cgroup of descriptor 9, and prints the errno.
+LEAVE = ("python3 -ISc 'import ctypes, struct; c = ctypes.CDLL(None, use_errno=True); "
+         "c.syscall(435, struct.pack(\"11Q\", 1 << 33, 0, 0, 0, 17, 0, 0, 0, 0, 0, 9), 88); print(ctypes.get_errno())'")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def mounted():
+    assert "panic=-1 mitigations=off" in Path("/proc/cmdline").read_text(), "this is not the test's own machine"
+    subprocess.run(["mount", "-t", "cgroup2", "none", ROOT], check=True)
+    (ROOT / "cgroup.subtree_control").write_text("+memory +pids")
+
+
+def enter_new_tree(box, is_delegated=True):
+    """Moves this process into a tree as systemd gives one to a user."""
+    tree = ROOT / box.root.name
+    (tree / "terminal").mkdir(parents=True)
+    (tree / "cgroup.subtree_control").write_text("+memory +pids")
+    for path in [tree, *tree.rglob("*")] if is_delegated else []:
+        box.own(path)
+    (tree / "terminal/cgroup.procs").write_text(str(os.getpid()))
+    return tree
+
+
+@pytest.mark.parametrize("user, backend", [("ordinary", "namespace"), ("ordinary", "bwrap"), ("root", "landlock")])
+def test_the_kernel_stops_a_hog_and_a_storm(make_box, user, backend):
+    box = make_box(user, backend)
+    tree = enter_new_tree(box)
+    hog = box.result(f"echo $$ >{tree}/terminal/cgroup.procs; {LEAVE} 9<{tree}/terminal; {HOG}", ["--memory", "64M"])
+    assert (hog["limit_exceeded"], hog["sandbox"]["guards"]["memory"], hog["stdout"]) == ("memory", "enforced", "38\n")
+    assert 60 * MIB < hog["peak"] <= 65 * MIB
+    storm = box.result(STORM, ["--max-processes", "10", "--require-full"])
+    assert (storm["limit_exceeded"], storm["sandbox"]["guards"]["processes"]) == ("processes", "enforced")
+    assert storm["peak"] <= 11 and not box.processes() and not list(tree.glob("cordon-*"))
+
+
+def test_a_tree_that_is_not_the_users_or_has_limits_is_left_alone(make_box):
+    for is_delegated in (False, True):
+        box = make_box("ordinary", "namespace")
+        (enter_new_tree(box, is_delegated) / "terminal/memory.max").write_text("900M" if is_delegated else "max")
+        assert box.result("true", ["--memory", "2G"])["sandbox"]["guards"]["memory"] == "best-effort"
