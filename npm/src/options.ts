@@ -10,6 +10,11 @@ export interface PolicyOptions {
   network?: "on" | "off";
   allowHost?: readonly string[];
   allowSocket?: readonly string[];
+  publish?: readonly number[];
+  allowLocal?: readonly number[];
+  /** Such as `"4G"`. */
+  memory?: string;
+  maxProcesses?: number;
   device?: readonly string[];
   preset?: string;
   backend?: string;
@@ -33,6 +38,8 @@ export interface RunFlags extends PolicyOptions {
   /** In seconds. */
   timeout?: number;
   session?: string;
+  /** What the command leaves behind runs on in its session. */
+  keepRunning?: boolean;
   escalate?: Mode;
   escalateWrite?: readonly string[];
   justification?: string;
@@ -63,6 +70,10 @@ const policyKinds: Kinds<PolicyOptions> = {
   network: "string",
   allowHost: "list",
   allowSocket: "list",
+  publish: "numbers",
+  allowLocal: "numbers",
+  memory: "string",
+  maxProcesses: "number",
   device: "list",
   preset: "string",
   backend: "string",
@@ -78,6 +89,7 @@ const kinds: { confine: Kinds<ConfineOptions>; run: Kinds<RunFlags> } = {
     mode: "string",
     timeout: "number",
     session: "string",
+    keepRunning: "boolean",
     escalate: "string",
     escalateWrite: "list",
     justification: "string",

@@ -38,6 +38,7 @@ export interface SandboxFacts {
   suggested_reads: string[];
   suggested_sockets: string[];
   suggested_hosts: string[];
+  suggested_local_ports?: string[];
   notes: string[];
 }
 
@@ -68,6 +69,12 @@ export interface RunResult {
   signal: string | null;
   timed_out: boolean;
   leftover_processes: number;
+  /** With `keepRunning`, if any run on. */
+  kept_processes?: number;
+  /** The command was ended for this. `limit` and `peak` are in bytes, or in processes and threads. */
+  limit_exceeded?: "memory" | "processes";
+  limit?: number;
+  peak?: number;
   stdout: string;
   stderr: string;
   /** The exact bytes, if they are not UTF-8. */

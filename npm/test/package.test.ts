@@ -29,6 +29,17 @@ test("run() sees a refusal, and its suggestion lets the command through", async 
   assert.ok(existsSync(`${out}/new/deeper`));
 });
 
+test("a session keeps a process running, and a limit ends a hog", async (t) => {
+  const { ws } = new Box(t);
+  const session = `${execFileSync(program, ["session", "new", "--workspace", ws])}`.trim();
+  const started = await run(["sh", "-c", "sleep 600 &"], { cwd: ws, session, keepRunning: true });
+  execFileSync(program, ["session", "stop", session]);
+  assert.equal(started.kept_processes, 1);
+  const hog = ["node", "-e", "globalThis.held = Buffer.alloc(2e8, 1); setTimeout(() => {}, 2e4)"];
+  const ended = await run(hog, { cwd: ws, mode: "danger-full-access", memory: "64M" });
+  assert.equal(ended.limit_exceeded, "memory");
+});
+
 test("the default mode is read-only", async (t) => {
   const { ws } = new Box(t);
   const result = await run(["touch", "new"], { cwd: ws, mode: undefined });

@@ -83,7 +83,7 @@ constexpr std::string_view known_noise[] = {
     // These save a refreshed index if they can.
     "always git */index.lock status,diff,describe -C,-c,--git-dir,--work-tree,--namespace",
     "always cargo */.package-cache,*/.package-cache-mutate,*/.global-cache,*/.global-cache-journal",
-    "always go mkdir:~/.config,mkdir:~/.config/go",
+    "always go,gopls,asm,cgo,compile,cover,link,vet mkdir:~/.config,mkdir:~/.config/go",
     // Yarn 1 makes its folder for global programs before it runs any script.
     "always node mkdir:~/.yarn,mkdir:~/.yarn/bin",
     // Desktop settings, and Chromium's way to ask whether IPv6 is routed, which sends nothing.

@@ -1,7 +1,7 @@
 """The table that test_front_ends.py runs through every front end. To add a case, add a row to CASES.
 
 Each case starts in $ws, beside $home, $tmp and $out, which no mode but full access may write. $out/secret holds SECRET.
-Two web servers listen at $server and $other, and a Unix socket at $home/socket.
+Two web servers listen at $server and $other, the first on $port, and a Unix socket at $home/socket.
 """
 from dataclasses import KW_ONLY, dataclass, field
 
@@ -151,6 +151,9 @@ CASES = [
     Case("an open network", "", fetch("server", reaches=("server",), says="hello")),
     Case("a closed network", "network=off",
          fetch("server", ok=False, refused=ANY, logged={"effective": {"network": "off"}})),
+    Case("a local port", "network=off allow-local=$port", fetch("server", reaches=("server",), says="hello")),
+    Case("a limit on memory", "mode=danger-full-access memory=32M",
+         Run("(python3 -ISc 'import time; held = bytearray(b\"x\") * (99 << 20); time.sleep(9)'); echo >f", ok=False)),
     Case("a host list", "allow-host=$server", fetch("server", reaches=("server",), says="hello"),
          fetch("other", refused=("network", "$other")), needs=["namespaces"]),
     Case("a socket", "", connect(refused=("sockets", "$home/socket"))),

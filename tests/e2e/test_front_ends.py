@@ -34,7 +34,8 @@ class World:
         self.socket.setblocking(False)
         box.own(box.home / "socket")
         self.names = {"ws": box.ws, "out": box.out, "home": box.home, "tmp": self.tmp,
-                      **{name: server.address for name, server in self.servers.items()}}
+                      **{name: server.address for name, server in self.servers.items()},
+                      "port": self.servers["server"].port}
         box.write(box.out / "secret", SECRET)
         box.configure(self.fill(case.config))
         if case.prepare:

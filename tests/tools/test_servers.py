@@ -53,7 +53,7 @@ def calls(request, box):
 
 
 def output(result):
-    assert result["exit_code"] == 0 and not result["sandbox"]["denied"], result
+    assert result["exit_code"] == 0 and not result["sandbox"]["denied"], (result["stderr"], result["sandbox"])
     return result["stdout"]
 
 
@@ -108,7 +108,7 @@ def test_psql_reaches_a_database_on_the_host(box):
 @pytest.mark.parametrize("script", [
     "node -e 'setTimeout(() => console.log(new WebAssembly.Memory({initial: 1}) && 42), 300)'",
     "echo 'class M { public static void main(String[] a) { System.out.println(42); } }' >M.java; java M.java",
-    f"echo 'package main; import \"os\"; func main() {{ os.Stdout.WriteString(\"42\\n\") }}' >m.go; {CONDA}/bin/go run m.go",
+    f"echo 'package main; import \"fmt\"; func main() {{ fmt.Println(42) }}' >m.go; {CONDA}/bin/go run m.go",
 ], ids=["node", "java", "go"])
 def test_a_runtime_that_reserves_much_runs_under_a_sensible_limit(box, script):
     assert output(box.result(script, ["--memory", "1G", "--max-processes", "512"])) == "42\n"

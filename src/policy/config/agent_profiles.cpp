@@ -46,8 +46,8 @@ settings = [
 benign = ["{state}/skills", "{state}/plugins"]
 hosts = ["api.openai.com", "chatgpt.com", "auth.openai.com"]
 secrets = ["OPENAI_API_KEY", "CODEX_API_KEY"]
-# A daemon that is already running would run the commands outside.
-arguments = ["--no-daemon", "-c", "sandbox_mode=danger-full-access"]
+# A daemon that is already running would run the commands outside. Showing a tip is counted in config.toml.
+arguments = ["--no-daemon", "-c", "sandbox_mode=danger-full-access", "-c", "tui.show_tooltips=false"]
 briefing = ["-c", "developer_instructions={policy}"]
 own_briefing = ["{state}/config.toml#developer_instructions", ".codex/config.toml#developer_instructions"]
 

@@ -41,7 +41,7 @@ TEST(Filter, AgreesWithTheTableForEveryNumberAndOption) {
   for (unsigned bits = 0; bits < 64; ++bits) {
     const auto bit = [&](int which) { return (bits >> which & 1) != 0; };
     const std::vector<sock_filter> program =
-        compile_filter({true, bit(0), bit(1), bit(2), bit(3), !bit(3), bit(4), bit(4), false,
+        compile_filter({true, bit(0), bit(1), bit(2), bit(3), !bit(3), bit(4), bit(4), bit(2), bit(1), false,
                         bit(5) ? FilterOptions::Sockets::local : FilterOptions::Sockets::any});
     for (const Architecture& architecture : architectures()) {
       for (int number = 0; number < 600; ++number) {
