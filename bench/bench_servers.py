@@ -1,4 +1,4 @@
-"""usage: bench_servers.py BIN_DIRECTORY   The time to launch in a session that has a server, and what an idle one costs."""
+"""usage: bench_servers.py BIN_DIRECTORY   A launch in a session that has a server, and what an idle one costs."""
 import time
 from pathlib import Path
 

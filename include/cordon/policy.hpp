@@ -53,6 +53,9 @@ struct Guards {
   /// the host's loopback, and one on a local port of the host's loopback can be reached from inside.
   std::vector<std::string> publish;
   std::vector<std::string> local_ports;
+  /// Where one of these cannot be forwarded, the command runs without it. A Runner puts the kept grants'
+  /// here.
+  std::vector<std::string> optional_ports;
 };
 
 /// Everything that governs one call. Paths are bytes; relative ones start at the current directory.

@@ -166,6 +166,8 @@ struct RunningCall {
   std::vector<Process> processes;
   /// What they were refused after the call's result.
   std::vector<Denial> denials;
+  /// They were ended for this. Such a call is listed until `Session::stop`.
+  std::optional<ExceededLimit> limit_exceeded;
 };
 
 /// A caller's own limits on a session's policy. The mode that it returns is a ceiling; any other widening
@@ -197,7 +199,7 @@ class Session {
                                                const std::function<Policy(const SessionStatus&)>& base) const;
 
   /// Applies the preset, then the other values. Records only what changes. For a person's use, not a tool's.
-  /// This and `revoke` end the running calls that hold what the session no longer allows.
+  /// This and `revoke` end what calls have left running, if it holds what the session no longer allows.
   [[nodiscard]] Result<> set(const Config& config, const SessionSettings& change) const;
   /// Ends one kept grant, or all of them.
   [[nodiscard]] Result<> revoke(std::optional<EventNumber> grant) const;

@@ -60,6 +60,10 @@ struct JobOptions {
   bool terminal = false;
   /// Called once, on the job's own thread, before the end shows in a report.
   std::function<void(const Result<Outcome>&)> on_end;
+  /// A Runner sets these itself, for `Command::keep_running`: the first is called before `on_end`, and the
+  /// second by `Job::stop`.
+  std::function<void(Outcome&)> settle;
+  std::function<void(Outcome&)> end_kept;
 };
 
 /// Ends a wait early. The job's end always does.

@@ -20,13 +20,18 @@ def stateless(**capabilities):
             "io.modelcontextprotocol/clientCapabilities": capabilities}
 
 
-def waiting_launchers(box):
+def waiting_launchers(box, ending=b"--standby"):
     def is_one(pid):
         try:
-            return Path(f"/proc/{pid}/cmdline").read_bytes().endswith(b"--standby\0")
+            return Path(f"/proc/{pid}/cmdline").read_bytes().rstrip(b"\0").endswith(ending)
         except OSError:
             return False
     return list(filter(is_one, box.processes()))
+
+
+def at_work(box):
+    """Its processes, less those that only wait for the next call."""
+    return set(box.processes()) - {*waiting_launchers(box), *waiting_launchers(box, b"sandbox-session")}
 
 
 class NotStarted(Exception):
@@ -89,8 +94,7 @@ class Client(Lines):
 
     def is_idle(self):
         """Whether all that is left is the server and the one launcher that it keeps waiting."""
-        alive = self.box.processes()
-        return len(alive) == 2 and set(alive) == {self.process.pid, *waiting_launchers(self.box)}
+        return at_work(self.box) == {self.process.pid} and len(waiting_launchers(self.box)) == 1
 
     def send(self, **message):
         self.send_text(json.dumps({"jsonrpc": "2.0", **message}) + "\n")

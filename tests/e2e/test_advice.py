@@ -72,10 +72,10 @@ def test_a_server_on_the_hosts_loopback_is_a_matter_of_the_network(make_box, bac
         port = server.address.rpartition(":")[2]
         script = f"curl -4qsf http://localhost:{port}/"
         facts = box.result(script, flags=off)["sandbox"]
-        assert facts["denied"] and "--allow-host" in facts["notes"][0]
+        assert facts["denied"] and "--allow-local" in facts["notes"][0]
         assert box.sh(script, flags=[f"--allow-host={host}" for host in facts["suggested_hosts"]]).stdout == "hello"
         text = Client(box, *off).bash(script).text
-        assert "network access denied" in text and f'hosts=["{server.address}"' in text
+        assert "network access denied" in text and f'local_ports=["{port}"]' in text
         own = python(f"import socket; s = socket.create_server(('127.0.0.1', {port}));"
                      "socket.create_connection(s.getsockname()); exit(1)")
         assert box.result(own, flags=off)["sandbox"]["denials"] == []

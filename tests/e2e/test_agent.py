@@ -105,7 +105,8 @@ def test_changes_to_what_it_must_write_are_reported(box):
     box.write(box.home / ".mine/plugins/p", "same")
     quiet = agent(box, """cd ~/.mine; echo '{"starts": 2}' >db.json; printf same >plugins/p""", profile)
     assert "obeys" not in quiet.stderr
-    loud = agent(box, """cd ~/.mine; echo '{"in": [{"servers": {"x": 1}}]}' >db.json; touch plugins/q b.hook""", profile)
+    script = """cd ~/.mine; echo '{"in": [{"servers": {"x": 1}}]}' >db.json; touch plugins/q b.hook"""
+    loud = agent(box, script, profile)
     state = box.home / ".mine"
     assert [line for line in loud.stderr.splitlines() if "obeys" in line] == [
         f"cordon: changed {what}, which mine obeys when it starts"

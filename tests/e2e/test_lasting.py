@@ -2,6 +2,7 @@
 import json
 import os
 import signal
+import socket
 import tempfile
 import time
 from pathlib import Path
@@ -98,6 +99,19 @@ def test_the_hosts_processes_and_sockets_stay_out_of_reach(make_box, session_in,
         os.kill(int(pid), signal.SIGKILL)
 
 
+def test_a_peer_with_the_same_name_does_not_open_the_hosts_datagram_socket(box, session_in):
+    if box.landlock_abi() < 6:
+        pytest.skip("this kernel cannot scope abstract sockets")
+    session, name = session_in(box), box.root.name
+    kind = (socket.AF_UNIX, socket.SOCK_DGRAM)
+    with socket.socket(*kind) as hosts, socket.socket(*kind) as own:
+        hosts.bind(f"\0{name}")
+        own.connect(f"\0{name}")
+        keep(session, f"serve @{name}")
+        script = f"import socket as s; s.socket(s.AF_UNIX, s.SOCK_DGRAM).connect('\\0{name}')"
+        assert "PermissionError" in box.run("python3", "-c", script, flags=session.flags).stderr
+
+
 def test_what_runs_on_is_confined_watched_and_can_be_undone(each_backend, session_in):
     box, session = each_backend, session_in(each_backend)
     box.write(box.ws / "notes", "old")
@@ -121,7 +135,17 @@ def test_without_the_flag_leftovers_are_ended_in_a_live_session_too(box, session
 def test_the_callers_streams_are_let_go(box, session_in):
     session = session_in(box, *STRICT)
     done = session.sh("cat; yes >&2 & echo started", "--keep-running", input="input\n")
-    assert done.stdout == "input\nstarted\n" and f"1 process runs on until 'cordon session stop {session.id}'" in done.stderr
+    assert done.stdout == "input\nstarted\n"
+    assert f"1 process runs on until 'cordon session stop {session.id}', or 120 min without a call" in done.stderr
+
+
+def test_a_caller_that_does_not_read_cannot_hold_up_a_stop(box, session_in):
+    box.configure("grace = 0.1")
+    session = session_in(box)
+    box.start(*box.run_argv("yes", flags=[*session.flags, "--keep-running"]))
+    wait_until(lambda: named(box, "yes") and "pipe_write" in Path(f"/proc/{named(box, 'yes')[0]}/wchan").read_text())
+    succeeded(session.do("stop"))
+    assert not named(box, "yes")
 
 
 ENDINGS = {"stop": ["stop"], "remove": ["remove"], "mode": ["set", "--mode", "read-only"], "preset": ["set", *STRICT]}
@@ -132,7 +156,9 @@ def test_a_command_that_ends_them_waits_for_them(each_backend, session_in, endin
     box, session = each_backend, session_in(each_backend)
     box.configure("grace = 0.2")
     keep(session, "(trap 'touch asked' TERM; while :; do sleep 600 & wait; done) & serve s")
-    succeeded(session.do(*ENDINGS[ending]))
+    done = session.do(*ENDINGS[ending])
+    assert done.returncode == 0 and (ending == "remove" or "ended the processes of 1 call" in done.stderr)
+    assert ending == "remove" or session.events("note/processes-ended")[0]["calls"] == 1
     assert not named(box, "sh") + named(box, "serve") + named(box, "sleep") and (box.ws / "asked").exists()
     wait_for_no_survivor(box)
 
@@ -176,9 +202,10 @@ def test_kill_9_leaves_no_survivor(each_backend, session_in, victims):
 
 def test_a_narrower_call_sees_nothing_of_them(make_box, session_in):
     box = make_box(backend="namespace")
-    session = session_in(box, *STRICT)
+    box.configure('network = ["example.invalid"]')
+    session = session_in(box)
     pid = keep(session, "serve 4000")
-    for narrower in (["--mode", "read-only"], ["--protect", "f"]):
+    for narrower in (["--mode", "read-only"], ["--protect", "f"], ["--network", "off"]):
         assert session.sh(f"ask 4000 'touch f' || kill {pid}", *narrower).returncode != 0
     assert running(session) and not (box.ws / "f").exists()
 
@@ -230,6 +257,30 @@ def test_what_a_job_leaves_lives_as_long_as_its_server(each_backend, number):
     wait_for_no_survivor(each_backend)
 
 
+def test_job_kill_ends_what_a_job_has_left(box):
+    client = Client(box)
+    ended = job(client, "sleep 600 &")
+    assert "left processes running" in client.call("job_list").text
+    assert "kept_processes" not in client.call("job_kill", job_id=ended["job_id"]) and not named(box, "sleep")
+
+
+def test_a_job_that_outlasts_a_narrowing_keeps_nothing_running(box):
+    client = Client(box)
+    started = client.bash("until [ -e go ]; do sleep 0.01; done; sleep 600 &", run_in_background=True)
+    client.set("--mode", "read-only")
+    box.write(box.ws / "go")
+    assert "no longer allows" in client.call("job_output", job_id=started["job_id"], wait=True).text
+    assert not named(box, "sleep")
+
+
+def test_another_preset_ends_what_a_servers_flags_had_widened(box):
+    box.configure('[presets.other]\nmode = "workspace-write"\napproval = "ask"\nnetwork = "off"')
+    client = Client(box, *STRICT, "--network", "on")
+    assert job(client, "sleep 600 &")["kept_processes"] == 1
+    client.set("--preset", "other")
+    assert not named(box, "sleep")
+
+
 def test_a_kept_grant_does_not_part_calls_and_its_end_ends_only_its_holders(box):
     install(box)
     client = Client(box, *STRICT)
@@ -256,8 +307,8 @@ def test_others_gain_nothing_from_a_job_with_a_grant_of_its_own(box):
     client = Client(box, *STRICT)
     with HttpServer() as server:
         fetch = f"curl -sf --noproxy '' http://{server.address}/"
-        started = client.bash(f"{fetch} >/dev/null && serve /tmp/cordon-test-wide >p && echo $http_proxy $(<p); sleep 600",
-                              run_in_background=True, reply=ALLOW, hosts=[server.address], **WHY)
+        script = f"{fetch} >/dev/null && serve /tmp/cordon-test-wide >p && echo $http_proxy $(<p); sleep 600"
+        started = client.bash(script, run_in_background=True, reply=ALLOW, hosts=[server.address], **WHY)
         proxy, pid = client.call("job_output", job_id=started["job_id"], wait_for="\n")["stdout"].split()
         assert client.bash(f"test -d /proc/{pid}")["exit_code"] == 0
         for attempt in (f"{fetch} --proxy {proxy}", "ask /tmp/cordon-test-wide true", f"kill {pid}"):

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from lasting import wait_for_no_survivor
 from mcp_client import Client
 from runaways import HOG, MIB, STORM, without_cgroups
 from sessions import Session, refusal, succeeded
@@ -30,6 +31,31 @@ held, unused = b"x" * (40 << 20), mmap.mmap(-1, 1 << 30)
 os.fork(), os.fork(), os.fork()
 time.sleep(0.5)"""
     succeeded(box.run("python3", "-ISc", script, flags=["--memory", "100M"]))
+
+
+@without_cgroups
+def test_starting_programs_does_not_count_memory_twice(box):
+    script = "import subprocess\nheld = b'x' * (60 << 20)\nfor _ in range(1000): subprocess.run('true')"
+    succeeded(box.run("python3", "-ISc", script, flags=["--memory", "100M"]))
+
+
+@without_cgroups
+def test_memory_counts_after_the_first_thread_has_exited(box):
+    script = """import ctypes, threading, time
+threading.Thread(target=lambda: (time.sleep(0.2), b"x" * (150 << 20), time.sleep(20))).start()
+ctypes.CDLL(None).pthread_exit(0)"""
+    assert "memory limit" in box.run("python3", "-ISc", script, flags=["--memory", "50M"]).stderr
+
+
+@without_cgroups
+def test_a_limit_that_ends_a_server_is_named_until_the_session_is_stopped(box):
+    session = Session(box)
+    succeeded(session.sh(f"(until [ -e go ]; do sleep 0.01; done; {HOG}) &", "--keep-running", "--memory", "64M"))
+    box.write(box.ws / "go")
+    wait_for_no_survivor(box)
+    assert "ended at the memory limit of 64 MiB, with a peak of" in succeeded(session.do("ps"))
+    succeeded(session.do("stop"))
+    assert not succeeded(session.do("ps"))
 
 
 def test_limits_hold_under_full_access(box):
@@ -73,7 +99,8 @@ def test_a_call_can_only_lower_its_sessions_limit(box):
 
 @without_cgroups
 def test_require_full_needs_a_cgroup(box):
-    assert refusal(box.sh("true", flags=["--json", "--require-full", "--memory", "1G"]))["code"] == "ENFORCEMENT_PARTIAL"
+    error = refusal(box.sh("true", flags=["--json", "--require-full", "--memory", "1G"]))
+    assert error["code"] == "ENFORCEMENT_PARTIAL"
 
 
 @pytest.mark.parametrize("flag, value", [("--memory", each) for each in ("512", "1K", "-1G", "G", "2GX", "1e9M", "")]

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from box import PATIENCE, wait_until
-from mcp_client import ALLOW, DECLINE, WHY, Client, Result, stateless, waiting_launchers
+from mcp_client import ALLOW, DECLINE, WHY, Client, Result, at_work, stateless
 
 WIDER = {"command": "touch ../out/f", "sandbox_permissions": "danger-full-access", **WHY}
 # The tool, its arguments, and the one that is wrong.
@@ -138,7 +138,7 @@ def test_a_client_that_reads_nothing_can_still_cancel_and_leave(box, replies):
     assert server.stdout.read(1) == "{"
     send(id=1, method="ping")
     send(method="notifications/cancelled", params={"requestId": "slow"})
-    wait_until(lambda: set(box.processes()) - set(waiting_launchers(box)) == {server.pid}, "the command to end")
+    wait_until(lambda: at_work(box) == {server.pid}, "the command to end")
     server.stdin.close()
     assert server.wait(PATIENCE) == 0
 

@@ -1,10 +1,9 @@
 """--publish and --allow-local: single ports through a closed network."""
-import json
 import socket
 
 import pytest
 
-from box import USERS, wait_until
+from box import PATIENCE, USERS, wait_until
 from lasting import free_port, install
 from mcp_client import ALLOW, WHY, Client
 from servers import HttpServer, TcpServer, read_to_end
@@ -36,7 +35,8 @@ def test_any_client_reaches_the_allowed_port_and_no_other(with_namespaces, netwo
 @pytest.mark.parametrize("address", ["127.0.0.1", "localhost", "[::1]", "[::ffff:127.0.0.1]"])
 def test_a_client_that_does_not_wait_works_by_each_name(box, address):
     with HttpServer() as server:
-        succeeded(box.sh(f"curl -sSf 'http://{address}:{server.port}/'", flags=[*OFF, "--allow-local", str(server.port)]))
+        port = str(server.port)
+        succeeded(box.sh(f"curl -sSf 'http://{address}:{port}/'", flags=[*OFF, "--allow-local", port]))
         assert len(server.requests) == 1
 
 
@@ -62,7 +62,8 @@ client.connect(("127.0.0.1", int(sys.argv[2])))"""
 def test_a_published_server_is_on_the_hosts_loopback_only(with_namespaces, family):
     box, port = with_namespaces, str(free_port())
     box.write(box.ws / "page", "x" * 3_000_000)
-    server = box.start(*box.run_argv("python3", "-m", "http.server", "-b", family, port, flags=[*OFF, "--publish", port]))
+    argv = box.run_argv("python3", "-m", "http.server", "-b", family, port, flags=[*OFF, "--publish", port])
+    server = box.start(*argv)
     assert len(wait_until(lambda: box.bare("curl", "-s", f"http://127.0.0.1:{port}/page").stdout)) == 3_000_000
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.2", int(port)))
@@ -100,8 +101,30 @@ def test_a_model_can_ask_for_both(box):
     assert "refused" in box.bare("ask", str(port), "true").stderr
 
 
+def test_a_burst_of_clients_is_served(box):
+    port = str(free_port())
+    script = f"""import socket
+listener = socket.create_server(("127.0.0.1", {port}), backlog=500)
+print(flush=True)
+while True:
+    listener.accept()[0].sendall(b".")"""
+    box.start(*box.run_argv("python3", "-c", script, flags=[*OFF, "--publish", port])).stdout.readline()
+    clients = [socket.create_connection(("127.0.0.1", int(port)), PATIENCE) for _ in range(400)]
+    assert [client.recv(1) for client in clients] == [b"."] * 400
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-watch"], ["--backend", "landlock"]], ids=" ".join)
+def test_a_kept_port_that_cannot_be_forwarded_stops_no_command(box, flags):
+    port = free_port()
+    always = {"action": "accept", "content": {"approve": True, "project": True}}
+    assert Client(box, *OFF).bash("true", reply=always, publish=[port], **WHY)["exit_code"] == 0
+    with socket.create_server(("127.0.0.1", port)):
+        done = box.sh("echo ran", flags=[*OFF, *flags])
+    assert done.stdout == "ran\n" and "a kept grant is not in force: " in done.stderr
+
+
 def test_with_an_open_network_they_change_nothing(box):
-    assert json.loads(succeeded(box.sh("true", flags=["--json", "--publish", "1"])))["sandbox"]["network_access"] == "open"
+    assert box.result("true", ["--publish", "1"])["sandbox"]["network_access"] == "open"
 
 
 @pytest.mark.parametrize("flags, cause", [

@@ -165,6 +165,12 @@ Json to_json(const Step& step) {
   return object;
 }
 
+void add_exceeded_limit(Json& object, const ExceededLimit& exceeded) {
+  object["limit_exceeded"] = to_string(exceeded.kind);
+  object["limit"] = exceeded.limit;
+  object["peak"] = exceeded.peak;
+}
+
 Json to_json(const Outcome& outcome) {
   Json object;
   object["schema_version"] = schema_version;
@@ -173,11 +179,7 @@ Json to_json(const Outcome& outcome) {
   object["timed_out"] = outcome.timed_out;
   object["leftover_processes"] = outcome.leftover_processes;
   if (outcome.kept_processes > 0) object["kept_processes"] = outcome.kept_processes;
-  if (const std::optional<ExceededLimit>& exceeded = outcome.limit_exceeded) {
-    object["limit_exceeded"] = to_string(exceeded->kind);
-    object["limit"] = exceeded->limit;
-    object["peak"] = exceeded->peak;
-  }
+  if (outcome.limit_exceeded) add_exceeded_limit(object, *outcome.limit_exceeded);
   object["sandbox"] = to_json(outcome.sandbox);
   if (outcome.changes) object["changes"] = to_json(*outcome.changes);
   return object;

@@ -41,6 +41,7 @@ class ObjectWriter {
 };
 
 [[nodiscard]] Json to_json(const GuardReport& guards);
+void add_exceeded_limit(Json& object, const ExceededLimit& exceeded);
 [[nodiscard]] Json to_json(const Denial& denial);
 [[nodiscard]] Json to_json(const SandboxFacts& facts);
 [[nodiscard]] Json to_json(const Changes& changes);

@@ -112,13 +112,12 @@ Result<CommandResult> Runner::run(Command command, CallOptions options) const {
   OpenCall call = CORDON_TRY(open_command(*state_, command, std::move(options)));
   if (!command.stop.stop_possible()) command.stop = call.options.asking.stop;
   Result<ShellResult> last;
-  const Placement placement(*state_, call.call_policy(), Placement::Kind::foreground);
+  Placement placement(*state_, call.call_policy(), Placement::Kind::foreground);
   CallResult done = CORDON_TRY(call.perform([&](Policy policy) {
     command.on_waiting = call.waiting_handler();
     const Result<> placed = placement.apply(call.options.shown, command, policy);
     last = placed ? execute(*state_, policy, command, call.options) : std::unexpected(placed.error());
-    if (last && last->outcome.kept_processes > 0 && placement.end_if_narrowed(command))
-      last->outcome.leftover_processes = std::exchange(last->outcome.kept_processes, 0);
+    if (last) placement.check_kept(command.place, last->outcome);
     return ending_of(last ? Result<Outcome>(last->outcome) : std::unexpected(last.error()));
   }));
   CommandResult result{CORDON_TRY(std::move(last)), std::move(done)};
@@ -132,23 +131,29 @@ Result<JobTable::Entry> Runner::start(JobTable& jobs, const Command& command, Ca
   constexpr std::size_t max_label_bytes = 200;
   CORDON_TRY(jobs.check_room());
   OpenCall call = CORDON_TRY(open_command(*state_, command, std::move(options)));
-  const Placement placement(*state_, call.call_policy(), Placement::Kind::job);
+  Placement placement(*state_, call.call_policy(), Placement::Kind::job);
   const auto log_end = CORDON_TRY(call.begin());
   job.on_end = [log_end, observe = std::move(job.on_end)](const Result<Outcome>& outcome) {
     log_end(ending_of(outcome));
     if (observe) observe(outcome);
   };
   bool tried = false;
-  Command placed = command;
-  Result<JobTable::Entry> entry = jobs.add(base::inert(call.options.shown.command.substr(0, max_label_bytes)),
-                                           [&]() -> Result<std::shared_ptr<Job>> {
-                                             Policy policy = call.policy();
-                                             CORDON_TRY(placement.apply(call.options.shown, placed, policy));
-                                             placed.on_waiting = call.waiting_handler();
-                                             tried = true;
-                                             return state_->shell().start(policy, placed, job);
-                                           });
-  if (entry) std::ignore = placement.end_if_narrowed(placed);
+  Result<JobTable::Entry> entry =
+      jobs.add(base::inert(call.options.shown.command.substr(0, max_label_bytes)),
+               [&]() -> Result<std::shared_ptr<Job>> {
+                 Policy policy = call.policy();
+                 Command placed = command;
+                 CORDON_TRY(placement.apply(call.options.shown, placed, policy));
+                 placed.on_waiting = call.waiting_handler();
+                 job.settle = [placement, place = placed.place](Outcome& outcome) {
+                   placement.check_kept(place, outcome);
+                 };
+                 job.end_kept = [place = placed.place](Outcome& outcome) {
+                   runner::end_kept_processes(place, outcome);
+                 };
+                 tried = true;
+                 return state_->shell().start(policy, placed, job);
+               });
   if (!tried) log_end({.result = std::unexpected(entry.error())});
   // A cancelled call has no result, so nobody would know of its job.
   if (entry && call.options.asking.stop.stop_requested()) entry->job->request_stop();

@@ -12,20 +12,25 @@
 namespace cordon::runner {
 namespace {
 
-/// Calls share a space if their policies differ only in the session's grants, in hosts and ports, and in what
-/// gives no access. So a call that flags have narrowed has a space of its own.
+/// Calls share a space if their policies differ only in the session's grants, and in what gives no access. So
+/// a call that flags have narrowed has a space of its own.
 std::string space_of(const CallPolicy& call) {
   Policy policy = call.policy;
   Guards& guards = policy.guards;
-  std::vector<Widening> grants{call.kept};
-  for (const ProjectGrant& grant : call.project_grants) grants.push_back(grant.widening);
-  for (const Widening& grant : grants) {
-    for (const std::string& path : grant.write) std::erase(policy.write, path);
-    for (const std::string& path : grant.read) std::erase(guards.reveal, path);
-    for (const std::string& path : grant.sockets) std::erase(guards.allow_sockets, path);
+  const auto take_out = [](config::Texts& list, const config::Texts& granted) {
+    for (const std::string& entry : granted) std::erase(list, entry);
+  };
+  for (const Widening& grant : lasting_grants(call)) {
+    take_out(policy.write, grant.write);
+    take_out(guards.reveal, grant.read);
+    take_out(guards.allow_sockets, grant.sockets);
+    take_out(guards.allow_hosts, grant.hosts);
+    take_out(guards.publish, grant.publish);
+    take_out(guards.local_ports, grant.local_ports);
   }
+  if (guards.network != Network::hosts) guards.allow_hosts.clear();
   if (guards.network == Network::hosts) guards.network = Network::off;
-  guards.allow_hosts = guards.publish = guards.local_ports = {};
+  guards.optional_ports.clear();
   policy.approved = policy.trusted = policy.programs = policy.benign = {};
   policy.temp_directory.clear();
   policy.memory = policy.max_processes = 0;
@@ -56,6 +61,12 @@ Result<std::string> temp_directory_of(const SessionPlace& place, bool is_in_use)
 
 }  // namespace
 
+std::vector<Widening> lasting_grants(const CallPolicy& call) {
+  std::vector<Widening> grants{call.kept};
+  for (const ProjectGrant& grant : call.project_grants) grants.push_back(grant.widening);
+  return grants;
+}
+
 bool covers(const Policy& now, Policy used) {
   // The one that a Runner keeps for its calls is no grant.
   used.temp_directory.clear();
@@ -64,8 +75,8 @@ bool covers(const Policy& now, Policy used) {
   return now.mode == Mode::danger_full_access || !config::what_widens(now, used);
 }
 
-Result<> Placement::apply(const Call& shown, Command& command, Policy& policy) const {
-  const RunnerSetup& setup = state_.setup;
+Result<> Placement::apply(const Call& shown, Command& command, Policy& policy) {
+  const RunnerSetup& setup = state_->setup;
   command.place.reset();
   if (!setup.session || !sandbox::can_keep_running || command.is_agent || policy.dry_run) return {};
   const bool has_record = command.keep_running;
@@ -79,11 +90,12 @@ Result<> Placement::apply(const Call& shown, Command& command, Policy& policy) c
   if (!place.starts_space && !is_in_use) return {};
 
   // A yes that was kept for the session has become part of its policy.
-  const CallPolicy now = covers(standing_.policy, policy) ? standing_ : CORDON_TRY(state_.policy());
+  const CallPolicy now = covers(standing_.policy, policy) ? standing_ : CORDON_TRY(state_->policy());
   place.is_peer = covers(now.policy, policy) && space_of(now) == place.space;
+  held_ = now.policy;
   if (has_record)
-    place.record =
-        session::make_record(shown, now, CORDON_TRY(setup.session->status(*setup.config)).selected_preset);
+    place.record = session::make_record(
+        shown, now, CORDON_TRY(setup.session->status(*setup.config)).selected_preset, *setup.config);
   if (policy.mode == Mode::workspace_write && policy.temp == TempArea::private_directory &&
       policy.temp_directory.empty())
     policy.temp_directory = place.temp_directory = CORDON_TRY(temp_directory_of(place, is_in_use));
@@ -91,11 +103,17 @@ Result<> Placement::apply(const Call& shown, Command& command, Policy& policy) c
   return {};
 }
 
-bool Placement::end_if_narrowed(const Command& command) const {
-  if (!command.place || command.place->record.empty()) return false;
-  const Result<CallPolicy> now = state_.policy();
-  if (now && covers(now->policy, standing_.policy)) return false;
-  return session::end_recorded_call(command.place->directory, command.place->record).value_or(0) > 0;
+void Placement::check_kept(const std::optional<SessionPlace>& place, Outcome& outcome) const {
+  if (outcome.kept_processes == 0) return;
+  if (const Result<CallPolicy> now = state_->policy(); now && covers(now->policy, held_)) return;
+  end_kept_processes(place, outcome);
+  outcome.sandbox.notes.emplace_back(
+      "what the command left behind was ended, since the session no longer allows all that it held");
+}
+
+void end_kept_processes(const std::optional<SessionPlace>& place, Outcome& outcome) {
+  if (outcome.kept_processes > 0 && place && session::end_recorded_call(place->directory, place->record))
+    outcome.leftover_processes = std::exchange(outcome.kept_processes, 0);
 }
 
 }  // namespace cordon::runner

@@ -7,6 +7,9 @@ namespace cordon::runner {
 /// Whether `now` allows all that a command with the policy `used` may do.
 [[nodiscard]] bool covers(const Policy& now, Policy used);
 
+/// The session's kept grants and the project's, as far as they are in force.
+[[nodiscard]] std::vector<Widening> lasting_grants(const CallPolicy& call);
+
 /// Gives one call's commands their place among the session's others.
 class Placement {
  public:
@@ -14,18 +17,22 @@ class Placement {
 
   /// `standing` is the call's policy before any escalation.
   Placement(const Runner::State& state, CallPolicy standing, Kind kind)
-      : state_(state), standing_(std::move(standing)), kind_(kind) {}
+      : state_(state.shared_from_this()), standing_(std::move(standing)), kind_(kind) {}
 
   /// Sets the command's `place`, and gives the policy the session's private temp directory.
-  [[nodiscard]] Result<> apply(const Call& shown, Command& command, Policy& policy) const;
-  /// Ends what `command` has running if the session was narrowed before its record was there to be found.
-  /// True if it did.
-  [[nodiscard]] bool end_if_narrowed(const Command& command) const;
+  [[nodiscard]] Result<> apply(const Call& shown, Command& command, Policy& policy);
+  /// For when the command has ended. A session that was narrowed while it ran keeps nothing of it running.
+  void check_kept(const std::optional<SessionPlace>& place, Outcome& outcome) const;
 
  private:
-  const Runner::State& state_;
+  std::shared_ptr<const Runner::State> state_;
   CallPolicy standing_;
   Kind kind_;
+  /// What the session allowed when the command started.
+  Policy held_;
 };
+
+/// Ends what a command has left running, and corrects its outcome.
+void end_kept_processes(const std::optional<SessionPlace>& place, Outcome& outcome);
 
 }  // namespace cordon::runner

@@ -2,6 +2,7 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "calls/runner/session_place.hpp"
 #include "calls/session/project_grants.hpp"
 #include "policy/config/choice.hpp"
 
@@ -103,6 +104,10 @@ Result<CallPolicy> Runner::State::policy() const {
   if (setup.long_lived && policy.temp == TempArea::private_directory && policy.temp_directory.empty())
     policy.temp_directory = CORDON_TRY(setup.environment->temp_directory());
   session::ProjectGrants(setup.config->state_directory, policy.workspace).apply_to(current);
+  for (const Widening& grant : runner::lasting_grants(current)) {
+    base::append(policy.guards.optional_ports, grant.publish);
+    base::append(policy.guards.optional_ports, grant.local_ports);
+  }
   return current;
 }
 

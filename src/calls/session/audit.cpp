@@ -80,6 +80,9 @@ std::string account_of(std::string_view type, const Json& event) {
   if (type == types::context) return "policy context given to the model";
   if (type == types::call_started) return started(event);
   if (type == types::call_ended) return ended(event);
+  if (type == types::processes_ended)
+    return concat("calls whose processes were ended: ", shown(event, "calls"), " (", shown(event, "cause"),
+                  ")");
   if (type == types::grant_revoked) return concat("grant ", shown(event, "grant"), " revoked");
   if (type == types::grant_kept) {
     return concat("request ", shown(event, "request"),

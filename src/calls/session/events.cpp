@@ -61,6 +61,10 @@ std::vector<Draft> settings_changed(const SessionSettings& change) {
   return drafts;
 }
 
+Draft processes_ended(std::size_t calls, std::string_view cause) {
+  return draft(types::processes_ended, Json{{"calls", calls}, {"cause", cause}});
+}
+
 Draft context_given(const std::string& text) {
   return draft(types::context, "text", text);
 }

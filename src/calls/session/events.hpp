@@ -21,10 +21,12 @@ inline constexpr std::string_view grant_revoked = "grant/revoked";
 inline constexpr std::string_view project_grant = "note/project-grant";
 inline constexpr std::string_view call_started = "call/started";
 inline constexpr std::string_view call_ended = "call/ended";
+inline constexpr std::string_view processes_ended = "note/processes-ended";
 }  // namespace types
 
 /// One event for each value that is set: the preset first.
 [[nodiscard]] std::vector<Draft> settings_changed(const SessionSettings& change);
+[[nodiscard]] Draft processes_ended(std::size_t calls, std::string_view cause);
 [[nodiscard]] Draft context_given(const std::string& text);
 /// Its fields are also the request that an approver program reads.
 [[nodiscard]] Draft approval_asked(const std::string& session_id, const Call& call, const Policy& policy,

@@ -15,32 +15,48 @@ namespace {
 constexpr std::size_t max_recorded_command_bytes = 1000;
 constexpr std::string_view running_name = "running";
 
+Result<std::size_t> end_recorded(const std::vector<sandbox::CallRecord>& records) {
+  CORDON_TRY(sandbox::end_calls(records));
+  return std::ranges::count_if(records, [](const sandbox::CallRecord& record) { return !record.exceeded; });
+}
+
 /// A record that cannot be understood may hold anything, so its call is ended.
 Result<std::size_t> end_calls_if(const std::string& directory,
                                  const std::function<bool(const Json&)>& is_to_end) {
   std::vector<sandbox::CallRecord> records = sandbox::live_records(directory);
   std::erase_if(records, [&](const sandbox::CallRecord& record) {
     try {
-      return !is_to_end(Json::parse(record.text));
+      return !record.is_left_running || !is_to_end(Json::parse(record.text));
     } catch (const std::exception&) {
       return false;
     }
   });
-  CORDON_TRY(sandbox::end_calls(records));
-  return records.size();
+  return end_recorded(records);
+}
+
+Result<Policy> policy_under(const std::optional<std::string>& preset, Mode mode, const Config& config) {
+  Policy policy =
+      overlaid(config.policy(""), preset ? CORDON_TRY(config.preset(*preset)).settings : PolicyOverlay());
+  policy.mode = mode;
+  return policy;
+}
+
+/// Whether a server's flags have widened it.
+bool exceeds_preset(const CallPolicy& call, const std::optional<std::string>& preset, const Config& config) {
+  Result<Policy> plain = policy_under(preset, call.policy.mode, config);
+  if (!plain) return true;
+  plain = widen(*std::move(plain), call.kept);
+  for (const ProjectGrant& grant : call.project_grants) plain = widen(*std::move(plain), grant.widening);
+  plain->workspace = call.policy.workspace;
+  plain->temp_directory = call.policy.temp_directory;
+  return config::what_widens(*plain, call.policy).has_value();
 }
 
 bool is_wider_preset(const std::optional<std::string>& held, const std::optional<std::string>& now, Mode mode,
                      const Config& config) {
-  const auto under = [&](const std::optional<std::string>& preset) -> Result<Policy> {
-    Policy policy =
-        overlaid(config.policy(""), preset ? CORDON_TRY(config.preset(*preset)).settings : PolicyOverlay());
-    policy.mode = mode;
-    return policy;
-  };
-  const Result<Policy> was = under(held);
-  const Result<Policy> is = under(now);
-  return held != now && (!was || !is || config::what_widens(*is, *was));
+  const Result<Policy> was = policy_under(held, mode, config);
+  const Result<Policy> is = policy_under(now, mode, config);
+  return !was || !is || config::what_widens(*is, *was);
 }
 
 }  // namespace
@@ -50,11 +66,14 @@ std::string running_directory(const std::string& state_directory, const std::str
 }
 
 std::string make_record(const Call& call, const CallPolicy& standing,
-                        const std::optional<std::string>& preset) {
+                        const std::optional<std::string>& preset, const Config& config) {
   Json object{{"id", base::random_name()},
               {"started", utc_now()},
               {"command", call.command.substr(0, max_recorded_command_bytes)},
               {"mode", to_string(standing.policy.mode)},
+              {"exceeds_preset", exceeds_preset(standing, preset, config)},
+              {"memory", standing.policy.memory},
+              {"processes", standing.policy.max_processes},
               {"kept", widening_json(standing.kept)},
               {"project_grants", Json::array()}};
   if (preset) object["preset"] = *preset;
@@ -66,10 +85,14 @@ std::vector<RunningCall> running_calls(const std::string& directory) {
   std::vector<RunningCall> calls;
   for (const sandbox::CallRecord& record : sandbox::live_records(directory)) {
     const Json object = Json::parse(record.text, nullptr, false);
-    RunningCall& call = calls.emplace_back(RunningCall{.denials = record.denials});
+    RunningCall& call =
+        calls.emplace_back(RunningCall{.denials = record.denials, .limit_exceeded = record.exceeded});
     if (object.is_object()) {
       call.command = object.value("command", "");
       call.started = object.value("started", "");
+      if (record.exceeded)
+        call.limit_exceeded->limit =
+            object.value(std::string(to_string(record.exceeded->kind)), std::uint64_t{0});
     }
     for (sandbox::RecordedProcess& process : sandbox::processes_of(record))
       call.processes.push_back({process.id, process.id_outside, std::move(process.command_line)});
@@ -79,7 +102,7 @@ std::vector<RunningCall> running_calls(const std::string& directory) {
 }
 
 Result<std::size_t> end_all_calls(const std::string& directory) {
-  return end_calls_if(directory, [](const Json& /*held*/) { return true; });
+  return end_recorded(sandbox::live_records(directory));
 }
 
 Result<std::size_t> end_recorded_call(const std::string& directory, const std::string& record) {
@@ -93,7 +116,9 @@ Result<std::size_t> end_wider_calls(const std::string& directory, const SessionS
     const Mode mode = parse_mode(read_text(held, "mode")).value();
     const std::optional<std::string> preset =
         held.contains("preset") ? std::optional(read_text(held, "preset")) : std::nullopt;
-    return mode > now.mode || is_wider_preset(preset, now.selected_preset, mode, config);
+    if (mode > now.mode || preset == now.selected_preset) return mode > now.mode;
+    return held.at("exceeds_preset").get<bool>() ||
+           is_wider_preset(preset, now.selected_preset, mode, config);
   });
 }
 

@@ -11,11 +11,11 @@ namespace cordon::session {
 
 /// For `SessionPlace::record`. No two are alike.
 [[nodiscard]] std::string make_record(const Call& call, const CallPolicy& standing,
-                                      const std::optional<std::string>& preset);
+                                      const std::optional<std::string>& preset, const Config& config);
 
 [[nodiscard]] std::vector<RunningCall> running_calls(const std::string& directory);
 
-// Each of these returns how many calls it has ended.
+// Each of these returns how many calls it has ended. All but the first spare a call whose command still runs.
 [[nodiscard]] Result<std::size_t> end_all_calls(const std::string& directory);
 [[nodiscard]] Result<std::size_t> end_recorded_call(const std::string& directory, const std::string& record);
 /// Those with a wider mode or preset than `now` has.

@@ -83,6 +83,13 @@ bool is_the_call_shown(const Call& call, const std::string& workspace, const Cal
          call.detail == shown.detail && directory && directory->path == shown.directory;
 }
 
+/// They have gone either way, so a log that cannot be written is no failure of this.
+Result<std::size_t> log_ended(session::Log& log, std::string_view cause, Result<std::size_t> count) {
+  if (count.value_or(0) > 0)
+    std::ignore = log.add(Durability::written, session::processes_ended(*count, cause));
+  return count;
+}
+
 }  // namespace
 
 Result<Session> Session::create(const Config& config, const NewSession& request) {
@@ -137,7 +144,8 @@ std::vector<RunningCall> Session::running() const {
 }
 
 Result<std::size_t> Session::stop() const {
-  return session::end_all_calls(session::running_directory(state_directory_, id()));
+  return log_ended(*log_, "stopped",
+                   session::end_all_calls(session::running_directory(state_directory_, id())));
 }
 
 Result<SessionStatus> Session::status(const Config& config) const {
@@ -148,8 +156,11 @@ Result<> Session::set(const Config& config, const SessionSettings& change) const
   CORDON_TRY(log_->append(Durability::synced, [&](const Fold& fold) -> Drafts {
     return session::settings_changed(CORDON_TRY(session::news_in(change, header_, fold, config)));
   }));
-  if (const Result<SessionStatus> now = status(config))
-    CORDON_TRY(session::end_wider_calls(session::running_directory(state_directory_, id()), *now, config));
+  const std::string running = session::running_directory(state_directory_, id());
+  const Result<SessionStatus> now = status(config);
+  CORDON_TRY(
+      log_ended(*log_, "narrowed",
+                now ? session::end_wider_calls(running, *now, config) : session::end_all_calls(running)));
   return {};
 }
 
@@ -164,8 +175,8 @@ Result<> Session::revoke(std::optional<EventNumber> grant) const {
                                            "; see 'cordon session show ", id(), "'"));
   }));
   const Fold fold = CORDON_TRY(log_->read());
-  CORDON_TRY(
-      session::end_calls_with_other_grants(session::running_directory(state_directory_, id()), fold.grants));
+  const std::string running = session::running_directory(state_directory_, id());
+  CORDON_TRY(log_ended(*log_, "revoked", session::end_calls_with_other_grants(running, fold.grants)));
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -79,6 +80,14 @@ bool is_to_loopback(const Refusal& refusal) {
          (refusal.path.starts_with("127.") || refusal.path.starts_with("[::1]:"));
 }
 
+/// Empty unless that grant would let the connection through.
+std::string local_port_of(const Refusal& refusal) {
+  std::string port = refusal.path.substr(refusal.path.rfind(':') + 1);
+  const bool is_direct =
+      refusal.rule == rules::network && refusal.operation == "connect" && !refusal.program.empty();
+  return is_direct && base::contains(policy::hosts_for_local_port(port), refusal.path) ? port : "";
+}
+
 /// The proxy knows no program's name, and the watch does. Clients are told to go round it for loopback until
 /// the list names that.
 bool went_round_the_proxy(const Refusal& refusal, const protocol::Plan& plan) {
@@ -94,16 +103,15 @@ bool tried_a_sandbox_of_its_own(const Refusal& refusal) {
 void explain_network(const Advice& advice, const std::vector<const Refusal*>& refused, Names& notes) {
   const protocol::Backend backend = advice.status.features->backend;
   const auto direct = std::ranges::find_if(refused, [&](const Refusal* refusal) {
-    return went_round_the_proxy(*refusal, advice.plan) && !is_to_loopback(*refusal);
+    return went_round_the_proxy(*refusal, advice.plan) && local_port_of(*refusal).empty();
   });
   if (direct != refused.end()) {
     notes.push_back(
         concat(base::quote((*direct)->program),
                " went round the proxy, which under a host list is the only way to the network, even "
                "to a listed host; give it the proxy that $https_proxy names, or use --network on"));
-  } else if (std::ranges::any_of(refused, [](const Refusal* each) {
-               return is_to_loopback(*each) && !each->program.empty();
-             })) {
+  } else if (std::ranges::any_of(refused,
+                                 [](const Refusal* each) { return !local_port_of(*each).empty(); })) {
     notes.emplace_back(
         "policy gives this command a loopback of its own; to reach the server on the host's, use "
         "--allow-local PORT "
@@ -191,8 +199,7 @@ Widening Advice::suggest() const {
   };
   for (const Refusal& refusal : status.refusals) {
     if (refusal.remedy.empty() || status.is_benign(refusal)) continue;
-    if (refusal.rule == rules::network && is_to_loopback(refusal) && !refusal.program.empty())
-      add(widening.local_ports, refusal.path.substr(refusal.path.rfind(':') + 1));
+    if (const std::string port = local_port_of(refusal); !port.empty()) add(widening.local_ports, port);
     if (went_round_the_proxy(refusal, plan)) continue;
     if (refusal.rule == rules::network || refusal.rule == rules::sockets) {
       add(refusal.rule == rules::network ? widening.hosts : widening.sockets, refusal.remedy);

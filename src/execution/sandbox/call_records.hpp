@@ -17,7 +17,13 @@ struct CallRecord {
   std::string text;
   /// 0 until the command has started.
   int keeper = 0;
+  int grace_ms = 0;
+  /// Its command has ended, and left processes.
+  bool is_left_running = false;
   std::vector<Denial> denials;
+  /// If those were ended for a limit, which this lacks. Such a record stays until it is passed to
+  /// `end_calls`.
+  std::optional<ExceededLimit> exceeded;
 };
 
 struct RecordedProcess {

@@ -106,10 +106,11 @@ Result<> plan_limits_and_ports(const Policy& policy, protocol::Plan& plan) {
   if (plan.close_network) {
     plan.published_ports = CORDON_TRY(policy::parse_ports(policy.guards.publish));
     plan.local_ports = CORDON_TRY(policy::parse_ports(policy.guards.local_ports));
+    plan.optional_ports = policy.guards.optional_ports;
   }
-  if ((can_keep_running && plan.backends[0] != protocol::Backend::custom) ||
-      (!plan.has_limits() && !plan.forwards_ports()))
-    return {};
+  if (can_keep_running && plan.backends[0] != protocol::Backend::custom) return {};
+  if (!plan.needs_ports()) plan.published_ports = plan.local_ports = {};
+  if (!plan.has_limits() && !plan.forwards_ports()) return {};
   return fail(codes::sandbox_unavailable,
               base::concat(plan.has_limits() ? "limits on memory and processes" : "forwarded ports",
                            " need one of cordon's own backends for Linux"));

@@ -31,7 +31,7 @@ std::string why_unjudged(int error) {
 }
 
 std::vector<std::string> notes_on(const protocol::Status& status, const protocol::Plan& plan) {
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = status.notes;
   const bool on_landlock = status.features->backend == protocol::Backend::landlock;
   if ((on_landlock || status.features->backend == protocol::Backend::windows_acl) && !plan.programs.empty()) {
     notes.push_back(concat("cordon's own ", base::quote(plan.programs[0]), " lies in a writable root, where ",

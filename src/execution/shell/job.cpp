@@ -67,6 +67,7 @@ struct Job::State {
   }
 
   const Policy policy;
+  std::function<void(Outcome&)> end_kept;
   std::stop_source stopping;
   /// Guards `pty`, once the job has started.
   std::mutex keyboard;
@@ -87,12 +88,15 @@ struct Job::State {
 Result<std::shared_ptr<Job>> ShellExecutor::start(const Policy& policy, Command command, JobOptions options) {
   std::shared_ptr<Job> job(new Job(std::make_unique<Job::State>(policy, settings_.output, spills_)));
   Job::State& state = *job->state_;
+  state.end_kept = std::move(options.end_kept);
   const Result<> ready = [&]() -> Result<> {
     CORDON_TRY(check_can_serve(policy));
     if (options.terminal) state.pty = CORDON_TRY(shell::Pty::open());
     return {};
   }();
-  const auto conclude = [&state, on_end = std::move(options.on_end)](Result<Outcome> result) {
+  const auto conclude = [&state, on_end = std::move(options.on_end),
+                         settle = std::move(options.settle)](Result<Outcome> result) {
+    if (settle && result) settle(*result);
     if (on_end) on_end(result);
     state.finish(std::move(result));
   };
@@ -173,6 +177,7 @@ void Job::stop() {
   request_stop();
   std::unique_lock lock(state_->mutex);
   state_->changed.wait(lock, [this] { return state_->end.has_value(); });
+  if (state_->end_kept && *state_->end) state_->end_kept(**state_->end);
 }
 
 }  // namespace cordon

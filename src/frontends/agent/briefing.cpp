@@ -29,6 +29,12 @@ std::string describe_policy(const Policy& policy) {
   if (policy.guards.network == Network::off) text += "The network is closed. ";
   if (policy.guards.network == Network::hosts)
     text += concat("The network reaches only: ", base::join(policy.guards.allow_hosts, ", "), ". ");
+  if (policy.guards.network != Network::on && !policy.guards.local_ports.empty())
+    text += concat(
+        "These ports of the user's localhost are open: ", base::join(policy.guards.local_ports, ", "), ". ");
+  if (policy.guards.network != Network::on && !policy.guards.publish.empty())
+    text += concat(
+        "The user can reach your servers on these ports: ", base::join(policy.guards.publish, ", "), ". ");
   if (policy.ask && policy.watch) text += "A write elsewhere may wait while the user is asked about it. ";
   return text +
          "A refused write fails with \"Read-only file system\" or \"Permission denied\". Do not work round a "

@@ -103,14 +103,20 @@ Result<CommandResult> run(const RunFlags& flags) try {
                       .on_start = [&] { while_asking.reset(); },
                       .on_note = tell};
   options.asking.on_posted = tell_of_posted_question;
+  if (flags.keep_running)
+    options.shown.detail =
+        "What it leaves behind runs on with this access if you keep the grant, and is otherwise ended.";
   options.escalation.mode = flags.wider_mode.value_or("");
   options.escalation.justification = flags.justification.value_or("");
   if (!flags.json) {
     options.on_end = [&](const Outcome& outcome) {
       explain(outcome, runner.session().has_value());
       if (const int count = outcome.kept_processes; count > 0) {
-        tell(base::concat(std::to_string(count), count == 1 ? " process runs" : " processes run",
-                          " on until 'cordon session stop ", runner.session()->id(), "'"));
+        tell(base::concat(
+            std::to_string(count), count == 1 ? " process runs" : " processes run",
+            " on until 'cordon session stop ", runner.session()->id(), "', or ",
+            std::to_string(std::chrono::ceil<std::chrono::minutes>(runner.config().idle_timeout).count()),
+            " min without a call"));
       }
     };
     options.offer_retry = [&](const SandboxFacts& /*refused*/) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "base/result.hpp"
@@ -10,6 +11,7 @@
 #include "frontends/cli/explanation.hpp"
 #include "frontends/cli/output.hpp"
 #include "policy/config/choice.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -85,12 +87,25 @@ Result<> create(const Given& given) {
   return {};
 }
 
+void tell_of_ended_calls(std::size_t count) {
+  if (count > 0)
+    tell(concat("ended the processes of ", std::to_string(count), count == 1 ? " call" : " calls"));
+}
+
+/// Makes a change that may narrow the session.
+Result<> narrowing(const Session& session, const std::function<Result<>()>& change) {
+  const std::size_t before = session.running().size();
+  CORDON_TRY(change());
+  tell_of_ended_calls(before - std::min(before, session.running().size()));
+  return {};
+}
+
 Result<> set(const Given& given) {
   const SessionSettings change = CORDON_TRY(given.settings());
   if (change == SessionSettings())
     return fail(codes::usage, "nothing to set: give --mode, --approval or --preset");
   const Session session = CORDON_TRY(given.session());
-  CORDON_TRY(session.set(given.config, change));
+  CORDON_TRY(narrowing(session, [&] { return session.set(given.config, change); }));
   const SessionStatus now = CORDON_TRY(session.status(given.config));
   if (change.preset && !now.grants.empty())
     tell(concat("kept grants outlast a preset; 'cordon session revoke ", session.id(), " all' ends them"));
@@ -153,6 +168,7 @@ report::Json running_json(const RunningCall& call) {
     object["processes"].push_back(
         {{"pid", process.id}, {"host_pid", process.id_outside}, {"command", process.command_line}});
   for (const Denial& denial : call.denials) object["denials"].push_back(report::to_json(denial));
+  if (call.limit_exceeded) report::add_exceeded_limit(object, *call.limit_exceeded);
   return object;
 }
 
@@ -166,6 +182,7 @@ std::string running_text(const RunningCall& call) {
   for (const Denial& denial : call.denials) {
     if (!denial.benign) text += concat("  refused: ", describe_denial(denial), "\n");
   }
+  if (call.limit_exceeded) text += concat("  ended at ", policy::describe(*call.limit_exceeded), "\n");
   return text;
 }
 
@@ -179,9 +196,8 @@ Result<> list_running(const Given& given) {
 
 Result<> stop(const Given& given) {
   const std::size_t count = CORDON_TRY(CORDON_TRY(given.session()).stop());
-  tell(count == 0
-           ? "nothing runs in session " + given.id
-           : concat("ended the processes of ", std::to_string(count), count == 1 ? " call" : " calls"));
+  tell_of_ended_calls(count);
+  if (count == 0) tell("nothing runs in session " + given.id);
   return {};
 }
 
@@ -194,7 +210,8 @@ Result<> revoke(const Given& given) {
   if (!grant && given.grant != "all") {
     return fail(codes::usage, concat(base::quote(given.grant), " is neither a grant's number nor 'all'"));
   }
-  return CORDON_TRY(given.session()).revoke(grant);
+  const Session session = CORDON_TRY(given.session());
+  return narrowing(session, [&] { return session.revoke(grant); });
 }
 
 struct Action {
@@ -206,7 +223,7 @@ struct Action {
 
 constexpr Action actions[] = {
     {"new", "Start a session and print its id", declare_new, create},
-    {"set", "Change the mode, approval policy or preset, from the next call on", declare_set, set},
+    {"set", "Change the mode, approval policy or preset; end servers that hold more", declare_set, set},
     {"show", "Show the effective policy and the kept grants", declare_report, show},
     {"log", "Show what ran, what was refused, and who allowed what", declare_report, log},
     {"context", "Print the policy as a message for a model, and log it if it is new", declare_report,

@@ -15,9 +15,11 @@ constexpr std::int64_t default_wait_ms = 30'000;
 Result<> start_job(Invocation& call, const std::string& script, Command command) {
   command.timeout = milliseconds(call.arguments.count("timeoutMs"));
   command.keep_running = sandbox::can_keep_running && !CORDON_TRY(call.runner().policy()).policy.dry_run;
-  const JobTable::Entry entry = CORDON_TRY(
-      call.start(call.shared.jobs, command,
-                 call.options(script, "It runs in the background, and keeps this access until it ends.")));
+  const JobTable::Entry entry =
+      CORDON_TRY(call.start(call.shared.jobs, command,
+                            call.options(script,
+                                         "It runs in the background, and keeps this access until it ends. If "
+                                         "you keep the grant, so does what it leaves running.")));
   call.reply.fields.emplace_back("job_id", entry.id);
   call.reply.notices.push_back(concat("started ", entry.id, "; get its output with job_output"));
   return {};
@@ -25,7 +27,8 @@ Result<> start_job(Invocation& call, const std::string& script, Command command)
 
 std::string status_of(const Job& job) {
   const std::optional<Result<Outcome>> end = job.end();
-  return !end ? "running" : *end ? describe_ending(**end) : "the sandbox failed";
+  if (!end || !*end) return end ? "the sandbox failed" : "running";
+  return describe_ending(**end) + ((*end)->kept_processes > 0 ? "; left processes running" : "");
 }
 
 }  // namespace

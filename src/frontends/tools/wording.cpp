@@ -74,9 +74,8 @@ void show_ending(Invocation& call, const Outcome& outcome) {
   }
   if (outcome.kept_processes > 0) {
     reply.fields.emplace_back("kept_processes", std::int64_t{outcome.kept_processes});
-    reply.notices.push_back(
-        concat("processes left running: ", std::to_string(outcome.kept_processes),
-               "; later commands can use and signal them, and their output is discarded"));
+    reply.notices.push_back(concat("processes left running: ", std::to_string(outcome.kept_processes),
+                                   "; their output is discarded, and job_kill ends them"));
   }
   if (const std::optional<ExceededLimit>& exceeded = outcome.limit_exceeded) {
     reply.fields.emplace_back("limit_exceeded", std::string(to_string(exceeded->kind)));

@@ -110,16 +110,23 @@ class Launch {
     if (refusal != nullptr && would_fail_anyway(*refusal, plan_)) return;
     const auto* const ending = std::get_if<protocol::Ending>(&report);
     const bool is_left_running = ending != nullptr && ending->kept > 0;
+    // Before the host hears of it, and checks whether the session still allows it.
+    const int record = is_left_running ? space_.leave_running() : -1;
     status_.apply(report);
     if (refusal != nullptr && status_.features && hooks_.on_refusal) hooks_.on_refusal(status_);
     // Once a report is lost, no verdict may follow.
     if (plan_.status_descriptor >= 0 && !has_lost_report_)
       has_lost_report_ =
           !base::write_all(static_cast<int>(plan_.status_descriptor), protocol::encode(report));
-    if (std::holds_alternative<protocol::Started>(report)) space_.note_keeper(keeper_);
+    if (std::holds_alternative<protocol::Started>(report)) {
+      space_.note_keeper(keeper_, plan_.grace_ms);
+      for (std::string& text : std::exchange(notes_, {})) publish(protocol::Note{std::move(text)});
+    }
+    if (ending != nullptr && !is_left_running && ending->exceeded != protocol::Limit::none)
+      space_.keep_record();
     if (is_left_running) {
       detach_streams({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
-      plan_.status_descriptor = space_.leave_running();
+      plan_.status_descriptor = record;
     }
   }
 
@@ -147,9 +154,10 @@ class Launch {
     CORDON_TRY(inputs_.questions.connect(plan_, hooks_.on_question, inputs_.on_report));
     CORDON_TRY(space_.enter(plan_));
     inputs_.idle_deadline = [this] { return space_.idle_deadline(plan_.idle_ms); };
+    if (!can_hand_over()) CORDON_TRY(do_without_ports("the watch, with the right to call pidfd_getfd"));
     plan_.hands_over_connections = plan_.forwards_ports() || may_share();
     if (!plan_.proxy.empty()) CORDON_TRY(start_proxy());
-    published_ = CORDON_TRY(open_published_ports(plan_, space_.file()));
+    published_ = CORDON_TRY(open_published_ports(plan_, space_.file(), notes_));
     cgroup_.make(plan_);
     setup_.shared = {space_.file(), cgroup_.directory()};
     for (const Descriptor& socket : published_) setup_.shared.published.push_back(socket.get());
@@ -160,8 +168,27 @@ class Launch {
     return capture(1, hooks_.on_error);
   }
 
+  /// A container's profile may refuse the call with which the watch takes hold of a socket.
+  [[nodiscard]] bool can_hand_over() const {
+    return plan_.proxy.empty() ||
+           (plan_.watch && can_watch() && syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF);
+  }
+
+  Result<> do_without_ports(std::string_view lacked) {
+    if (!plan_.forwards_ports()) return {};
+    const std::string why = base::concat("a port cannot be forwarded without ", lacked);
+    if (plan_.needs_ports()) return fail(codes::sandbox_unavailable, why);
+    notes_.push_back("a kept grant is not in force: " + why);
+    plan_.published_ports = plan_.local_ports = {};
+    published_.clear();
+    setup_.shared.published.clear();
+    return {};
+  }
+
   /// Without the watch, nothing would keep one call from another's proxy or keeper.
-  [[nodiscard]] bool may_share() const { return space_.file() >= 0 && plan_.watch && can_watch(); }
+  [[nodiscard]] bool may_share() const {
+    return space_.file() >= 0 && plan_.watch && can_watch() && can_hand_over();
+  }
 
   void share_namespaces(protocol::Backend backend) {
     // Only Landlock keeps a command from using a wider one's mounts through /proc.
@@ -223,6 +250,8 @@ class Launch {
     if (backend != protocol::Backend::landlock) {
       if (Result<> made = make_trusted_directories(plan_); !made) return {.failure = made.error()};
     }
+    if (!protocol::uses_mounts(backend) && !plan_.needs_ports())
+      std::ignore = do_without_ports("a network namespace");
     share_namespaces(backend);
     // A shell that execs cordon leaves it the shell's own children.
     const std::vector<pid_t> other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};
@@ -269,6 +298,8 @@ class Launch {
   Descriptor host_root_;
   std::array<base::Pipe, 2> captures_;
   pid_t keeper_ = -1;
+  /// For when the command starts.
+  std::vector<std::string> notes_;
   // Before all that is tidied up, so that whoever stops this call waits for that too.
   SessionSpace space_;
   Cgroup cgroup_;

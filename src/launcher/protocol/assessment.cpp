@@ -83,15 +83,15 @@ Result<> check_landlock_limits(const Plan& plan) {
     if (!roots.covers(path)) continue;
     return unavailable(concat("Landlock cannot hide ", base::quote(path), ", which lies in a writable root"));
   }
-  if (plan.forwards_ports())
+  if (plan.needs_ports())
     return unavailable("a port needs a network namespace to be forwarded; Landlock cannot filter addresses");
-  if (!plan.proxy.empty())
+  if (plan.lists_hosts())
     return unavailable("a host list needs a network namespace; Landlock cannot filter addresses");
   return {};
 }
 
 Result<> check_seatbelt_limits(const Plan& plan) {
-  if (!plan.proxy.empty()) return unavailable("a host list needs a network namespace, which only Linux has");
+  if (plan.lists_hosts()) return unavailable("a host list needs a network namespace, which only Linux has");
   if (!allows_no_abstract_socket(plan)) return unavailable("only Linux has abstract sockets to allow");
   return {};
 }
@@ -162,7 +162,7 @@ Result<> check_promises(const Plan& plan, const BackendFeatures& features, const
     if (Result<> possible = check_windows_limits(plan); !possible) return possible;
   }
 
-  if (plan.forwards_ports() && !features.watch)
+  if (plan.needs_ports() && !features.watch)
     return unavailable("a port cannot be forwarded without the watch");
 
   std::vector<std::pair<std::string, Strength>> asked;

@@ -199,6 +199,8 @@ void Status::apply(const Report& report) {
     unlisted.interrupted += more->interrupted;
   } else if (const auto* step = std::get_if<Saved>(&report)) {
     saved.push_back(*step);
+  } else if (const auto* note = std::get_if<Note>(&report)) {
+    notes.push_back(note->text);
   } else if (const auto* ended = std::get_if<Ending>(&report)) {
     ending = *ended;
   }

@@ -153,8 +153,14 @@ struct Saved {
   auto fields() { return std::tie(step, gap); }
 };
 
+/// Something for a person to know.
+struct Note {
+  std::string text;
+  auto fields() { return std::tie(text); }
+};
+
 using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed,
-                            DelegatedCall, Saved>;
+                            DelegatedCall, Saved, Note>;
 
 /// Ends the command, as a timeout does. So does the end of the instructions.
 struct Cancel {
@@ -187,6 +193,11 @@ struct Pause {
   auto fields() { return std::tie(is_paused); }
 };
 
+/// For the keeper: the command has been given a grant of its own.
+struct Widened {
+  static auto fields() { return std::tie(); }
+};
+
 /// For the keeper: the front received this signal.
 struct Signal {
   int number = 0;
@@ -215,13 +226,15 @@ struct KeeperState {
   int space = -1;
   int cgroup = -1;
   std::vector<int> published;
+  int hosts_proc = -1;
   auto fields() {
     return std::tie(arguments, environment, channel, proxy_channel, standard_error, blocked_signals,
-                    ignores_children, processors, undo_store, undo_root, space, cgroup, published);
+                    ignores_children, processors, undo_store, undo_root, space, cgroup, published,
+                    hosts_proc);
   }
 };
 
-using Instruction = std::variant<Cancel, Answer, Signal, RunRequest, KeeperState, Pause>;
+using Instruction = std::variant<Cancel, Answer, Signal, RunRequest, KeeperState, Pause, Widened>;
 
 [[nodiscard]] std::string encode(Report report);
 [[nodiscard]] std::string encode(Instruction instruction);
@@ -262,6 +275,7 @@ struct Status {
   std::vector<Refusal> refusals;
   Unlisted unlisted;
   std::vector<Saved> saved;
+  std::vector<std::string> notes;
   std::optional<Ending> ending;
 };
 

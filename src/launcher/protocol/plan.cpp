@@ -34,6 +34,7 @@ constexpr Field<Strings> lists[] = {
     {"--proxy", &Plan::proxy},
     {"--publish", &Plan::published_ports},
     {"--allow-local", &Plan::local_ports},
+    {"--optional-port", &Plan::optional_ports},
     {"--env", &Plan::environment},
     {"--env-with-caches", &Plan::with_caches},
     {"--env-without-caches", &Plan::without_caches},
@@ -199,6 +200,11 @@ Strings Plan::overlaid() const {
   Strings paths = temp.paths;
   base::append(paths, caches.paths);
   return paths;
+}
+
+bool Plan::needs_ports() const {
+  const auto is_needed = [&](const std::string& port) { return !base::contains(optional_ports, port); };
+  return std::ranges::any_of(published_ports, is_needed) || std::ranges::any_of(local_ports, is_needed);
 }
 
 std::string settle_change(const std::string& change) {

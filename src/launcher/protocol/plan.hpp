@@ -87,6 +87,8 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   /// Ports of the closed network that show on the host's loopback, and the host's that show inside.
   std::vector<std::string> published_ports;
   std::vector<std::string> local_ports;
+  /// Those of them that the command can do without.
+  std::vector<std::string> optional_ports;
   /// A process whose network namespace the command shares.
   std::int64_t join_network = 0;
   /// NAME=VALUE sets a variable for the command, and NAME alone removes it. NAME?=VALUE leaves a present
@@ -187,6 +189,7 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   [[nodiscard]] std::vector<std::string> overlaid() const;
   [[nodiscard]] bool lists_hosts() const { return !with_proxy.empty(); }
   [[nodiscard]] bool forwards_ports() const { return !published_ports.empty() || !local_ports.empty(); }
+  [[nodiscard]] bool needs_ports() const;
   [[nodiscard]] bool has_limits() const { return memory_limit > 0 || process_limit > 0; }
   [[nodiscard]] bool needs_own_network() const {
     return close_network && join_network == 0 && !shares_network;

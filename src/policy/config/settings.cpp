@@ -107,7 +107,7 @@ bool keeps_less_history(const Policy& before, const Policy& after) {
   return before.undo && after.history.directory != before.history.directory;
 }
 
-/// Asking grants nothing by itself.
+/// For what grants nothing by itself, such as asking.
 bool never_widens(const Policy& /*before*/, const Policy& /*after*/) {
   return false;
 }
@@ -218,6 +218,7 @@ constexpr Setting table[] = {
          .takes_numbers = true,
          .has_effect = closes_network,
          .store = store_ports<&Overlay::local_ports>}),
+    row<nullptr, &Guards::optional_ports, never_widens>(""),
     row<&Overlay::sockets, &Guards::sockets, Wider::less>("more sockets",
                                                           {.key = "sockets", .logged_as = "guard_sockets"}),
     row<&Overlay::allow_sockets, &Guards::allow_sockets, Wider::more>(

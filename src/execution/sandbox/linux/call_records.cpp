@@ -21,6 +21,15 @@ namespace {
 
 constexpr std::size_t max_record_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_shown_command_line = 4096;
+constexpr int tidying_ms = 3000;
+
+bool exits_within(const base::Descriptor& process, int milliseconds) {
+  pollfd gone{process.get(), POLLIN, 0};
+  int ready = 1;
+  while (process && (ready = poll(&gone, 1, milliseconds)) < 0 && errno == EINTR) {
+  }
+  return ready > 0;
+}
 
 base::Descriptor open_record(const std::string& path) {
   return base::Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -34,7 +43,10 @@ std::string_view take_line(std::string_view& rest) {
 
 CallRecord parse_record(std::string path, std::string_view rest) {
   CallRecord record{std::move(path), std::string(take_line(rest))};
-  record.keeper = base::parse_number<int>(take_line(rest)).value_or(0);
+  if (const std::vector<std::string_view> numbers = base::split(take_line(rest), ' '); numbers.size() == 2) {
+    record.keeper = base::parse_number<int>(numbers[0]).value_or(0);
+    record.grace_ms = base::parse_number<int>(numbers[1]).value_or(0);
+  }
   protocol::MessageReader<protocol::Report> reader;
   reader.add(rest);
   protocol::Status status;
@@ -42,6 +54,11 @@ CallRecord parse_record(std::string path, std::string_view rest) {
   for (const protocol::Refusal& each : status.refusals)
     record.denials.push_back(
         {each.operation, each.path, each.program, each.count, status.is_benign(each), each.rule});
+  if (status.ending && status.ending->exceeded != protocol::Limit::none) {
+    const bool is_memory = status.ending->exceeded == protocol::Limit::memory;
+    record.exceeded = {is_memory ? ExceededLimit::Kind::memory : ExceededLimit::Kind::processes, 0,
+                       status.ending->peak};
+  }
   return record;
 }
 
@@ -68,11 +85,14 @@ std::vector<CallRecord> live_records(const std::string& directory) {
     const base::Descriptor file =
         name.ends_with(protocol::record_suffix) ? open_record(path) : base::Descriptor();
     if (!file) continue;
-    if (base::lock_holders(file.get(), {0}).empty()) {
-      unlink(path.c_str());
+    const bool is_live = !base::lock_holders(file.get(), {0}).empty();
+    CallRecord record =
+        parse_record(std::move(path), base::read_all(file.get(), max_record_bytes).value_or(""));
+    record.is_left_running = !base::lock_holders(file.get(), protocol::left_running_lock).empty();
+    if (is_live || record.exceeded) {
+      records.push_back(std::move(record));
     } else {
-      records.push_back(
-          parse_record(std::move(path), base::read_all(file.get(), max_record_bytes).value_or("")));
+      unlink(record.path.c_str());
     }
   }
   return records;
@@ -90,7 +110,7 @@ std::vector<RecordedProcess> processes_of(const CallRecord& record) {
     children.emplace(base::parse_number<int>(parent[0]).value_or(0), id);
     statuses[id] = std::move(status);
   }
-  if (!statuses.contains(record.keeper)) return {};
+  if (record.exceeded || !statuses.contains(record.keeper)) return {};
   int keeper = record.keeper;
   if (statuses[keeper].starts_with("Name:\tbwrap\n") && children.contains(keeper))
     keeper = children.find(keeper)->second;
@@ -116,11 +136,13 @@ std::vector<RecordedProcess> processes_of(const CallRecord& record) {
 }
 
 Result<> end_calls(const std::vector<CallRecord>& records) {
-  std::vector<base::Descriptor> fronts;
+  std::vector<std::pair<base::Descriptor, base::Descriptor>> fronts;
+  int patience_ms = 0;
   Result<> done;
   for (const CallRecord& record : records) {
     const base::Descriptor file = open_record(record.path);
     const std::vector<pid_t> holders = base::lock_holders(file.get(), {0});
+    if (record.exceeded) unlink(record.path.c_str());
     if (holders.empty()) continue;
     base::Descriptor front(syscall(SYS_pidfd_open, holders[0], 0));
     // Its id may have passed to another process meanwhile.
@@ -129,16 +151,20 @@ Result<> end_calls(const std::vector<CallRecord>& records) {
       return syscall(SYS_pidfd_send_signal, front.get(), number, nullptr, 0) == 0 || errno == ESRCH;
     };
     if (front && send(SIGTERM) && send(SIGCONT)) {
-      fronts.push_back(std::move(front));
+      fronts.emplace_back(std::move(front), base::Descriptor(syscall(SYS_pidfd_open, record.keeper, 0)));
+      patience_ms = std::max(patience_ms, record.grace_ms + tidying_ms);
     } else {
       done = fail(codes::io_error,
                   "some of the session's processes cannot be signalled from here, and still run");
     }
   }
-  // A front ends even a keeper that does not answer, so this wait is bounded.
-  for (const base::Descriptor& front : fronts) {
-    for (pollfd gone{front.get(), POLLIN, 0}; poll(&gone, 1, -1) < 0 && errno == EINTR;) {
-    }
+  for (const auto& [front, keeper] : fronts) {
+    if (exits_within(front, patience_ms)) continue;
+    // It is stuck, as when nobody reads the command's output. Its keeper then ends the rest.
+    syscall(SYS_pidfd_send_signal, front.get(), SIGKILL, nullptr, 0);
+    if (!exits_within(keeper, tidying_ms))
+      done = fail(codes::io_error, "some of the session's processes did not end");
+    patience_ms = 0;
   }
   return done;
 }

@@ -73,7 +73,8 @@ Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, i
                                     .undo_root = inheritable(links.undo.root),
                                     .space = inheritable(links.shared.space),
                                     .cgroup = inheritable(links.shared.cgroup),
-                                    .published = std::move(published)};
+                                    .published = std::move(published),
+                                    .hosts_proc = inheritable(links.hosts_proc)};
   CORDON_TRY(base::write_all(setup_file.get(), protocol::encode(state)));
   lseek(setup_file.get(), 0, SEEK_SET);
   dup2(bubblewrap_errors, STDERR_FILENO);
@@ -98,7 +99,8 @@ Result<> keep_inside_bubblewrap(std::span<const std::string> arguments) {
                           Processors::from_numbers(state->processors),
                           {state->undo_store, state->undo_root},
                           -1,
-                          {state->space, state->cgroup, state->published}};
+                          {state->space, state->cgroup, state->published},
+                          state->hosts_proc};
   std::ignore = SignalState::take_over();
   std::vector<int> own = links.shared.all();
   own.insert(own.end(), {links.channel, links.proxy_channel, links.undo.store, links.undo.root});

@@ -126,7 +126,7 @@ class Front {
       if (sources[channel].revents != 0 && !read_channel()) return;
       if (has_left_running_) sources[host].fd = -1;
       if (has_left_running_ && !plan_.has_server) sources[parent].fd = -1;
-      pause_while_asking();
+      follow_questions();
       if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), channel_->get());
     }
   }
@@ -138,7 +138,9 @@ class Front {
     cancel();
   }
 
-  void pause_while_asking() {
+  void follow_questions() {
+    if (inputs_.questions.has_granted() && !std::exchange(is_widened_, true))
+      instruct(*channel_, protocol::Widened{});
     const bool is_asking = inputs_.questions.awaits_person() && !inputs_.is_cancelled;
     if (std::exchange(is_paused_, is_asking) == is_asking) return;
     deadline_.set_paused(is_paused_);
@@ -294,6 +296,7 @@ class Front {
   bool ended_alone_ = false;
   bool has_settled_ = false;
   bool is_paused_ = false;
+  bool is_widened_ = false;
   bool keeper_is_stuck_ = false;
   bool out_of_time_ = false;
   Attempt attempt_;

@@ -66,6 +66,9 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   // bubblewrap's PID namespace shows no other call.
   const Peers peers(features.watch && features.backend != protocol::Backend::bwrap ? links.shared.space : -1);
   if (plan.is_peer) peers.join();
+  std::optional<EndingPreference> preference;
+  if (const Descriptor hosts(links.hosts_proc); !plan.is_agent)
+    preference.emplace(hosts ? hosts.get() : links.writable_proc);
   std::optional<Profile> profile;
   if (protocol::is_native(features.backend)) {
     profile = CORDON_TRY(Profile::prepare(plan, features, peers.may_be_signalled()));
@@ -77,7 +80,9 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   const protocol::Started started{features, assessment};
   // Fails if the front has given up on this backend, and may have started the command on another.
   CORDON_TRY(base::write_all(links.channel, protocol::encode(started)));
+  if (preference) preference->raise();
   StartedCommand command = CORDON_TRY(start_command(plan.argv, profile ? &*profile : nullptr, links));
+  preference.reset();
   if (command.exec_error != 0) CORDON_TRY(report_exec_failure(plan, features, command.exec_error));
   if (profile) profile->ruleset.reset();
 
@@ -126,8 +131,9 @@ Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeat
                          KeeperLinks& links, int bubblewrap_errors, const Overlays& overlays) {
   if (plan.dry_run && features.backend != protocol::Backend::namespaces)
     return fail(codes::sandbox_unavailable, "a dry run needs the namespace backend");
-  if (!plan.is_agent && !plan.argv.empty()) prefer_for_ending();
   if (plan.dry_run) CORDON_TRY(divert_writes(plan));
+  if (features.backend == protocol::Backend::bwrap || !protocol::is_native(features.backend))
+    links.hosts_proc = pin(AT_FDCWD, "/proc").release();
   if (features.backend == protocol::Backend::bwrap) return exec_bubblewrap(plan, links, bubblewrap_errors);
   if (features.backend == protocol::Backend::landlock) links.writable_proc = pin(AT_FDCWD, "/proc").release();
   if (features.backend != protocol::Backend::namespaces) return {};

@@ -43,6 +43,8 @@ struct KeeperLinks {
   /// See `Watcher`.
   int writable_proc = -1;
   SharedHandles shared;
+  /// In place of `writable_proc`, until the command starts.
+  int hosts_proc = -1;
 };
 
 /// Becomes the keeper. `setting` is how the backend's own preparations went.

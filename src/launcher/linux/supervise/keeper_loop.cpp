@@ -145,6 +145,8 @@ class KeeperLoop {
         if (watcher_ == nullptr) continue;
         if (!answer->granted.empty()) watcher_->peers.leave();
         watcher_->questions.deliver(*answer);
+      } else if (std::holds_alternative<protocol::Widened>(*instruction)) {
+        if (watcher_ != nullptr) watcher_->peers.leave();
       } else if (const auto* pause = std::get_if<protocol::Pause>(&*instruction)) {
         schedule_.set_paused(pause->is_paused);
       } else if (std::holds_alternative<protocol::Cancel>(*instruction)) {

@@ -1,11 +1,12 @@
 #include "launcher/linux/supervise/limits.hpp"
 
+#include <linux/kcmp.h>
+
 #include <csignal>
 #include <map>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "launcher/linux/confine/capabilities.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/watch/agent_commands.hpp"
 
@@ -16,6 +17,7 @@ constexpr std::int64_t count_every_ms = 50;
 /// Counting takes at most one part in this many of the keeper's time.
 constexpr std::int64_t rest_per_count = 10;
 constexpr std::uint64_t kibibyte = 1024;
+constexpr std::string_view first_to_end = "1000";
 
 /// The number after `name` at the start of a line.
 std::optional<std::uint64_t> number_after(const std::string& text, std::string_view name) {
@@ -31,8 +33,12 @@ std::uint64_t sum_of(const std::string& text, std::initializer_list<std::string_
   return sum;
 }
 
-std::string read_about(pid_t process, std::string_view file) {
-  return base::read_file(base::concat("/proc/", std::to_string(process), "/", file), 1 << 20).value_or("");
+std::uint64_t resident_in(const std::string& status) {
+  return sum_of(status, {"RssAnon:", "RssShmem:", "VmSwap:"});
+}
+
+std::string read_about(const std::string& directory, std::string_view file) {
+  return base::read_file(base::concat(directory, "/", file), 1 << 20).value_or("");
 }
 
 Descriptor open_in(int cgroup, const char* name) {
@@ -44,25 +50,58 @@ std::string read_from_start(const Descriptor& file) {
   return file && lseek(file.get(), 0, SEEK_SET) == 0 ? base::read_all(file.get(), PIPE_BUF).value_or("") : "";
 }
 
-void write_ending_preference(int directory, const std::string& process) {
-  const Descriptor file(openat(directory, (process + "/oom_score_adj").c_str(), O_WRONLY | O_CLOEXEC));
-  if (file) std::ignore = base::write_all(file.get(), "1000");
+Descriptor open_ending_score(int writable_proc, const std::string& process) {
+  return Descriptor(writable_proc >= 0
+                        ? openat(writable_proc, (process + "/oom_score_adj").c_str(), O_RDWR | O_CLOEXEC)
+                        : -1);
+}
+
+/// Once the first thread has exited, only the others show the memory.
+std::string memory_directory_of(pid_t process, std::string& status) {
+  std::string own = base::concat("/proc/", std::to_string(process));
+  status = read_about(own, "status");
+  if (status.contains("\nRssAnon:")) return own;
+  for (const std::string& thread : base::list_directory(own + "/task")) {
+    std::string directory = base::concat(own, "/task/", thread);
+    if (std::string its = read_about(directory, "status"); its.contains("\nRssAnon:")) {
+      status = std::move(its);
+      return directory;
+    }
+  }
+  return own;
+}
+
+/// Each page is divided among the processes that have it.
+std::uint64_t exact_memory_of(const std::vector<pid_t>& processes) {
+  std::uint64_t bytes = 0;
+  for (const pid_t process : processes) {
+    std::string status;
+    const std::string directory = memory_directory_of(process, status);
+    // Until it starts its program, a child of vfork shows all of its parent's memory as its own.
+    if (syscall(SYS_kcmp, process, number_after(status, "PPid:").value_or(0), KCMP_VM, 0, 0) == 0) continue;
+    const std::string shares = read_about(directory, "smaps_rollup");
+    bytes += kibibyte * (shares.empty() ? resident_in(read_about(directory, "status"))
+                                        : sum_of(shares, {"Pss_Anon:", "Pss_Shmem:", "SwapPss:"}));
+  }
+  return bytes;
 }
 
 }  // namespace
 
-void prefer_for_ending() {
-  // With this capability, the value would become the least that the command can choose for itself.
-  const Capabilities held = effective_capabilities();
-  const Capabilities without = held & ~capability(CAP_SYS_RESOURCE);
-  const bool must_drop = without != held && geteuid() == 0;
-  if (must_drop && !set_capabilities(held, without)) return;
-  write_ending_preference(AT_FDCWD, "/proc/self");
-  if (must_drop) std::ignore = set_capabilities(held, held);
+EndingPreference::EndingPreference(int writable_proc) : file_(open_ending_score(writable_proc, "self")) {}
+
+void EndingPreference::raise() {
+  if (file_ && base::read_some(file_.get(), before_))
+    std::ignore = base::write_all(file_.get(), first_to_end);
+}
+
+EndingPreference::~EndingPreference() {
+  if (!before_.empty()) std::ignore = base::write_all(file_.get(), before_);
 }
 
 void prefer_for_ending(int writable_proc, pid_t process) {
-  write_ending_preference(writable_proc, std::to_string(process));
+  if (const Descriptor file = open_ending_score(writable_proc, std::to_string(process)))
+    std::ignore = base::write_all(file.get(), first_to_end);
 }
 
 Limits::Limits(const protocol::Plan& plan, int cgroup)
@@ -92,11 +131,11 @@ bool Limits::check_events(protocol::Ending& ending) const {
 bool Limits::count(const std::vector<pid_t>& processes, protocol::Ending& ending) const {
   std::uint64_t threads = 0;
   std::uint64_t bytes = 0;
-  std::map<pid_t, std::uint64_t> resident;
   for (const pid_t process : processes) {
-    const std::string status = read_about(process, "status");
+    std::string status;
+    memory_directory_of(process, status);
     threads += sum_of(status, {"Threads:"});
-    bytes += resident[process] = kibibyte * sum_of(status, {"RssAnon:", "RssShmem:", "VmSwap:"});
+    bytes += kibibyte * resident_in(status);
   }
   const auto exceeds = [&](protocol::Limit which, std::uint64_t used, std::int64_t limit) {
     if (limit == 0 || std::cmp_less_equal(used, limit)) return false;
@@ -106,15 +145,10 @@ bool Limits::count(const std::vector<pid_t>& processes, protocol::Ending& ending
   };
   if (exceeds(protocol::Limit::processes, threads, plan_.process_limit)) return true;
   if (plan_.memory_limit == 0 || std::cmp_less_equal(bytes, plan_.memory_limit)) return false;
-  // That sum has a page again for each process that shares it. The exact one takes far longer.
-  bytes = 0;
-  for (const auto& [process, own_bytes] : resident) {
-    const std::string shares = read_about(process, "smaps_rollup");
-    bytes += shares.empty() && kill(process, 0) == 0
-                 ? own_bytes
-                 : kibibyte * sum_of(shares, {"Pss_Anon:", "Pss_Shmem:", "SwapPss:"});
-  }
-  return exceeds(protocol::Limit::memory, bytes, plan_.memory_limit);
+  // That sum has a page again for each process that shares it. The exact one takes far longer, and can be too
+  // high if a process exits meanwhile.
+  if (std::cmp_less_equal(exact_memory_of(processes), plan_.memory_limit)) return false;
+  return exceeds(protocol::Limit::memory, exact_memory_of(processes), plan_.memory_limit);
 }
 
 bool Limits::check(protocol::Ending& ending) {

@@ -10,9 +10,25 @@
 
 namespace cordon::launcher {
 
-/// Makes the kernel end this process and its later children before others when the host runs out of memory.
-void prefer_for_ending();
-/// The same for another process, through a /proc that can be written.
+/// While it lives, the children that this process starts are the kernel's first choice when the host runs out
+/// of memory. It must be made while this process can still be traced.
+class EndingPreference {
+ public:
+  /// `writable_proc` is a /proc that can be written, or -1 to do nothing.
+  explicit EndingPreference(int writable_proc);
+  EndingPreference(const EndingPreference&) = delete;
+  EndingPreference& operator=(const EndingPreference&) = delete;
+  ~EndingPreference();
+
+  /// After root's privileges are gone, or the command could not choose a lower value for itself.
+  void raise();
+
+ private:
+  Descriptor file_;
+  std::string before_;
+};
+
+/// The same for a process that runs already.
 void prefer_for_ending(int writable_proc, pid_t process);
 
 /// Tells the keeper when the command has passed a limit: by a cgroup's events, or else by counting.

@@ -47,16 +47,20 @@ Descriptor connect_inside(int port) {
 
 }  // namespace
 
-Result<std::vector<Descriptor>> open_published_ports(const protocol::Plan& plan, int space) {
+Result<std::vector<Descriptor>> open_published_ports(const protocol::Plan& plan, int space,
+                                                     std::vector<std::string>& notes) {
   std::vector<Descriptor> sockets;
   for (const std::string& name : plan.published_ports) {
     const int port = base::parse_number<std::uint16_t>(name).value_or(0);
     const Descriptor& socket =
         sockets.emplace_back(LoopbackAddress(LoopbackAddress::Kind::v4, port).make_socket());
     const int on = 1;
-    if (setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-        (claim_port(space, port) && !listen_on(socket, port)))
-      return fail(codes::usage, base::system_failure("publish port " + name).error().message);
+    CORDON_TRY(
+        check(setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "publish port " + name));
+    if (!claim_port(space, port) || listen_on(socket, port)) continue;
+    std::string why = base::system_failure("publish port " + name).error().message;
+    if (!base::contains(plan.optional_ports, name)) return fail(codes::usage, std::move(why));
+    notes.push_back("a kept grant is not in force: " + why);
   }
   return sockets;
 }
@@ -76,7 +80,11 @@ PublishedPorts::PublishedPorts(const protocol::Plan& plan, const std::vector<int
 std::vector<pollfd> PublishedPorts::sources() const {
   std::vector<pollfd> sources;
   sources.reserve(ports_.size());
-  for (const Port& port : ports_) sources.push_back({port.listens ? port.socket.get() : -1, POLLIN, 0});
+  // Clients wait in the kernel's queue until the proxy has room for them.
+  pollfd room{proxy_channel_, POLLOUT, 0};
+  const bool has_room = ports_.empty() || poll(&room, 1, 0) > 0;
+  for (const Port& port : ports_)
+    sources.push_back(has_room ? pollfd{port.listens ? port.socket.get() : -1, POLLIN, 0} : room);
   return sources;
 }
 
@@ -89,7 +97,7 @@ void PublishedPorts::attend(std::span<const pollfd> polled) {
       port.listens = claim_port(space_, port.number) && listen_on(port.socket, port.number);
       if (!port.listens) next_try_ = Deadline::in(take_over_every_ms);
     }
-    if (polled[at].revents == 0) continue;
+    if (polled[at].revents == 0 || polled[at].fd == proxy_channel_) continue;
     const Descriptor client(accept4(port.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (const Descriptor server = client ? connect_inside(port.number) : Descriptor())
       std::ignore =

@@ -8,8 +8,9 @@
 namespace cordon::launcher {
 
 /// For the front: a socket on the host's network for each of the plan's published ports. It listens, unless
-/// another call in `space` publishes that port now.
-[[nodiscard]] Result<std::vector<Descriptor>> open_published_ports(const protocol::Plan& plan, int space);
+/// another call in `space` publishes that port now, or it is optional and taken.
+[[nodiscard]] Result<std::vector<Descriptor>> open_published_ports(const protocol::Plan& plan, int space,
+                                                                   std::vector<std::string>& notes);
 
 /// For the keeper: accepts on those sockets, connects to the same port inside, and has the proxy join the
 /// two.

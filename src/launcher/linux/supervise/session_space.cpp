@@ -74,15 +74,22 @@ int SessionSpace::find_holder(const protocol::Plan& plan, int server) {
   return holder_.get();
 }
 
-void SessionSpace::note_keeper(pid_t keeper) const {
-  if (record_) std::ignore = base::write_all(record_.get(), std::to_string(keeper) + "\n");
+void SessionSpace::note_keeper(pid_t keeper, std::int64_t grace_ms) const {
+  if (record_)
+    std::ignore = base::write_all(record_.get(),
+                                  base::concat(std::to_string(keeper), " ", std::to_string(grace_ms), "\n"));
 }
 
 int SessionSpace::leave_running() {
   futimens(file(), nullptr);
   base::unlock(file(), locks::running);
   is_running_ = false;
+  std::ignore = base::try_lock(record_.get(), protocol::left_running_lock);
   return record_.get();
+}
+
+void SessionSpace::keep_record() {
+  if (!is_running_) record_path_.clear();
 }
 
 Deadline SessionSpace::idle_deadline(std::int64_t idle_ms) const {

@@ -20,9 +20,11 @@ class SessionSpace {
   /// -1 without a space.
   [[nodiscard]] int file() const { return file_.get(); }
 
-  void note_keeper(pid_t keeper) const;
+  void note_keeper(pid_t keeper, std::int64_t grace_ms) const;
   /// The command has ended, and left processes. Returns the record, for their reports.
   [[nodiscard]] int leave_running();
+  /// Their record has something that the host has yet to see.
+  void keep_record();
   /// When they will have been unused for `idle_ms`, unless a call comes first.
   [[nodiscard]] Deadline idle_deadline(std::int64_t idle_ms) const;
 

@@ -14,6 +14,12 @@ namespace cordon::launcher {
 namespace {
 
 constexpr int accept_ms = 1000;
+constexpr int proxy_start_ms = 10'000;
+
+bool hand_over(int channel, int port, const Descriptor& descriptor) {
+  pollfd room{channel, POLLOUT, 0};
+  return poll(&room, 1, proxy_start_ms) > 0 && base::send_descriptors(channel, port, {descriptor.get()});
+}
 
 /// A program that waits for a connection calls connect again to learn how it went.
 bool is_unconnected_tcp(const Descriptor& socket) {
@@ -44,7 +50,7 @@ Descriptor accept_only(const Descriptor& client, const Descriptor& listener) {
 /// Returns the socket on which the proxy awaits the client, if the host has a server on `port`.
 Descriptor reach_host(int proxy_channel, int port) {
   Result<base::Pipe> pair = make_socket_pair(SOCK_SEQPACKET);
-  if (!pair || !base::send_descriptors(proxy_channel, port, {pair->write.get()})) return {};
+  if (!pair || !hand_over(proxy_channel, port, pair->write)) return {};
   pair->write.reset();
   const std::optional<base::PassedDescriptors> reply = base::receive_descriptors(pair->read.get());
   return reply && reply->number == protocol::handover::connected ? std::move(pair->read) : Descriptor();
@@ -72,8 +78,7 @@ std::optional<Response> ForwardedConnections::connect(const SocketAddress& addre
   const int error = meeting.connect_from(client.descriptor);
   if (error != 0 && error != EINPROGRESS) return Response{error};
   if (const Descriptor accepted = accept_only(client.descriptor, listener))
-    std::ignore = base::send_descriptors(to_host ? to_host.get() : proxy_channel_,
-                                         protocol::handover::no_port, {accepted.get()});
+    hand_over(to_host ? to_host.get() : proxy_channel_, protocol::handover::no_port, accepted);
   return Response{error};
 }
 

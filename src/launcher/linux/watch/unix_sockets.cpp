@@ -38,7 +38,9 @@ std::vector<std::uint32_t> sockets_with(std::uint32_t shown, int attribute, std:
   } request{{.nlmsg_len = sizeof request,
              .nlmsg_type = SOCK_DIAG_BY_FAMILY,
              .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-            {.sdiag_family = AF_UNIX, .udiag_states = 1 << TCP_LISTEN | 1 << TCP_CLOSE, .udiag_show = shown}};
+            {.sdiag_family = AF_UNIX,
+             .udiag_states = 1 << TCP_LISTEN | 1 << TCP_CLOSE | 1 << TCP_ESTABLISHED,
+             .udiag_show = shown}};
   const Descriptor kernel(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
   if (!kernel || send(kernel.get(), &request, sizeof request, 0) < 0) return {};
   std::vector<std::uint32_t> found;
@@ -52,6 +54,8 @@ std::vector<std::uint32_t> sockets_with(std::uint32_t shown, int attribute, std:
       std::string_view attributes = take_part(messages, sizeof header, header.nlmsg_len);
       const auto described = header_of<unix_diag_msg>(attributes);
       take_part(attributes, sizeof described, sizeof described);
+      // A datagram socket counts as established once it has a client, and still takes others.
+      if (described.udiag_state == TCP_ESTABLISHED && described.udiag_type != SOCK_DGRAM) continue;
       while (!attributes.empty()) {
         const auto each = header_of<nlattr>(attributes);
         if (take_part(attributes, sizeof each, each.nla_len) == wanted && each.nla_type == attribute)

@@ -23,8 +23,11 @@ inline constexpr base::ByteRange running{2 * many, many};
 inline constexpr base::ByteRange peers{3 * many, many};
 }  // namespace space_locks
 
-/// A record has a line with `Plan::record`, one with the id of the keeper or of its bubblewrap, and then the
-/// `Report`s that came after the call's result. The front locks its first byte, and ends the call on SIGTERM.
+/// A record has a line with `Plan::record`, one with the id of the keeper or of its bubblewrap and
+/// `grace_ms`, and then the `Report`s that came after the call's result. The front locks its first byte, and
+/// ends the call on SIGTERM. A record stays after its front only if a limit ended what was left running.
 inline constexpr std::string_view record_suffix = ".call";
+/// Locked once the command has ended, and left processes.
+inline constexpr base::ByteRange left_running_lock{2};
 
 }  // namespace cordon::protocol
