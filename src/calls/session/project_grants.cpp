@@ -22,9 +22,10 @@ constexpr std::size_t max_grant_bytes = std::size_t{4} << 20;
 
 /// What the user has asked to protect or hide, resolved.
 std::vector<std::string> asked_guards(const Policy& policy) {
-  std::vector<std::string> paths;
-  for (const std::string& path : policy.guards.protect)
-    paths.push_back(base::is_absolute(path) ? path : base::child_of(policy.workspace, path));
+  std::vector<std::string> paths = policy.guards.protect;
+  for (std::string& path : paths) {
+    if (!base::is_absolute(path)) path = base::child_of(policy.workspace, path);
+  }
   for (const std::string& entry : policy.guards.hide)
     base::append(paths, policy::expand_hidden(entry).value_or(std::vector<std::string>{}));
   for (std::string& path : paths) path = base::resolve_path(path).value_or(base::ResolvedPath{path}).path;

@@ -47,6 +47,7 @@ void sum_up(const Outcome& outcome, const agent::ConfinedAgent& confined) {
   const SandboxFacts& facts = outcome.sandbox;
   if (outcome.changes) tell_of_changes(*outcome.changes);
   std::vector<std::string> allowed;
+  allowed.reserve(facts.granted.write.size() + facts.granted.hosts.size());
   for (const std::string& path : facts.granted.write) allowed.push_back("writing " + base::quote(path));
   for (const std::string& host : facts.granted.hosts) allowed.push_back("reaching " + base::inert(host));
   if (!allowed.empty()) tell("allowed while it ran: " + base::join(allowed, ", "));

@@ -7,8 +7,6 @@
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 
-#include <cstring>
-
 #include "launcher/linux/kernel.hpp"
 
 namespace cordon::launcher {
@@ -20,7 +18,7 @@ constexpr std::size_t max_reply_bytes = 32 << 10;
 template <class Header>
 Header header_of(std::string_view bytes) {
   Header header{};
-  if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
+  if (bytes.size() >= sizeof header) bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
   return header;
 }
 
