@@ -3,6 +3,8 @@ BUILD ?= build
 OPTIMIZE ?= -Os
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+# A pytest expression that picks the end-to-end tests.
+SELECT ?=
 PREFIX ?= /usr/local
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
@@ -26,7 +28,7 @@ test-programs: $(BUILD)/build.ninja
 test: test-programs
 	@scripts/install-packages test
 	@scripts/install-clients
-	@scripts/run-tests $(BUILD)
+	@scripts/run-tests $(BUILD) -k '$(SELECT)'
 
 .PHONY: library install package package-arm64 npm
 
@@ -78,8 +80,10 @@ SANITIZED = BUILD=build-sanitized OPTIMIZE=-O0 CMAKE_FLAGS='$(CMAKE_FLAGS) -DCOR
 sanitized:
 	@$(MAKE) --no-print-directory test-programs $(SANITIZED)
 
+# Two of the six pairs of a user and a backend reach nearly all the code, and test_running has the rest.
 test-sanitized:
-	@ASAN_OPTIONS=detect_leaks=0 $(MAKE) --no-print-directory test $(SANITIZED)
+	@ASAN_OPTIONS=detect_leaks=0 $(MAKE) --no-print-directory test $(SANITIZED) \
+	  SELECT='test_running or not (bwrap or root-namespace or ordinary-landlock)'
 
 # Also the one build that compiles each file by itself, which shows a missing #include.
 thread-sanitized:

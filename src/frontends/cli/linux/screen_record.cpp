@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include <utility>
+
 #include "base/text.hpp"
 
 namespace cordon::cli {
