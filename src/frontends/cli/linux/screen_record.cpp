@@ -1,7 +1,6 @@
 #include "frontends/cli/linux/screen_record.hpp"
 
 #include <bit>
-
 #include <utility>
 
 #include "base/text.hpp"
