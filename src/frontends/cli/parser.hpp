@@ -17,7 +17,7 @@ namespace headings {
 inline constexpr std::string_view writing = "What may be written";
 inline constexpr std::string_view guards = "Guards";
 inline constexpr std::string_view approval = "Sessions and approval";
-inline constexpr std::string_view limits = "Time, memory and processes";
+inline constexpr std::string_view limits = "Limits and lifetime";
 inline constexpr std::string_view results = "Results";
 inline constexpr std::string_view enforcement = "Enforcement";
 inline constexpr std::string_view other = "Options";

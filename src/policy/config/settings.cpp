@@ -63,10 +63,17 @@ bool adds_hosts(const Policy& before, const Policy& after) {
          exceeds(after.guards.allow_hosts, before.guards.allow_hosts);
 }
 
-template <Texts Overlay::* ports>
-Result<> store_ports(Overlay& overlay, const Texts& texts) {
-  base::append(overlay.*ports, CORDON_TRY(policy::parse_ports(texts)));
+Result<> add_ports(Texts& ports, const Texts& texts) {
+  base::append(ports, CORDON_TRY(policy::parse_ports(texts)));
   return {};
+}
+
+Result<> store_published(Overlay& overlay, const Texts& texts) {
+  return add_ports(overlay.publish, texts);
+}
+
+Result<> store_local_ports(Overlay& overlay, const Texts& texts) {
+  return add_ports(overlay.local_ports, texts);
 }
 
 bool closes_network(const Policy& policy) {
@@ -206,7 +213,7 @@ constexpr Setting table[] = {
          .logged_as = "publish",
          .takes_numbers = true,
          .has_effect = closes_network,
-         .store = store_ports<&Overlay::publish>}),
+         .store = store_published}),
     row<&Overlay::local_ports, &Guards::local_ports, adds_ports<&Guards::local_ports>>(
         "more of the host's ports",
         {.key = "allow_local",
@@ -217,7 +224,7 @@ constexpr Setting table[] = {
          .logged_as = "local_ports",
          .takes_numbers = true,
          .has_effect = closes_network,
-         .store = store_ports<&Overlay::local_ports>}),
+         .store = store_local_ports}),
     row<nullptr, &Guards::optional_ports, never_widens>(""),
     row<&Overlay::sockets, &Guards::sockets, Wider::less>("more sockets",
                                                           {.key = "sockets", .logged_as = "guard_sockets"}),
