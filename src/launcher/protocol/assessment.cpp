@@ -91,7 +91,7 @@ Result<> check_landlock_limits(const Plan& plan) {
 }
 
 Result<> check_seatbelt_limits(const Plan& plan) {
-  if (plan.lists_hosts()) return unavailable("a host list needs a network namespace, which only Linux has");
+  if (!plan.proxy.empty()) return unavailable("a host list needs a network namespace, which only Linux has");
   if (!allows_no_abstract_socket(plan)) return unavailable("only Linux has abstract sockets to allow");
   return {};
 }
