@@ -80,10 +80,14 @@ SANITIZED = BUILD=build-sanitized OPTIMIZE=-O0 CMAKE_FLAGS='$(CMAKE_FLAGS) -DCOR
 sanitized:
 	@$(MAKE) --no-print-directory test-programs $(SANITIZED)
 
-# Two of the six pairs of a user and a backend reach nearly all the code, and test_running has the rest.
+# A launch takes twenty times as long there, so this leaves out the tests that go through the same code again and again.
+OTHER_HOSTS = (bwrap or root-namespace or ordinary-landlock) and not test_running
+REPETITIVE = test_many_paths or test_git_layouts or test_session_stores or test_undo_property or test_verify \
+  or at_once or no_failure_of_its_own or swap_links or (test_front_ends and not acp)
+
 test-sanitized:
 	@ASAN_OPTIONS=detect_leaks=0 $(MAKE) --no-print-directory test $(SANITIZED) \
-	  SELECT='test_running or not (bwrap or root-namespace or ordinary-landlock)'
+	  SELECT='not (($(OTHER_HOSTS)) or $(REPETITIVE))'
 
 # Also the one build that compiles each file by itself, which shows a missing #include.
 thread-sanitized:
