@@ -36,7 +36,8 @@ def test_the_man_page_has_every_command_and_flag(tarball, box):
     while pending:
         command = pending.pop()
         text = box.setup(shlex.join([str(tarball / "bin/cordon"), *command[1:], "--help"]))
-        listed = re.findall(r"^  (?!cordon |help )([a-z]+)  ", text, re.MULTILINE)
+        commands = re.sub(r"Positionals:\n(  .*\n)+", "", text)
+        listed = re.findall(r"^  (?!cordon |help )([a-z]+)  ", commands, re.MULTILINE)
         pending += [[*command, name] for name in listed]
         for flag in re.findall(r"^  (--[a-z-]+)", text, re.MULTILINE):
             assert re.search(rf"{flag}(?![a-z-])", entries[" ".join(command)]), (command, flag)
