@@ -47,6 +47,12 @@ struct PathVerdict {
   PathRule by;
 };
 
+/// An absolute, link-free path, and the pattern or `@dotenv` in `hide` or `protect` that matched it.
+struct PatternMatch {
+  std::string path;
+  std::string pattern;
+};
+
 /// A policy in a confined mode, with its paths resolved by the filesystem. Providers take only this type, so
 /// full access cannot reach one. It is a snapshot: make a new one for each call.
 class ConfinedPolicy {
@@ -62,6 +68,8 @@ class ConfinedPolicy {
   [[nodiscard]] const std::vector<PathRule>& read_only_paths() const { return read_only_; }
 
   [[nodiscard]] const std::vector<std::string>& hidden_paths() const { return hidden_; }
+  [[nodiscard]] const std::vector<PatternMatch>& hide_matches() const { return hide_matches_; }
+  [[nodiscard]] const std::vector<PatternMatch>& protect_matches() const { return protect_matches_; }
   /// Where this workspace's tools keep their caches. Empty if they are left alone.
   [[nodiscard]] const std::string& cache_directory() const { return cache_directory_; }
   /// Opaque outside the library.
@@ -78,6 +86,8 @@ class ConfinedPolicy {
   std::vector<PathRule> writable_;
   std::vector<PathRule> read_only_;
   std::vector<std::string> hidden_;
+  std::vector<PatternMatch> hide_matches_;
+  std::vector<PatternMatch> protect_matches_;
   std::string cache_directory_;
   std::shared_ptr<const policy::git::Layout> git_layout_;
   std::shared_ptr<const protocol::PathRules> rules_;

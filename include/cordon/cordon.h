@@ -41,9 +41,9 @@ void cordon_close(cordon_context* context);
 
 /* A command, as a NULL-terminated argv, and how to treat it. It needs a workspace or a session. With neither
  * a session, a mode nor a preset it is read-only. Under a session, settings can only narrow the policy.
- * Policy: workspace, session, preset, mode, write+, temp, protect+, hide+, network (on|off), allow-host+,
- * allow-socket+, publish+, allow-local+, device+, memory, max-processes, and (true|false) require-full,
- * watch, undo (the result's JSON then has `changes`), dry-run and ask.
+ * Policy: workspace, session, preset, mode, write+, temp, protect+, hide+, read+, network (on|off),
+ * allow-host+, allow-socket+, credential+, publish+, allow-local+, device+, memory, max-processes, and
+ * (true|false) require-full, watch, undo (the result's JSON then has `changes`), dry-run and ask.
  * For cordon_run only: directory, env+ (NAME=VALUE; if any is given, they are the whole environment),
  * input-fd, timeout-ms, keep-running (true|false), escalate, escalate-write+, escalate-read+,
  * escalate-socket+, escalate-host+, escalate-publish+, escalate-local+, justification. */

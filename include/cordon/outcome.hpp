@@ -57,6 +57,8 @@ struct SandboxFacts {
   /// Under `Policy::ask`: what was allowed while the command waited, and what was asked for in vain.
   Widening granted;
   Widening declined;
+  /// Hidden paths that may be why the command failed. Reads are not watched, so these never set `denied`.
+  std::vector<std::string> hidden_suspects;
 };
 
 struct ExceededLimit {

@@ -36,9 +36,9 @@ enum class Demand { off, by_default, required };
 /// Limits beyond the file mode. They bind the two confined modes only.
 struct Guards {
   Demand protect_git = Demand::by_default;
-  /// A relative path here starts at the workspace.
+  /// Paths, patterns or `@dotenv`. A relative path here starts at the workspace.
   std::vector<std::string> protect;
-  /// Paths, or `@credentials` for the usual stores of them.
+  /// Paths, patterns, `@dotenv`, or `@credentials` for the usual stores of them. Each call matches them anew.
   std::vector<std::string> hide;
   /// Readable whatever `hide` says, as is every writable root.
   std::vector<std::string> reveal;
@@ -56,6 +56,8 @@ struct Guards {
   /// Where one of these cannot be forwarded, the command runs without it. A Runner puts the kept grants'
   /// here.
   std::vector<std::string> optional_ports;
+  /// The names of the credentials that the proxy adds to the command's requests.
+  std::vector<std::string> credentials;
 };
 
 /// Everything that governs one call. Paths are bytes; relative ones start at the current directory.
@@ -127,6 +129,9 @@ struct PolicyOverlay {
   std::vector<std::string> local_ports;
   std::optional<std::uint64_t> memory;
   std::optional<std::uint64_t> max_processes;
+  /// As `Guards::reveal`.
+  std::vector<std::string> read;
+  std::vector<std::string> credentials;
   bool operator==(const PolicyOverlay&) const = default;
 };
 

@@ -80,18 +80,18 @@ bool closes_network(const Policy& policy) {
   return policy.guards.network != Network::on;
 }
 
-template <Texts Guards::* ports>
+template <Texts Guards::*ports>
 bool adds_ports(const Policy& before, const Policy& after) {
   return closes_network(before) && exceeds(after.guards.*ports, before.guards.*ports);
 }
 
-template <std::optional<std::uint64_t> Overlay::* limit, auto parse>
+template <std::optional<std::uint64_t> Overlay::*limit, auto parse>
 Result<> store_limit(Overlay& overlay, const Texts& texts) {
   overlay.*limit = CORDON_TRY(parse(texts.at(0)));
   return {};
 }
 
-template <std::uint64_t Policy::* limit>
+template <std::uint64_t Policy::*limit>
 bool raises_limit(const Policy& before, const Policy& after) {
   return before.*limit != 0 && (after.*limit == 0 || after.*limit > before.*limit);
 }
@@ -184,7 +184,14 @@ constexpr Setting table[] = {
                                .paths = Paths::plain,
                                .expand_name = policy::expand_hidden,
                                .is_guard = true}),
-    row<nullptr, &Guards::reveal, Wider::more>("fewer hidden paths", {.logged_as = "read"}),
+    row<&Overlay::read, &Guards::reveal, Wider::more>(
+        "fewer hidden paths", {.key = "read",
+                               .flag = "--read",
+                               .value_name = "PATH",
+                               .purpose = guards,
+                               .help = "Leave this path readable although it is hidden; repeatable",
+                               .logged_as = "read",
+                               .paths = Paths::granted}),
     row<&Overlay::network, &Guards::network, opens_network>(
         "more of the network", {.key = "network",
                                 .flag = "--network",
@@ -240,6 +247,13 @@ constexpr Setting table[] = {
     row<&Overlay::scrub_environment, &Guards::scrub_environment, Wider::less>(
         "an unscrubbed environment", {.key = "scrub_environment", .logged_as = "scrub_environment"}),
     row<nullptr, &Guards::secret_names, keeps_secrets>("more secrets in the environment"),
+    row<&Overlay::credentials, &Guards::credentials, Wider::more>(
+        "more credentials", {.key = "credentials",
+                             .flag = "--credential",
+                             .value_name = "NAME",
+                             .purpose = guards,
+                             .help = "Log in with this credential, without seeing it; repeatable",
+                             .logged_as = "credentials"}),
 
     row<&Overlay::require_full, &Policy::require_full, Wider::less>(
         "partial enforcement", {.key = "require_full",
