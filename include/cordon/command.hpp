@@ -46,6 +46,16 @@ struct SessionPlace {
   std::string temp_directory;
 };
 
+/// A request into which the proxy has put a credential.
+struct CredentialUse {
+  std::string credential;
+  /// HOST:PORT.
+  std::string host;
+  std::string method;
+  /// Without the query. Untrusted text.
+  std::string path;
+};
+
 struct Command {
   std::vector<std::string> argv;
   /// Where it starts, which grants nothing. Empty: the workspace.
@@ -77,6 +87,8 @@ struct Command {
   bool is_agent = false;
   /// A Runner sets this itself.
   std::optional<SessionPlace> place;
+  /// Called on the thread that runs the command. A Runner sets this itself, to log each use.
+  std::function<void(const CredentialUse&)> on_credential_use;
 };
 
 /// Runs one command to its end, with every process that it started. Under danger-full-access the provider is

@@ -48,6 +48,8 @@ struct Config {
   std::vector<AgentProfile> agents;
   /// What a session's calls have left running is ended after this long without a call.
   std::chrono::milliseconds idle_timeout = std::chrono::hours(2);
+  /// The config's own `[credentials.NAME]`.
+  std::vector<Credential> credentials;
 
   /// Fails with USAGE and lists the known names.
   [[nodiscard]] Result<Preset> preset(std::string_view name) const;

@@ -39,6 +39,7 @@ inline constexpr std::string_view protect = "protect";
 inline constexpr std::string_view hide = "hide";
 inline constexpr std::string_view sockets = "sockets";
 inline constexpr std::string_view network = "network";
+inline constexpr std::string_view credential = "credential";
 }  // namespace rules
 
 struct PathVerdict {

@@ -33,6 +33,35 @@ enum class Demand { off, by_default, required };
 [[nodiscard]] Result<ApprovalPolicy> parse_approval_policy(std::string_view text);
 [[nodiscard]] Result<TempArea> parse_temp_area(std::string_view text);
 
+/// A secret that the proxy puts into a command's requests, in place of the stand-in that the command has.
+struct Credential {
+  std::string name;
+  /// Each holds the stand-in. Without `command` or `file`, the first that this process has holds the value.
+  std::vector<std::string> variables;
+  /// HOST[:PORT] patterns. Without a port, 443.
+  std::vector<std::string> hosts;
+  /// An argv that prints the value. It runs unconfined, for each call.
+  std::vector<std::string> command;
+  /// Holds the value: as a whole or, with `key`, in a line KEY=VALUE. It is hidden.
+  std::string file;
+  std::string key;
+  /// `command` and `file` count only if none of the variables is set.
+  bool prefers_variables = false;
+  /// More files that hold the value.
+  std::vector<std::string> hide;
+  /// Those that carry the value by itself, besides Authorization and the usual ones for keys.
+  std::vector<std::string> headers;
+  /// The requests that may have it, each "METHOD[,METHOD]... [PATH]". Empty: all.
+  std::vector<std::string> allow;
+  /// Which of `git`, `gh` and `npm` are set up to send the stand-in.
+  std::vector<std::string> tools;
+  /// Empty: one with the value's length and well-known prefix.
+  std::string stand_in;
+  /// The config that it is from, if any.
+  std::string defined_in;
+  bool operator==(const Credential&) const = default;
+};
+
 /// Limits beyond the file mode. They bind the two confined modes only.
 struct Guards {
   Demand protect_git = Demand::by_default;
@@ -58,6 +87,8 @@ struct Guards {
   std::vector<std::string> optional_ports;
   /// The names of the credentials that the proxy adds to the command's requests.
   std::vector<std::string> credentials;
+  /// What those names mean, besides the shipped ones, which these outrank.
+  std::vector<Credential> credential_definitions;
 };
 
 /// Everything that governs one call. Paths are bytes; relative ones start at the current directory.

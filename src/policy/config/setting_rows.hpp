@@ -89,7 +89,8 @@ Setting::Value value_of(const Policy& policy) {
     return value != Demand::off;
   } else if constexpr (std::is_enum_v<Value>) {
     return to_string(value);
-  } else if constexpr (std::is_same_v<Value, SecretRules> || std::is_same_v<Value, HistorySettings>) {
+  } else if constexpr (std::is_same_v<Value, SecretRules> || std::is_same_v<Value, HistorySettings> ||
+                       std::is_same_v<Value, std::vector<Credential>>) {
     return false;
   } else {
     return value;

@@ -102,6 +102,11 @@ bool keeps_secrets(const Policy& before, const Policy& after) {
   return exceeds(was.words, is.words) || exceeds(was.drop, is.drop) || exceeds(is.keep, was.keep);
 }
 
+bool redefines_credentials(const Policy& before, const Policy& after) {
+  return !after.guards.credentials.empty() &&
+         after.guards.credential_definitions != before.guards.credential_definitions;
+}
+
 bool unpins_grants(const Policy& before, const Policy& after) {
   return std::ranges::any_of(before.approved, [&](const std::string& path) {
     return !base::contains(after.approved, path) &&
@@ -254,6 +259,7 @@ constexpr Setting table[] = {
                              .purpose = guards,
                              .help = "Log in with this credential, without seeing it; repeatable",
                              .logged_as = "credentials"}),
+    row<nullptr, &Guards::credential_definitions, redefines_credentials>("other credentials"),
 
     row<&Overlay::require_full, &Policy::require_full, Wider::less>(
         "partial enforcement", {.key = "require_full",
