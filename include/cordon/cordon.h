@@ -123,7 +123,19 @@ cordon_error* cordon_session_log(cordon_context* context, const char* id, char**
 cordon_error* cordon_session_context(cordon_context* context, const char* id, char** text);
 /* Ends one kept grant, given by its number as text, or "all". */
 cordon_error* cordon_session_revoke(cordon_context* context, const char* id, const char* grant);
+/* Ends what its calls have left running. */
+cordon_error* cordon_session_stop(cordon_context* context, const char* id);
 cordon_error* cordon_session_remove(cordon_context* context, const char* id);
+
+/* Steps are what calls with undo=true have changed. These take the setting workspace or session, and give
+ * what `cordon history --json` and `cordon changes --json` print. cordon_changes also takes step. */
+cordon_error* cordon_history(cordon_context* context, const char* const* settings, char** json);
+cordon_error* cordon_changes(cordon_context* context, const char* const* settings, char** json);
+/* Also takes step, path+, and (true|false) since, redo and force. With a session it reaches only that
+ * session's steps, and only paths that it may write. The JSON has `steps`, `changes`, `not_restored` and
+ * `conflicts`: the paths that have changed since `blocked_step`. If there are any, nothing was done. */
+cordon_error* cordon_undo(cordon_context* context, const char* const* settings, char** json);
+
 void cordon_string_free(char* text);
 
 #ifdef __cplusplus

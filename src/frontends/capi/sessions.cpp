@@ -105,6 +105,13 @@ cordon_error* cordon_session_revoke(cordon_context* context, const char* id, con
   });
 }
 
+cordon_error* cordon_session_stop(cordon_context* context, const char* id) {
+  return guarded([&]() -> Result<> {
+    CORDON_TRY(CORDON_TRY(open_session(context, id)).stop());
+    return {};
+  });
+}
+
 cordon_error* cordon_session_remove(cordon_context* context, const char* id) {
   return guarded([&]() -> Result<> {
     CORDON_TRY(require({{"context", context}, {"id", id}}));

@@ -323,11 +323,17 @@ TEST_F(CApi, EveryNullArgumentIsAnError) {
                      cordon_session_revoke(nullptr, id, "all"),
                      cordon_session_revoke(context, nullptr, "all"),
                      cordon_session_revoke(context, id, nullptr),
+                     cordon_session_stop(nullptr, id),
+                     cordon_session_stop(context, nullptr),
                      cordon_session_remove(nullptr, id),
                      cordon_session_remove(context, nullptr)};
   for (const auto print : {cordon_session_show, cordon_session_log, cordon_session_context}) {
     errors.insert(errors.end(),
                   {print(nullptr, id, &text), print(context, nullptr, &text), print(context, id, nullptr)});
+  }
+  for (const auto steps : {cordon_history, cordon_changes, cordon_undo}) {
+    errors.insert(errors.end(), {steps(nullptr, nullptr, &text), steps(context, nullptr, &text),
+                                 steps(context, nullptr, nullptr)});
   }
   for (cordon_error* each : errors) EXPECT_HOLDS(said(each), "USAGE: ");
   EXPECT_EQ(made, nullptr);

@@ -1,0 +1,100 @@
+#include "base/environment.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "calls/report/json.hpp"
+#include "cordon/runner.hpp"
+#include "frontends/capi/boundary.hpp"
+#include "frontends/capi/settings.hpp"
+
+namespace cordon::capi {
+namespace {
+
+/// Reads the last of the settings, so ask for the others first.
+Result<Runner> runner_for_steps(const cordon_context* context, Settings& settings) {
+  CORDON_TRY(require({{"context", context}}));
+  const Config& config = context->shared->config;
+  const std::optional<std::string> workspace = settings.one("workspace");
+  const std::optional<std::string> session = settings.one("session");
+  CORDON_TRY(settings.finish());
+  if (workspace.has_value() == session.has_value())
+    return fail(codes::usage, "give either the setting 'workspace' or 'session'");
+
+  RunnerSetup setup{.config = config, .environment = context->shared->environment};
+  if (session) {
+    setup.session = CORDON_TRY(Session::open(config, *session));
+  } else {
+    // The workspace may be the very thing that was deleted.
+    const std::string path = CORDON_TRY(base::resolve_path(CORDON_TRY(base::expand_home(*workspace)))).path;
+    setup.policy = [policy = config.policy(path)]() -> Result<CallPolicy> {
+      return CallPolicy{.policy = policy};
+    };
+  }
+  return Runner::create(std::move(setup));
+}
+
+/// Resolves all but the last component, which may be a link that is to be restored.
+Result<std::string> path_to_restore(const Runner& runner, const std::string& given) {
+  const std::string expanded = CORDON_TRY(base::expand_home(given));
+  const std::string whole = base::is_absolute(expanded)
+                                ? expanded
+                                : base::child_of(CORDON_TRY(runner.policy()).policy.workspace, expanded);
+  if (!base::is_tidy(whole) || base::is_root(whole)) return CORDON_TRY(base::resolve_path(whole)).path;
+  return base::child_of(CORDON_TRY(base::resolve_path(base::parent_of(whole))).path, base::name_of(whole));
+}
+
+report::Json steps_json(const std::vector<Step>& steps) {
+  report::Json json{{"schema_version", report::schema_version}, {"steps", report::Json::array()}};
+  for (const Step& step : steps) json["steps"].push_back(report::to_json(step));
+  return json;
+}
+
+Result<report::Json> restore_steps(const cordon_context* context, Settings settings) {
+  UndoRequest request{.step = settings.number("step"),
+                      .since = settings.boolean("since").value_or(false),
+                      .redo = settings.boolean("redo").value_or(false),
+                      .paths = settings.all("path"),
+                      .force = settings.boolean("force").value_or(false)};
+  if (request.since && !request.step) settings.reject("since", "it needs the setting 'step'");
+  if (request.redo && (request.since || !request.paths.empty()))
+    settings.reject("redo", "it takes neither 'since' nor 'path'");
+  const Runner runner = CORDON_TRY(runner_for_steps(context, settings));
+  request.own_steps_only = runner.session().has_value();
+  for (std::string& path : request.paths) path = CORDON_TRY(path_to_restore(runner, path));
+
+  const UndoResult result = CORDON_TRY(runner.undo(request));
+  report::Json json = steps_json(result.steps);
+  json["changes"] = report::to_json(result.changes);
+  json["not_restored"] = result.not_restored;
+  report::set_bytes(json, "conflicts", result.conflicts);
+  if (!result.conflicts.empty()) json["blocked_step"] = result.blocked_step;
+  return json;
+}
+
+}  // namespace
+}  // namespace cordon::capi
+
+using namespace cordon;
+using namespace cordon::capi;
+
+cordon_error* cordon_history(cordon_context* context, const char* const* settings, char** json) {
+  return produce(json, [&]() -> Result<char*> {
+    Settings given(settings);
+    const Runner runner = CORDON_TRY(runner_for_steps(context, given));
+    return copy_for_caller(report::dump(steps_json(CORDON_TRY(runner.history()))));
+  });
+}
+
+cordon_error* cordon_changes(cordon_context* context, const char* const* settings, char** json) {
+  return produce(json, [&]() -> Result<char*> {
+    Settings given(settings);
+    const std::optional<std::uint64_t> number = given.number("step");
+    const Runner runner = CORDON_TRY(runner_for_steps(context, given));
+    return copy_for_caller(report::dump(report::to_json(CORDON_TRY(runner.step(number)))));
+  });
+}
+
+cordon_error* cordon_undo(cordon_context* context, const char* const* settings, char** json) {
+  return produce(json, [&]() -> Result<char*> {
+    return copy_for_caller(report::dump(CORDON_TRY(restore_steps(context, Settings(settings)))));
+  });
+}
