@@ -30,7 +30,7 @@ test: test-programs
 	@scripts/install-clients
 	@scripts/run-tests $(BUILD) -k '$(SELECT)'
 
-.PHONY: library install package package-arm64 npm
+.PHONY: library install package package-arm64 npm wheel
 
 library: all
 	@cmake --build $(BUILD) -j $(JOBS) --target cordon_shared
@@ -45,6 +45,13 @@ package: library
 
 npm: all
 	@npm/pack $(BUILD)
+
+wheel: library
+	@scripts/install-packages python
+	@rm -rf $(BUILD)/wheel
+	@CORDON_BUILD='$(abspath $(BUILD))' /usr/bin/python3 -m pip wheel --quiet --no-build-isolation --no-index \
+	  --wheel-dir $(BUILD)/wheel .
+	@ls $(BUILD)/wheel/*.whl
 
 package-arm64:
 	@scripts/install-packages arm64

@@ -1,0 +1,12 @@
+"""Confine a coding agent's commands with the kernel, and learn which writes and connections were refused."""
+from ._calls import Stream
+from ._library import PROGRAM, Setting, __version__
+from ._questions import Answer, Question, QuestionHandler, Request, Widening
+from ._results import ChangedPath, Changes, CordonError, Denial, Output, Result, SandboxFacts, Step, UndoResult
+from ._sandbox import Sandbox, Session
+
+__all__ = [
+    "PROGRAM", "Answer", "ChangedPath", "Changes", "CordonError", "Denial", "Output", "Question", "QuestionHandler",
+    "Request", "Result", "Sandbox", "SandboxFacts", "Session", "Setting", "Step", "Stream", "UndoResult", "Widening",
+    "__version__",
+]
