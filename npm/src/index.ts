@@ -1,16 +1,24 @@
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { text } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
+import { spawnSync } from "node:child_process";
 import { type ConfineOptions, type RunOptions, toArguments } from "./options.js";
+import { cannotStart, invoke, program, readAnswer } from "./program.js";
+import { Answerer } from "./questions.js";
 import { type ConfinedArgv, CordonError, type RunResult } from "./results.js";
 
-export type { ConfineOptions, PolicyOptions, RunOptions } from "./options.js";
+export type {
+  ConfineOptions,
+  HistoryOptions,
+  NewSessionOptions,
+  PolicyOptions,
+  QuestionHandler,
+  RedoOptions,
+  RunOptions,
+  SessionOptions,
+  UndoOptions,
+} from "./options.js";
 export * from "./results.js";
-
-/** The path of this package's own `cordon`. */
-export const program: string = fileURLToPath(new URL("../bin/cordon", import.meta.url));
+export * from "./sessions.js";
+export * from "./steps.js";
+export { program };
 
 /** The settings that make cordon the runner of `@deepseek-ai/dsh-sandbox-local`. */
 export const harnessRunner = {
@@ -18,37 +26,14 @@ export const harnessRunner = {
   runnerFailureSignatures: ["cordon: compat bwrap: "],
 };
 
-const graceMs = 3000;
-
-function cannotStart(cause: unknown, cwd?: string): CordonError {
-  if (cwd !== undefined && !existsSync(`${cwd}/.`)) {
-    return new CordonError("SPAWN_FAILED", `the working directory '${cwd}' cannot be entered`, { cause });
-  }
-  const code = (cause as NodeJS.ErrnoException).code === "E2BIG" ? "SPAWN_FAILED" : "SANDBOX_UNAVAILABLE";
-  return new CordonError(code, `cannot start ${program}: ${(cause as Error).message}`, { cause });
-}
-
-function readAnswer<Answer>(stdout: string, stderr: string): Answer {
-  let answer: Answer & { error?: { code: string; message: string } };
-  try {
-    answer = JSON.parse(stdout);
-  } catch (cause) {
-    throw new CordonError("SANDBOX_UNAVAILABLE", `cordon ended without a result. ${stderr}`.trim(), {
-      cause,
-    });
-  }
-  if (answer.error) throw new CordonError(answer.error.code, answer.error.message);
-  return answer;
-}
-
 /** Wraps `argv` for a caller that spawns it itself. Throws a CordonError rather than return it bare. */
 export function confine(argv: readonly string[], options: ConfineOptions = {}): ConfinedArgv {
-  const { error, stdout, stderr } = spawnSync(program, toArguments("confine", argv, options), {
+  const { error, ...ending } = spawnSync(program, toArguments("confine", argv, options), {
     encoding: "utf8",
     maxBuffer: Number.POSITIVE_INFINITY,
   });
   if (error) throw cannotStart(error);
-  const confined = readAnswer<ConfinedArgv>(stdout, stderr);
+  const confined = readAnswer<ConfinedArgv>(ending);
   // Node would spawn it with other paths than those that the policy means.
   if ("argv_base64" in confined)
     throw new CordonError("USAGE", "a path of the policy is not UTF-8; use run()");
@@ -57,27 +42,27 @@ export function confine(argv: readonly string[], options: ConfineOptions = {}): 
 
 /** Runs `argv` to its end, with every process that it started. Rejects with a CordonError if cordon failed. */
 export async function run(argv: readonly string[], options: RunOptions = {}): Promise<RunResult> {
-  const { cwd, env, input, signal, ...flags } = options;
-  const words = toArguments("run", argv, flags);
-  signal?.throwIfAborted();
+  const { cwd, env, input, signal, onQuestion, ...flags } = options;
+  if (onQuestion === undefined)
+    return readAnswer(await invoke(toArguments("run", argv, flags), { cwd, env, input, signal }));
 
-  const finished = new AbortController();
-  let output: [string, string, unknown];
-  try {
-    const child = spawn(program, words, { cwd, env });
-    const end = () => {
-      child.kill("SIGTERM");
-      setTimeout(() => child.kill("SIGKILL"), graceMs).unref();
-    };
-    signal?.addEventListener("abort", end, { signal: finished.signal });
-    // A command need not read its input.
-    child.stdin.on("error", () => {}).end(input);
-    output = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
-  } catch (cause) {
-    throw cannotStart(cause, cwd);
-  } finally {
-    finished.abort();
-  }
+  if (typeof onQuestion !== "function") throw new CordonError("USAGE", "'onQuestion' must be a function");
+  if (flags.approver !== undefined || flags.answeredBy !== undefined)
+    throw new CordonError("USAGE", "'onQuestion' cannot be used with 'approver' or 'answeredBy'");
+  const words = toArguments("run", argv, { ...flags, answeredBy: "cordon-approve" });
   signal?.throwIfAborted();
-  return readAnswer(output[0], output[1]);
+  const stop = new AbortController();
+  const answerer = new Answerer(onQuestion, { cwd, env, config: flags.config }, (error) => stop.abort(error));
+  const abort = () => {
+    answerer.withdraw();
+    stop.abort(signal?.reason);
+  };
+  signal?.addEventListener("abort", abort);
+  try {
+    const onLine = (line: string) => stop.signal.aborted || answerer.onLine(line);
+    return readAnswer(await invoke(words, { cwd, env, input, signal: stop.signal, onLine }));
+  } finally {
+    signal?.removeEventListener("abort", abort);
+    answerer.withdraw();
+  }
 }

@@ -1,4 +1,4 @@
-import { type ConfinedMode, CordonError, type Mode } from "./results.js";
+import { type Answer, type ConfinedMode, CordonError, type Mode, type Question } from "./results.js";
 
 /** Each of these is the flag of the same name. */
 export interface PolicyOptions {
@@ -7,11 +7,14 @@ export interface PolicyOptions {
   temp?: "shared" | "private";
   protect?: readonly string[];
   hide?: readonly string[];
+  read?: readonly string[];
   network?: "on" | "off";
   allowHost?: readonly string[];
   allowSocket?: readonly string[];
   publish?: readonly number[];
   allowLocal?: readonly number[];
+  /** The names of credentials that the command logs in with, and cannot see. */
+  credential?: readonly string[];
   /** Such as `"4G"`. */
   memory?: string;
   maxProcesses?: number;
@@ -42,24 +45,76 @@ export interface RunFlags extends PolicyOptions {
   keepRunning?: boolean;
   escalate?: Mode;
   escalateWrite?: readonly string[];
+  escalateRead?: readonly string[];
+  escalateSocket?: readonly string[];
+  escalateHost?: readonly string[];
+  escalatePublish?: readonly number[];
+  escalateLocal?: readonly number[];
   justification?: string;
   approver?: string;
+  answeredBy?: "anyone" | "approver" | "cordon-approve";
+  /** A refused call waits while someone is asked. */
+  ask?: boolean;
   /** Save what the command changes, for `cordon undo`, and report it as `changes`. Default: under a session. */
   undo?: boolean;
   dryRun?: boolean;
 }
 
-export interface RunOptions extends RunFlags {
+/** The signal aborts once the run has ended or has another question. If this throws, so does the run. */
+export type QuestionHandler = (question: Question, withdrawn: AbortSignal) => Answer | Promise<Answer>;
+
+export interface Place {
   /** Where the command starts, and where relative paths do. Default: this process's directory. */
   cwd?: string;
   /** For the command and for cordon, which finds its config and state by it. */
   env?: NodeJS.ProcessEnv;
+}
+
+export interface RunOptions extends RunFlags, Place {
   input?: string | Uint8Array;
   /** Ends the command with all its processes; then the promise rejects with the signal's reason. */
   signal?: AbortSignal;
+  /** Answers the escalation, and with `ask` each refused call, in place of the approver program. */
+  onQuestion?: QuestionHandler;
 }
 
-type Kinds<Options> = Record<keyof Options, "string" | "number" | "boolean" | "list" | "numbers">;
+export interface SessionOptions extends Place {
+  config?: string;
+}
+
+export interface NewSessionOptions extends SessionOptions {
+  workspace?: string;
+  /** Without it, a preset or a parent: `read-only`. */
+  mode?: Mode;
+  approval?: "ask" | "never";
+  preset?: string;
+  parent?: string;
+  fork?: boolean;
+}
+
+export interface HistoryOptions extends Place {
+  /** Default: the nearest at or above `cwd` that has steps. */
+  workspace?: string;
+  config?: string;
+}
+
+export interface RedoOptions extends HistoryOptions {
+  step?: number;
+  /** Also overwrite what has changed since. That is saved too. */
+  force?: boolean;
+}
+
+export interface UndoOptions extends RedoOptions {
+  /** In place of `step`: that step and every later one. */
+  since?: number;
+  /** Restore only these files or directories. */
+  path?: readonly string[];
+}
+
+type Kinds<Options> = Record<
+  Exclude<keyof Options, keyof Place>,
+  "string" | "number" | "boolean" | "list" | "numbers"
+>;
 
 const policyKinds: Kinds<PolicyOptions> = {
   workspace: "string",
@@ -67,11 +122,13 @@ const policyKinds: Kinds<PolicyOptions> = {
   temp: "string",
   protect: "list",
   hide: "list",
+  read: "list",
   network: "string",
   allowHost: "list",
   allowSocket: "list",
   publish: "numbers",
   allowLocal: "numbers",
+  credential: "list",
   memory: "string",
   maxProcesses: "number",
   device: "list",
@@ -82,8 +139,17 @@ const policyKinds: Kinds<PolicyOptions> = {
   config: "string",
 };
 
-const kinds: { confine: Kinds<ConfineOptions>; run: Kinds<RunFlags> } = {
-  confine: { ...policyKinds, mode: "string", announce: "boolean", passDescriptor: "numbers" },
+const sessionKinds: Kinds<SessionOptions> = { config: "string" };
+const historyKinds: Kinds<HistoryOptions> = { workspace: "string", config: "string" };
+const redoKinds: Kinds<RedoOptions> = { ...historyKinds, step: "number", force: "boolean" };
+
+const kinds = {
+  confine: {
+    ...policyKinds,
+    mode: "string",
+    announce: "boolean",
+    passDescriptor: "numbers",
+  } satisfies Kinds<ConfineOptions>,
   run: {
     ...policyKinds,
     mode: "string",
@@ -92,11 +158,33 @@ const kinds: { confine: Kinds<ConfineOptions>; run: Kinds<RunFlags> } = {
     keepRunning: "boolean",
     escalate: "string",
     escalateWrite: "list",
+    escalateRead: "list",
+    escalateSocket: "list",
+    escalateHost: "list",
+    escalatePublish: "numbers",
+    escalateLocal: "numbers",
     justification: "string",
     approver: "string",
+    answeredBy: "string",
+    ask: "boolean",
     undo: "boolean",
     dryRun: "boolean",
-  },
+  } satisfies Kinds<RunFlags>,
+  history: historyKinds,
+  changes: { ...historyKinds, step: "number" },
+  undo: { ...redoKinds, since: "number", path: "list" } satisfies Kinds<UndoOptions>,
+  redo: redoKinds,
+  "session new": {
+    ...sessionKinds,
+    workspace: "string",
+    mode: "string",
+    approval: "string",
+    preset: "string",
+    parent: "string",
+    fork: "boolean",
+  } satisfies Kinds<NewSessionOptions>,
+  "session ps": sessionKinds,
+  "session stop": sessionKinds,
 };
 
 function isArrayOf(type: string, value: unknown): boolean {
@@ -113,25 +201,35 @@ function toFlags(name: string, value: unknown, kind: string | undefined): string
   }
   // The program has undo on by default, and a library has it off.
   if (name === "undo") return [];
+  if (name === "step") return [`${value}`];
   const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   if (kind === "boolean") return value ? [flag] : [];
   return [value].flat().map((each) => `${flag}=${each}`);
 }
 
-/** The program's arguments. It checks the values itself. */
+function withoutNul(words: string[]): string[] {
+  if (words.some((word) => word.includes("\0")))
+    throw new CordonError("USAGE", "an argument holds a NUL byte");
+  return words;
+}
+
+/** A command of the program's, with its flags. The program checks the values itself. */
+export function toWords(command: keyof typeof kinds, options: object): string[] {
+  const known = new Map<string, string>(Object.entries(kinds[command]));
+  const flags = Object.entries(options).flatMap(([name, value]) => toFlags(name, value, known.get(name)));
+  return withoutNul([...command.split(" "), ...flags]);
+}
+
+/** The same for those that take an argv. */
 export function toArguments(
-  command: keyof typeof kinds,
+  command: "confine" | "run",
   argv: readonly string[],
   options: ConfineOptions | RunFlags,
 ): string[] {
   if (!isArrayOf("string", argv)) throw new CordonError("USAGE", "the command must be an array of strings");
-  const known = new Map<string, string>(Object.entries(kinds[command]));
-  const flags = Object.entries(options).flatMap(([name, value]) => toFlags(name, value, known.get(name)));
-  if (!flags.some((flag) => /^--(mode|preset|session)=/.test(flag))) flags.push("--mode=read-only");
+  const words = toWords(command, options);
+  if (!words.some((word) => /^--(mode|preset|session)=/.test(word))) words.push("--mode=read-only");
   const { undo, session } = options as RunFlags;
-  if (command === "run" && !(undo ?? session !== undefined)) flags.push("--no-undo");
-  const words = [command, "--json", ...flags, "--", ...argv];
-  if (words.some((word) => word.includes("\0")))
-    throw new CordonError("USAGE", "an argument holds a NUL byte");
-  return words;
+  if (command === "run" && !(undo ?? session !== undefined)) words.push("--no-undo");
+  return withoutNul([...words, "--json", "--", ...argv]);
 }

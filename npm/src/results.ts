@@ -39,6 +39,9 @@ export interface SandboxFacts {
   suggested_sockets: string[];
   suggested_hosts: string[];
   suggested_local_ports?: string[];
+  /** With `ask`: what was asked for while the command waited. */
+  granted?: { write: string[]; hosts: string[] };
+  declined?: { write: string[]; hosts: string[] };
   notes: string[];
 }
 
@@ -61,6 +64,64 @@ export interface Changes {
   /** The changed paths that something outside the sandbox will run or obey. */
   runs_outside: string[];
   notes: string[];
+}
+
+export interface Step {
+  step: number;
+  /** In seconds since 1970. */
+  time: number;
+  label: string;
+  session: string | null;
+  undone: boolean;
+  changes: Changes;
+}
+
+export interface UndoResult {
+  /** Those that were taken back or put back, newest first. */
+  steps: number[];
+  /** Otherwise `notes` says what did not come back as it was. */
+  complete: boolean;
+  notes: string[];
+}
+
+/** Only a person may choose `session` or `project`. They count as `allow`, which is once, unless offered. */
+export type Answer = "allow" | "session" | "project" | "deny";
+
+export interface Question {
+  id: string;
+  /** Safe to print. The other strings come from the command or the model, and are not. */
+  prompt: string;
+  answers: Answer[];
+  created: string;
+  session: string;
+  workspace: string;
+  tool: string;
+  command: string;
+  directory: string;
+  mode: Mode;
+  detail?: string;
+  widening: {
+    mode?: Mode;
+    write?: string[];
+    read?: string[];
+    sockets?: string[];
+    hosts?: string[];
+    local_ports?: string[];
+    publish?: string[];
+  };
+  justification: string;
+}
+
+/** A call whose processes run on. */
+export interface RunningCall {
+  command: string;
+  started: string;
+  processes: { pid: number; host_pid: number; command: string }[];
+  /** What they were refused after the call's result. */
+  denials: Denial[];
+  limit_exceeded?: "memory" | "processes";
+  limit?: number;
+  peak?: number;
 }
 
 export interface RunResult {

@@ -2,7 +2,16 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { CordonError, confine, program, type RunOptions, run } from "cordon";
+import {
+  CordonError,
+  confine,
+  newSession,
+  program,
+  type RunOptions,
+  run,
+  sessionProcesses,
+  stopSession,
+} from "cordon";
 import { Box, until } from "./box.js";
 
 test("the package brings its programs and notices, and runs nothing on install", () => {
@@ -31,13 +40,24 @@ test("run() sees a refusal, and its suggestion lets the command through", async 
 
 test("a session keeps a process running, and a limit ends a hog", async (t) => {
   const { ws } = new Box(t);
-  const session = `${execFileSync(program, ["session", "new", "--workspace", ws])}`.trim();
+  const session = await newSession({ workspace: ws });
   const started = await run(["sh", "-c", "sleep 600 &"], { cwd: ws, session, keepRunning: true });
-  execFileSync(program, ["session", "stop", session]);
-  assert.equal(started.kept_processes, 1);
+  assert.deepEqual([started.kept_processes, started.sandbox.mode], [1, "read-only"]);
+  assert.equal((await sessionProcesses(session))[0].processes.length, 1);
+  await stopSession(session);
+  assert.deepEqual(await sessionProcesses(session), []);
+  await assert.rejects(stopSession("0123456789abcdef"), { code: "SESSION_NOT_FOUND" });
+  await assert.rejects(sessionProcesses("0123456789abcdef"), { code: "SESSION_NOT_FOUND" });
   const hog = ["node", "-e", "globalThis.held = Buffer.alloc(2e8, 1); setTimeout(() => {}, 2e4)"];
   const ended = await run(hog, { cwd: ws, mode: "danger-full-access", memory: "64M" });
   assert.equal(ended.limit_exceeded, "memory");
+});
+
+test("read reveals a hidden path", async (t) => {
+  const { ws, out } = new Box(t);
+  for (const name of ["a", "b"]) writeFileSync(`${out}/${name}`, name);
+  const result = await run(["cat", `${out}/a`, `${out}/b`], { cwd: ws, hide: [out], read: [`${out}/b`] });
+  assert.equal(result.stdout, "b");
 });
 
 test("the default mode is read-only", async (t) => {
