@@ -53,6 +53,8 @@ class Worker(threading.Thread):
         super().__init__(name="cordon", daemon=True)
         if isinstance(argv, (str, bytes)):
             raise CordonError("USAGE", "the command must be a list of strings; for shell code, use ['sh', '-c', CODE]")
+        if not isinstance(stdin, str | bytes | None):
+            raise CordonError("USAGE", f"'input' must be str or bytes, not {type(stdin).__name__}")
         self.room = threading.Semaphore(_MAX_UNREAD)
         self._opened, self._argv, self._settings = context, c_list(argv), dict(settings)
         self._stdin = stdin.encode() if isinstance(stdin, str) else stdin

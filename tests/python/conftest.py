@@ -29,12 +29,12 @@ class Place:
         (self.home / ".config/cordon/config.toml").write_text(text)
 
     def processes(self):
-        """The live processes whose directory is the workspace."""
+        """The commands' live processes. cordon's own can take a moment longer than the call."""
         return [entry.name for entry in Path("/proc").glob("[0-9]*") if self._works_here(entry)]
 
     def _works_here(self, entry):
         try:
-            return (entry / "cwd").readlink() == self.ws
+            return (entry / "cwd").readlink() == self.ws and (entry / "exe").readlink().name != "cordon-launch"
         except OSError:
             return False
 

@@ -136,6 +136,7 @@ def test_no_command_outlives_python(place, code, number, status):
     (["touch", "ran"], {"hide": ["a\0b"]}, "NUL"),
     (["touch", "ran"], {"timeout": 0}, "timeout"),
     (["touch", "ran"], {"env": {}}, "env"),
+    (["touch", "ran"], {"input": 0}, "input"),
     (["touch", "ran\0"], {}, "NUL"),
     ("touch ran", {}, "list of strings"),
     ([], {}, "no program"),
