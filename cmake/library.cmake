@@ -3,7 +3,7 @@
 
 # The layers that implement include/cordon/. CORDON_CORE_ONLY stops after the third.
 set(public_layers "")
-foreach(layer policy undo sandbox config files environment session approval shell runner tools capi)
+foreach(layer policy undo sandbox config files environment session approval shell remote runner tools capi)
   if(TARGET cordon_${layer})
     list(APPEND public_layers cordon_${layer})
   endif()

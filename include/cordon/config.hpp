@@ -50,6 +50,8 @@ struct Config {
   std::chrono::milliseconds idle_timeout = std::chrono::hours(2);
   /// The config's own `[credentials.NAME]`.
   std::vector<Credential> credentials;
+  /// The policy's paths that the file wrote with `~`, as written. In a target they start at its home.
+  std::vector<std::string> written_with_home;
 
   /// Fails with USAGE and lists the known names.
   [[nodiscard]] Result<Preset> preset(std::string_view name) const;

@@ -29,6 +29,10 @@ inline constexpr std::string_view enforcement_partial = "ENFORCEMENT_PARTIAL";
 inline constexpr std::string_view spawn_failed = "SPAWN_FAILED";
 inline constexpr std::string_view io_error = "IO_ERROR";
 inline constexpr std::string_view out_of_memory = "OUT_OF_MEMORY";
+/// The target could not be reached, so nothing was done there.
+inline constexpr std::string_view environment_unavailable = "ENVIRONMENT_UNAVAILABLE";
+/// The connection to the target ended during a call, which may have been made in part.
+inline constexpr std::string_view environment_lost = "ENVIRONMENT_LOST";
 }  // namespace codes
 
 }  // namespace cordon

@@ -59,6 +59,8 @@ struct SandboxFacts {
   Widening declined;
   /// Hidden paths that may be why the command failed. Reads are not watched, so these never set `denied`.
   std::vector<std::string> hidden_suspects;
+  /// Where all this was, unless on this machine.
+  std::string target;
 };
 
 struct ExceededLimit {

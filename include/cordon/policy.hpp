@@ -129,6 +129,9 @@ struct Policy {
   /// A command that passes one of these is ended: bytes of memory, and processes and threads. 0: no limit.
   std::uint64_t memory = 0;
   std::uint64_t max_processes = 0;
+  /// The container, pod or machine whose paths these are, as in `RunnerSetup::target`. Only a Runner can
+  /// serve a policy that has one.
+  std::string target;
 };
 
 /// Policy settings from one source: the config's top level, a preset, or flags. Lists add; values replace.

@@ -38,10 +38,14 @@ struct RunnerSetup {
   bool long_lived = false;
   /// Without one, every escalation fails and plain calls work.
   bool approval_service = true;
-  /// Null: this machine.
+  /// Null: that of `target`.
   std::shared_ptr<Environment> environment;
   /// In place of the workspace, the preset and the settings: gives each call's policy, on any thread.
   std::function<Result<CallPolicy>()> policy;
+  /// Where commands run and files live: `docker:NAME`, `podman:NAME`, `kubernetes:[NAMESPACE/]POD` or
+  /// `ssh:HOST`. All paths are then that place's, and relative ones start at the workspace. Empty: the
+  /// session's, else this machine. The Runners of one process share one connection to a target.
+  std::string target;
 };
 
 /// How much of a command's output its result has. `Command::on_output` gets all of it either way.

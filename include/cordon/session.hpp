@@ -21,6 +21,7 @@ inline constexpr std::string_view session_too_new = "SESSION_TOO_NEW";
 inline constexpr std::string_view session_busy = "SESSION_BUSY";
 inline constexpr std::string_view session_preset_missing = "SESSION_PRESET_MISSING";
 inline constexpr std::string_view session_workspace_changed = "SESSION_WORKSPACE_CHANGED";
+inline constexpr std::string_view session_other_environment = "SESSION_OTHER_ENVIRONMENT";
 inline constexpr std::string_view approval_spent = "APPROVAL_SPENT";
 inline constexpr std::string_view approval_mismatch = "APPROVAL_MISMATCH";
 inline constexpr std::string_view grant_redirected = "GRANT_REDIRECTED";
@@ -55,6 +56,8 @@ struct SessionHeader {
   /// The parent had left the inherited value to the config, so it narrows when the config does.
   bool mode_follows_config = false;
   bool approval_follows_config = false;
+  /// Where its calls run, as in `RunnerSetup::target`. Empty: this machine.
+  std::string target;
 };
 
 struct NewSession {
@@ -64,6 +67,8 @@ struct NewSession {
   std::optional<std::string> parent;
   /// Start the log with a copy of the parent's.
   bool fork = false;
+  /// Empty: the parent's, else this machine.
+  std::string target;
 };
 
 /// Paths or hosts that a person allowed for the rest of the session.
@@ -204,7 +209,7 @@ class Session {
   /// Ends one kept grant, or all of them.
   [[nodiscard]] Result<> revoke(std::optional<EventNumber> grant) const;
 
-  /// Oldest first.
+  /// Oldest first. None if the session's target cannot be reached.
   [[nodiscard]] std::vector<RunningCall> running() const;
   /// Ends those with TERM and, after their grace period, KILL. Returns how many there were, once they have
   /// gone.

@@ -11,6 +11,7 @@
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/roots.hpp"
+#include "policy/this_machine.hpp"
 
 namespace cordon {
 namespace {
@@ -220,6 +221,7 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   if (policy.mode == Mode::danger_full_access) {
     return fail(codes::usage, "danger-full-access is not a confined mode: such a command is run as it is");
   }
+  CORDON_TRY(policy::check_is_for_this_machine(policy));
   CORDON_TRY(check_counts(policy));
   policy.workspace = CORDON_TRY(resolve_workspace(policy.workspace));
   if (!base::conventions.shares_temp) policy.temp = TempArea::private_directory;

@@ -6,6 +6,7 @@
 #include "calls/session/project_grants.hpp"
 #include "calls/session/store.hpp"
 #include "cordon/approval.hpp"
+#include "execution/remote/remote.hpp"
 
 namespace cordon {
 namespace {
@@ -69,9 +70,12 @@ Reply checked_again(Reply reply, const Escalation& escalation, const session::Fo
   Widening shown = escalation.widening();
   // The same command does something else in another directory or workspace.
   base::append(shown.read, {escalation.call().directory, escalation.policy().policy.workspace});
-  if (const std::vector<std::string> moved = session::take_redirected_paths(shown); !moved.empty()) {
+  const Result<std::vector<std::string>> moved =
+      session::take_redirected_paths(*remote::machine_of(escalation.policy().policy.target), shown);
+  if (!moved) return {Answer::cancel, "cordon", moved.error().message};
+  if (!moved->empty()) {
     return {Answer::cancel, "cordon",
-            base::quote(moved[0]) + " now goes through a link, and is not what was shown"};
+            base::quote(moved->front()) + " now goes through a link, and is not what was shown"};
   }
   return reply;
 }
@@ -79,7 +83,8 @@ Reply checked_again(Reply reply, const Escalation& escalation, const session::Fo
 /// For a yes that is on record. The grant stays only if it is on record too.
 Result<> keep_for_project(const EscalationSettings& settings, const Session& session, EventNumber request,
                           const Escalation& escalation) {
-  const session::ProjectGrants project(settings.state_directory, escalation.policy().policy.workspace);
+  const Policy& policy = escalation.policy().policy;
+  const session::ProjectGrants project(settings.state_directory, policy.workspace, policy.target);
   const std::string id = CORDON_TRY(project.add(escalation.policy(), escalation.widening()));
   const Result<EventNumber> logged =
       session.log().add(Durability::synced, session::project_grant_kept(request, id, escalation.widening()));

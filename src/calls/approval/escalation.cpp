@@ -1,10 +1,10 @@
-#include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/approval/grant_scope.hpp"
-#include "calls/session/granted_paths.hpp"
 #include "cordon/approval.hpp"
+#include "execution/remote/remote.hpp"
+#include "execution/remote/target.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/quantities.hpp"
 
@@ -24,10 +24,10 @@ std::unexpected<Error> not_wider(std::string_view why) {
               concat(why, ", so nobody was asked and nothing ran; call again without the escalation fields"));
 }
 
-/// Any failure here is the request's fault.
+/// Any failure here is the request's fault, unless the target could not be asked.
 template <class Value>
 Result<Value> or_invalid(Result<Value> value) {
-  if (!value) return invalid(value.error().message);
+  if (!value && !remote::is_connection_failure(value.error())) return invalid(value.error().message);
   return value;
 }
 
@@ -35,23 +35,20 @@ bool is_blank(std::string_view text) {
   return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
 }
 
-Result<Strings> resolved(const Strings& paths, const std::string& directory) {
+Result<Strings> resolved(Machine& machine, const Strings& paths, const std::string& directory) {
   Strings all;
   for (const std::string& given : paths) {
-    if (given.empty()) continue;
-    const std::string path = CORDON_TRY(base::expand_home(given));
-    all.push_back(
-        CORDON_TRY(base::resolve_path(base::is_absolute(path) ? path : base::child_of(directory, path)))
-            .path);
+    if (!given.empty()) all.push_back(CORDON_TRY(machine.resolve(given, directory)).path);
   }
   return all;
 }
 
 /// An abstract socket, @NAME, is no path.
-Result<Strings> resolved_sockets(const Strings& sockets, const std::string& directory) {
+Result<Strings> resolved_sockets(Machine& machine, const Strings& sockets, const std::string& directory) {
   Strings all;
   for (const std::string& socket : sockets) {
-    base::append(all, socket.starts_with('@') ? Strings{socket} : CORDON_TRY(resolved({socket}, directory)));
+    base::append(
+        all, socket.starts_with('@') ? Strings{socket} : CORDON_TRY(resolved(machine, {socket}, directory)));
   }
   return all;
 }
@@ -66,7 +63,7 @@ Result<Strings> parsed_ports(Strings ports) {
   return policy::parse_ports(ports);
 }
 
-Result<Widening> requested(const EscalationFields& fields, const std::string& directory) {
+Result<Widening> requested(Machine& machine, const EscalationFields& fields, const std::string& directory) {
   if (fields.write.size() + fields.read.size() + fields.sockets.size() + fields.hosts.size() +
           fields.publish.size() + fields.local_ports.size() >
       max_escalation_entries) {
@@ -74,9 +71,9 @@ Result<Widening> requested(const EscalationFields& fields, const std::string& di
                 concat("it names more than ", std::to_string(max_escalation_entries), " paths and hosts"));
   }
   Widening wanted;
-  wanted.write = CORDON_TRY(resolved(fields.write, directory));
-  wanted.read = CORDON_TRY(resolved(fields.read, directory));
-  wanted.sockets = CORDON_TRY(resolved_sockets(fields.sockets, directory));
+  wanted.write = CORDON_TRY(resolved(machine, fields.write, directory));
+  wanted.read = CORDON_TRY(resolved(machine, fields.read, directory));
+  wanted.sockets = CORDON_TRY(resolved_sockets(machine, fields.sockets, directory));
   wanted.hosts = CORDON_TRY(expanded_hosts(fields.hosts));
   wanted.publish = CORDON_TRY(parsed_ports(fields.publish));
   wanted.local_ports = CORDON_TRY(parsed_ports(fields.local_ports));
@@ -87,11 +84,11 @@ Result<Widening> requested(const EscalationFields& fields, const std::string& di
 }
 
 /// What `wanted` would make readable, named so that the person sees it. A writable path is a readable one.
-Strings hidden_among(const Widening& wanted, const ConfinedPolicy& confined) {
+Strings hidden_among(const Widening& wanted, PolicySurvey& survey) {
   Strings hidden = wanted.read;
   base::append(hidden, wanted.write);
-  std::erase_if(hidden, [&](const std::string& path) { return confined.may_read(path).allowed; });
-  for (const std::string& path : confined.hidden_paths()) {
+  std::erase_if(hidden, [&](const std::string& path) { return survey.reading[path].allowed; });
+  for (const std::string& path : survey.hidden_paths) {
     if (base::is_within_any(path, wanted.read)) hidden.push_back(path);
   }
   return base::outermost(std::move(hidden));
@@ -118,14 +115,15 @@ void drop_repeats(Strings& list) {
 }
 
 /// The part of `wanted` that the policy refuses now.
-Result<Widening> still_refused(Widening wanted, const ConfinedPolicy& confined) {
-  const Policy& policy = confined.policy();
+Result<Widening> still_refused(Machine& machine, Widening wanted, const Policy& policy) {
+  Strings paths = wanted.write;
+  base::append(paths, wanted.read);
+  PolicySurvey survey = CORDON_TRY(machine.survey(policy, paths));
   const Guards& guards = policy.guards;
-  std::erase_if(wanted.write, [&](const std::string& path) { return confined.may_write(path).allowed; });
-  wanted.read = hidden_among(wanted, confined);
+  std::erase_if(wanted.write, [&](const std::string& path) { return survey.writing[path].allowed; });
+  wanted.read = hidden_among(wanted, survey);
   std::erase_if(wanted.sockets, [&](const std::string& path) {
-    return guards.sockets == Demand::off || base::is_within(path, policy.workspace) ||
-           base::is_within_any(path, guards.allow_sockets);
+    return guards.sockets == Demand::off || base::is_within_any(path, survey.open_sockets);
   });
   wanted.hosts = CORDON_TRY(unreachable_among(wanted.hosts, guards));
   const auto drop_open_ports = [&](Strings& ports, const Strings& open) {
@@ -141,12 +139,13 @@ Result<Widening> still_refused(Widening wanted, const ConfinedPolicy& confined) 
 }
 
 /// Nobody is asked for what a yes could not give.
-Result<> check_grantable(const Policy& policy, const Widening& widening) {
-  const ConfinedPolicy widened = CORDON_TRY(ConfinedPolicy::from(widen(policy, widening)));
+Result<> check_grantable(Machine& machine, const Policy& policy, const Widening& widening) {
+  PolicySurvey widened = CORDON_TRY(machine.survey(widen(policy, widening), widening.write));
+  const Strings unmakeable = CORDON_TRY(machine.unmakeable_among(widening.write));
   for (const std::string& path : widening.write) {
-    if (!session::can_be_granted(path))
+    if (base::contains(unmakeable, path))
       return fail(codes::usage, quote(path) + " is absent and cannot be made");
-    if (const PathVerdict verdict = widened.may_write(path); !verdict.allowed) {
+    if (const PathVerdict& verdict = widened.writing[path]; !verdict.allowed) {
       return fail(codes::usage, concat(quote(path), " cannot be made writable: the `", verdict.by.rule,
                                        "` rule for ", quote(verdict.by.path), " would still refuse it"));
     }
@@ -154,15 +153,15 @@ Result<> check_grantable(const Policy& policy, const Widening& widening) {
   return {};
 }
 
-Result<Widening> strictly_wider(const Widening& wanted, const Policy& policy) {
+Result<Widening> strictly_wider(Machine& machine, const Widening& wanted, const Policy& policy) {
   if (policy.mode == Mode::danger_full_access || (wanted.mode && *wanted.mode <= policy.mode)) {
     return not_wider(concat("the request to ", describe(wanted), " is not wider than the current mode, ",
                             to_string(policy.mode)));
   }
   if (wanted.mode) return wanted;
-  Widening widening = CORDON_TRY(still_refused(wanted, CORDON_TRY(ConfinedPolicy::from(policy))));
+  Widening widening = CORDON_TRY(still_refused(machine, wanted, policy));
   if (widening.empty()) return not_wider(concat("this call may already ", describe(wanted)));
-  CORDON_TRY(or_invalid(check_grantable(policy, widening)));
+  CORDON_TRY(or_invalid(check_grantable(machine, policy, widening)));
   return widening;
 }
 
@@ -173,7 +172,8 @@ Result<std::optional<Escalation>> check_escalation(const EscalationFields& field
   const std::string& workspace = policy.policy.workspace;
   const std::string directory =
       base::is_absolute(call.directory) ? call.directory : base::child_of(workspace, call.directory);
-  const Widening wanted = CORDON_TRY(or_invalid(requested(fields, directory)));
+  const std::shared_ptr<Machine> machine = remote::machine_of(policy.policy.target);
+  const Widening wanted = CORDON_TRY(or_invalid(requested(*machine, fields, directory)));
   if (wanted.empty() && is_blank(fields.justification)) return std::nullopt;
   if (wanted.empty()) {
     return invalid("a justification needs a mode or paths to ask for; leave it out of a plain call");
@@ -182,14 +182,14 @@ Result<std::optional<Escalation>> check_escalation(const EscalationFields& field
 
   Escalation escalation;
   // First, since a caller that is told only to add a justification would ask again in vain.
-  escalation.widening_ = CORDON_TRY(strictly_wider(wanted, policy.policy));
+  escalation.widening_ = CORDON_TRY(strictly_wider(*machine, wanted, policy.policy));
   if (is_blank(fields.justification)) return invalid("it needs a justification, for the person who is asked");
   if (fields.justification.size() > max_justification_bytes) {
     return invalid(
         concat("the justification is longer than ", std::to_string(max_justification_bytes), " bytes"));
   }
   escalation.call_ = call;
-  escalation.call_.directory = CORDON_TRY(or_invalid(base::resolve_path(directory))).path;
+  escalation.call_.directory = CORDON_TRY(or_invalid(machine->resolve(directory, workspace))).path;
   escalation.policy_ = policy;
   escalation.justification_ = fields.justification;
   return escalation;

@@ -2,6 +2,7 @@
 
 #include "base/path.hpp"
 #include "calls/approval/grant_scope.hpp"
+#include "execution/remote/remote.hpp"
 
 namespace cordon::approval {
 
@@ -13,8 +14,8 @@ std::vector<PathRule> roots_opened_by_mode(const Escalation& escalation) {
   policy.devices.clear();
   // Nothing is created before a yes.
   policy.cache_home.clear();
-  const Result<ConfinedPolicy> confined = ConfinedPolicy::from(policy);
-  if (confined) return confined->writable_roots();
+  const Result<PolicySurvey> survey = remote::machine_of(policy.target)->survey(policy, {});
+  if (survey) return survey->writable_roots;
 
   // Whatever is wrong may be put right before the call starts.
   std::vector<PathRule> named{{policy.workspace, std::string(rules::workspace)}};
@@ -25,9 +26,11 @@ std::vector<PathRule> roots_opened_by_mode(const Escalation& escalation) {
 bool reveals_writable_path(const Escalation& escalation) {
   const Widening& widening = escalation.widening();
   if (widening.read.empty()) return false;
-  const Result<ConfinedPolicy> widened = ConfinedPolicy::from(widen(escalation.policy().policy, widening));
+  const Policy& policy = escalation.policy().policy;
+  Result<PolicySurvey> widened =
+      remote::machine_of(policy.target)->survey(widen(policy, widening), widening.read);
   return std::ranges::any_of(widening.read, [&](const std::string& path) {
-    return !base::is_within_any(path, widening.write) && (!widened || widened->may_write(path).allowed);
+    return !base::is_within_any(path, widening.write) && (!widened || widened->writing[path].allowed);
   });
 }
 

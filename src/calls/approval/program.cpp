@@ -46,6 +46,14 @@ class Reach {
     policy.trusted.clear();
     policy.guards = {.protect_git = policy.guards.protect_git};
     Reach reach;
+    if (!policy.target.empty()) {
+      // The target's paths may be this machine's too, mounted under the same names.
+      reach.roots_ = base::host_temp_directories();
+      base::append(reach.roots_, {policy.workspace, base::temp_area()});
+      base::append(reach.roots_, policy.write);
+      base::append(reach.roots_, policy.standing_write);
+      return reach;
+    }
     if (!policy.cache_home.empty()) {
       reach.roots_.push_back(CORDON_TRY(base::resolve_path(std::exchange(policy.cache_home, ""))).path);
     }

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "calls/approval/grant_scope.hpp"
 #include "cordon/approval.hpp"
+#include "execution/remote/remote.hpp"
 #include "policy/guard_reasons.hpp"
 
 // Some clients show only the first three lines of a question, each cut at the width of the screen. So the
@@ -61,13 +62,18 @@ struct Grants {
 
 class Question {
  public:
-  explicit Question(const Escalation& escalation) : escalation_(escalation), call_(escalation.call()) {
+  explicit Question(const Escalation& escalation)
+      : escalation_(escalation),
+        call_(escalation.call()),
+        machine_(remote::machine_of(escalation.policy().policy.target)) {
     const Widening& widening = escalation.widening();
     Texts written = widening.write;
     for (const PathRule& root : approval::roots_opened_by_mode(escalation)) {
       if (root.rule == rules::grant || root.rule == rules::git) written.push_back(root.path);
     }
-    guarded_ = policy::guards_lifted_by(escalation.policy().policy, widening);
+    guarded_ = machine_->guards_lifted_by(escalation.policy().policy, widening)
+                   .value_or(std::vector<policy::LiftedGuard>{
+                       {call_.directory, "", "cordon could not check what is guarded"}});
     const bool lifts_protection =
         std::ranges::count(guarded_, rules::protect, &policy::LiftedGuard::rule) > 0;
     add_grants(lifts_protection ? "writing PROTECTED" : "writing", "path", "May write", written);
@@ -86,6 +92,7 @@ class Question {
     const std::string directory = base::inert(call_.directory);
     const bool fits = label_width + directory.size() <= sure_width;
     prompt += concat(fits ? "  Directory:     " : "  Directory [may be cut]: ", directory, "\n");
+    add_field(prompt, "In", escalation_.policy().policy.target);
     add_field(
         prompt, "Asked by",
         concat("the ", base::quote(call_.tool), " call under ", to_string(escalation_.policy().policy.mode)));
@@ -108,7 +115,8 @@ class Question {
     if (entries.empty()) return;
     for (std::string& entry : entries) {
       const bool is_many =
-          noun == "socket" && !entry.starts_with('@') && base::kind_of(entry) != base::FileKind::other;
+          noun == "socket" && !entry.starts_with('@') &&
+          machine_->resolve(entry, "/").value_or(base::ResolvedPath()).kind != base::FileKind::other;
       entry = concat(noun == "port" ? "port " : "", base::shell_word(entry),
                      is_many ? " (every socket at or below it)" : "");
     }
@@ -171,6 +179,7 @@ class Question {
 
   const Escalation& escalation_;
   const Call& call_;
+  const std::shared_ptr<Machine> machine_;
   std::vector<Grants> grants_;
   std::vector<policy::LiftedGuard> guarded_;
   bool is_grant_cut_ = false;

@@ -3,13 +3,18 @@
 #include "calls/approval/answerers.hpp"
 #include "calls/approval/exchanges.hpp"
 #include "calls/approval/grant_scope.hpp"
+#include "execution/remote/remote.hpp"
+#include "execution/remote/target.hpp"
 #include "policy/quantities.hpp"
 
 namespace cordon::approval {
 namespace {
 
 bool touches_path(const Escalation& escalation, const std::string& configured) {
-  const Result<base::ResolvedPath> resolved = base::resolve_path(configured);
+  const Result<base::ResolvedPath> resolved =
+      remote::machine_of(escalation.policy().policy.target)->resolve(configured, ".");
+  // A rule that cannot be checked holds.
+  if (!resolved && remote::is_connection_failure(resolved.error())) return true;
   const std::string& path = resolved ? resolved->path : configured;
   const Widening& widening = escalation.widening();
   std::vector<std::string> granted = widening.write;

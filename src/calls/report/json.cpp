@@ -103,6 +103,7 @@ Json to_json(const Denial& denial) {
 Json to_json(const SandboxFacts& facts) {
   Json object;
   object["mode"] = to_string(facts.mode);
+  if (!facts.target.empty()) object["in"] = facts.target;
   set_bytes(object, "workspace", facts.workspace);
   object["backend"] = facts.backend;
   object["enforcement"] = name_or_null(facts.enforcement);

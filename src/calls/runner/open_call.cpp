@@ -13,10 +13,10 @@ namespace {
 using base::concat;
 
 /// Grants are link-free when given. One that a command has turned into a link since would grant its target.
-Result<> check_grants(const Policy& policy) {
+Result<> check_grants(Machine& machine, const Policy& policy) {
   if (policy.mode == Mode::danger_full_access) return {};
   Widening granted{.write = policy.write};
-  const std::vector<std::string> moved = session::take_redirected_paths(granted);
+  const std::vector<std::string> moved = CORDON_TRY(session::take_redirected_paths(machine, granted));
   if (moved.empty()) return {};
   return fail(codes::fs_changed,
               concat("the granted path ", base::quote(moved[0]), " has become a link, so nothing was done"));
@@ -95,7 +95,7 @@ Result<> OpenCall::escalate() {
 Result<EventNumber> OpenCall::log_start() {
   if (options.asking.stop.stop_requested())
     return fail(codes::approval_cancelled, "the call was cancelled before it began");
-  CORDON_TRY(check_grants(policy_.policy));
+  CORDON_TRY(check_grants(*state_.setup.environment->machine(), policy_.policy));
   policy_.policy.history.label = step_label(options.shown, policy_.policy.workspace);
   policy_.policy.history.session = session_ ? session_->id() : "";
   if (options.on_start) options.on_start();

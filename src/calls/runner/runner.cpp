@@ -29,6 +29,9 @@ Result<OpenCall> open_command(const Runner::State& state, const Command& command
   if (shown.tool.empty()) shown.tool = "run";
   if (shown.command.empty()) shown.command = command_line(command.argv);
   // A relative directory starts at this process's for the command, and at the workspace for the log.
+  if (!state.setup.target.empty() && !command.directory.empty() && !base::is_absolute(command.directory))
+    return fail(codes::usage,
+                base::concat("in ", state.setup.target, ", a command's directory must be absolute"));
   if (shown.directory.empty() && !command.directory.empty())
     shown.directory = base::is_absolute(command.directory)
                           ? command.directory
@@ -148,8 +151,8 @@ Result<JobTable::Entry> Runner::start(JobTable& jobs, const Command& command, Ca
                  job.settle = [placement, place = placed.place](Outcome& outcome) {
                    placement.check_kept(place, outcome);
                  };
-                 job.end_kept = [place = placed.place](Outcome& outcome) {
-                   runner::end_kept_processes(place, outcome);
+                 job.end_kept = [placement, place = placed.place](Outcome& outcome) {
+                   placement.end_kept(place, outcome);
                  };
                  tried = true;
                  return state_->shell().start(policy, placed, job);

@@ -1,8 +1,5 @@
 #include "calls/runner/session_place.hpp"
 
-#include "base/conventions.hpp"
-#include "base/files.hpp"
-#include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/running_calls.hpp"
@@ -47,18 +44,6 @@ std::string space_of(const CallPolicy& call) {
   return base::stable_digest(text);
 }
 
-/// Only a space in use holds its directory. Afterwards anyone could have taken the name.
-Result<std::string> temp_directory_of(const SessionPlace& place, bool is_in_use) {
-  constexpr std::size_t max_path_bytes = 4096;
-  const std::string note = base::child_of(place.directory, place.space + ".temp");
-  std::string path = is_in_use ? base::read_file(note, max_path_bytes).value_or("") : "";
-  if (base::kind_of(path) == base::FileKind::directory) return path;
-  path = CORDON_TRY(base::make_unique_directory(base::child_of(base::temp_area(), "cordon-")));
-  CORDON_TRY(base::make_directories(place.directory, 0700));
-  CORDON_TRY(base::write_file(note, path));
-  return path;
-}
-
 }  // namespace
 
 std::vector<Widening> lasting_grants(const CallPolicy& call) {
@@ -75,18 +60,27 @@ bool covers(const Policy& now, Policy used) {
   return now.mode == Mode::danger_full_access || !config::what_widens(now, used);
 }
 
+std::string Placement::directory_here() const {
+  return session::running_directory(state_->setup.config->state_directory, state_->setup.session->id());
+}
+
 Result<> Placement::apply(const Call& shown, Command& command, Policy& policy) {
   const RunnerSetup& setup = state_->setup;
   command.place.reset();
   if (!setup.session || !sandbox::can_keep_running || command.is_agent || policy.dry_run) return {};
   const bool has_record = command.keep_running;
-  SessionPlace place{
-      .directory = session::running_directory(setup.config->state_directory, setup.session->id()),
-      .space = space_of(standing_),
-      .starts_space = has_record || kind_ == Kind::job || setup.long_lived,
-      .idle = setup.config->idle_timeout,
-      .is_server = setup.long_lived};
-  const bool is_in_use = !setup.long_lived && sandbox::is_space_in_use(place.directory, place.space);
+  const std::shared_ptr<Machine> machine = setup.environment->machine();
+  SessionPlace place{.directory = directory_here(),
+                     .space = space_of(standing_),
+                     .starts_space = has_record || kind_ == Kind::job || setup.long_lived,
+                     .idle = setup.config->idle_timeout,
+                     .is_server = setup.long_lived};
+  if (!setup.target.empty()) {
+    place.directory =
+        session::running_directory(CORDON_TRY(machine->facts()).state_directory, setup.session->id());
+    if (has_record) CORDON_TRY(session::note_target(directory_here(), setup.target, place.directory));
+  }
+  const bool is_in_use = !setup.long_lived && CORDON_TRY(machine->is_space_in_use(place));
   if (!place.starts_space && !is_in_use) return {};
 
   // A yes that was kept for the session has become part of its policy.
@@ -98,7 +92,7 @@ Result<> Placement::apply(const Call& shown, Command& command, Policy& policy) {
         shown, now, CORDON_TRY(setup.session->status(*setup.config)).selected_preset, *setup.config);
   if (policy.mode == Mode::workspace_write && policy.temp == TempArea::private_directory &&
       policy.temp_directory.empty())
-    policy.temp_directory = place.temp_directory = CORDON_TRY(temp_directory_of(place, is_in_use));
+    policy.temp_directory = place.temp_directory = CORDON_TRY(machine->temp_directory_of(place, is_in_use));
   command.place = std::move(place);
   return {};
 }
@@ -106,13 +100,15 @@ Result<> Placement::apply(const Call& shown, Command& command, Policy& policy) {
 void Placement::check_kept(const std::optional<SessionPlace>& place, Outcome& outcome) const {
   if (outcome.kept_processes == 0) return;
   if (const Result<CallPolicy> now = state_->policy(); now && covers(now->policy, held_)) return;
-  end_kept_processes(place, outcome);
+  end_kept(place, outcome);
   outcome.sandbox.notes.emplace_back(
-      "what the command left behind was ended, since the session no longer allows all that it held");
+      outcome.kept_processes > 0
+          ? "what the command left behind could not be ended; see 'cordon session ps'"
+          : "what the command left behind was ended, since the session no longer allows all that it held");
 }
 
-void end_kept_processes(const std::optional<SessionPlace>& place, Outcome& outcome) {
-  if (outcome.kept_processes > 0 && place && session::end_recorded_call(place->directory, place->record))
+void Placement::end_kept(const std::optional<SessionPlace>& place, Outcome& outcome) const {
+  if (outcome.kept_processes > 0 && place && session::end_recorded_call(directory_here(), place->record))
     outcome.leftover_processes = std::exchange(outcome.kept_processes, 0);
 }
 

@@ -23,16 +23,17 @@ class Placement {
   [[nodiscard]] Result<> apply(const Call& shown, Command& command, Policy& policy);
   /// For when the command has ended. A session that was narrowed while it ran keeps nothing of it running.
   void check_kept(const std::optional<SessionPlace>& place, Outcome& outcome) const;
+  /// Ends what the command has left running, and corrects its outcome.
+  void end_kept(const std::optional<SessionPlace>& place, Outcome& outcome) const;
 
  private:
+  [[nodiscard]] std::string directory_here() const;
+
   std::shared_ptr<const Runner::State> state_;
   CallPolicy standing_;
   Kind kind_;
   /// What the session allowed when the command started.
   Policy held_;
 };
-
-/// Ends what a command has left running, and corrects its outcome.
-void end_kept_processes(const std::optional<SessionPlace>& place, Outcome& outcome);
 
 }  // namespace cordon::runner

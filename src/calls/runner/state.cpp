@@ -3,8 +3,12 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/runner/session_place.hpp"
+#include "calls/session/effective.hpp"
 #include "calls/session/project_grants.hpp"
+#include "execution/remote/remote.hpp"
+#include "execution/remote/target.hpp"
 #include "policy/config/choice.hpp"
+#include "policy/config/other_home.hpp"
 
 namespace cordon {
 namespace {
@@ -49,7 +53,8 @@ Result<> start_session(RunnerSetup& setup, const Choice& choice, const std::stri
   // Full access is never left to a default: a person who then selected a preset under another config would
   // change nothing, and be shown a confined mode.
   if (first.mode == Mode::danger_full_access) settings.mode = first.mode;
-  const Session session = CORDON_TRY(Session::create(config, {.workspace = workspace, .settings = settings}));
+  const Session session = CORDON_TRY(
+      Session::create(config, {.workspace = workspace, .settings = settings, .target = setup.target}));
 
   // `first` has the preset's other settings already. Laid over it again, they would undo the chosen ones.
   Config applied = config;
@@ -68,6 +73,51 @@ Result<> start_session(RunnerSetup& setup, const Choice& choice, const std::stri
   return {};
 }
 
+/// Settles where the calls go. For a target it connects, and makes the config one for that place.
+Result<> choose_environment(RunnerSetup& setup) {
+  Config& config = *setup.config;
+  if (setup.session) setup.target = CORDON_TRY(session::target_under(setup.session->header(), setup.target));
+  if (setup.target.empty()) {
+    if (!setup.environment) setup.environment = local_environment(config.provider);
+    return {};
+  }
+  CORDON_TRY(remote::check_target(setup.target));
+  if (!setup.environment) setup.environment = remote::environment_in(setup.target, config.provider);
+  if (setup.environment->target() != setup.target) {
+    return fail(codes::usage,
+                base::concat("these calls are for ", setup.target, ", and this works only on this machine"));
+  }
+  const MachineFacts facts = CORDON_TRY(setup.environment->machine()->facts());
+  config = CORDON_TRY(config::with_home(std::move(config), facts.home));
+  if (config.tools.shell.program.empty()) config.tools.shell.program = facts.shell;
+  return {};
+}
+
+Result<Choice> make_choice(RunnerSetup& setup, const std::string& workspace) {
+  std::optional<config::TargetPaths> target;
+  const std::shared_ptr<Machine> machine = setup.environment->machine();
+  if (!setup.target.empty()) {
+    target = config::TargetPaths{.home = CORDON_TRY(machine->facts()).home};
+    target->resolve_unplanted = [&](const std::string& path) {
+      return machine->resolve_unplanted(path, workspace);
+    };
+  }
+  return Choice::make(*setup.config, setup.preset, std::move(setup.settings), workspace, target);
+}
+
+/// The proxy that holds a credential would have to run in the target, and the value must not go there.
+Result<> bind_to_target(Policy& policy, const std::string& target) {
+  if (!policy.target.empty() && policy.target != target)
+    return fail(codes::usage,
+                base::concat("the policy is for ", base::inert(policy.target), ", and the Runner is not"));
+  policy.target = target;
+  if (target.empty()) return {};
+  policy.guards.credential_definitions.clear();
+  if (policy.guards.credentials.empty()) return {};
+  return fail(codes::usage, base::concat("a credential cannot be used in ", target,
+                                         ", since its value would have to go there"));
+}
+
 }  // namespace
 
 Result<> Runner::State::complete_setup() {
@@ -79,13 +129,13 @@ Result<> Runner::State::complete_setup() {
   if (!setup.config) setup.config = CORDON_TRY(load_config());
   setup.config->escalation.state_directory = setup.config->state_directory;
   const Config& config = *setup.config;
-  if (!setup.environment) setup.environment = local_environment(config.provider);
+  CORDON_TRY(choose_environment(setup));
   if (setup.policy) return {};
 
   std::string workspace = setup.session && !setup.workspace
                               ? setup.session->header().workspace
-                              : CORDON_TRY(config::choose_workspace(setup.workspace));
-  Choice choice = CORDON_TRY(Choice::make(config, setup.preset, std::move(setup.settings), workspace));
+                              : CORDON_TRY(setup.environment->machine()->choose_workspace(setup.workspace));
+  Choice choice = CORDON_TRY(make_choice(setup, workspace));
   if (setup.new_session) return start_session(setup, choice, workspace);
   if (!setup.session) {
     setup.policy = without_session(config, std::move(choice), std::move(workspace));
@@ -101,9 +151,11 @@ Result<> Runner::State::complete_setup() {
 Result<CallPolicy> Runner::State::policy() const {
   CallPolicy current = CORDON_TRY(setup.policy());
   Policy& policy = current.policy;
+  CORDON_TRY(bind_to_target(policy, setup.target));
   if (setup.long_lived && policy.temp == TempArea::private_directory && policy.temp_directory.empty())
     policy.temp_directory = CORDON_TRY(setup.environment->temp_directory());
-  session::ProjectGrants(setup.config->state_directory, policy.workspace).apply_to(current);
+  CORDON_TRY(session::ProjectGrants(setup.config->state_directory, policy.workspace, policy.target)
+                 .apply_to(current));
   for (const Widening& grant : runner::lasting_grants(current)) {
     base::append(policy.guards.optional_ports, grant.publish);
     base::append(policy.guards.optional_ports, grant.local_ports);
@@ -114,8 +166,8 @@ Result<CallPolicy> Runner::State::policy() const {
 Result<Session> Runner::State::start_session_for(CallPolicy& call) const {
   const Config& config = *setup.config;
   const SessionSettings settings{call.policy.mode, call.approval, setup.preset};
-  Session session =
-      CORDON_TRY(Session::create(config, {.workspace = call.policy.workspace, .settings = settings}));
+  Session session = CORDON_TRY(Session::create(
+      config, {.workspace = call.policy.workspace, .settings = settings, .target = setup.target}));
   // Those settings are this call's own, and must not count as a change that overtakes the request.
   call.revision = CORDON_TRY(session.policy(config, call.policy)).revision;
   return session;

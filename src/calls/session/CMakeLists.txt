@@ -1,1 +1,1 @@
-cordon_layer(session USES config report sandbox LINKS ${CORDON_SQLITE})
+cordon_layer(session USES config report remote LINKS ${CORDON_SQLITE})

@@ -1,5 +1,3 @@
-#include "base/files.hpp"
-#include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/effective.hpp"
@@ -7,6 +5,8 @@
 #include "calls/session/granted_paths.hpp"
 #include "calls/session/store.hpp"
 #include "cordon/session.hpp"
+#include "execution/remote/remote.hpp"
+#include "execution/remote/target.hpp"
 #include "policy/config/settings.hpp"
 
 namespace cordon {
@@ -14,8 +14,9 @@ namespace {
 
 using base::concat;
 
-Result<> check_workspace(const SessionHeader& header) {
-  const Result<std::string> now = resolve_workspace(header.workspace);
+Result<> check_workspace(Machine& machine, const SessionHeader& header) {
+  const Result<std::string> now = machine.choose_workspace(header.workspace);
+  if (!now && remote::is_connection_failure(now.error())) return std::unexpected(now.error());
   if (now && *now == header.workspace) return {};
   return fail(codes::session_workspace_changed,
               concat("the workspace of session ", header.id, ", ", base::quote(header.workspace),
@@ -52,26 +53,25 @@ Widening in_force(const std::vector<KeptGrant>& grants, Mode mode) {
 Result<CallPolicy> policy_at(const SessionHeader& header, const session::Fold& fold, const Config& config,
                              Policy base, const Narrowing& narrow) {
   const SessionStatus now = CORDON_TRY(session::status_of(header, fold, config, base.mode));
-  CORDON_TRY(check_workspace(header));
+  const std::shared_ptr<Machine> machine = remote::machine_of(header.target, config.provider);
+  CORDON_TRY(check_workspace(*machine, header));
   if (now.selected_preset) {
     base = overlaid(std::move(base), CORDON_TRY(config.preset(*now.selected_preset)).settings);
   }
   base.workspace = header.workspace;
+  base.target = header.target;
   base.mode = now.mode;
 
   CallPolicy call{
       .policy = CORDON_TRY(narrowed(base, narrow)), .approval = now.approval, .revision = fold.revision};
   call.kept = in_force(now.grants, call.policy.mode);
-  for (const std::string& path : session::take_redirected_paths(call.kept)) {
+  for (const std::string& path : CORDON_TRY(session::take_redirected_paths(*machine, call.kept))) {
     call.notes.push_back(
         concat("the kept grant of ", base::quote(path), " is not in force: it now goes through a link"));
   }
-  std::erase_if(call.kept.write, [&](const std::string& path) {
-    if (session::can_be_granted(path)) return false;
+  for (const std::string& path : CORDON_TRY(session::take_unmakeable_paths(*machine, call.kept)))
     call.notes.push_back(
         concat("the kept grant of ", base::quote(path), " is not in force: it cannot be made"));
-    return true;
-  });
   if (call.kept.empty()) return call;
   // Narrowed again, so that a call that turns the network off does not get the kept hosts.
   call.policy = CORDON_TRY(narrowed(widen(std::move(base), call.kept), narrow));
@@ -80,25 +80,6 @@ Result<CallPolicy> policy_at(const SessionHeader& header, const session::Fold& f
 }
 
 }  // namespace
-
-std::vector<std::string> session::take_redirected_paths(Widening& widening) {
-  std::vector<std::string> redirected;
-  for (std::vector<std::string>* paths : {&widening.write, &widening.read, &widening.sockets}) {
-    std::erase_if(*paths, [&](const std::string& path) {
-      if (path.starts_with('@')) return false;
-      const Result<base::ResolvedPath> now = base::resolve_path(path);
-      if (now && now->links.empty()) return false;
-      redirected.push_back(path);
-      return true;
-    });
-  }
-  return redirected;
-}
-
-bool session::can_be_granted(const std::string& path) {
-  const std::string nearest = base::nearest_existing(path);
-  return nearest == path || base::can_create_in(nearest);
-}
 
 Result<CallPolicy> Session::policy(const Config& config, Policy base, const Narrowing& narrow) const {
   return policy_at(header_, CORDON_TRY(log_->read()), config, std::move(base), narrow);

@@ -33,6 +33,20 @@ SessionSettings own_settings(const SessionHeader& header, const Fold& fold) {
   return own;
 }
 
+std::unexpected<Error> other_environment(const SessionHeader& header, const std::string& asked) {
+  const auto where = [](const std::string& target) {
+    return target.empty() ? "on this machine" : "in " + base::inert(target);
+  };
+  return fail(codes::session_other_environment,
+              base::concat("session ", header.id, " runs ", where(header.target), ", not ", where(asked),
+                           "; start a new session for that"));
+}
+
+Result<std::string> target_under(const SessionHeader& header, const std::string& asked) {
+  if (asked.empty() || asked == header.target) return header.target;
+  return other_environment(header, asked);
+}
+
 Result<SessionStatus> status_of(const SessionHeader& header, const Fold& fold, const Config& config,
                                 Mode default_mode) {
   const SessionSettings own = own_settings(header, fold);

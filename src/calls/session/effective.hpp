@@ -10,6 +10,10 @@ namespace cordon::session {
 /// What does not depend on the config. Events outrank the header.
 [[nodiscard]] SessionSettings own_settings(const SessionHeader& header, const Fold& fold);
 
+/// The session's target, which `asked` must be unless it is empty.
+[[nodiscard]] Result<std::string> target_under(const SessionHeader& header, const std::string& asked);
+[[nodiscard]] std::unexpected<Error> other_environment(const SessionHeader& header, const std::string& asked);
+
 /// Fails with SESSION_PRESET_MISSING.
 [[nodiscard]] Result<SessionStatus> status_of(const SessionHeader& header, const Fold& fold,
                                               const Config& config, Mode default_mode);

@@ -73,6 +73,7 @@ Draft approval_asked(const std::string& session_id, const Call& call, const Poli
                      const Widening& widening, const std::string& justification) {
   Json fields;
   fields["session"] = session_id;
+  if (!policy.target.empty()) fields["in"] = policy.target;
   set_bytes(fields, "workspace", policy.workspace);
   set_call(fields, call, policy);
   if (!call.detail.empty()) fields["detail"] = call.detail;

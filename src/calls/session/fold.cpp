@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "calls/session/events.hpp"
 #include "calls/session/fields.hpp"
+#include "execution/remote/target.hpp"
 
 namespace cordon::session {
 namespace {
@@ -70,9 +71,10 @@ bool apply_policy_event(Fold& fold, std::string_view type, const Json& event) {
 std::string header_record(const SessionHeader& header) {
   Json object;
   object["type"] = "session";
-  object["format"] = format_version;
+  object["format"] = header.target.empty() ? format_version : target_format_version;
   object["id"] = header.id;
   object["created"] = header.created;
+  if (!header.target.empty()) object["in"] = header.target;
   report::set_bytes(object, "workspace", header.workspace);
   if (header.parent) object["parent"] = *header.parent;
   set_settings(object, header.inherited);
@@ -86,8 +88,8 @@ Result<SessionHeader> read_header(const std::string& id, std::string_view record
   const Json object = Json::parse(record);
   // Before the checksum, which a later format may compute in another way.
   const auto format = object.at("format").get<std::int64_t>();
-  if (format > format_version) return too_new(id, "it is in format " + std::to_string(format));
-  if (format != format_version || !is_intact(record)) return corrupt(id, "its header has been changed");
+  if (format > target_format_version) return too_new(id, "it is in format " + std::to_string(format));
+  if (format < format_version || !is_intact(record)) return corrupt(id, "its header has been changed");
   if (read_text(object, "id") != id) return corrupt(id, "its header is that of another session");
   SessionHeader header{.id = id,
                        .created = read_text(object, "created"),
@@ -96,6 +98,9 @@ Result<SessionHeader> read_header(const std::string& id, std::string_view record
                        .seed_length = read_number(object, "seed_length"),
                        .mode_follows_config = object.value("mode_follows_config", false),
                        .approval_follows_config = object.value("approval_follows_config", false)};
+  if (format == target_format_version) header.target = read_text(object, "in");
+  if (format == target_format_version && !remote::client_argv(header.target))
+    return corrupt(id, "its header names no target");
   if (object.contains("parent")) header.parent = read_text(object, "parent");
   if (header.parent && (!header.inherited.mode || !header.inherited.approval)) {
     return corrupt(id, "its header lacks the inherited policy");

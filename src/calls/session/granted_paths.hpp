@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "cordon/policy.hpp"
+#include "execution/environment/machine.hpp"
 
 namespace cordon::session {
 
 /// A granted path was link-free when it was shown. Takes out, and returns, those that now lead elsewhere.
-std::vector<std::string> take_redirected_paths(Widening& widening);
+[[nodiscard]] Result<std::vector<std::string>> take_redirected_paths(Machine& machine, Widening& widening);
 
-/// Whether the path exists, or could be made in order to grant it.
-[[nodiscard]] bool can_be_granted(const std::string& path);
+/// Takes out, and returns, the writable paths that are absent and cannot be made.
+[[nodiscard]] Result<std::vector<std::string>> take_unmakeable_paths(Machine& machine, Widening& widening);
 
 }  // namespace cordon::session

@@ -25,6 +25,7 @@ std::string row(std::string_view label, std::string_view value) {
 std::string status_json(const SessionHeader& header, const SessionStatus& status) {
   Json object;
   object["id"] = header.id;
+  if (!header.target.empty()) object["in"] = header.target;
   report::set_bytes(object, "workspace", header.workspace);
   object["mode"] = to_string(status.mode);
   object["approval"] = to_string(status.approval);
@@ -54,6 +55,7 @@ std::string status_text(const SessionHeader& header, const SessionStatus& status
                             row("mode", to_string(status.mode)), row("approval", to_string(status.approval)),
                             row("preset", preset), row("created", base::inert(header.created)),
                             row("events", std::to_string(status.events)));
+  if (!header.target.empty()) text += row("in", header.target);
   if (header.parent) text += row("parent", base::inert(*header.parent));
   for (const KeptGrant& grant : status.grants) {
     text += row("grant " + std::to_string(grant.id), describe(grant.widening));
@@ -64,7 +66,8 @@ std::string status_text(const SessionHeader& header, const SessionStatus& status
 
 std::string status_line(const SessionHeader& header, const SessionStatus& status) {
   return concat(header.id, "  ", base::inert(header.created), "  ", padded(to_string(status.mode), 18),
-                padded(to_string(status.approval), 5), base::inert(header.workspace));
+                padded(to_string(status.approval), 5), base::inert(header.workspace),
+                header.target.empty() ? "" : " in " + header.target);
 }
 
 std::string context_json(const std::string& text, bool changed) {

@@ -9,7 +9,7 @@
 #include "calls/session/granted_paths.hpp"
 #include "calls/session/record.hpp"
 #include "calls/session/running_calls.hpp"
-#include "policy/named_paths.hpp"
+#include "execution/remote/remote.hpp"
 
 namespace cordon::session {
 namespace {
@@ -20,20 +20,8 @@ constexpr int grant_format = 1;
 constexpr std::size_t grant_id_length = 8;
 constexpr std::size_t max_grant_bytes = std::size_t{4} << 20;
 
-/// What the user has asked to protect or hide, resolved.
-std::vector<std::string> asked_guards(const Policy& policy) {
-  std::vector<std::string> paths = policy.guards.protect;
-  for (std::string& path : paths) {
-    if (!base::is_absolute(path)) path = base::child_of(policy.workspace, path);
-  }
-  for (const std::string& entry : policy.guards.hide)
-    base::append(paths, policy::expand_hidden(entry).value_or(std::vector<std::string>{}));
-  for (std::string& path : paths) path = base::resolve_path(path).value_or(base::ResolvedPath{path}).path;
-  return paths;
-}
-
-bool is_file(const std::string& path) {
-  const base::FileKind kind = base::kind_of(path);
+Result<bool> is_file(Machine& machine, const std::string& path) {
+  const base::FileKind kind = CORDON_TRY(machine.resolve(path, "/")).kind;
   return kind != base::FileKind::absent && kind != base::FileKind::directory;
 }
 
@@ -67,15 +55,15 @@ Result<ProjectGrant> read_project_grant(const std::string& path, const std::stri
 }
 
 /// Leaves out what the policy of this call rules out, although that of the question did not.
-Widening part_in_force(const ProjectGrant& grant, CallPolicy& call) {
+Result<Widening> part_in_force(Machine& machine, const ProjectGrant& grant, CallPolicy& call) {
   Widening widening = grant.widening;
   const auto leave_out = [&](const std::string& path, std::string_view why) {
     call.notes.push_back(concat("the project's grant of ", base::quote(path), " is not in force: ", why));
     return true;
   };
-  for (const std::string& path : take_redirected_paths(widening))
+  for (const std::string& path : CORDON_TRY(take_redirected_paths(machine, widening)))
     leave_out(path, "it now goes through a link");
-  std::vector<std::string> newer_guards = asked_guards(call.policy);
+  std::vector<std::string> newer_guards = CORDON_TRY(machine.asked_guards(call.policy));
   std::erase_if(newer_guards, [&](const std::string& path) { return base::contains(grant.lifted, path); });
   for (std::vector<std::string>* paths : {&widening.write, &widening.read, &widening.sockets}) {
     std::erase_if(*paths, [&](const std::string& path) {
@@ -84,10 +72,12 @@ Widening part_in_force(const ProjectGrant& grant, CallPolicy& call) {
              leave_out(path, "this call protects or hides it");
     });
   }
-  std::erase_if(widening.write, [&](const std::string& path) {
-    if (base::contains(grant.files, path)) return !is_file(path);
-    return !can_be_granted(path) && leave_out(path, "it cannot be made");
-  });
+  for (const std::string& path : grant.files) {
+    if (base::contains(widening.write, path) && !CORDON_TRY(is_file(machine, path)))
+      std::erase(widening.write, path);
+  }
+  for (const std::string& path : CORDON_TRY(take_unmakeable_paths(machine, widening)))
+    leave_out(path, "it cannot be made");
   const Network network = call.policy.guards.network;
   if (network == Network::on || (network == Network::off && !grant.opens_network)) widening.hosts.clear();
   return widening;
@@ -104,8 +94,11 @@ Json to_json(const ProjectGrant& grant) {
   return object;
 }
 
-ProjectGrants::ProjectGrants(const std::string& state_directory, std::string workspace)
-    : workspace_(std::move(workspace)), state_directory_(state_directory) {
+ProjectGrants::ProjectGrants(const std::string& state_directory, const std::string& workspace,
+                             std::string target)
+    : target_(std::move(target)),
+      workspace_(target_.empty() ? workspace : concat(target_, ":", workspace)),
+      state_directory_(state_directory) {
   if (!state_directory.empty())
     directory_ = base::child_of(base::child_of(state_directory, "grants"), base::stable_digest(workspace_));
 }
@@ -142,10 +135,14 @@ Result<std::string> ProjectGrants::add(const CallPolicy& call, const Widening& w
   Json object = to_json(grant);
   object["format"] = grant_format;
   report::set_bytes(object, "workspace", workspace_);
-  object["lifted"] = widening_json({.write = asked_guards(policy)});
+  const std::shared_ptr<Machine> machine = remote::machine_of(target_);
+  const std::vector<std::string> lifted = CORDON_TRY(machine->asked_guards(policy));
+  object["lifted"] = widening_json({.write = lifted});
   object["opens_network"] = is_network_off_but_for_grants(call);
-  Widening files{.write = widening.write};
-  std::erase_if(files.write, [](const std::string& path) { return !is_file(path); });
+  Widening files;
+  for (const std::string& path : widening.write) {
+    if (CORDON_TRY(is_file(*machine, path))) files.write.push_back(path);
+  }
   object["files"] = widening_json(files);
 
   CORDON_TRY(base::make_directories(directory_, 0700));
@@ -164,7 +161,7 @@ Result<std::size_t> ProjectGrants::revoke(const std::string& id) const {
   for (const std::string& each : ids()) {
     if (id != "all" && id != each) continue;
     CORDON_TRY(base::remove_tree(base::child_of(directory_, each)));
-    CORDON_TRY(end_calls_with_project_grant(state_directory_, each));
+    CORDON_TRY(end_calls_with_project_grant(state_directory_, target_, each));
     ++count;
   }
   if (count > 0 || id == "all") return count;
@@ -172,17 +169,18 @@ Result<std::size_t> ProjectGrants::revoke(const std::string& id) const {
               concat(base::quote(workspace_), " has no grant ", base::quote(id), "; see 'cordon grants'"));
 }
 
-void ProjectGrants::apply_to(CallPolicy& call) const {
-  if (call.policy.mode == Mode::danger_full_access) return;
+Result<> ProjectGrants::apply_to(CallPolicy& call) const {
+  if (call.policy.mode == Mode::danger_full_access) return {};
   Listing listing = list();
   base::append(call.notes, listing.problems);
   for (ProjectGrant& grant : listing.grants) {
     if (call.policy.mode < grant.given_under) continue;
-    grant.widening = part_in_force(grant, call);
+    grant.widening = CORDON_TRY(part_in_force(*remote::machine_of(target_), grant, call));
     if (!grant.widening.empty()) call.project_grants.push_back(std::move(grant));
   }
   for (const ProjectGrant& grant : call.project_grants)
     call.policy = widen(std::move(call.policy), grant.widening);
+  return {};
 }
 
 }  // namespace cordon::session

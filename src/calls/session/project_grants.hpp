@@ -12,7 +12,7 @@ namespace cordon::session {
 /// revoking need no lock.
 class ProjectGrants {
  public:
-  ProjectGrants(const std::string& state_directory, std::string workspace);
+  ProjectGrants(const std::string& state_directory, const std::string& workspace, std::string target);
 
   struct Listing {
     /// Oldest first.
@@ -27,11 +27,13 @@ class ProjectGrants {
   [[nodiscard]] Result<std::size_t> revoke(const std::string& id) const;
 
   /// Widens the call's policy by those that are in force under it.
-  void apply_to(CallPolicy& call) const;
+  [[nodiscard]] Result<> apply_to(CallPolicy& call) const;
 
  private:
   [[nodiscard]] std::vector<std::string> ids() const;
 
+  std::string target_;
+  /// With the target before it, if there is one.
   std::string workspace_;
   std::string state_directory_;
   /// Empty if there is no state directory.

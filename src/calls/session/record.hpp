@@ -12,6 +12,8 @@
 namespace cordon::session {
 
 inline constexpr int format_version = 1;
+/// Of a session that has a target, so that a cordon which knows none does not run its calls on this machine.
+inline constexpr int target_format_version = 2;
 inline constexpr std::size_t max_record_bytes = std::size_t{32} << 20;
 
 /// An event that has no place in a log yet.

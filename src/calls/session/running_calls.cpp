@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "calls/session/fields.hpp"
 #include "calls/session/record.hpp"
-#include "execution/sandbox/call_records.hpp"
+#include "execution/remote/remote.hpp"
 #include "policy/config/settings.hpp"
 
 namespace cordon::session {
@@ -15,15 +15,39 @@ namespace {
 constexpr std::size_t max_recorded_command_bytes = 1000;
 constexpr std::string_view running_name = "running";
 
-Result<std::size_t> end_recorded(const std::vector<sandbox::CallRecord>& records) {
-  CORDON_TRY(sandbox::end_calls(records));
+constexpr std::string_view target_note = "target";
+
+/// Where a session's records lie.
+struct RecordPlace {
+  std::string target;
+  std::string directory;
+  std::shared_ptr<Machine> machine = remote::machine_of(target);
+};
+
+RecordPlace place_of(const std::string& directory) {
+  constexpr std::size_t max_bytes = 65536;
+  const std::string note = base::read_file(base::child_of(directory, target_note), max_bytes).value_or("");
+  const std::size_t line_end = note.find('\n');
+  if (line_end == std::string::npos) return {.directory = directory};
+  return {note.substr(0, line_end), note.substr(line_end + 1)};
+}
+
+Result<std::vector<sandbox::CallRecord>> records_in(const RecordPlace& place) {
+  Result<std::vector<sandbox::CallRecord>> records = place.machine->live_records(place.directory);
+  if (!records) records.error().message += "; whatever the session has left running there is unchanged";
+  return records;
+}
+
+Result<std::size_t> end_recorded(Machine& machine, const std::vector<sandbox::CallRecord>& records) {
+  CORDON_TRY(machine.end_calls(records));
   return std::ranges::count_if(records, [](const sandbox::CallRecord& record) { return !record.exceeded; });
 }
 
 /// A record that cannot be understood may hold anything, so its call is ended.
 Result<std::size_t> end_calls_if(const std::string& directory,
                                  const std::function<bool(const Json&)>& is_to_end) {
-  std::vector<sandbox::CallRecord> records = sandbox::live_records(directory);
+  const RecordPlace place = place_of(directory);
+  std::vector<sandbox::CallRecord> records = CORDON_TRY(records_in(place));
   std::erase_if(records, [&](const sandbox::CallRecord& record) {
     try {
       return !record.is_left_running || !is_to_end(Json::parse(record.text));
@@ -31,7 +55,7 @@ Result<std::size_t> end_calls_if(const std::string& directory,
       return false;
     }
   });
-  return end_recorded(records);
+  return end_recorded(*place.machine, records);
 }
 
 Result<Policy> policy_under(const std::optional<std::string>& preset, Mode mode, const Config& config) {
@@ -48,6 +72,7 @@ bool exceeds_preset(const CallPolicy& call, const std::optional<std::string>& pr
   plain = widen(*std::move(plain), call.kept);
   for (const ProjectGrant& grant : call.project_grants) plain = widen(*std::move(plain), grant.widening);
   plain->workspace = call.policy.workspace;
+  plain->target = call.policy.target;
   plain->temp_directory = call.policy.temp_directory;
   return config::what_widens(*plain, call.policy).has_value();
 }
@@ -63,6 +88,16 @@ bool is_wider_preset(const std::optional<std::string>& held, const std::optional
 
 std::string running_directory(const std::string& state_directory, const std::string& id) {
   return base::child_of(base::child_of(state_directory, running_name), id);
+}
+
+Result<> note_target(const std::string& directory, const std::string& target,
+                     const std::string& directory_there) {
+  if (place_of(directory).directory == directory_there && directory_there != directory) return {};
+  CORDON_TRY(base::make_directories(directory, 0700));
+  const std::string note = base::child_of(directory, target_note);
+  const std::string draft = base::concat(note, ".", base::random_name());
+  CORDON_TRY(base::write_file(draft, base::concat(target, "\n", directory_there)));
+  return base::check(std::rename(draft.c_str(), note.c_str()), "write", note);
 }
 
 std::string make_record(const Call& call, const CallPolicy& standing,
@@ -81,9 +116,10 @@ std::string make_record(const Call& call, const CallPolicy& standing,
   return report::dump(object);
 }
 
-std::vector<RunningCall> running_calls(const std::string& directory) {
+Result<std::vector<RunningCall>> running_calls(const std::string& directory) {
+  const RecordPlace place = place_of(directory);
   std::vector<RunningCall> calls;
-  for (const sandbox::CallRecord& record : sandbox::live_records(directory)) {
+  for (const sandbox::CallRecord& record : CORDON_TRY(records_in(place))) {
     const Json object = Json::parse(record.text, nullptr, false);
     RunningCall& call =
         calls.emplace_back(RunningCall{.denials = record.denials, .limit_exceeded = record.exceeded});
@@ -94,7 +130,7 @@ std::vector<RunningCall> running_calls(const std::string& directory) {
         call.limit_exceeded->limit =
             object.value(std::string(to_string(record.exceeded->kind)), std::uint64_t{0});
     }
-    for (sandbox::RecordedProcess& process : sandbox::processes_of(record))
+    for (sandbox::RecordedProcess& process : CORDON_TRY(place.machine->processes_of(record)))
       call.processes.push_back({process.id, process.id_outside, std::move(process.command_line)});
   }
   std::ranges::sort(calls, {}, &RunningCall::started);
@@ -102,11 +138,13 @@ std::vector<RunningCall> running_calls(const std::string& directory) {
 }
 
 Result<std::size_t> end_all_calls(const std::string& directory) {
-  return end_recorded(sandbox::live_records(directory));
+  const RecordPlace place = place_of(directory);
+  return end_recorded(*place.machine, CORDON_TRY(records_in(place)));
 }
 
 Result<std::size_t> end_recorded_call(const std::string& directory, const std::string& record) {
-  return end_calls_if(directory, [&](const Json& held) { return report::dump(held) == record; });
+  return end_calls_if(directory,
+                      [&](const Json& held) { return held.at("id") == Json::parse(record).at("id"); });
 }
 
 Result<std::size_t> end_wider_calls(const std::string& directory, const SessionStatus& now,
@@ -136,9 +174,10 @@ Result<std::size_t> end_calls_with_other_grants(const std::string& directory,
 }
 
 Result<std::size_t> end_calls_with_project_grant(const std::string& state_directory,
-                                                 const std::string& grant) {
+                                                 const std::string& target, const std::string& grant) {
   std::size_t count = 0;
   for (const std::string& id : base::list_directory(base::child_of(state_directory, running_name))) {
+    if (place_of(running_directory(state_directory, id)).target != target) continue;
     count += CORDON_TRY(end_calls_if(running_directory(state_directory, id), [&](const Json& held) {
       return base::contains(held.at("project_grants"), grant);
     }));

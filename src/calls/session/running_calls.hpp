@@ -9,11 +9,16 @@ namespace cordon::session {
 
 [[nodiscard]] std::string running_directory(const std::string& state_directory, const std::string& id);
 
+/// Notes in a session's directory that its calls may leave processes in a target, where their records lie in
+/// `directory_there`. The functions below then look there, and for other sessions need no connection.
+[[nodiscard]] Result<> note_target(const std::string& directory, const std::string& target,
+                                   const std::string& directory_there);
+
 /// For `SessionPlace::record`. No two are alike.
 [[nodiscard]] std::string make_record(const Call& call, const CallPolicy& standing,
                                       const std::optional<std::string>& preset, const Config& config);
 
-[[nodiscard]] std::vector<RunningCall> running_calls(const std::string& directory);
+[[nodiscard]] Result<std::vector<RunningCall>> running_calls(const std::string& directory);
 
 // Each of these returns how many calls it has ended. All but the first spare a call whose command still runs.
 [[nodiscard]] Result<std::size_t> end_all_calls(const std::string& directory);
@@ -23,8 +28,9 @@ namespace cordon::session {
                                                   const Config& config);
 [[nodiscard]] Result<std::size_t> end_calls_with_other_grants(const std::string& directory,
                                                               const std::vector<KeptGrant>& left);
-/// In every session.
+/// In every session of that target.
 [[nodiscard]] Result<std::size_t> end_calls_with_project_grant(const std::string& state_directory,
+                                                               const std::string& target,
                                                                const std::string& grant);
 
 }  // namespace cordon::session

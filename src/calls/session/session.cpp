@@ -11,6 +11,8 @@
 #include "calls/session/granted_paths.hpp"
 #include "calls/session/running_calls.hpp"
 #include "calls/session/store.hpp"
+#include "execution/remote/remote.hpp"
+#include "execution/remote/target.hpp"
 
 namespace cordon {
 namespace {
@@ -68,6 +70,7 @@ Result<std::vector<std::string>> inherit(const Config& config, const NewSession&
   const SessionStatus status = CORDON_TRY(session::status_of(parent.header(), fold, config));
   child.parent = parent.id();
   child.workspace = parent.header().workspace;
+  child.target = CORDON_TRY(session::target_under(parent.header(), request.target));
   child.inherited = {status.mode, status.approval, status.selected_preset};
   const SessionSettings pinned = session::own_settings(parent.header(), fold);
   child.mode_follows_config = !pinned.mode;
@@ -76,9 +79,10 @@ Result<std::vector<std::string>> inherit(const Config& config, const NewSession&
   return seed;
 }
 
-bool is_the_call_shown(const Call& call, const std::string& workspace, const Call& shown) {
-  const Result<base::ResolvedPath> directory = base::resolve_path(
-      base::is_absolute(call.directory) ? call.directory : base::child_of(workspace, call.directory));
+bool is_the_call_shown(Machine& machine, const Call& call, const std::string& workspace, const Call& shown) {
+  const Result<base::ResolvedPath> directory = machine.resolve(
+      base::is_absolute(call.directory) ? call.directory : base::child_of(workspace, call.directory),
+      workspace);
   return call.tool == shown.tool && call.command == shown.command && call.path == shown.path &&
          call.detail == shown.detail && directory && directory->path == shown.directory;
 }
@@ -95,11 +99,13 @@ Result<std::size_t> log_ended(session::Log& log, std::string_view cause, Result<
 Result<Session> Session::create(const Config& config, const NewSession& request) {
   if (request.fork && !request.parent) return fail(codes::usage, "a fork needs a parent session");
   const SessionSettings settings = CORDON_TRY(session::spelled_out(request.settings, config));
-  SessionHeader header{.id = new_id(), .created = session::utc_now()};
+  SessionHeader header{.id = new_id(), .created = session::utc_now(), .target = request.target};
+  if (!request.target.empty()) CORDON_TRY(remote::check_target(request.target));
   std::vector<std::string> records;
   if (request.parent) records = CORDON_TRY(inherit(config, request, header));
   if (!request.parent || !request.workspace.empty()) {
-    header.workspace = CORDON_TRY(resolve_workspace(request.workspace));
+    header.workspace =
+        CORDON_TRY(remote::machine_of(header.target, config.provider)->choose_workspace(request.workspace));
   }
 
   Fold fold;
@@ -140,7 +146,8 @@ Result<> Session::remove(const Config& config, const std::string& id) {
 }
 
 std::vector<RunningCall> Session::running() const {
-  return session::running_calls(session::running_directory(state_directory_, id()));
+  return session::running_calls(session::running_directory(state_directory_, id()))
+      .value_or(std::vector<RunningCall>());
 }
 
 Result<std::size_t> Session::stop() const {
@@ -193,15 +200,20 @@ Result<bool> Session::log_context(const std::string& text) const {
 }
 
 Result<EventNumber> Session::begin_call(const Call& call, const CallPolicy& policy) const {
-  if (policy.approved && (policy.approved->session != id() ||
-                          !is_the_call_shown(call, policy.policy.workspace, policy.approved->call))) {
+  const std::shared_ptr<Machine> machine = remote::machine_of(header_.target);
+  if (policy.policy.target != header_.target)
+    return session::other_environment(header_, policy.policy.target);
+  if (policy.approved &&
+      (policy.approved->session != id() ||
+       !is_the_call_shown(*machine, call, policy.policy.workspace, policy.approved->call))) {
     return fail(codes::approval_mismatch, "that approval was given for another call, directory or session");
   }
   if (policy.approved && policy.approved->spent.exchange(true)) {
     return fail(codes::approval_spent, "that approval was for one call, which has been made");
   }
   for (Widening granted : {policy.kept, policy.approved ? policy.approved->widening : Widening()}) {
-    if (const std::vector<std::string> moved = session::take_redirected_paths(granted); !moved.empty()) {
+    if (const std::vector<std::string> moved = CORDON_TRY(session::take_redirected_paths(*machine, granted));
+        !moved.empty()) {
       return fail(codes::grant_redirected,
                   base::concat("the granted path ", base::quote(moved[0]), " now goes through a link"));
     }

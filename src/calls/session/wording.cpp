@@ -58,6 +58,8 @@ std::string policy_context(const CallPolicy& call) {
   const bool confined = policy.mode != Mode::danger_full_access;
   std::string text = concat("Current sandbox policy. It replaces any stated earlier.\nSandbox mode: ",
                             to_string(policy.mode), ". ", file_policy(policy), "\n");
+  if (!policy.target.empty())
+    text += concat("Commands run in ", base::inert(policy.target), ", and all paths are paths there.\n");
   if (confined) {
     Widening granted = call.kept;
     granted.write = policy.write;

@@ -1,1 +1,1 @@
-cordon_layer(environment USES files sandbox)
+cordon_layer(environment USES config files sandbox)

@@ -40,6 +40,10 @@ std::unexpected<Error> keeps_no_steps() {
 
 }  // namespace
 
+Result<std::string> Environment::save_output(const std::string& /*path*/, std::string_view /*bytes*/) {
+  return fail(codes::io_error, "output cannot be saved where these commands run");
+}
+
 Result<std::vector<Step>> Environment::history(const Policy& /*policy*/) {
   return keeps_no_steps();
 }

@@ -6,6 +6,7 @@
 #include "base/descriptor.hpp"
 #include "cordon/command.hpp"
 #include "cordon/files.hpp"
+#include "execution/environment/machine.hpp"
 
 namespace cordon {
 
@@ -21,6 +22,10 @@ class Environment {
   Environment& operator=(const Environment&) = delete;
   virtual ~Environment() = default;
 
+  /// As `Policy::target`.
+  [[nodiscard]] virtual std::string target() const { return ""; }
+  [[nodiscard]] virtual std::shared_ptr<Machine> machine() const { return this_machine(); }
+
   /// As `run_command`.
   [[nodiscard]] virtual Result<Outcome> run(const Policy& policy, const Command& command) = 0;
 
@@ -32,6 +37,9 @@ class Environment {
 
   /// A private temp directory that lasts as long as this does.
   [[nodiscard]] virtual Result<std::string> temp_directory() = 0;
+
+  /// For a target: adds to a file of long output there, or starts one if `path` is empty. Returns its path.
+  [[nodiscard]] virtual Result<std::string> save_output(const std::string& path, std::string_view bytes);
 
   /// As the Runner's methods. By default they fail with UNDO_UNAVAILABLE.
   [[nodiscard]] virtual Result<std::vector<Step>> history(const Policy& policy);

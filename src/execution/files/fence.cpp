@@ -4,6 +4,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/files.hpp"
+#include "policy/this_machine.hpp"
 #include "policy/tool_caches.hpp"
 
 namespace cordon {
@@ -23,6 +24,7 @@ Widening first_that_works(const ConfinedPolicy& refusing,
 }  // namespace
 
 Result<FileFence> FileFence::from(const Policy& policy) {
+  CORDON_TRY(policy::check_is_for_this_machine(policy));
   FileFence fence;
   fence.is_dry_run_ = policy.dry_run;
   fence.facts_ = {.mode = policy.mode, .workspace = policy.workspace, .backend = "none"};

@@ -11,6 +11,7 @@
 #include "execution/sandbox/grant_requests.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "policy/quantities.hpp"
+#include "policy/this_machine.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -104,6 +105,7 @@ void StreamSample::add(std::string_view bytes) {
 Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, const Policy& policy,
                                       const ProviderSettings& settings,
                                       const std::vector<std::string>& environment) {
+  CORDON_TRY(policy::check_is_for_this_machine(policy));
   if (policy.mode == Mode::danger_full_access) {
     if (policy.dry_run)
       return fail(codes::sandbox_unavailable, "cannot give a dry run under danger-full-access");

@@ -1,8 +1,5 @@
 #include <thread>
 
-#include "base/environment.hpp"
-#include "base/files.hpp"
-#include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/shell.hpp"
@@ -12,18 +9,6 @@
 #include "policy/secret_names.hpp"
 
 namespace cordon {
-namespace {
-
-Result<std::string> starting_directory(const Policy& policy, std::string_view given) {
-  std::string path = CORDON_TRY(base::expand_home(given));
-  if (!base::is_absolute(path)) path = base::child_of(policy.workspace, path);
-  path = CORDON_TRY(base::resolve_path(path)).path;
-  if (base::can_enter_directory(path)) return path;
-  return fail(codes::usage, base::concat("the working directory ", base::quote(path),
-                                         " does not exist or cannot be entered"));
-}
-
-}  // namespace
 
 ShellExecutor::ShellExecutor(Provider& provider, ShellSettings settings)
     : ShellExecutor(std::make_shared<LocalEnvironment>(provider), std::move(settings)) {}
@@ -31,7 +16,7 @@ ShellExecutor::ShellExecutor(Provider& provider, ShellSettings settings)
 ShellExecutor::ShellExecutor(std::shared_ptr<Environment> environment, ShellSettings settings)
     : environment_(std::move(environment)),
       settings_(std::move(settings)),
-      spills_(std::make_shared<shell::SpillDirectory>()) {
+      spills_(std::make_shared<shell::SpillDirectory>(environment_)) {
   if (settings_.program.empty()) settings_.program = shell::default_shell();
 }
 
@@ -53,9 +38,12 @@ Result<Command> ShellExecutor::prepare(const Policy& policy, std::string_view sc
         base::concat("the command is ", std::to_string(script.size()), " bytes and the kernel allows ",
                      std::to_string(shell::max_argument_bytes()), "; write it to a file and run that"));
   }
+  const std::shared_ptr<Machine> machine = environment_->machine();
+  std::string start = CORDON_TRY(machine->working_directory(std::string(directory), policy.workspace));
+  const MachineFacts facts = CORDON_TRY(machine->facts());
   return Command{.argv = shell::script_argv(settings_.program, script),
-                 .directory = CORDON_TRY(starting_directory(policy, directory)),
-                 .environment = without_secrets(base::environment(), settings_.secrets),
+                 .directory = std::move(start),
+                 .environment = without_secrets(facts.environment, settings_.secrets),
                  .timeout = settings_.timeout,
                  .grace = settings_.grace};
 }

@@ -1,6 +1,5 @@
 #include "execution/shell/output_buffer.hpp"
 
-#include "base/path.hpp"
 #include "base/text.hpp"
 
 namespace cordon::shell {
@@ -46,10 +45,10 @@ void OutputBuffer::append(std::string_view bytes) {
 }
 
 void OutputBuffer::spill(std::string_view bytes) {
-  if (!file_.descriptor) return;
+  if (file_.path.empty() || !spill_problem_.empty() || closed_) return;
   const std::string_view part = bytes.substr(0, limits_.spill_bytes - spilled_);
   spilled_ += part.size();
-  if (const Result<> written = base::write_all(file_.descriptor.get(), part); !written) {
+  if (const Result<> written = file_.append(part); !written) {
     spill_problem_ = written.error().message;
   } else if (part.size() < bytes.size()) {
     spill_problem_ = base::concat("only the first ", std::to_string(limits_.spill_bytes), " bytes are saved");
@@ -76,9 +75,9 @@ CapturedOutput OutputBuffer::take() {
   }
   if (!closed_) text.remove_suffix(unfinished_sequence_length(text));
   taken_ += omitted + text.size();
-  if (!file_.path.empty() && base::kind_of(file_.path) != base::FileKind::regular) {
+  if (const Result<> saved = file_.path.empty() ? Result<>() : file_.flush(); !saved) {
     file_ = {};
-    spill_problem_ = "the file that held it has been removed";
+    spill_problem_ = saved.error().message;
   }
   return {std::string(text), omitted, file_.path, spill_problem_};
 }

@@ -6,6 +6,8 @@
 #include "base/environment.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/remote/remote.hpp"
+#include "execution/remote/target.hpp"
 #include "frontends/capi/settings.hpp"
 #include "launcher/protocol/backend.hpp"
 
@@ -38,6 +40,15 @@ Result<Config> configure(Settings settings) {
 }
 
 }  // namespace
+
+Result<std::shared_ptr<Environment>> Context::environment_in(const std::string& target) {
+  if (target.empty()) return environment;
+  CORDON_TRY(remote::check_target(target));
+  const std::scoped_lock lock(targets_mutex);
+  std::shared_ptr<Environment>& known = targets[target];
+  if (!known) known = remote::environment_in(target, config.provider);
+  return known;
+}
 
 Result<> require(std::initializer_list<Argument> arguments) {
   for (const auto& [name, pointer] : arguments) {

@@ -24,9 +24,14 @@ inline constexpr std::string_view code_internal = "INTERNAL";
 struct Context {
   explicit Context(Config loaded) : config(std::move(loaded)), provider(config.provider) {}
 
+  /// For `RunnerSetup::environment`. A target's connection lasts as long as the context.
+  [[nodiscard]] Result<std::shared_ptr<Environment>> environment_in(const std::string& target);
+
   const Config config;
   Provider provider;
   std::shared_ptr<Environment> environment = std::make_shared<LocalEnvironment>(provider);
+  std::mutex targets_mutex;
+  std::map<std::string, std::shared_ptr<Environment>> targets;
 };
 
 struct Argument {

@@ -1,7 +1,7 @@
-#include "base/environment.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/printing.hpp"
+#include "calls/session/standing_policy.hpp"
 #include "cordon/session.hpp"
 #include "frontends/capi/boundary.hpp"
 #include "frontends/capi/settings.hpp"
@@ -19,9 +19,9 @@ Result<NewSession> read_new_session(Settings settings) {
   NewSession request{.workspace = settings.one("workspace").value_or(""),
                      .settings = read_session_settings(settings),
                      .parent = settings.one("parent"),
-                     .fork = settings.boolean("fork").value_or(false)};
+                     .fork = settings.boolean("fork").value_or(false),
+                     .target = settings.one("in").value_or("")};
   CORDON_TRY(settings.finish());
-  request.workspace = CORDON_TRY(base::expand_home(request.workspace));
   if (request.parent) return request;
   if (request.workspace.empty())
     return fail(codes::usage, "a session needs the setting 'workspace' or 'parent'");
@@ -54,7 +54,7 @@ Result<std::string> logged_events(const Session& session, const Config& /*config
 }
 
 Result<std::string> told_context(const Session& session, const Config& config) {
-  std::string text = policy_context(CORDON_TRY(session.policy(config, config.policy(""))));
+  std::string text = policy_context(CORDON_TRY(session::standing_policy(session, config)));
   CORDON_TRY(session.log_context(text));
   return text;
 }
@@ -69,6 +69,8 @@ cordon_error* cordon_session_new(cordon_context* context, const char* const* set
   return produce(id, [&]() -> Result<char*> {
     CORDON_TRY(require({{"context", context}}));
     const NewSession request = CORDON_TRY(read_new_session(Settings(settings)));
+    // Its calls will use the same connection.
+    CORDON_TRY(context->shared->environment_in(request.target));
     return copy_for_caller(CORDON_TRY(Session::create(context->shared->config, request)).id());
   });
 }

@@ -1,5 +1,4 @@
-#include "base/environment.hpp"
-#include "base/path.hpp"
+#include "calls/runner/steps.hpp"
 #include "base/result.hpp"
 #include "calls/report/json.hpp"
 #include "cordon/runner.hpp"
@@ -15,31 +14,16 @@ Result<Runner> runner_for_steps(const cordon_context* context, Settings& setting
   const Config& config = context->shared->config;
   const std::optional<std::string> workspace = settings.one("workspace");
   const std::optional<std::string> session = settings.one("session");
+  const std::string target = settings.one("in").value_or("");
   CORDON_TRY(settings.finish());
   if (workspace.has_value() == session.has_value())
     return fail(codes::usage, "give either the setting 'workspace' or 'session'");
 
-  RunnerSetup setup{.config = config, .environment = context->shared->environment};
-  if (session) {
-    setup.session = CORDON_TRY(Session::open(config, *session));
-  } else {
-    // The workspace may be the very thing that was deleted.
-    const std::string path = CORDON_TRY(base::resolve_path(CORDON_TRY(base::expand_home(*workspace)))).path;
-    setup.policy = [policy = config.policy(path)]() -> Result<CallPolicy> {
-      return CallPolicy{.policy = policy};
-    };
-  }
-  return Runner::create(std::move(setup));
-}
-
-/// Resolves all but the last component, which may be a link that is to be restored.
-Result<std::string> path_to_restore(const Runner& runner, const std::string& given) {
-  const std::string expanded = CORDON_TRY(base::expand_home(given));
-  const std::string whole = base::is_absolute(expanded)
-                                ? expanded
-                                : base::child_of(CORDON_TRY(runner.policy()).policy.workspace, expanded);
-  if (!base::is_tidy(whole) || base::is_root(whole)) return CORDON_TRY(base::resolve_path(whole)).path;
-  return base::child_of(CORDON_TRY(base::resolve_path(base::parent_of(whole))).path, base::name_of(whole));
+  RunnerSetup setup{.config = config, .workspace = workspace, .target = target};
+  if (session) setup.session = CORDON_TRY(Session::open(config, *session));
+  if (session && target.empty()) setup.target = setup.session->header().target;
+  setup.environment = CORDON_TRY(context->shared->environment_in(setup.target));
+  return session ? Runner::create(std::move(setup)) : runner::for_steps(std::move(setup));
 }
 
 report::Json steps_json(const std::vector<Step>& steps) {
@@ -59,7 +43,7 @@ Result<report::Json> restore_steps(const cordon_context* context, Settings setti
     settings.reject("redo", "it takes neither 'since' nor 'path'");
   const Runner runner = CORDON_TRY(runner_for_steps(context, settings));
   request.own_steps_only = runner.session().has_value();
-  for (std::string& path : request.paths) path = CORDON_TRY(path_to_restore(runner, path));
+  for (std::string& path : request.paths) path = CORDON_TRY(runner::path_to_restore(runner, path));
 
   const UndoResult result = CORDON_TRY(runner.undo(request));
   report::Json json = steps_json(result.steps);

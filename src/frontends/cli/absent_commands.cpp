@@ -1,5 +1,7 @@
 // Built in place of the commands in linux/.
+#include "execution/remote/target.hpp"
 #include "frontends/cli/commands.hpp"
+#include "frontends/cli/foreground.hpp"
 #include "frontends/cli/terminal_relay.hpp"
 
 namespace cordon::cli {
@@ -20,6 +22,15 @@ Result<int> proxy_main(Arguments /*arguments*/) {
 
 Result<int> tunnel_main(Arguments arguments) {
   return proxy_main(arguments);
+}
+
+Result<int> serve_target_main(Arguments /*arguments*/) {
+  return std::unexpected(remote::check_can_connect().error());
+}
+
+Result<std::shared_ptr<Environment>> foreground_in(const std::string& /*target*/,
+                                                   const ProviderSettings& /*settings*/) {
+  return std::unexpected(remote::check_can_connect().error());
 }
 
 TerminalClaim::TerminalClaim() = default;

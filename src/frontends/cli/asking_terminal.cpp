@@ -6,12 +6,24 @@
 #include "frontends/cli/terminal_relay.hpp"
 
 namespace cordon::cli {
+namespace {
+
+bool might_ask(const RunnerSetup& setup) {
+  return setup.settings.ask == true || setup.config->defaults.ask == true ||
+         std::ranges::any_of(setup.config->presets,
+                             [](const Preset& preset) { return preset.settings.ask == true; });
+}
+
+}  // namespace
 
 Result<Answerer> hold_terminal(const std::function<Result<RunnerSetup>()>& setup, TerminalClaim& claim,
                                bool output_is_captured, bool has_lasting_session) {
   if (!claim.could_hold(output_is_captured)) return Answerer();
   const auto asks_here = [&]() -> Result<bool> {
-    const Runner runner = CORDON_TRY(Runner::create(CORDON_TRY(setup())));
+    RunnerSetup chosen = CORDON_TRY(setup());
+    // That saves connecting twice.
+    if (!chosen.target.empty() && !might_ask(chosen)) return false;
+    const Runner runner = CORDON_TRY(Runner::create(std::move(chosen)));
     const CallPolicy call = CORDON_TRY(runner.policy());
     return call.policy.ask && call.policy.mode != Mode::danger_full_access &&
            call.approval == ApprovalPolicy::ask &&

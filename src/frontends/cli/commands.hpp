@@ -23,6 +23,7 @@ inline constexpr int exit_refused = 125;
 [[nodiscard]] Result<int> mcp_main(Arguments arguments);
 [[nodiscard]] Result<int> proxy_main(Arguments arguments);
 [[nodiscard]] Result<int> tunnel_main(Arguments arguments);
+[[nodiscard]] Result<int> serve_target_main(Arguments arguments);
 [[nodiscard]] Result<int> session_main(Arguments arguments);
 [[nodiscard]] Result<int> acp_main(Arguments arguments);
 [[nodiscard]] Result<int> compat_main(Arguments arguments);

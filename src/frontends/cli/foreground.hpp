@@ -23,6 +23,10 @@ class ForegroundEnvironment final : public LocalEnvironment {
   bool wants_verdict_;
 };
 
+/// The same for a command in a target. A signal that would end this process ends the command first.
+[[nodiscard]] Result<std::shared_ptr<Environment>> foreground_in(const std::string& target,
+                                                                 const ProviderSettings& settings);
+
 /// The status to exit with. If a signal ended the command, it ends this process too.
 [[nodiscard]] int exit_like(const Outcome& outcome);
 

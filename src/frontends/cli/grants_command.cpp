@@ -2,8 +2,10 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/project_grants.hpp"
+#include "execution/remote/remote.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
+#include "frontends/cli/policy_flags.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -35,6 +37,7 @@ Result<int> grants_main(Arguments arguments) {
   std::optional<std::string> action;
   std::optional<std::string> id;
   std::optional<std::string> named_workspace;
+  std::optional<std::string> named_target;
   std::optional<std::string> config_path;
   Parser parser("cordon grants", "Lists or revokes what you have allowed always for this project.",
                 grants_examples);
@@ -42,14 +45,20 @@ Result<int> grants_main(Arguments arguments) {
   parser.positional("ID", id, "A grant's id, or all");
   parser.flag("--json", json, "Print JSON");
   parser.option("--workspace", "DIR", named_workspace, "The project (default: this directory)");
+  declare_target(parser, named_target);
   parser.option("--config", "FILE", config_path, "The config file");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
   if (action && (action != "revoke" || !id))
     return fail(codes::usage, "expected 'cordon grants', or 'cordon grants revoke' with an ID or all");
 
-  // Not as a workspace, since one that is gone may still have grants.
-  const std::string workspace = CORDON_TRY(base::resolve_path(named_workspace.value_or("."))).path;
-  const session::ProjectGrants project(CORDON_TRY(load_config(config_path)).state_directory, workspace);
+  const std::string target = CORDON_TRY(checked_target(named_target));
+  // Not as a workspace, since one that is gone may still have grants. So may a target that is gone.
+  const std::string named = named_workspace.value_or(".");
+  const std::shared_ptr<Machine> machine = remote::machine_of(target);
+  const Result<base::ResolvedPath> resolved = machine->resolve(named, ".");
+  const std::string workspace = !resolved && base::is_tidy(named) ? named : CORDON_TRY(resolved).path;
+  const session::ProjectGrants project(CORDON_TRY(load_config(config_path)).state_directory, workspace,
+                                       target);
   if (action) {
     const std::size_t count = CORDON_TRY(project.revoke(*id));
     if (!json) tell(base::concat("revoked ", std::to_string(count), count == 1 ? " grant" : " grants"));

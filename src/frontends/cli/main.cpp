@@ -9,6 +9,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
+#include "execution/remote/remote.hpp"
 #include "execution/verify/verify.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
@@ -48,6 +49,7 @@ const Subcommand subcommands[] = {
     {"help", "Show this text, or a command's", help_main},
     {"proxy", "", proxy_main},
     {"tunnel", "", tunnel_main},
+    {remote::serve_command, "", serve_target_main},
     {verify::attempt_command, "", attempt_main},
 };
 

@@ -50,6 +50,7 @@ Result<int> mcp_main(Arguments arguments) {
   Parser parser("cordon mcp", "Serves a sandboxed shell and editor to an MCP client over stdio.",
                 mcp_examples);
   flags.declare(parser);
+  flags.declare_target(parser);
   parser.heading(headings::guards);
   parser.option("--agent", "NAME", client, "Protect the settings of this client, such as claude");
   flags.declare_session(parser, "Use this session's policy and log (default: a new session)");
@@ -57,6 +58,10 @@ Result<int> mcp_main(Arguments arguments) {
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
   RunnerSetup setup = CORDON_TRY(flags.setup());
+  if (client && !setup.target.empty())
+    return fail(
+        codes::usage,
+        "--agent protects a client's settings on this machine, so it cannot be used in " + setup.target);
   if (client)
     CORDON_TRY(agent::protect_settings(CORDON_TRY(config::agent_profile(*setup.config, *client)), setup));
   setup.config->provider.keep_launcher_ready = true;

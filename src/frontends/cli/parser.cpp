@@ -52,7 +52,8 @@ std::string Parser::help() const {
   if (!positionals_.empty()) text += "\nPositionals:\n";
   for (const Positional& each : positionals_) text += help_row(each.name, each.help);
   using namespace headings;
-  for (const std::string_view heading : {writing, guards, approval, limits, results, enforcement, other}) {
+  for (const std::string_view heading :
+       {writing, target, guards, approval, limits, results, enforcement, other}) {
     std::string rows;
     for (const Flag& each : flags_) {
       if (each.heading == heading)

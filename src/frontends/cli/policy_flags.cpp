@@ -1,6 +1,8 @@
 #include "frontends/cli/policy_flags.hpp"
 
 #include "base/result.hpp"
+#include "calls/session/effective.hpp"
+#include "execution/remote/target.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "policy/config/choice.hpp"
 
@@ -35,6 +37,21 @@ void PolicyFlags::declare(Parser& parser) {
   parser.option("--config", "FILE", config_path, "The config file");
 }
 
+void declare_target(Parser& parser, std::optional<std::string>& target) {
+  parser.option("--in", "TARGET", target, "docker:NAME, podman:NAME, kubernetes:[NAMESPACE/]POD or ssh:HOST");
+}
+
+Result<std::string> checked_target(const std::optional<std::string>& given) {
+  if (given) CORDON_TRY(remote::check_target(*given));
+  return given.value_or("");
+}
+
+void PolicyFlags::declare_target(Parser& parser) {
+  takes_target = true;
+  parser.heading(headings::target);
+  cli::declare_target(parser, target);
+}
+
 void PolicyFlags::declare_session(Parser& parser, std::string_view help) {
   parser.heading(headings::approval);
   parser.option("--session", "ID", session, help);
@@ -58,13 +75,16 @@ Result<RunnerSetup> PolicyFlags::setup() const {
     return fail(codes::usage,
                 "questions are to be answered by the approver, but none is named; use --approver");
   if (session) setup.session = CORDON_TRY(Session::open(loaded, *session));
+  setup.target = CORDON_TRY(checked_target(target));
+  if (setup.session && !target) setup.target = setup.session->header().target;
+  if (!setup.target.empty() && !takes_target) return session::other_environment(setup.session->header(), "");
+  const config::Source origin = setup.target.empty() ? config::Source::flag : config::Source::for_target;
   for (auto source = given.begin(); const Setting& setting : config::settings()) {
     const Given& own = *source++;
     config::Texts texts = own.list;
     if (own.word) texts.push_back(*own.word);
     if (own.toggle) texts.emplace_back(setting.flag_turns_off() ? "false" : "true");
-    if (!texts.empty())
-      CORDON_TRY(read_setting(setting, config::Source::flag, std::move(texts), setup.settings));
+    if (!texts.empty()) CORDON_TRY(read_setting(setting, origin, std::move(texts), setup.settings));
   }
   return setup;
 }

@@ -5,6 +5,11 @@
 
 namespace cordon::cli {
 
+/// `--in`, for any command that has it.
+void declare_target(Parser& parser, std::optional<std::string>& target);
+/// Empty if the flag is not given.
+[[nodiscard]] Result<std::string> checked_target(const std::optional<std::string>& given);
+
 /// The flags that every command with a policy shares.
 struct PolicyFlags {
   /// Leaves the parser at its last heading.
@@ -12,6 +17,8 @@ struct PolicyFlags {
   /// `--session`. Leaves the parser at that heading.
   void declare_session(Parser& parser, std::string_view help);
 
+  /// `--in`. Leaves the parser at that heading.
+  void declare_target(Parser& parser);
   /// `--approver` and `--answered-by`.
   void declare_answerers(Parser& parser, std::string_view approver_help);
 
@@ -21,6 +28,8 @@ struct PolicyFlags {
   std::optional<std::string> config_path;
   std::optional<std::string> preset;
   std::optional<std::string> workspace;
+  std::optional<std::string> target;
+  bool takes_target = false;
   std::optional<std::string> backend;
   std::optional<std::string> session;
   std::optional<std::string> approver;

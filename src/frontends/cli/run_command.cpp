@@ -25,6 +25,7 @@ constexpr const char* run_examples = R"(Examples:
   cordon run --preset strict -- ./untrusted-script
   cordon run --write ../lib --timeout 600 -- make install
   cordon run --ask -- make install
+  cordon run --in podman:dev --workspace /work -- make test
   cordon run --json -- sh -c 'touch ../outside')";
 
 constexpr double max_timeout_seconds = 1e9;
@@ -32,6 +33,7 @@ constexpr double max_timeout_seconds = 1e9;
 struct RunFlags {
   void declare(Parser& parser) {
     policy.declare(parser);
+    policy.declare_target(parser);
     policy.declare_session(parser, "Run under this session's policy, and log the call there");
     parser.option("--escalate", "MODE", wider_mode, "Ask to run this one call under a wider mode");
     parser.option("--escalate-write", "PATH", escalation.write, "Ask to write this path too; repeatable");
@@ -89,8 +91,13 @@ Result<CommandResult> run(const RunFlags& flags) try {
                                                     flags.policy.session.has_value()));
   RunnerSetup setup = CORDON_TRY(flags.policy.setup());
   command.grace = setup.config->grace;
-  setup.environment =
-      std::make_shared<ForegroundEnvironment>(setup.config->provider, flags.report.has_value());
+  if (setup.target.empty()) {
+    setup.environment =
+        std::make_shared<ForegroundEnvironment>(setup.config->provider, flags.report.has_value());
+  } else {
+    command.directory.clear();
+    setup.environment = CORDON_TRY(foreground_in(setup.target, setup.config->provider));
+  }
   const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
 
   const std::stop_source interrupted;

@@ -6,11 +6,14 @@
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
 #include "calls/session/printing.hpp"
+#include "calls/session/running_calls.hpp"
+#include "calls/session/standing_policy.hpp"
 #include "cordon/session.hpp"
+#include "execution/remote/remote.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/explanation.hpp"
 #include "frontends/cli/output.hpp"
-#include "policy/config/choice.hpp"
+#include "frontends/cli/policy_flags.hpp"
 #include "policy/quantities.hpp"
 
 namespace cordon::cli {
@@ -26,6 +29,7 @@ struct Given {
   std::optional<std::string> parent;
   std::optional<std::string> config_path;
   std::optional<std::string> workspace;
+  std::optional<std::string> target;
   std::optional<std::string> preset;
   std::optional<std::string> mode;
   std::optional<std::string> approval;
@@ -64,6 +68,7 @@ void declare_settings(Parser& parser, Given& given) {
 
 void declare_new(Parser& parser, Given& given) {
   parser.option("--workspace", "DIR", given.workspace, "Default: the parent's, else this directory");
+  declare_target(parser, given.target);
   declare_settings(parser, given);
   parser.option("--parent", "ID", given.parent, "Inherit this session's policy");
   parser.flag("--fork", given.fork, "Also start with a copy of the parent's log");
@@ -81,8 +86,12 @@ void declare_revoke(Parser& parser, Given& given) {
 
 Result<> create(const Given& given) {
   NewSession request{.settings = CORDON_TRY(given.settings()), .parent = given.parent, .fork = given.fork};
+  request.target = CORDON_TRY(checked_target(given.target));
+  if (given.parent && !given.target)
+    request.target = CORDON_TRY(Session::open(given.config, *given.parent)).header().target;
+  const std::shared_ptr<Machine> machine = remote::machine_of(request.target, given.config.provider);
   if (!given.parent || given.workspace)
-    request.workspace = CORDON_TRY(config::choose_workspace(given.workspace));
+    request.workspace = CORDON_TRY(machine->choose_workspace(given.workspace));
   print(CORDON_TRY(Session::create(given.config, request)).id() + "\n");
   return {};
 }
@@ -94,6 +103,8 @@ void tell_of_ended_calls(std::size_t count) {
 
 /// Makes a change that may narrow the session.
 Result<> narrowing(const Session& session, const std::function<Result<>()>& change) {
+  // One connection serves all three steps.
+  const std::shared_ptr<Machine> machine = remote::machine_of(session.header().target);
   const std::size_t before = session.running().size();
   CORDON_TRY(change());
   tell_of_ended_calls(before - std::min(before, session.running().size()));
@@ -132,7 +143,7 @@ Result<> log(const Given& given) {
 
 Result<> context(const Given& given) {
   const Session session = CORDON_TRY(given.session());
-  const std::string text = policy_context(CORDON_TRY(session.policy(given.config, given.config.policy(""))));
+  const std::string text = policy_context(CORDON_TRY(session::standing_policy(session, given.config)));
   const bool changed = CORDON_TRY(session.log_context(text));
   print((given.json ? session::context_json(text, changed) : text) + "\n");
   return {};
@@ -187,7 +198,9 @@ std::string running_text(const RunningCall& call) {
 }
 
 Result<> list_running(const Given& given) {
-  const std::vector<RunningCall> calls = CORDON_TRY(given.session()).running();
+  const std::string id = CORDON_TRY(given.session()).id();
+  const std::vector<RunningCall> calls =
+      CORDON_TRY(session::running_calls(session::running_directory(given.config.state_directory, id)));
   for (const RunningCall& call : calls)
     print(given.json ? report::dump(running_json(call)) + "\n" : running_text(call));
   if (calls.empty() && !given.json) tell("nothing runs in session " + given.id);

@@ -9,12 +9,14 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
+#include "calls/runner/steps.hpp"
 #include "cordon/runner.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "execution/undo/summary.hpp"
 #include "execution/undo/undo.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
+#include "frontends/cli/policy_flags.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -26,19 +28,19 @@ constexpr int exit_not_restored = 1;
 struct HistoryFlags {
   void declare(Parser& parser) {
     parser.option("--workspace", "DIR", workspace, "Whose steps (default: the nearest at or above here)");
+    declare_target(parser, target);
     parser.option("--config", "FILE", config_path, "The config file");
   }
 
   [[nodiscard]] Result<Runner> runner() {
-    Config config = CORDON_TRY(load_config(config_path));
-    workspace = workspace ? CORDON_TRY(base::resolve_path(CORDON_TRY(base::expand_home(*workspace)))).path
-                          : undo::workspace_with_steps(config.policy("").history,
-                                                       CORDON_TRY(base::current_directory()));
-    // The workspace may be the very thing that was deleted.
-    return Runner::create(
-        {.config = config, .policy = [policy = config.policy(*workspace)]() -> Result<CallPolicy> {
-           return CallPolicy{.policy = policy};
-         }});
+    RunnerSetup setup{.config = CORDON_TRY(load_config(config_path)), .workspace = workspace};
+    setup.target = CORDON_TRY(checked_target(target));
+    if (!workspace && !target)
+      setup.workspace =
+          undo::workspace_with_steps(setup.config->policy("").history, CORDON_TRY(base::current_directory()));
+    Runner made = CORDON_TRY(runner::for_steps(std::move(setup)));
+    workspace = CORDON_TRY(made.policy()).policy.workspace;
+    return made;
   }
 
   [[nodiscard]] std::string shown(const std::string& path) const {
@@ -46,6 +48,7 @@ struct HistoryFlags {
   }
 
   std::optional<std::string> workspace;
+  std::optional<std::string> target;
   std::optional<std::string> config_path;
 };
 
@@ -123,14 +126,8 @@ Result<> print_diff(const Policy& policy, std::uint64_t step, const HistoryFlags
 Result<int> restore(HistoryFlags& flags, UndoRequest request) {
   constexpr std::size_t max_lines = 20;
   const Runner runner = CORDON_TRY(flags.runner());
-  for (std::string& path : request.paths) {
-    // The last component may be a link that is to be restored.
-    const std::string whole = CORDON_TRY(base::anchor_path(path));
-    path = CORDON_TRY(base::resolve_path(whole)).path;
-    if (base::is_tidy(whole) && !base::is_root(whole))
-      path =
-          base::child_of(CORDON_TRY(base::resolve_path(base::parent_of(whole))).path, base::name_of(whole));
-  }
+  for (std::string& path : request.paths)
+    path = CORDON_TRY(runner::path_to_restore(runner, path, flags.target ? "" : "."));
   const UndoResult result = CORDON_TRY(runner.undo(request));
   if (const std::size_t count = result.conflicts.size(); count > 0) {
     tell(concat("nothing was done, because ", count == 1 ? "this has" : "these have", " changed since step ",
@@ -187,6 +184,9 @@ Result<int> changes_main(Arguments arguments) {
   parser.flag("--json", json, "Print it as JSON");
   flags.declare(parser);
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
+  if (diff && flags.target)
+    return fail(codes::usage,
+                "--diff cannot be used with --in; run it there, or leave it out to list the paths");
   if (diff && json) return fail(codes::usage, "--diff and --json cannot be used together");
   const Runner runner = CORDON_TRY(flags.runner());
   const Step step = CORDON_TRY(runner.step(CORDON_TRY(parse_step(named))));

@@ -3,7 +3,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
-#include "calls/session/granted_paths.hpp"
+#include "execution/environment/machine.hpp"
 #include "execution/sandbox/launcher_process.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "frontends/cli/commands.hpp"
@@ -78,7 +78,8 @@ std::string advice(const ConfinedPolicy& confined, std::string_view flag, const 
   if (flag.empty()) return "; the session's approval policy lets nobody allow more";
   const std::string& granted = refusing.rule == rules::protect ? refusing.path : path;
   const Result<ConfinedPolicy> widened = ConfinedPolicy::from(widen(confined.policy(), {.write = {granted}}));
-  if (!widened || !widened->may_write(path).allowed || !session::can_be_granted(granted))
+  if (!widened || !widened->may_write(path).allowed ||
+      this_machine()->unmakeable_among({granted}) != Machine::Paths())
     return "; no grant can change that";
   return concat("; ", flag, " ", base::shell_word(granted),
                 refusing.rule == rules::mode ? " would grant it" : " would lift that");

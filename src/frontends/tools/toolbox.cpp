@@ -1,6 +1,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/tools.hpp"
+#include "execution/remote/remote.hpp"
 #include "frontends/tools/encoding.hpp"
 #include "frontends/tools/handlers.hpp"
 #include "frontends/tools/wording.hpp"
@@ -39,7 +40,7 @@ Result<> check_setup(const SharedState& shared) {
                 concat("the plain executor cannot give ", to_string(policy.mode),
                        "; use the confined one, or ask for danger-full-access by name"));
   }
-  CORDON_TRY(ConfinedPolicy::from(policy));
+  CORDON_TRY(remote::machine_of(policy.target)->survey(policy, {}));
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/remote/remote.hpp"
 #include "execution/undo/summary.hpp"
 #include "frontends/tools/handlers.hpp"
 #include "frontends/tools/invocation.hpp"
@@ -55,11 +56,14 @@ Result<> run_changes(Invocation& call) {
 }
 
 Result<> run_undo(Invocation& call) {
-  const std::string workspace = CORDON_TRY(call.runner().policy()).policy.workspace;
+  const Policy policy = CORDON_TRY(call.runner().policy()).policy;
+  const std::string& workspace = policy.workspace;
   UndoRequest request{.step = named_step(call), .redo = call.arguments.flag("redo"), .own_steps_only = true};
   for (const std::string& path : call.arguments.texts("paths")) {
     const std::string whole = base::is_absolute(path) ? path : base::child_of(workspace, path);
-    request.paths.push_back(base::is_tidy(whole) ? whole : CORDON_TRY(base::resolve_path(whole)).path);
+    request.paths.push_back(
+        base::is_tidy(whole) ? whole
+                             : CORDON_TRY(remote::machine_of(policy.target)->resolve(whole, workspace)).path);
   }
   UndoResult result = CORDON_TRY(call.runner().undo(request, call.options()));
   if (!result.conflicts.empty()) {

@@ -5,6 +5,7 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "policy/config/other_home.hpp"
 #include "policy/config/toml_table.hpp"
 
 namespace cordon::config {
@@ -16,9 +17,22 @@ Result<std::string> read_path(const Setting& setting, Source source, const std::
     CORDON_TRY(setting.expand_name(text));
     return text;
   }
+  if (source == Source::for_target) return text;
   if (setting.paths == Setting::Paths::in_workspace && source != Source::flag && !text.starts_with('~'))
     return text;
   return source == Source::config ? absolute_path(text) : base::anchor_path(text);
+}
+
+/// A target has no current directory but the workspace.
+Result<> anchor_in_target(const Setting& setting, Texts& texts, const std::string& home,
+                          const std::string& workspace) {
+  for (std::string& text : texts) {
+    text = CORDON_TRY(with_home(text, home));
+    const bool is_name = setting.expand_name != nullptr && text.starts_with('@');
+    if (setting.paths != Setting::Paths::none && !is_name && !text.empty() && !base::is_absolute(text))
+      text = base::child_of(workspace, text);
+  }
+  return {};
 }
 
 }  // namespace
@@ -59,14 +73,17 @@ Result<std::string> resolve_unplanted(const std::string& path, const std::string
 }
 
 Result<Choice> Choice::make(const Config& config, const std::optional<std::string>& preset,
-                            PolicyOverlay settings, const std::string& workspace) {
+                            PolicyOverlay settings, const std::string& workspace,
+                            const std::optional<TargetPaths>& target) {
   for (const Setting& setting : config::settings()) {
     if (setting.list_in == nullptr || setting.list_in(settings).empty()) continue;
-    CORDON_TRY(
-        read_setting(setting, Source::library, std::exchange(setting.list_in(settings), {}), settings));
+    if (target) CORDON_TRY(anchor_in_target(setting, setting.list_in(settings), target->home, workspace));
+    CORDON_TRY(read_setting(setting, target ? Source::for_target : Source::library,
+                            std::exchange(setting.list_in(settings), {}), settings));
     if (setting.paths != Setting::Paths::granted) continue;
     for (std::string& path : setting.list_in(settings)) {
-      if (base::is_absolute(path)) path = CORDON_TRY(resolve_unplanted(path, workspace));
+      if (base::is_absolute(path))
+        path = CORDON_TRY(target ? target->resolve_unplanted(path) : resolve_unplanted(path, workspace));
     }
   }
   Choice choice{.settings = std::move(settings)};

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "policy/config/choice.hpp"
+#include "policy/config/other_home.hpp"
 
 namespace cordon {
 namespace {
@@ -23,10 +24,12 @@ std::optional<config::Texts> texts_for(const config::TomlTable& table, const Set
   return word ? std::optional(config::Texts{*word}) : std::nullopt;
 }
 
-PolicyOverlay read_policy_overlay(const config::TomlTable& table) {
+PolicyOverlay read_policy_overlay(const config::TomlTable& table, Config& config) {
   PolicyOverlay overlay{.approval = table.word("approval", parse_approval_policy)};
   for (const Setting& setting : config::settings()) {
     const std::optional<config::Texts> texts = texts_for(table, setting);
+    if (texts)
+      std::ranges::copy_if(*texts, std::back_inserter(config.written_with_home), config::starts_at_home);
     const Result<> read = texts ? read_setting(setting, config::Source::config, *texts, overlay) : Result<>();
     if (!read) table.reject(setting.key, read.error().message);
   }
@@ -50,12 +53,12 @@ std::vector<Preset> config::shipped_presets() {
 }
 
 void config::read_policy(const TomlTable& root, Config& config) {
-  config.defaults = read_policy_overlay(root);
+  config.defaults = read_policy_overlay(root, config);
   std::vector<Preset>& presets = config.presets;
   const TomlTable tables = root.table("presets");
   for (const std::string& name : tables.keys()) {
     const TomlTable table = tables.table(name);
-    Preset preset{name, read_policy_overlay(table)};
+    Preset preset{name, read_policy_overlay(table, config)};
     if (name == "custom" || std::ranges::find(presets, name, &Preset::name) != presets.end()) {
       tables.reject(name, "this name is cordon's own; choose another");
     } else if (!table.has("mode") || !table.has("approval")) {

@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "policy/config/other_home.hpp"
 #include "policy/host_pattern.hpp"
 
 namespace cordon {
@@ -74,7 +75,11 @@ void config::read_sessions(const TomlTable& root, Config& config) {
   settings.prompt_timeout = timeout(table, "prompt_timeout", settings.prompt_timeout);
   settings.offer_retry = table.boolean("offer_retry").value_or(settings.offer_retry);
   settings.answered_by = table.word("answered_by", parse_answered_by).value_or(settings.answered_by);
-  for (const TomlTable& rule : table.tables("reject")) settings.reject.push_back(read_rule(rule));
+  for (const TomlTable& rule : table.tables("reject")) {
+    settings.reject.push_back(read_rule(rule));
+    if (const std::string path = rule.string("path").value_or(""); starts_at_home(path))
+      config.written_with_home.push_back(path);
+  }
 }
 
 Result<AnsweredBy> parse_answered_by(std::string_view text) {

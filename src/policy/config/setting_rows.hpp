@@ -135,18 +135,4 @@ consteval Setting row(std::string_view widening, Setting setting = {}) {
   return setting;
 }
 
-struct AnyValue {
-  template <class Value>
-  operator Value() const;
-};
-
-template <class Aggregate, class... Values>
-consteval std::size_t count_members() {
-  if constexpr (requires { Aggregate{Values()..., AnyValue()}; }) {
-    return count_members<Aggregate, Values..., AnyValue>();
-  } else {
-    return sizeof...(Values);
-  }
-}
-
 }  // namespace cordon::config

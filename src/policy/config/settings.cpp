@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/count_members.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "policy/caches.hpp"
@@ -80,18 +81,18 @@ bool closes_network(const Policy& policy) {
   return policy.guards.network != Network::on;
 }
 
-template <Texts Guards::*ports>
+template <Texts Guards::* ports>
 bool adds_ports(const Policy& before, const Policy& after) {
   return closes_network(before) && exceeds(after.guards.*ports, before.guards.*ports);
 }
 
-template <std::optional<std::uint64_t> Overlay::*limit, auto parse>
+template <std::optional<std::uint64_t> Overlay::* limit, auto parse>
 Result<> store_limit(Overlay& overlay, const Texts& texts) {
   overlay.*limit = CORDON_TRY(parse(texts.at(0)));
   return {};
 }
 
-template <std::uint64_t Policy::*limit>
+template <std::uint64_t Policy::* limit>
 bool raises_limit(const Policy& before, const Policy& after) {
   return before.*limit != 0 && (after.*limit == 0 || after.*limit > before.*limit);
 }
@@ -115,6 +116,10 @@ bool unpins_grants(const Policy& before, const Policy& after) {
   });
 }
 
+bool changes_target(const Policy& before, const Policy& after) {
+  return before.target != after.target;
+}
+
 bool keeps_less_history(const Policy& before, const Policy& after) {
   return before.undo && after.history.directory != before.history.directory;
 }
@@ -133,6 +138,7 @@ constexpr Setting table[] = {
                          .value_name = "MODE",
                          .help = "read-only, workspace-write (the default) or danger-full-access"}),
     row<nullptr, &Policy::workspace, Wider::another>("another workspace"),
+    row<nullptr, &Policy::target, changes_target>("another environment"),
     row<&Overlay::write, &Policy::write, Wider::more>("more writable paths",
                                                       {.flag = "--write",
                                                        .value_name = "PATH",
@@ -308,7 +314,7 @@ constexpr Setting table[] = {
 };
 
 // Policy's member `guards` is the one that has no row.
-static_assert(std::size(table) == count_members<Policy>() - 1 + count_members<Guards>(),
+static_assert(std::size(table) == base::count_members<Policy>() - 1 + base::count_members<Guards>(),
               "each member of Policy and of Guards needs a row, which says which way is wider");
 
 }  // namespace

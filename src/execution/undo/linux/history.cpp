@@ -11,6 +11,7 @@
 #include "execution/undo/linux/selection.hpp"
 #include "execution/undo/summary.hpp"
 #include "execution/undo/undo.hpp"
+#include "policy/this_machine.hpp"
 
 namespace cordon::undo {
 namespace {
@@ -26,6 +27,7 @@ constexpr std::chrono::seconds lock_patience{30};
 class History {
  public:
   static Result<History> open(const Policy& policy) {
+    CORDON_TRY(policy::check_is_for_this_machine(policy));
     if (policy.history.directory.empty())
       return fail(codes::undo_unavailable, "there is no state directory for the undo store");
     History history(policy, CORDON_TRY(base::resolve_path(policy.workspace)).path);

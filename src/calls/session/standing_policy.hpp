@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/result.hpp"
+#include "cordon/session.hpp"
+#include "execution/remote/remote.hpp"
+#include "policy/config/other_home.hpp"
+
+namespace cordon::session {
+
+/// The session's policy over the config's, with `~` as it is where the session runs.
+[[nodiscard]] inline Result<CallPolicy> standing_policy(const Session& session, Config config) {
+  const std::shared_ptr<Machine> machine = remote::machine_of(session.header().target, config.provider);
+  const std::string home = CORDON_TRY(machine->facts()).home;
+  config = CORDON_TRY(config::with_home(std::move(config), home));
+  return session.policy(config, config.policy(""));
+}
+
+}  // namespace cordon::session

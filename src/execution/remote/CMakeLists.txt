@@ -1,0 +1,5 @@
+cordon_layer(remote USES shell)
+target_compile_definitions(cordon_remote PRIVATE CORDON_VERSION="${PROJECT_VERSION}")
+if(CORDON_PLATFORM STREQUAL linux)
+  set_source_files_properties(unavailable.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()
