@@ -12,6 +12,10 @@ USERS = ["ordinary", "root"]
 # Not 65534, which a user namespace also shows for every unmapped owner.
 ORDINARY_ID = 54321
 PATIENCE = 60
+# tests/targets/run sets these, to run the table of front ends and the MCP tools in a container or over ssh.
+TARGET = os.environ.get("CORDON_TEST_TARGET")
+CLIENTS = os.environ.get("CORDON_TEST_CLIENTS")
+IN_TARGET = ["--in", TARGET] if TARGET else []
 
 _surveys = {}
 
@@ -56,6 +60,8 @@ class Box:
                     "GIT_COMMITTER_NAME": "test", "GIT_COMMITTER_EMAIL": "test@example.invalid",
                     **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}}
         self.env["PATH"] = ":".join(d for d in self.env["PATH"].split(":") if not d.startswith("/root"))
+        if CLIENTS:
+            self.env["PATH"] = f"{CLIENTS}:{self.env['PATH']}"
         self._started = []
 
     def close(self):

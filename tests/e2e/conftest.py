@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from box import BACKENDS, USERS, Box, remove_tree, why_unusable
+from box import BACKENDS, TARGET, USERS, Box, remove_tree, why_unusable
 
 BUILT = Path(os.environ.get("CORDON_BIN") or Path(__file__).parents[2] / "build/bin")
 
@@ -29,6 +29,8 @@ def make_box(programs):
     def make(user="ordinary", backend=None):
         if user == "root" and os.geteuid() != 0:
             pytest.skip("the tests were not started as root")
+        if backend not in (None, "landlock") and (TARGET or "").startswith("podman:"):
+            pytest.skip("Docker's seccomp profile allows no namespaces")
         box = Box(programs, user, backend)
         boxes.append(box)
         if backend and (reason := why_unusable(box, backend)):

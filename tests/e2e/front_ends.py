@@ -85,7 +85,7 @@ class FrontEnd:
         self.box, self.settings = box, settings
 
     def move_into_session(self):
-        own, self.settings = parted(self.settings, "mode", "preset", "workspace")
+        own, self.settings = parted(self.settings, "mode", "preset", "workspace", "in")
         self.session = self.new_session(own)
         self.settings.append(f"session={self.session}")
 
@@ -220,7 +220,7 @@ class McpInSession(Mcp):
 
 
 class Acp(FrontEnd):
-    lacks = NO_ARGV | OWN_SESSION | {"timeout": "the agent keeps the time",
+    lacks = NO_ARGV | OWN_SESSION | {"timeout": "the agent keeps the time", "target": "it has no --in",
                                      "named grants": "cordon asks for what was refused; the agent cannot"}
     offers_retry = True
 

@@ -2,11 +2,12 @@
 import itertools
 import json
 import queue
+import re
 import subprocess
 import threading
 from pathlib import Path
 
-from box import PATIENCE
+from box import IN_TARGET, PATIENCE
 
 ALLOW = {"action": "accept", "content": {"approve": True}}
 KEEP = {"action": "accept", "content": {"approve": True, "keep": True}}
@@ -20,18 +21,22 @@ def stateless(**capabilities):
             "io.modelcontextprotocol/clientCapabilities": capabilities}
 
 
+def command_line(pid):
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_bytes().rstrip(b"\0")
+    except OSError:
+        return b""
+
+
 def waiting_launchers(box, ending=b"--standby"):
-    def is_one(pid):
-        try:
-            return Path(f"/proc/{pid}/cmdline").read_bytes().rstrip(b"\0").endswith(ending)
-        except OSError:
-            return False
-    return list(filter(is_one, box.processes()))
+    return [pid for pid in box.processes() if command_line(pid).endswith(ending)]
 
 
 def at_work(box):
-    """Its processes, less those that only wait for the next call."""
-    return set(box.processes()) - {*waiting_launchers(box), *waiting_launchers(box, b"sandbox-session")}
+    """Its processes, less those that only wait for the next call, and the two ends of a target's connection."""
+    ends = re.compile(rb"^/usr/bin/(ssh|podman)\0|serve-target")
+    connection = {pid for pid in box.processes() if ends.search(command_line(pid))}
+    return set(box.processes()) - {*waiting_launchers(box), *waiting_launchers(box, b"sandbox-session"), *connection}
 
 
 class NotStarted(Exception):
@@ -84,8 +89,8 @@ class Lines:
 
 class Client(Lines):
     def __init__(self, box, *flags, can_ask=True, version="2025-11-25", wrapper=(), **options):
-        backend = ["--backend", box.backend] if box.backend else []
-        super().__init__(box.start(*wrapper, box.program, "mcp", *backend, *flags, stdin=subprocess.PIPE, **options))
+        place = [*(["--backend", box.backend] if box.backend else []), *([] if "--in" in flags else IN_TARGET)]
+        super().__init__(box.start(*wrapper, box.program, "mcp", *place, *flags, stdin=subprocess.PIPE, **options))
         self.box = box
         self._ids = itertools.count(1)
         self.session = announced_session(self.process)

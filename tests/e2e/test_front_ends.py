@@ -12,13 +12,14 @@ from string import Template
 
 import pytest
 
+from box import TARGET
 from front_end_cases import ANY, CASES, SECRET, Person, Run, Write
 from front_ends import FRONT_ENDS, as_argv, as_flags, refusals_in
 from mcp_client import NotStarted
 from servers import HttpServer
 from sessions import Session
 
-COMMON_SETTINGS = os.environ.get("CORDON_TABLE_SETTINGS", "").split()
+COMMON_SETTINGS = [*os.environ.get("CORDON_TABLE_SETTINGS", "").split(), *([f"in={TARGET}"] if TARGET else [])]
 
 
 class World:
@@ -180,13 +181,13 @@ def check_invalid(world, start, cause):
 
 
 def backend_of(box):
-    return json.loads(box.cordon("confine", *as_flags(COMMON_SETTINGS), "--", "true").stdout)["backend"]
+    return json.loads(box.cordon("run", "--json", *as_flags(COMMON_SETTINGS), "--", "true").stdout)["sandbox"]["backend"]
 
 
 def table():
     for case in CASES:
         for name, front_end in FRONT_ENDS.items():
-            if not case.needs & front_end.lacks.keys():
+            if not (case.needs | ({"target"} if TARGET else set())) & front_end.lacks.keys():
                 yield pytest.param(case, front_end, id=f"{name}-{case.name}")
 
 

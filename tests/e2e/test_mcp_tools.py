@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from box import wait_until
+from box import IN_TARGET, wait_until
 from mcp_client import ALLOW, DECLINE, KEEP, WHY, Client
 from sessions import Session
 
 MARKER = "[sandbox: file access denied under {} mode]"
+breaks_this_machine = pytest.mark.skipif(IN_TARGET != [], reason="what it breaks for the server is not in the target")
 
 
 def finished(client, command, **arguments):
@@ -85,6 +86,7 @@ def test_a_vanished_spill_directory(box):
     assert Path(client.bash("seq 100000")["stdout_file"]).read_text().startswith("1\n2\n")
 
 
+@breaks_this_machine
 def test_a_full_disk_loses_neither_the_tail_nor_the_old_file(box):
     small = box.mkdir(box.root / "small")
     mount = ["unshare", "-Urm", "sh", "-c", f'mount -t tmpfs -o size=128k none {small} && exec "$@"', "sh"]
@@ -132,7 +134,7 @@ def test_a_change_of_mode_is_told_once_and_holds_from_the_next_call(box):
 
 
 def test_a_given_session_can_be_narrowed_below_the_flags(box):
-    session = box.cordon("session", "new").stdout.strip()
+    session = box.cordon("session", "new", *IN_TARGET).stdout.strip()
     assert box.cordon("mcp", "--session", session, "--mode", "danger-full-access").returncode == 125
     client = Client(box, "--session", session, "--mode", "workspace-write")
     for mode, effective in [("read-only", "read-only"), ("danger-full-access", "workspace-write")]:
@@ -268,6 +270,7 @@ def test_hooks_see_the_call_can_stop_it_and_get_no_escalation(box):
     assert [path.name for path in box.out.iterdir()] == ["f"]
 
 
+@breaks_this_machine
 def test_a_broken_sandbox_is_not_a_failed_command(box):
     client = Client(box, env={"CORDON_LAUNCHER": str(box.root / "absent")})
     for result in (client.bash("touch f"), client.bash("touch f", run_in_background=True),
@@ -336,7 +339,7 @@ def test_the_settings_of_the_first_preset_go_when_another_is_selected(box):
 
 
 def test_a_preset_flag_does_not_pin_the_sessions_never(box):
-    client = Client(box, *Session(box, "--approval", "never").flags, "--preset", "workspace-write")
+    client = Client(box, *Session(box, *IN_TARGET, "--approval", "never").flags, "--preset", "workspace-write")
     wider = {"writable_paths": [str(box.out)], **WHY}
     assert client.bash("touch ../out/f", **wider).code == "APPROVAL_REJECTED"
     client.set("--approval", "ask")
