@@ -53,12 +53,26 @@ def rows(label: str, usual: int, prepare: Callable[[Bench, int], Flags]) -> None
         print(f"| {usual} {label} | {backend} | {time:.1f} ms, {memory:.1f} MB | {' | '.join(cells)} |", flush=True)
 
 
+def pattern_row(directories: int) -> None:
+    """Each directory holds nine files, and only the top one an env file."""
+    with fixture() as bench:
+        bench.box.setup(f"touch .env; seq {directories} | xargs mkdir; "
+                        f"for n in $(seq 9); do seq -f %g/$n.c {directories} | xargs touch; done")
+        wrappers = {entry: bench.cordon("namespace", f"--hide={entry}") for entry in (".env", "@dotenv", "**/.env*")}
+        plain, *others = bench.medians(4 * ROUNDS, wrappers, ["/bin/true"]).values()
+    cells = [f"{microseconds / plain:.2f}x" for microseconds in others]
+    print(f"| {10 * directories:,} | {plain / 1000:.1f} ms | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     print("| Launch time and peak memory with | Backend | That many | 10 times as many | 100 times as many |")
     print("|---|---|---|---|---|")
     rows("grants", 50, grants)
     rows("hidden entries", 500, hidden_entries)
     rows("submodules", 19, submodules)
+    print("\n| Names in the workspace | `--hide .env` | `--hide @dotenv` | `--hide '**/.env*'` |\n|---|---|---|---|")
+    for directories in (100, 1000, 10000):
+        pattern_row(directories)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@
 #include "launcher/protocol/path_rules.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
+#include "policy/patterns.hpp"
 #include "policy/roots.hpp"
 #include "policy/this_machine.hpp"
 
@@ -141,31 +142,82 @@ Result<> hide_around(const std::string& path, const base::PathSet& open, Paths& 
   return {};
 }
 
-Result<Paths> derive_hidden(const Policy& policy, const Rules& roots) {
-  if (policy.guards.hide.empty()) return Paths{};
+struct Hiding {
+  Paths hidden;
+  /// Revealed within a writable root, and so to be kept from changing.
+  Paths read_only;
+};
+
+/// Adds the parts of the hidden `path` that are revealed, but for the writable roots among them.
+Result<> keep_unwritable(const std::string& path, const Policy& policy, const Rules& roots,
+                         Paths& read_only) {
+  Paths parts;
+  for (const std::string& revealed : policy.guards.reveal) {
+    if (base::is_within(path, revealed)) parts.push_back(path);
+    if (base::is_within(revealed, path)) parts.push_back(revealed);
+  }
+  if (parts.empty()) return {};
+  const base::PathSet writable(policy::paths_of(roots));
+  for (const std::string& part : base::outermost(std::move(parts))) {
+    const PathRule* root = innermost(roots, part);
+    if (root != nullptr && !base::is_within(root->path, path))
+      CORDON_TRY(hide_around(part, writable, read_only));
+  }
+  return {};
+}
+
+/// Takes out of `policy.guards.hide` what a pattern has matched but the command needs.
+Result<Hiding> derive_hidden(Policy& policy, const Rules& roots, const std::vector<PatternMatch>& matches) {
   const base::PathSet granted(policy.write);
   const base::PathSet revealed(policy.guards.reveal);
   base::PathSet open = revealed;
   for (const PathRule& root : roots) open.insert(root.path);
   open.insert(policy.workspace);
-  Paths hidden;
+  Hiding hiding;
+  Paths entries;
   for (const std::string& entry : policy.guards.hide) {
-    for (const std::string& path : CORDON_TRY(policy::expand_hidden(entry))) {
+    entries.push_back(entry);
+    for (const std::string& path : CORDON_TRY(policy::expand_hidden(entry, policy.guards.reveal))) {
       const std::string resolved = CORDON_TRY(base::resolve_path(path)).path;
+      CORDON_TRY(keep_unwritable(resolved, policy, roots, hiding.read_only));
       if (revealed.covers(resolved)) continue;
-      const bool is_needed = base::is_root(resolved) || resolved == "/dev" || resolved == "/proc" ||
-                             (open.contains(resolved) && !granted.contains(resolved));
-      if (is_needed)
+      const bool is_root = open.contains(resolved) && !granted.contains(resolved);
+      if (is_root && entry == path &&
+          std::ranges::binary_search(matches, resolved, {}, &PatternMatch::path)) {
+        entries.pop_back();
+        continue;
+      }
+      if (is_root || base::is_root(resolved) || resolved == "/dev" || resolved == "/proc")
         return fail(codes::usage, concat(quote(resolved), " cannot be hidden: the command needs it"));
-      CORDON_TRY(hide_around(resolved, open, hidden));
+      CORDON_TRY(hide_around(resolved, open, hiding.hidden));
     }
   }
-  CORDON_TRY(check_count(hidden.size(), max_hidden, "hidden entries"));
-  // It may hold an earlier version of any of those.
+  policy.guards.hide = std::move(entries);
+  CORDON_TRY(check_count(hiding.hidden.size(), max_hidden, "hidden entries"));
+  // It may hold an earlier version of any of those, or of a file that a pattern once matched.
   if (const std::string& store = policy.history.directory;
       !store.empty() && (policy.undo || base::kind_of(store) != base::FileKind::absent))
-    hidden.push_back(CORDON_TRY(base::resolve_path(store)).path);
-  return base::outermost(std::move(hidden));
+    hiding.hidden.push_back(CORDON_TRY(base::resolve_path(store)).path);
+  hiding.hidden = base::outermost(std::move(hiding.hidden));
+  return hiding;
+}
+
+/// Each call resolves them anew, so one call must not be able to choose what the next may read.
+Result<> resolve_revealed(Policy& policy, const Rules& roots) {
+  for (std::string& path : policy.guards.reveal) {
+    if (path.starts_with('@')) {
+      CORDON_TRY(policy::check_login(path));
+      continue;
+    }
+    const base::ResolvedPath resolved = CORDON_TRY(resolve_grant(path, policy));
+    for (const std::string& link : resolved.links) {
+      if (innermost(roots, link) == nullptr && !base::is_within(link, policy.workspace)) continue;
+      return fail(codes::usage, concat("the readable path ", quote(path), " goes through the link ",
+                                       quote(link), ", which commands can change; name the real path"));
+    }
+    path = resolved.path;
+  }
+  return {};
 }
 
 /// A file that went unread for want of a descriptor may be one that names something to guard.
@@ -229,15 +281,25 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
     policy.temp_directory = CORDON_TRY(base::resolve_path(policy.temp_directory)).path;
   }
   CORDON_TRY(resolve_all(policy.write, policy));
-  CORDON_TRY(resolve_all(policy.guards.reveal, policy));
   policy.guards.allow_hosts = CORDON_TRY(policy::expand_host_patterns(policy.guards.allow_hosts));
+
+  ConfinedPolicy confined;
+  const bool hides = !policy.guards.hide.empty();
+  confined.hide_matches_ = CORDON_TRY(policy::replace_patterns(policy.guards.hide, policy.workspace));
+  confined.protect_matches_ = CORDON_TRY(policy::replace_patterns(policy.guards.protect, policy.workspace));
 
   policy::Roots roots = CORDON_TRY(with_every_file_read([&] { return policy::derive_roots(policy); }));
   CORDON_TRY(resolve_sockets(policy, roots.writable));
-  ConfinedPolicy confined;
+  CORDON_TRY(resolve_revealed(policy, roots.writable));
   CORDON_TRY(add_trusted(policy, roots.writable, confined.read_only_));
   CORDON_TRY(add_protected(policy, roots, confined.read_only_));
-  confined.hidden_ = CORDON_TRY(with_every_file_read([&] { return derive_hidden(policy, roots.writable); }));
+  if (hides) {
+    Hiding hiding = CORDON_TRY(
+        with_every_file_read([&] { return derive_hidden(policy, roots.writable, confined.hide_matches_); }));
+    confined.hidden_ = std::move(hiding.hidden);
+    for (std::string& path : hiding.read_only)
+      confined.read_only_.push_back({std::move(path), std::string(rules::protect)});
+  }
   confined.git_layout_ = std::make_shared<const policy::git::Layout>(std::move(roots.git));
   confined.writable_ = std::move(roots.writable);
   confined.cache_directory_ = std::move(roots.cache_directory);

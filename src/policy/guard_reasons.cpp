@@ -4,20 +4,24 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/credential_stores.hpp"
 #include "policy/git/explanation.hpp"
-#include "policy/named_paths.hpp"
 
 namespace cordon::policy {
 namespace {
 
 bool holds_credentials(const Policy& policy, const std::string& path) {
-  const std::string list = "@credentials";
-  if (!base::contains(policy.guards.hide, list)) return false;
-  return std::ranges::any_of(expand_hidden(list).value_or(std::vector<std::string>()),
-                             [&](const std::string& store) {
-                               const Result<base::ResolvedPath> resolved = base::resolve_path(store);
-                               return resolved && base::is_within(path, resolved->path);
-                             });
+  if (!base::contains(policy.guards.hide, credentials_list)) return false;
+  return std::ranges::any_of(credential_paths({}), [&](const std::string& store) {
+    const Result<base::ResolvedPath> resolved = base::resolve_path(store);
+    return resolved && base::is_within(path, resolved->path);
+  });
+}
+
+std::string by_which_pattern(const std::vector<PatternMatch>& matches, const std::string& path) {
+  const auto match = std::ranges::find_if(
+      matches, [&](const PatternMatch& each) { return base::is_within(path, each.path); });
+  return match == matches.end() ? "" : " with " + base::quote(match->pattern);
 }
 
 }  // namespace
@@ -26,13 +30,15 @@ std::string guard_reason(const ConfinedPolicy& confined, const PathRule& guard) 
   const Policy& policy = confined.policy();
   if (guard.rule == rules::trust) return "it is cordon's own, and decides what later commands may do";
   if (guard.rule == rules::hide)
-    return holds_credentials(policy, guard.path) ? "it is where credentials are kept"
-                                                 : "your settings hide it";
+    return holds_credentials(policy, guard.path)
+               ? "it is where credentials are kept"
+               : "your settings hide it" + by_which_pattern(confined.hide_matches(), guard.path);
   if (guard.rule != rules::protect) return "";
   const auto& control_paths = confined.git_layout().control_paths;
   const auto control = control_paths.find(guard.path);
-  if (control == control_paths.end() || base::contains(policy.guards.protect, guard.path))
-    return "your settings protect it";
+  if (base::contains(policy.guards.protect, guard.path))
+    return "your settings protect it" + by_which_pattern(confined.protect_matches(), guard.path);
+  if (control == control_paths.end()) return "your settings hide it, and only reading it is allowed";
   return std::string(git::describe(control->second));
 }
 

@@ -1,23 +1,15 @@
 #include "policy/named_paths.hpp"
 
-#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/credential_stores.hpp"
+#include "policy/patterns.hpp"
 
 namespace cordon::policy {
 namespace {
 
 using Paths = std::vector<std::string>;
-
-constexpr std::string_view credentials_in_home =
-    ".ssh .gnupg .aws .azure .kube .docker/config.json .netrc .git-credentials .npmrc .pypirc .pgpass "
-    ".my.cnf .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml "
-    ".gradle/gradle.properties .terraform.d/credentials.tfrc.json .vault-token .password-store "
-    ".local/share/keyrings .oci .mozilla .cache/huggingface/token";
-constexpr std::string_view credentials_in_config =
-    "gcloud gh/hosts.yml glab-cli hub git/credentials op rclone doctl sops containers/auth.json "
-    "google-chrome chromium";
 
 std::unexpected<Error> unknown_list(const std::string& entry, std::string_view known) {
   return fail(codes::usage,
@@ -26,16 +18,32 @@ std::unexpected<Error> unknown_list(const std::string& entry, std::string_view k
 
 }  // namespace
 
-Result<Paths> expand_hidden(const std::string& entry) {
+Result<Paths> expand_hidden(const std::string& entry, const Paths& revealed) {
   if (!entry.starts_with('@')) return Paths{entry};
-  if (entry != "@credentials") return unknown_list(entry, "@credentials");
-  Paths paths;
-  const auto add = [&](const std::optional<std::string>& base, std::string_view names) {
-    if (!base) return;
-    for (const std::string_view name : base::split(names, ' ')) paths.push_back(base::child_of(*base, name));
-  };
-  add(base::home_directory(), credentials_in_home);
-  add(base::xdg_directory("XDG_CONFIG_HOME", ".config"), credentials_in_config);
+  if (entry != credentials_list) return unknown_list(entry, "@credentials, @dotenv");
+  return credential_paths(revealed);
+}
+
+Result<Paths> check_login(const std::string& entry) {
+  Paths known;
+  for (const CredentialStore& store : credential_stores()) {
+    const std::string name = base::concat("@", store.agent);
+    if (!store.agent.empty() && !base::contains(known, name)) known.push_back(name);
+  }
+  if (!entry.starts_with('@') || base::contains(known, entry)) return Paths{entry};
+  return unknown_list(entry, base::join(known, ", "));
+}
+
+Paths guarded_paths(const Policy& policy) {
+  Paths paths = policy.guards.protect;
+  Paths hidden = policy.guards.hide;
+  // The call itself will fail for a bad entry.
+  for (Paths* entries : {&paths, &hidden}) std::ignore = replace_patterns(*entries, policy.workspace);
+  for (std::string& path : paths) {
+    if (!base::is_absolute(path)) path = base::child_of(policy.workspace, path);
+  }
+  for (const std::string& entry : hidden) base::append(paths, expand_hidden(entry, {}).value_or(Paths()));
+  for (std::string& path : paths) path = base::resolve_path(path).value_or(base::ResolvedPath{path}).path;
   return paths;
 }
 

@@ -9,10 +9,16 @@ namespace cordon::policy {
 
 // Each passes a plain path through, and fails with USAGE for an unknown @name.
 
-/// Knows `@credentials`.
-[[nodiscard]] Result<std::vector<std::string>> expand_hidden(const std::string& entry);
+/// Knows `@credentials`, less the logins that `revealed` names. `replace_patterns` comes first.
+[[nodiscard]] Result<std::vector<std::string>> expand_hidden(const std::string& entry,
+                                                             const std::vector<std::string>& revealed);
+/// Knows `@AGENT` for each agent whose login is among the credentials, and passes that through too.
+[[nodiscard]] Result<std::vector<std::string>> check_login(const std::string& entry);
 /// Knows `@gpu`, which gives the nodes that exist.
 [[nodiscard]] Result<std::vector<std::string>> expand_devices(const std::string& entry);
+
+/// What the user has asked to protect or hide, matched and resolved.
+[[nodiscard]] std::vector<std::string> guarded_paths(const Policy& policy);
 
 /// What the sockets guard lets through, for a resolved policy: the allowed ones, those in the workspace and
 /// the private temp directory, and the host's name lookup services.

@@ -108,7 +108,7 @@ Result<git::Layout> find_git_guards(const Policy& policy, const Rules& roots) {
 
 Result<bool> hides(const Policy& policy, const std::string& directory) {
   for (const std::string& entry : policy.guards.hide) {
-    for (const std::string& path : CORDON_TRY(expand_hidden(entry))) {
+    for (const std::string& path : CORDON_TRY(expand_hidden(entry, policy.guards.reveal))) {
       if (base::is_within(directory, CORDON_TRY(base::resolve_path(path)).path)) return true;
     }
   }

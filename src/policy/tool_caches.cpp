@@ -39,7 +39,11 @@ bool can_lie_under_overlay(const ConfinedPolicy& confined, const std::string& di
   const auto is_exception = [&](const std::string& path) {
     return base::is_within(path, directory) && hides(policy, path).value_or(true);
   };
-  return std::ranges::none_of(policy.guards.reveal, is_exception) &&
+  // A path that is revealed whole leaves nothing hidden around it.
+  const auto is_revealed_part = [&](const std::string& path) {
+    return base::is_within(path, directory) && hides(policy, base::parent_of(path)).value_or(true);
+  };
+  return std::ranges::none_of(policy.guards.reveal, is_revealed_part) &&
          std::ranges::none_of(confined.writable_roots(), is_exception, &PathRule::path);
 }
 

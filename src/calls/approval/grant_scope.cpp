@@ -23,15 +23,4 @@ std::vector<PathRule> roots_opened_by_mode(const Escalation& escalation) {
   return named;
 }
 
-bool reveals_writable_path(const Escalation& escalation) {
-  const Widening& widening = escalation.widening();
-  if (widening.read.empty()) return false;
-  const Policy& policy = escalation.policy().policy;
-  Result<PolicySurvey> widened =
-      remote::machine_of(policy.target)->survey(widen(policy, widening), widening.read);
-  return std::ranges::any_of(widening.read, [&](const std::string& path) {
-    return !base::is_within_any(path, widening.write) && (!widened || widened->writing[path].allowed);
-  });
-}
-
 }  // namespace cordon::approval

@@ -11,9 +11,6 @@ namespace cordon::approval {
 /// What a grant of workspace-write makes writable, but for the cache directory. Empty for any other request.
 [[nodiscard]] std::vector<PathRule> roots_opened_by_mode(const Escalation& escalation);
 
-/// Whether a path that is only asked to be read becomes writable too, because a writable root holds it.
-[[nodiscard]] bool reveals_writable_path(const Escalation& escalation);
-
 /// Whether `outer` names every host that `inner` does, whatever their ports.
 [[nodiscard]] inline bool names_all_of(const policy::HostPattern& outer, const policy::HostPattern& inner) {
   using Scope = policy::HostPattern::Scope;

@@ -77,9 +77,7 @@ class Question {
     const bool lifts_protection =
         std::ranges::count(guarded_, rules::protect, &policy::LiftedGuard::rule) > 0;
     add_grants(lifts_protection ? "writing PROTECTED" : "writing", "path", "May write", written);
-    const bool also_writes = approval::reveals_writable_path(escalation);
-    add_grants(also_writes ? "reading and writing HIDDEN" : "reading HIDDEN", "path",
-               also_writes ? "May change" : "May read", widening.read);
+    add_grants("reading HIDDEN", "path", "May read", widening.read);
     add_grants("using", "socket", "May use", widening.sockets);
     add_grants("reaching", "host", "May reach", widening.hosts);
     add_grants("reaching your local", "port", "May reach", widening.local_ports);

@@ -120,6 +120,7 @@ Json to_json(const SandboxFacts& facts) {
   set_bytes(object, "suggested_sockets", facts.suggested.sockets);
   object["suggested_hosts"] = facts.suggested.hosts;
   if (!facts.suggested.local_ports.empty()) object["suggested_local_ports"] = facts.suggested.local_ports;
+  if (!facts.hidden_suspects.empty()) set_bytes(object, "hidden_suspects", facts.hidden_suspects);
   object["interrupted_calls"] = facts.interrupted_calls;
   for (const auto& [name, answered] :
        {std::pair("granted", &facts.granted), std::pair("declined", &facts.declined)}) {

@@ -73,16 +73,7 @@ class LocalMachine final : public Machine {
     return policy::guards_lifted_by(policy, widening);
   }
 
-  Result<Paths> asked_guards(const Policy& policy) override {
-    Paths paths = policy.guards.protect;
-    for (std::string& path : paths) {
-      if (!base::is_absolute(path)) path = base::child_of(policy.workspace, path);
-    }
-    for (const std::string& entry : policy.guards.hide)
-      base::append(paths, policy::expand_hidden(entry).value_or(Paths()));
-    for (std::string& path : paths) path = base::resolve_path(path).value_or(base::ResolvedPath{path}).path;
-    return paths;
-  }
+  Result<Paths> asked_guards(const Policy& policy) override { return policy::guarded_paths(policy); }
 
   Result<std::vector<sandbox::CallRecord>> live_records(const std::string& directory) override {
     return sandbox::live_records(directory);

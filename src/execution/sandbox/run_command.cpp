@@ -34,6 +34,7 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
   if (adapted.directory.empty()) adapted.directory = call.workspace;
   adapted.on_output = [&](Stream stream, std::string_view bytes) {
     if (stream == Stream::error) standard_error.add(bytes);
+    if (call.output) call.output->add(bytes);
     if (command.on_output) command.on_output(stream, bytes);
   };
   const auto on_progress = [&](const protocol::Status& status) {

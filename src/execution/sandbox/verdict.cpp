@@ -9,6 +9,7 @@
 #include "execution/sandbox/git/notes.hpp"
 #include "execution/sandbox/git/review.hpp"
 #include "execution/sandbox/grant_requests.hpp"
+#include "execution/sandbox/hidden_suspects.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "policy/quantities.hpp"
 #include "policy/this_machine.hpp"
@@ -133,6 +134,8 @@ Result<> PlannedCall::take_from(const Command& command) {
   plan.timeout_ms = std::max<std::int64_t>(command.timeout.count(), 0);
   plan.grace_ms = std::max<std::int64_t>(command.grace.count(), 0);
   plan.is_agent = command.is_agent;
+  directory = command.directory.empty() ? workspace : command.directory;
+  if (!plan.hide.empty() && command.on_output && command.terminal.empty()) output.emplace();
   if (command.keep_running) CORDON_TRY(check_can_keep_running(*this, command));
   if (const std::optional<SessionPlace>& place = command.place; place && !dry_run) {
     plan.session_directory = place->directory;
@@ -215,6 +218,13 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
     base::append(outcome.sandbox.notes, git_review->notes(status.refusals));
   explain_git(*confined, outcome.sandbox);
   Advice{status, plan, *confined, caches}.explain_failure(standard_error.text(), outcome.sandbox);
+  if (!plan.hide.empty() && exit.code.value_or(0) != 0 && !outcome.timed_out && !outcome.cancelled &&
+      !outcome.limit_exceeded && !plan.is_agent) {
+    explain_hidden_paths(
+        *confined,
+        {plan.argv, directory, output ? std::optional<std::string_view>(output->text()) : std::nullopt},
+        outcome.sandbox);
+  }
   explain_interruptions(standard_error.text(), exit.code.value_or(0) != 0, outcome.sandbox);
   if (outcome.sandbox.evidence == Evidence::kernel) return outcome;
 

@@ -58,6 +58,10 @@ struct PlannedCall {
   /// Null if no call waits.
   std::shared_ptr<GrantRequests> grant_requests;
   bool wants_to_keep_running = false;
+  /// Where the command starts.
+  std::string directory;
+  /// Both streams, for whoever runs the plan to fill. Absent if they are not captured, or nothing is hidden.
+  std::optional<StreamSample> output;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

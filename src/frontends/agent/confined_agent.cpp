@@ -5,6 +5,7 @@
 #include "base/leftovers.hpp"
 #include "base/text.hpp"
 #include "frontends/agent/briefing.hpp"
+#include "policy/credential_stores.hpp"
 
 namespace cordon::agent {
 namespace {
@@ -72,6 +73,8 @@ Result<ConfinedAgent> ConfinedAgent::prepare(AgentProfile profile, const Policy&
   PolicyOverlay& settings = setup.settings;
   base::append(settings.write, agent.places_.state);
   base::append(settings.protect, agent.protected_);
+  if (base::contains(usual.guards.hide, policy::credentials_list))
+    base::append(settings.read, policy::logins_in(agent.places_.state));
   base::append(settings.benign, CORDON_TRY(agent.places_.find(own.benign)));
   if (usual.guards.network != Network::on && !own.hosts.empty()) {
     // A list that `off` has overruled must not come back with the vendor's hosts.

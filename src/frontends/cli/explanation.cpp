@@ -20,6 +20,7 @@ std::string flags_for(const Widening& widening, bool in_session) {
       words.push_back(concat(in_session ? escalating : plain, " ", base::shell_word(value)));
   };
   add("--write", "--escalate-write", widening.write);
+  add("--read", "--escalate-read", widening.read);
   add("--allow-socket", "--escalate-socket", widening.sockets);
   add("--allow-host", "--escalate-host", widening.hosts);
   add("--allow-local", "--escalate-local", widening.local_ports);
@@ -68,6 +69,9 @@ std::string describe_denial(const Denial& denial) {
 void explain(const Outcome& outcome, bool in_session) {
   if (outcome.sandbox.denied) explain_refusals(outcome.sandbox, in_session);
   for (const std::string& note : outcome.sandbox.notes) tell(note);
+  if (const std::vector<std::string>& hidden = outcome.sandbox.hidden_suspects; in_session && !hidden.empty())
+    tell(concat("in a session, ask for that with ", flags_for({.read = hidden}, true),
+                " --justification TEXT"));
   if (outcome.changes) std::ranges::for_each(outcome.changes->notes, tell);
   if (outcome.changes && outcome.changes->dry_run) {
     const std::string list = undo::list_changes(*outcome.changes, outcome.sandbox.workspace);

@@ -51,9 +51,13 @@ Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& 
   if (command.on_facts)
     hooks.on_refusal = [&](const protocol::Status& status) { command.on_facts(call.facts(status)); };
   if (command.on_output) {
-    hooks.on_output = [&](std::string_view bytes) { command.on_output(Stream::output, bytes); };
+    hooks.on_output = [&](std::string_view bytes) {
+      if (call.output) call.output->add(bytes);
+      command.on_output(Stream::output, bytes);
+    };
     hooks.on_error = [&](std::string_view bytes) {
       standard_error.add(bytes);
+      if (call.output) call.output->add(bytes);
       command.on_output(Stream::error, bytes);
     };
   } else if (call.plan.backends[0] == protocol::Backend::custom ||

@@ -12,6 +12,7 @@
 #include "launcher/protocol/path_rules.hpp"
 #include "launcher/protocol/plan.hpp"
 #include "policy/git/explanation.hpp"
+#include "policy/git/secrets.hpp"
 #include "policy/guard_reasons.hpp"
 #include "policy/named_paths.hpp"
 
@@ -70,6 +71,7 @@ std::optional<PathVerdict> verdict_of_trust(const Policy& policy, const std::str
 struct GrantFlags {
   std::string_view write;
   std::string_view socket;
+  std::string_view read;
 };
 
 /// Names a flag only after trying what it grants.
@@ -99,6 +101,16 @@ std::string remark_on_git(const policy::git::Layout& layout, const std::string& 
              : "";
 }
 
+std::string remark_on_reading(const ConfinedPolicy& confined, std::string_view flag,
+                              const std::string& path) {
+  std::string remark = "; it is not readable either";
+  const Result<ConfinedPolicy> widened = ConfinedPolicy::from(widen(confined.policy(), {.read = {path}}));
+  if (!flag.empty() && widened && widened->may_read(path).allowed)
+    remark += concat(", unless with ", flag, " ", base::shell_word(path));
+  const std::vector<std::string> tracked = policy::git::readable_through_git(confined, {path});
+  return tracked.empty() ? remark : concat(remark, "; ", policy::git::describe_tracked(tracked));
+}
+
 PathAnswer examine(const ConfinedPolicy& confined, const Config& config, const std::string& path,
                    const GrantFlags& flags) {
   const Policy& policy = confined.policy();
@@ -125,7 +137,7 @@ PathAnswer examine(const ConfinedPolicy& confined, const Config& config, const s
     answer.reason += concat("; changes stay with this ", by.rule == rules::cache ? "workspace" : "sandbox",
                             ", and the host's files stay as they are");
   }
-  if (by.rule == rules::hide) answer.reason += "; it is not readable either";
+  if (by.rule == rules::hide) answer.reason += remark_on_reading(confined, flags.read, path);
   if (by.rule == rules::shared_memory && policy.mode == Mode::read_only)
     answer.reason += ", of which each command gets an empty one of its own";
   if (by.rule == rules::mode || by.rule == rules::protect)
@@ -150,9 +162,9 @@ Result<int> why_main(Arguments arguments) {
 
   const Runner runner = CORDON_TRY(Runner::create(CORDON_TRY(flags.setup())));
   const CallPolicy call = CORDON_TRY(runner.policy());
-  const GrantFlags grant_flags = !runner.session() ? GrantFlags{"--write", "--allow-socket"}
+  const GrantFlags grant_flags = !runner.session() ? GrantFlags{"--write", "--allow-socket", "--read"}
                                  : call.approval == ApprovalPolicy::ask
-                                     ? GrantFlags{"--escalate-write", "--escalate-socket"}
+                                     ? GrantFlags{"--escalate-write", "--escalate-socket", "--escalate-read"}
                                      : GrantFlags{};
   const base::ResolvedPath target = CORDON_TRY(base::resolve_path(CORDON_TRY(base::expand_home(path))));
   PathAnswer answer;

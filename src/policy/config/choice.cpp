@@ -7,12 +7,16 @@
 #include "base/text.hpp"
 #include "policy/config/other_home.hpp"
 #include "policy/config/toml_table.hpp"
+#include "policy/patterns.hpp"
 
 namespace cordon::config {
 namespace {
 
 Result<std::string> read_path(const Setting& setting, Source source, const std::string& text) {
   if (text.empty()) return fail(codes::usage, base::concat("the path given to ", setting.flag, " is empty"));
+  if (setting.takes_patterns && policy::is_matched_in_workspace(text) &&
+      (source != Source::flag || text == policy::dotenv_list))
+    return text;
   if (setting.expand_name != nullptr && text.starts_with('@')) {
     CORDON_TRY(setting.expand_name(text));
     return text;
@@ -28,7 +32,8 @@ Result<> anchor_in_target(const Setting& setting, Texts& texts, const std::strin
                           const std::string& workspace) {
   for (std::string& text : texts) {
     text = CORDON_TRY(with_home(text, home));
-    const bool is_name = setting.expand_name != nullptr && text.starts_with('@');
+    const bool is_name = (setting.expand_name != nullptr && text.starts_with('@')) ||
+                         (setting.takes_patterns && text == policy::dotenv_list);
     if (setting.paths != Setting::Paths::none && !is_name && !text.empty() && !base::is_absolute(text))
       text = base::child_of(workspace, text);
   }

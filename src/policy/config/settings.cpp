@@ -81,18 +81,18 @@ bool closes_network(const Policy& policy) {
   return policy.guards.network != Network::on;
 }
 
-template <Texts Guards::* ports>
+template <Texts Guards::*ports>
 bool adds_ports(const Policy& before, const Policy& after) {
   return closes_network(before) && exceeds(after.guards.*ports, before.guards.*ports);
 }
 
-template <std::optional<std::uint64_t> Overlay::* limit, auto parse>
+template <std::optional<std::uint64_t> Overlay::*limit, auto parse>
 Result<> store_limit(Overlay& overlay, const Texts& texts) {
   overlay.*limit = CORDON_TRY(parse(texts.at(0)));
   return {};
 }
 
-template <std::uint64_t Policy::* limit>
+template <std::uint64_t Policy::*limit>
 bool raises_limit(const Policy& before, const Policy& after) {
   return before.*limit != 0 && (after.*limit == 0 || after.*limit > before.*limit);
 }
@@ -181,28 +181,32 @@ constexpr Setting table[] = {
                                   .flag = "--protect",
                                   .value_name = "PATH",
                                   .purpose = guards,
-                                  .help = "Keep this path read-only where it would be writable; repeatable",
+                                  .help = "Keep this path or pattern read-only; repeatable",
                                   .logged_as = "protect",
                                   .paths = Paths::in_workspace,
+                                  .takes_patterns = true,
                                   .is_guard = true}),
     row<&Overlay::hide, &Guards::hide, Wider::less>(
-        "fewer hidden paths", {.key = "hide",
-                               .flag = "--hide",
-                               .value_name = "PATH",
-                               .purpose = guards,
-                               .help = "Make this path, or @credentials, unreadable; repeatable",
-                               .logged_as = "hide",
-                               .paths = Paths::plain,
-                               .expand_name = policy::expand_hidden,
-                               .is_guard = true}),
+        "fewer hidden paths",
+        {.key = "hide",
+         .flag = "--hide",
+         .value_name = "PATH",
+         .purpose = guards,
+         .help = "Make this path, pattern, @credentials or @dotenv unreadable; repeatable",
+         .logged_as = "hide",
+         .paths = Paths::plain,
+         .expand_name = [](const std::string& name) { return policy::expand_hidden(name, {}); },
+         .takes_patterns = true,
+         .is_guard = true}),
     row<&Overlay::read, &Guards::reveal, Wider::more>(
         "fewer hidden paths", {.key = "read",
                                .flag = "--read",
                                .value_name = "PATH",
                                .purpose = guards,
-                               .help = "Leave this path readable although it is hidden; repeatable",
+                               .help = "Allow reading this hidden path, but not writing it; repeatable",
                                .logged_as = "read",
-                               .paths = Paths::granted}),
+                               .paths = Paths::granted,
+                               .expand_name = policy::check_login}),
     row<&Overlay::network, &Guards::network, opens_network>(
         "more of the network", {.key = "network",
                                 .flag = "--network",

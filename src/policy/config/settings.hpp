@@ -38,6 +38,8 @@ struct Setting {
   Paths paths = Paths::none;
   /// Null: an entry that starts with `@` is a path too.
   Result<Texts> (*expand_name)(const std::string&) = nullptr;
+  /// Also `@dotenv`. A relative pattern starts at the workspace, unless it comes from a flag.
+  bool takes_patterns = false;
   /// The config may give its values without quotes.
   bool takes_numbers = false;
   /// Asking for it under danger-full-access, which would ignore it, is an error.

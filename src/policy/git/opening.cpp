@@ -14,21 +14,6 @@ namespace {
 constexpr std::size_t max_compared_entries = 2000;
 constexpr int max_shared_indexes = 16;
 
-std::optional<Repository> nearest_repository(const std::string& workspace) {
-  if (std::optional<Repository> named = repository_in_environment(workspace)) return named;
-  const std::string listed = base::variable("GIT_CEILING_DIRECTORIES").value_or("");
-  std::vector<std::string> ceilings;
-  for (const std::string_view each : base::split(listed, base::conventions.list_separator)) {
-    if (base::is_absolute(each)) ceilings.push_back(locate(workspace, each).path);
-  }
-  for (std::string directory = workspace;;) {
-    if (std::optional<Repository> found = repository_of_work_tree(directory)) return found;
-    if (base::is_root(directory)) return std::nullopt;
-    directory = base::parent_of(directory);
-    if (base::contains(ceilings, directory)) return std::nullopt;
-  }
-}
-
 /// What a repository's own files say of its work tree.
 class WorkTreeEvidence {
  public:
@@ -60,15 +45,23 @@ class WorkTreeEvidence {
   }
 
   [[nodiscard]] bool tracks(std::string_view subdirectory) const {
-    if (lists_files_in(index("index"), subdirectory)) return true;
-    // A split index keeps most of its entries in a second file.
-    int left = max_shared_indexes;
-    return std::ranges::any_of(base::list_directory(repository_.directory), [&](const std::string& name) {
-      return name.starts_with("sharedindex.") && left-- > 0 && lists_files_in(index(name), subdirectory);
-    });
+    return any_index([&](const Index& each) { return lists_files_in(each, subdirectory); });
+  }
+
+  [[nodiscard]] bool tracks_file(std::string_view name) const {
+    return any_index([&](const Index& each) { return entry_from(each, name).name == name; });
   }
 
  private:
+  [[nodiscard]] bool any_index(const std::function<bool(const Index&)>& lists) const {
+    if (lists(index("index"))) return true;
+    // A split index keeps most of its entries in a second file.
+    int left = max_shared_indexes;
+    return std::ranges::any_of(base::list_directory(repository_.directory), [&](const std::string& name) {
+      return name.starts_with("sharedindex.") && left-- > 0 && lists(index(name));
+    });
+  }
+
   [[nodiscard]] bool says(std::string_view key) const {
     const ConfigEntry* entry = last_entry(format_, key);
     return entry != nullptr && entry->is_true();
@@ -132,6 +125,34 @@ Opening::Reason reason_to_open(const Repository& repository, const std::string& 
 }
 
 }  // namespace
+
+std::optional<Repository> nearest_repository(const std::string& workspace) {
+  if (std::optional<Repository> named = repository_in_environment(workspace)) return named;
+  const std::string listed = base::variable("GIT_CEILING_DIRECTORIES").value_or("");
+  std::vector<std::string> ceilings;
+  for (const std::string_view each : base::split(listed, base::conventions.list_separator)) {
+    if (base::is_absolute(each)) ceilings.push_back(locate(workspace, each).path);
+  }
+  for (std::string directory = workspace;;) {
+    if (std::optional<Repository> found = repository_of_work_tree(directory)) return found;
+    if (base::is_root(directory)) return std::nullopt;
+    directory = base::parent_of(directory);
+    if (base::contains(ceilings, directory)) return std::nullopt;
+  }
+}
+
+bool is_tracked(const Repository& repository, const std::string& path) {
+  if (repository.directory.empty() || path == repository.work_tree ||
+      !base::is_within(path, repository.work_tree))
+    return false;
+  std::string name(base::name_of(path));
+  for (std::string above = base::parent_of(path); !base::is_within(repository.work_tree, above);
+       above = base::parent_of(above))
+    name = base::concat(base::name_of(above), "/", name);
+  const WorkTreeEvidence evidence(repository, {});
+  return base::kind_of(path) == base::FileKind::directory ? evidence.tracks(name)
+                                                          : evidence.tracks_file(name);
+}
 
 Opening find_opening(const std::string& workspace, const std::vector<std::string>& writable) {
   const std::optional<Repository> repository = nearest_repository(workspace);

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "policy/git/repository.hpp"
+
 namespace cordon::policy::git {
 
 /// Whether the workspace's repository, where it lies outside the writable roots, becomes one.
@@ -28,6 +30,12 @@ struct Opening {
     return reason == Reason::linked_work_tree || reason == Reason::tracked_subdirectory;
   }
 };
+
+/// The one that git would use in the link-free `workspace`.
+[[nodiscard]] std::optional<Repository> nearest_repository(const std::string& workspace);
+
+/// Whether the index lists the link-free `path`, or a file below it.
+[[nodiscard]] bool is_tracked(const Repository& repository, const std::string& path);
 
 /// Everything in `writable` may have been written by a command, and so proves nothing.
 [[nodiscard]] Opening find_opening(const std::string& workspace, const std::vector<std::string>& writable);

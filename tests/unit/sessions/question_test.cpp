@@ -88,12 +88,12 @@ TEST_F(Questions, AGuardedPathComesWithItsReason) {
   }
 }
 
-TEST_F(Questions, RevealingAPathThatIsThenWritableSaysSo) {
+TEST_F(Questions, RevealingAPathInTheWorkspaceAsksOnlyForReading) {
   const std::string secret = scratch.file("ws/.env", "");
-  config.defaults.hide = {secret};
-  EXPECT_TRUE(glimpse({.read = {secret}})[0].contains(" reading and writing HIDDEN "));
-  config.defaults.mode = Mode::read_only;
+  config.defaults.hide = {"@dotenv"};
   EXPECT_TRUE(glimpse({.read = {secret}})[0].contains(" reading HIDDEN "));
+  EXPECT_TRUE(prompt({.read = {secret}}).contains(secret + ": your settings hide it with '@dotenv'"));
+  EXPECT_FALSE(prompt({.read = {secret}}).contains("May write"));
 }
 
 TEST_F(Questions, ProtectionIsNamedWhateverElseIsSet) {

@@ -3,6 +3,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "policy/git/explanation.hpp"
+#include "policy/git/secrets.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -106,6 +107,8 @@ void explain_git(const ConfinedPolicy& confined, SandboxFacts& facts) {
   explain_kept_submodule(confined.git_layout(), facts);
   explain_closed_repository(confined.git_layout().opening, facts);
   explain_lifting(confined, facts);
+  if (const auto tracked = git::readable_through_git(confined, confined.hidden_paths()); !tracked.empty())
+    facts.notes.push_back(git::describe_tracked(tracked));
 }
 
 }  // namespace cordon::sandbox
