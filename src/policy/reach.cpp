@@ -1,0 +1,102 @@
+#include "policy/reach.hpp"
+
+#include "base/conventions.hpp"
+#include "base/environment.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+
+namespace cordon::policy {
+namespace {
+
+/// Variables that make a loader, shell or interpreter run code from a place that they name.
+constexpr std::string_view code_variables[] = {"LD_*",
+                                               "DYLD_*",
+                                               "BASH_FUNC_*",
+                                               "PYTHON*",
+                                               "PERL*",
+                                               "RUBY*",
+                                               "LUA_*",
+                                               "GEM_*",
+                                               "BASH_ENV",
+                                               "ENV",
+                                               "ZDOTDIR",
+                                               "CDPATH",
+                                               "GCONV_PATH",
+                                               "NODE_PATH",
+                                               "NODE_OPTIONS",
+                                               "CLASSPATH",
+                                               "JAVA_TOOL_OPTIONS",
+                                               "PSModulePath",
+                                               "DOTNET_STARTUP_HOOKS"};
+constexpr std::string_view place_variables[] = {"PATH", "PWD", "OLDPWD"};
+
+}  // namespace
+
+Result<Reach> Reach::of(Policy policy) {
+  policy.mode = Mode::workspace_write;
+  policy.temp = TempArea::shared;
+  policy.trusted.clear();
+  policy.guards = {.protect_git = policy.guards.protect_git};
+  Reach reach;
+  if (!policy.target.empty()) {
+    // The target's paths may be this machine's too, mounted under the same names.
+    reach.roots_ = base::host_temp_directories();
+    base::append(reach.roots_, {policy.workspace, base::temp_area()});
+    base::append(reach.roots_, policy.write);
+    base::append(reach.roots_, policy.standing_write);
+    return reach;
+  }
+  if (!policy.cache_home.empty()) {
+    reach.roots_.push_back(CORDON_TRY(base::resolve_path(std::exchange(policy.cache_home, ""))).path);
+  }
+  const ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(std::move(policy)));
+  for (const PathRule& root : confined.writable_roots()) reach.roots_.push_back(root.path);
+  return reach;
+}
+
+bool Reach::redirects(std::string_view path) const {
+  const Result<base::ResolvedPath> resolved = base::resolve_path(path);
+  return !base::is_absolute(path) || !resolved ||
+         std::ranges::any_of(resolved->links,
+                             [&](const std::string& link) { return base::is_within_any(link, roots_); });
+}
+
+bool Reach::covers(std::string_view path) const {
+  const Result<base::ResolvedPath> resolved = base::resolve_path(path);
+  return !resolved || base::is_within_any(resolved->path, roots_) || redirects(path);
+}
+
+std::vector<std::string> Reach::environment_for(const std::string& program) const {
+  std::vector<std::string> entries = base::environment();
+  std::erase_if(entries, [](std::string_view entry) {
+    const std::string_view name = entry.substr(0, entry.find('='));
+    return base::is_variable_among(name, code_variables) || base::is_variable_among(name, place_variables);
+  });
+  std::vector<std::string> directories;
+  const std::string search_path = base::variable("PATH").value_or("");
+  for (const std::string_view directory : base::split(search_path, base::conventions.list_separator)) {
+    if (!covers(directory)) directories.emplace_back(directory);
+  }
+  if (directories.empty()) directories = base::system_program_directories();
+  entries.push_back("PATH=" + base::join(directories, {&base::conventions.list_separator, 1}));
+  // Python would import from the script's own directory, and from the user's.
+  if (covers(program)) entries.emplace_back("PYTHONSAFEPATH=1");
+  if (covers(base::home_directory().value_or("/"))) entries.emplace_back("PYTHONNOUSERSITE=1");
+  return entries;
+}
+
+Result<> Reach::check_interpreter(std::string start) const {
+  if (!start.starts_with("#!")) return {};
+  start = start.substr(2, start.find('\n') - 2);
+  std::ranges::replace(start, '\t', ' ');
+  for (const std::string_view word : base::split(start, ' ')) {
+    if (word.contains('/') && covers(word))
+      return fail(codes::usage,
+                  base::concat("it is run by ", base::quote(word), ", which commands can change"));
+  }
+  return {};
+}
+
+}  // namespace cordon::policy

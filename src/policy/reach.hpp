@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cordon/policy.hpp"
+
+// An approver and a credential's command run unconfined, so nothing that commands can write may decide what
+// code they run.
+
+namespace cordon::policy {
+
+/// Where a policy's commands can write now, or could have under workspace-write.
+class Reach {
+ public:
+  [[nodiscard]] static Result<Reach> of(Policy policy);
+
+  /// Whether commands can change where `path` leads: it is relative, or has a link that they can replace.
+  [[nodiscard]] bool redirects(std::string_view path) const;
+  /// Whether they can change that, or what is there.
+  [[nodiscard]] bool covers(std::string_view path) const;
+
+  /// This process's environment, less what could make `program` run their code.
+  [[nodiscard]] std::vector<std::string> environment_for(const std::string& program) const;
+  /// Takes a program's first bytes, and fails if they name an interpreter that commands can change.
+  [[nodiscard]] Result<> check_interpreter(std::string start) const;
+
+ private:
+  std::vector<std::string> roots_;
+};
+
+}  // namespace cordon::policy
