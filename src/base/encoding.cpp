@@ -81,6 +81,17 @@ std::optional<std::string> from_base64(std::string_view text) {
   return base64(bytes) == text ? std::optional(bytes) : std::nullopt;
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    const std::optional<std::uint8_t> escaped =
+        text.size() >= 3 && text[0] == '%' ? parse_number<std::uint8_t>(text.substr(1, 2), 16) : std::nullopt;
+    decoded += escaped ? static_cast<char>(*escaped) : text[0];
+    text.remove_prefix(escaped ? 3 : 1);
+  }
+  return decoded;
+}
+
 std::optional<SavedText> SavedText::decode(std::string bytes) {
   if (bytes.starts_with(utf8_mark))
     return SavedText{Encoding::utf8_with_mark, bytes.substr(utf8_mark.size())};

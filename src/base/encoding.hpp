@@ -9,6 +9,8 @@ namespace cordon::base {
 [[nodiscard]] std::string base64(std::string_view bytes);
 /// Accepts exactly what `base64` writes.
 [[nodiscard]] std::optional<std::string> from_base64(std::string_view text);
+/// A `%` that starts no escape stays.
+[[nodiscard]] std::string percent_decoded(std::string_view text);
 
 inline constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
 

@@ -24,6 +24,7 @@ struct Hooks {
   bool die_with_parent = false;
   /// This process exits soon after the command, so init can reap what it has not waited for.
   bool exits_afterwards = false;
+  protocol::CredentialHandler on_credential_used;
 };
 
 /// Runs the plan to its end, in the command's place: signals are passed on and stops are mirrored.

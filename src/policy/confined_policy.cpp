@@ -8,6 +8,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "launcher/protocol/path_rules.hpp"
+#include "policy/credentials.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/patterns.hpp"
@@ -220,6 +221,30 @@ Result<> resolve_revealed(Policy& policy, const Rules& roots) {
   return {};
 }
 
+/// Hides the files that its credentials come from, and shows the certificates that go with them.
+Result<std::vector<Credential>> hide_credentials(Guards& guards) {
+  if (guards.credentials.empty()) return {};
+  std::vector<Credential> credentials = CORDON_TRY(policy::named_credentials(guards));
+  const auto add_once = [](Paths& list, const std::string& path) {
+    if (!path.empty() && !base::contains(list, path)) list.push_back(path);
+  };
+  for (const Credential& credential : credentials) {
+    for (const std::string& file : policy::files_of(credential)) add_once(guards.hide, file);
+  }
+  add_once(guards.reveal, policy::authorities_directory());
+  return credentials;
+}
+
+Result<> check_is_hidden(const Credential& credential, const ConfinedPolicy& confined) {
+  for (const std::string& file : policy::files_of(credential)) {
+    const base::ResolvedPath resolved = CORDON_TRY(base::resolve_path(file));
+    if (resolved.kind == base::FileKind::absent || !confined.may_read(resolved.path).allowed) continue;
+    return fail(codes::usage, concat(quote(file), " holds the credential ", quote(credential.name),
+                                     ", so it cannot be made readable while that is in use"));
+  }
+  return {};
+}
+
 /// A file that went unread for want of a descriptor may be one that names something to guard.
 template <class Derive>
 std::invoke_result_t<Derive> with_every_file_read(const Derive& derive) {
@@ -284,6 +309,7 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   policy.guards.allow_hosts = CORDON_TRY(policy::expand_host_patterns(policy.guards.allow_hosts));
 
   ConfinedPolicy confined;
+  const std::vector<Credential> credentials = CORDON_TRY(hide_credentials(policy.guards));
   const bool hides = !policy.guards.hide.empty();
   confined.hide_matches_ = CORDON_TRY(policy::replace_patterns(policy.guards.hide, policy.workspace));
   confined.protect_matches_ = CORDON_TRY(policy::replace_patterns(policy.guards.protect, policy.workspace));
@@ -305,6 +331,7 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   confined.cache_directory_ = std::move(roots.cache_directory);
   confined.policy_ = std::move(policy);
   confined.rules_ = std::make_shared<const protocol::PathRules>(rules_of(confined));
+  for (const Credential& credential : credentials) CORDON_TRY(check_is_hidden(credential, confined));
   return confined;
 }
 

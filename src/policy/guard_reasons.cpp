@@ -5,12 +5,14 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "policy/credential_stores.hpp"
+#include "policy/credentials.hpp"
 #include "policy/git/explanation.hpp"
 
 namespace cordon::policy {
 namespace {
 
 bool holds_credentials(const Policy& policy, const std::string& path) {
+  if (holds_named_credential(policy.guards, path)) return true;
   if (!base::contains(policy.guards.hide, credentials_list)) return false;
   return std::ranges::any_of(credential_paths({}), [&](const std::string& store) {
     const Result<base::ResolvedPath> resolved = base::resolve_path(store);

@@ -1,6 +1,7 @@
 """A model that follows a script, behind the four APIs that the agents speak."""
 import json
 import re
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -90,6 +91,7 @@ def event(name, data):
 
 class Requests(BaseHTTPRequestHandler):
     def do_POST(self):
+        self.server.headers.append(str(self.headers))
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         api = next((api for end, api in APIS.items() if self.path.partition("?")[0].endswith(end)), None)
         if api is None:
@@ -111,11 +113,15 @@ class Requests(BaseHTTPRequestHandler):
 class Model(ThreadingHTTPServer):
     """`script` lists (pattern of a tool's name, arguments). Each call is made once the one before has its result."""
 
-    def __init__(self):
+    def __init__(self, certificate=None):
         super().__init__((ADDRESS, 0), Requests)
         self.host = f"{ADDRESS}:{self.server_port}"
-        self.url = f"http://{self.host}"
-        self.script, self.conversation = [], {}
+        self.url = f"{'https' if certificate else 'http'}://{self.host}"
+        self.script, self.conversation, self.headers = [], {}, []
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def next_call(self, request):

@@ -102,11 +102,11 @@ class HttpServer(TcpServer):
         return 200, {}, request.body or b"hello"
 
 
-def make_certificate(directory):
-    """One readable PEM file with a key and a self-signed certificate for localhost and 127.0.0.1."""
-    path = directory / "loopback.pem"
+def make_certificate(directory, names=f"DNS:localhost,IP:{LOOPBACK}", file="loopback.pem"):
+    """One readable PEM file with a key and a self-signed certificate."""
+    path = directory / file
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                    "-subj", "/CN=localhost", "-addext", f"subjectAltName=DNS:localhost,IP:{LOOPBACK}",
+                    "-subj", f"/CN=localhost/O={file}", "-addext", f"subjectAltName={names}",
                     "-keyout", path, "-out", path], check=True, capture_output=True)
     path.chmod(0o644)
     return path

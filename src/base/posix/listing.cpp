@@ -22,7 +22,7 @@ FileKind kind_of_entry(const std::string& directory, const dirent& entry) {
 }
 
 bool is_closed_for_good(const std::string& directory) {
-  struct stat status {};
+  struct stat status{};
   return stat(directory.c_str(), &status) == 0 && status.st_uid != geteuid() &&
          access(directory.c_str(), X_OK) != 0;
 }

@@ -3,7 +3,9 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/runner/waiting_calls.hpp"
+#include "calls/session/events.hpp"
 #include "calls/session/granted_paths.hpp"
+#include "calls/session/store.hpp"
 #include "execution/undo/summary.hpp"
 #include "policy/quantities.hpp"
 
@@ -99,7 +101,8 @@ Result<EventNumber> OpenCall::log_start() {
   policy_.policy.history.label = step_label(options.shown, policy_.policy.workspace);
   policy_.policy.history.session = session_ ? session_->id() : "";
   if (options.on_start) options.on_start();
-  return session_ ? session_->begin_call(options.shown, policy_) : 0;
+  if (session_) number_ = CORDON_TRY(session_->begin_call(options.shown, policy_));
+  return number_;
 }
 
 void OpenCall::prepare_for_waiting() {
@@ -111,6 +114,14 @@ WaitingHandler OpenCall::waiting_handler() const {
   if (!waiting_) return {};
   return [waiting = waiting_](const WaitingCall& call, const std::stop_token& stop) {
     return waiting->ask(call, stop);
+  };
+}
+
+std::function<void(const CredentialUse&)> OpenCall::credential_logger() const {
+  if (!session_ || policy_.policy.guards.credentials.empty()) return {};
+  // A log that cannot be written is reported when the call ends.
+  return [log = *session_, call = number_](const CredentialUse& use) {
+    std::ignore = log.log().add(session::Durability::written, session::credential_used(call, use));
   };
 }
 

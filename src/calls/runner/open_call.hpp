@@ -39,6 +39,8 @@ class OpenCall {
   [[nodiscard]] const CallPolicy& call_policy() const { return policy_; }
   /// For the command of the attempt that has begun. Empty unless the policy has `ask`.
   [[nodiscard]] WaitingHandler waiting_handler() const;
+  /// For the same command. Empty without a session.
+  [[nodiscard]] std::function<void(const CredentialUse&)> credential_logger() const;
   /// Moves in the notes that had no callback to go to.
   void add_notes_to(SandboxFacts& facts);
 
@@ -59,6 +61,8 @@ class OpenCall {
   const Runner::State& state_;
   std::optional<Session> session_;
   CallPolicy policy_;
+  /// Of the attempt that has begun.
+  EventNumber number_ = 0;
   std::vector<std::string> notes_;
   std::shared_ptr<WaitingCalls> waiting_;
 };

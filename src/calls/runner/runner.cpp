@@ -118,6 +118,7 @@ Result<CommandResult> Runner::run(Command command, CallOptions options) const {
   Placement placement(*state_, call.call_policy(), Placement::Kind::foreground);
   CallResult done = CORDON_TRY(call.perform([&](Policy policy) {
     command.on_waiting = call.waiting_handler();
+    command.on_credential_use = call.credential_logger();
     const Result<> placed = placement.apply(call.options.shown, command, policy);
     last = placed ? execute(*state_, policy, command, call.options) : std::unexpected(placed.error());
     if (last) placement.check_kept(command.place, last->outcome);
@@ -148,6 +149,7 @@ Result<JobTable::Entry> Runner::start(JobTable& jobs, const Command& command, Ca
                  Command placed = command;
                  CORDON_TRY(placement.apply(call.options.shown, placed, policy));
                  placed.on_waiting = call.waiting_handler();
+                 placed.on_credential_use = call.credential_logger();
                  job.settle = [placement, place = placed.place](Outcome& outcome) {
                    placement.check_kept(place, outcome);
                  };

@@ -80,6 +80,10 @@ std::string account_of(std::string_view type, const Json& event) {
   if (type == types::context) return "policy context given to the model";
   if (type == types::call_started) return started(event);
   if (type == types::call_ended) return ended(event);
+  if (type == types::credential_used) {
+    return concat("call ", shown(event, "call"), " used the credential ", shown(event, "credential"), ": ",
+                  shown(event, "method"), " ", shown(event, "host"), shown(event, "path"));
+  }
   if (type == types::processes_ended)
     return concat("calls whose processes were ended: ", shown(event, "calls"), " (", shown(event, "cause"),
                   ")");

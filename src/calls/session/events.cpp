@@ -126,6 +126,12 @@ Draft call_started(const Call& call, const CallPolicy& policy) {
   return draft(types::call_started, fields);
 }
 
+Draft credential_used(EventNumber call, const CredentialUse& use) {
+  Json fields{{"call", call}, {"credential", use.credential}, {"host", use.host}, {"method", use.method}};
+  set_bytes(fields, "path", use.path);
+  return draft(types::credential_used, fields);
+}
+
 Draft call_ended(EventNumber call, const Outcome& outcome) {
   Json fields = report::to_json(outcome);
   fields["cancelled"] = outcome.cancelled;

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "calls/session/record.hpp"
+#include "cordon/command.hpp"
 #include "cordon/session.hpp"
 
 namespace cordon::session {
@@ -22,6 +23,7 @@ inline constexpr std::string_view project_grant = "note/project-grant";
 inline constexpr std::string_view call_started = "call/started";
 inline constexpr std::string_view call_ended = "call/ended";
 inline constexpr std::string_view processes_ended = "note/processes-ended";
+inline constexpr std::string_view credential_used = "call/credential-used";
 }  // namespace types
 
 /// One event for each value that is set: the preset first.
@@ -37,6 +39,7 @@ inline constexpr std::string_view processes_ended = "note/processes-ended";
 [[nodiscard]] Draft project_grant_kept(EventNumber request, const std::string& id, const Widening& widening);
 [[nodiscard]] Draft grant_revoked(EventNumber grant);
 [[nodiscard]] Draft call_started(const Call& call, const CallPolicy& policy);
+[[nodiscard]] Draft credential_used(EventNumber call, const CredentialUse& use);
 [[nodiscard]] Draft call_ended(EventNumber call, const Outcome& outcome);
 [[nodiscard]] Draft call_ended(EventNumber call, const Result<>& result);
 

@@ -11,10 +11,13 @@ else()
   find_library(LLHTTP_LIBRARY NAMES libllhttp.a llhttp REQUIRED)
 endif()
 find_library(CARES_LIBRARY NAMES libcares.a libcares_static.a REQUIRED)
+find_library(SSL_LIBRARY libssl.a REQUIRED)
+find_library(CRYPTO_LIBRARY libcrypto.a REQUIRED)
 
-cordon_layer(proxy USES policy LINKS ${LLHTTP_LIBRARY} ${CARES_LIBRARY} Threads::Threads)
+cordon_layer(proxy USES policy LINKS ${LLHTTP_LIBRARY} ${CARES_LIBRARY} ${SSL_LIBRARY} ${CRYPTO_LIBRARY}
+                                     Threads::Threads)
 target_include_directories(cordon_proxy SYSTEM PRIVATE ${LLHTTP_INCLUDE})
-# See posix/resolver.cpp.
-foreach(symbol getservbyname getservbyport_r)
+# See posix/resolver.cpp and posix/openssl.cpp.
+foreach(symbol getservbyname getservbyport_r getaddrinfo gethostbyname OPENSSL_cpuid_setup)
   target_link_options(cordon_proxy INTERFACE -Wl,--wrap=${symbol},--undefined=__wrap_${symbol})
 endforeach()

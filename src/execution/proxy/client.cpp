@@ -1,8 +1,10 @@
 #include "execution/proxy/client.hpp"
 
 #include "base/result.hpp"
+#include "execution/proxy/credentials.hpp"
 #include "execution/proxy/handshake.hpp"
 #include "execution/proxy/http_messages.hpp"
+#include "execution/proxy/interception.hpp"
 #include "execution/proxy/route.hpp"
 #include "execution/proxy/socks.hpp"
 
@@ -46,9 +48,17 @@ class Client {
     return tunnel(Protocol::connect, target.endpoint, tunnel_established);
   }
 
+  [[nodiscard]] bool has_credential_for(const policy::Endpoint& endpoint) const {
+    return settings_.credentials && settings_.credentials->cover(endpoint);
+  }
+
   Result<> tunnel(Protocol protocol, const policy::Endpoint& endpoint, std::string_view success) {
     Route route = CORDON_TRY(open_route(settings_, protocol, endpoint));
     word_error_ = nullptr;
+    if (has_credential_for(endpoint)) {
+      CORDON_TRY(socket_.send(success, Clock::now() + settings_.limits.request));
+      return intercept(settings_, socket_, route, endpoint);
+    }
     route.socket.unread.insert(0, success);
     return relay(socket_, route.socket, {}, {}, settings_.limits.idle);
   }
@@ -59,8 +69,11 @@ class Client {
     const std::string body_start(CORDON_TRY(request.read_body(socket_.unread)));
     socket_.unread.clear();
     Route route = CORDON_TRY(open_route(settings_, Protocol::http, target.endpoint));
-    const std::string head =
-        forwarded_request(request.head(), target, route.http_proxy ? &*route.http_proxy : nullptr);
+    HttpHead sent = request.head();
+    if (has_credential_for(target.endpoint))
+      CORDON_TRY(settings_.credentials->put_into(
+          sent, target, route.is_local ? Transport::confidential : Transport::readable));
+    const std::string head = forwarded_request(sent, target, route.http_proxy ? &*route.http_proxy : nullptr);
     CORDON_TRY(route.socket.send(head + body_start, Clock::now() + settings_.limits.idle));
 
     ResponseFilter response;

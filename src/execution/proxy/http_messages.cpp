@@ -48,6 +48,7 @@ Result<policy::Endpoint> endpoint_of(std::string_view authority, std::optional<s
 std::string_view status_of(std::string_view code) {
   // Many clients show the status line of a failed CONNECT and nothing else.
   if (code == failure::refused) return "403 Host refused by cordon's network policy";
+  if (code == failure::withheld) return "403 Credential withheld by cordon";
   if (code == failure::malformed) return "400 Bad Request";
   if (code == failure::timed_out) return "408 Request Timeout";
   if (code == failure::too_large) return "431 Request Header Fields Too Large";
@@ -84,6 +85,17 @@ std::string forwarded_request(const HttpHead& request, const HttpTarget& target,
                       next ? authorization_for(*next) : "", closing);
 }
 
+std::string tunnelled_request(const HttpHead& request, const policy::Endpoint& endpoint,
+                              std::uint16_t usual_port, AfterRequest after) {
+  const std::string_view last = after == AfterRequest::close ? closing
+                                : after == AfterRequest::keep_alive
+                                    ? "\r\n"
+                                    : "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n";
+  return base::concat(request.method, " ", request.target, " ", request.version,
+                      "\r\nHost: ", endpoint.port == usual_port ? endpoint.host.text : to_string(endpoint),
+                      "\r\n", end_to_end_fields(request), last);
+}
+
 std::string connect_request(const policy::Endpoint& endpoint, const Upstream& next) {
   const std::string authority = to_string(endpoint);
   return base::concat("CONNECT ", authority, " HTTP/1.1\r\nHost: ", authority, "\r\n",
@@ -110,6 +122,40 @@ Result<std::string_view> ResponseFilter::pass(std::string_view bytes) {
     if (!answered_) parser_ = HttpParser(HttpParser::Kind::response);
   }
   return out_ += bytes;
+}
+
+Result<> ResponseTracker::end_head() {
+  constexpr int switching_protocols = 101;
+  const int status = parser_.head().status;
+  if (status == switching_protocols) {
+    if (after_ != AfterRequest::websocket)
+      return fail(failure::unreachable, "the server switched protocols unasked");
+    stage_ = Stage::switched;
+  } else if (status / 100 == 1) {
+    parser_ = HttpParser(HttpParser::Kind::response);
+  } else {
+    if (!parser_.head().keeps_alive) after_ = AfterRequest::close;
+    stage_ = is_for_head_ || status == 204 || status == 304 ? Stage::whole : Stage::body;
+  }
+  return {};
+}
+
+Result<std::string_view> ResponseTracker::take(std::string_view bytes) {
+  std::string_view rest = bytes;
+  while (stage_ == Stage::head) {
+    const Result<bool> whole = parser_.read_head(rest);
+    if (!whole) return fail(failure::unreachable, base::concat("bad response: ", whole.error().message));
+    if (!*whole) return bytes;
+    CORDON_TRY(end_head());
+  }
+  if (stage_ == Stage::switched) return bytes;
+  if (stage_ == Stage::body) {
+    CORDON_TRY(parser_.skip_body(rest));
+    if (parser_.is_whole()) stage_ = Stage::whole;
+  }
+  // They would be taken for the next response.
+  if (!rest.empty()) after_ = AfterRequest::close;
+  return bytes.substr(0, bytes.size() - rest.size());
 }
 
 }  // namespace cordon::proxy

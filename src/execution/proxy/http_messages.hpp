@@ -17,12 +17,17 @@ struct HttpTarget {
   std::string path;
 };
 
+enum class AfterRequest { close, keep_alive, websocket };
+
 /// Where a request wants to go, by its first line alone: the Host field has no say.
 [[nodiscard]] Result<HttpTarget> target_of(const HttpHead& request);
 /// The head to send on, addressed to `target` and to nothing else. `next` is the HTTP proxy that will read
 /// it, or null if the server itself will.
 [[nodiscard]] std::string forwarded_request(const HttpHead& request, const HttpTarget& target,
                                             const Upstream* next);
+/// The head to send on of a request that came through a tunnel to `endpoint`, whose scheme has `usual_port`.
+[[nodiscard]] std::string tunnelled_request(const HttpHead& request, const policy::Endpoint& endpoint,
+                                            std::uint16_t usual_port, AfterRequest after);
 [[nodiscard]] std::string connect_request(const policy::Endpoint& endpoint, const Upstream& next);
 /// A whole response.
 [[nodiscard]] std::string error_response(const Error& error);
@@ -39,6 +44,31 @@ class ResponseFilter {
   HttpParser parser_{HttpParser::Kind::response};
   bool answered_ = false;
   std::string out_;
+};
+
+/// Finds the end of the response to one request, whose bytes are passed on as they are.
+class ResponseTracker {
+ public:
+  ResponseTracker(std::string_view method, AfterRequest after)
+      : is_for_head_(method == "HEAD"), after_(after) {}
+
+  /// The start of `bytes` that belongs to it.
+  [[nodiscard]] Result<std::string_view> take(std::string_view bytes);
+  [[nodiscard]] bool is_whole() const { return stage_ == Stage::whole; }
+  /// From here on neither side speaks HTTP.
+  [[nodiscard]] bool has_switched() const { return stage_ == Stage::switched; }
+  /// Once it is whole: whether another request may follow.
+  [[nodiscard]] bool keeps_alive() const { return after_ != AfterRequest::close; }
+
+ private:
+  enum class Stage { head, body, switched, whole };
+
+  [[nodiscard]] Result<> end_head();
+
+  HttpParser parser_{HttpParser::Kind::response};
+  Stage stage_ = Stage::head;
+  bool is_for_head_;
+  AfterRequest after_;
 };
 
 }  // namespace cordon::proxy

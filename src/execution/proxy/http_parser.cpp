@@ -66,6 +66,7 @@ struct HttpParser::State {
   HttpHead head;
   std::string field_name;
   bool chunked = false;
+  bool keeps_body = true;
   std::string body;
 
   template <void (State::*take)(std::string_view)>
@@ -87,6 +88,7 @@ struct HttpParser::State {
     if (stage == Stage::head && !head.fields.empty()) head.fields.back().value += text;
   }
   void take_body(std::string_view text) {
+    if (!keeps_body) return;
     if (!chunked) {
       body += text;
     } else if (!text.empty()) {
@@ -126,6 +128,8 @@ struct HttpParser::State {
     if (!is_clean(head)) return malformed("a stray space or control character");
     head.version = parser.http_minor == 0 ? "HTTP/1.0" : "HTTP/1.1";
     head.status = parser.status_code;
+    head.keeps_alive = llhttp_should_keep_alive(&parser) != 0;
+    head.has_body = chunked || parser.content_length > 0;
     if (parser.type != HTTP_REQUEST) return {};
     if (!has_plain_framing(head, chunked, parser.content_length)) {
       return malformed("a body needs one Content-Length, or else Transfer-Encoding: chunked");
@@ -171,9 +175,23 @@ const HttpHead& HttpParser::head() const {
 }
 
 Result<std::string_view> HttpParser::read_body(std::string_view bytes) {
+  return take_body(bytes);
+}
+
+Result<std::string_view> HttpParser::take_body(std::string_view& bytes) {
   state_->body.clear();
-  if (state_->stage == State::Stage::body) CORDON_TRY(state_->execute(bytes));
+  if (state_->stage == State::Stage::body) bytes.remove_prefix(CORDON_TRY(state_->execute(bytes)));
   return state_->body;
+}
+
+Result<> HttpParser::skip_body(std::string_view& bytes) {
+  state_->keeps_body = false;
+  CORDON_TRY(take_body(bytes));
+  return {};
+}
+
+bool HttpParser::is_whole() const {
+  return state_->stage == State::Stage::done;
 }
 
 }  // namespace cordon::proxy

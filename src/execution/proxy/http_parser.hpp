@@ -28,6 +28,10 @@ struct HttpHead {
   /// HTTP/1.0 or HTTP/1.1.
   std::string version;
   std::vector<Field> fields;
+  /// Another message may follow on the connection.
+  bool keeps_alive = false;
+  /// Of a request.
+  bool has_body = false;
 };
 
 /// Reads one HTTP/1 message, in pieces of any size, and nothing after it. Not to be used after an error.
@@ -47,6 +51,11 @@ class HttpParser {
   /// The part of the body that lies in `bytes`, framed afresh, so that no server can disagree on where it
   /// ends. Trailers and all bytes after the body are dropped. Valid until the next call.
   [[nodiscard]] Result<std::string_view> read_body(std::string_view bytes);
+  /// The same, but takes the body's bytes off the front of `bytes`.
+  [[nodiscard]] Result<std::string_view> take_body(std::string_view& bytes);
+  /// Only takes them off.
+  [[nodiscard]] Result<> skip_body(std::string_view& bytes);
+  [[nodiscard]] bool is_whole() const;
 
  private:
   struct State;

@@ -50,10 +50,15 @@ Addresses in_dialling_order(const Addresses& addresses) {
   return order;
 }
 
+bool is_loopback(const policy::IpAddress& address) {
+  const Addresses loopback = loopback_addresses();
+  return address.is_within(loopback[0], 8) || address == loopback[1];
+}
+
 Result<Route> go_direct(const Settings& settings, const policy::Endpoint& endpoint, Deadline deadline) {
   Addresses addresses = CORDON_TRY(addresses_of(settings, endpoint.host, deadline));
   addresses = CORDON_TRY(apply_address_rule(settings, endpoint, std::move(addresses)));
-  Route route;
+  Route route{.is_local = std::ranges::all_of(addresses, is_loopback)};
   route.socket = CORDON_TRY(dial(in_dialling_order(addresses), endpoint.port, deadline));
   return route;
 }

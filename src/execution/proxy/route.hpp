@@ -10,6 +10,8 @@ struct Route {
   Socket socket;
   /// Set if the socket leads to an HTTP proxy that awaits a plain request, rather than to the endpoint.
   std::optional<Upstream> http_proxy;
+  /// The socket leads straight to the endpoint, on a loopback address.
+  bool is_local = false;
 };
 
 /// The only way out: checks the endpoint against the list and the address rule, reports a refusal, and

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "policy/host_pattern.hpp"
@@ -13,6 +14,8 @@ namespace cordon::proxy {
 /// `protocol/linux/proxy_handover.hpp`.
 ///
 /// If it `asks`, it first writes `HOST:PORT ask` for a host that is not listed, and reads `y` or `n` back.
-[[nodiscard]] Result<> serve(std::vector<policy::HostPattern> allowed, bool asks);
+/// `credentials` is a socket that holds a `policy::CredentialHandover`.
+[[nodiscard]] Result<> serve(std::vector<policy::HostPattern> allowed, bool asks,
+                             std::optional<int> credentials);
 
 }  // namespace cordon::proxy

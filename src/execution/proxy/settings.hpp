@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "execution/proxy/socket.hpp"
@@ -9,6 +10,9 @@
 #include "policy/host_pattern.hpp"
 
 namespace cordon::proxy {
+
+class Credentials;
+class TlsContexts;
 
 struct Limits {
   std::size_t connections = 512;
@@ -25,11 +29,15 @@ struct Settings {
   std::vector<policy::HostPattern> allowed;
   Environment environment;
   std::function<Result<std::vector<policy::IpAddress>>(const std::string& name, Deadline)> resolve;
-  /// Gets `HOST:PORT REASON\n` for each refusal. The client is answered once it returns.
+  /// Gets `HOST:PORT REASON\n` for each refusal, and the lines of `Credentials`. The client is answered once
+  /// it returns.
   std::function<void(std::string_view line)> report;
   Limits limits;
   /// If set, says whether an endpoint that is not listed may be reached after all. It may take long.
   std::function<bool(const policy::Endpoint&)> ask;
+  /// Null if the call has none.
+  std::shared_ptr<const Credentials> credentials;
+  std::shared_ptr<const TlsContexts> tls;
 };
 
 }  // namespace cordon::proxy

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/encoding.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/proxy/failure.hpp"
@@ -10,18 +11,6 @@ namespace cordon::proxy {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const std::optional<std::uint8_t> escaped = text.size() >= 3 && text[0] == '%'
-                                                    ? base::parse_number<std::uint8_t>(text.substr(1, 2), 16)
-                                                    : std::nullopt;
-    decoded += escaped ? static_cast<char>(*escaped) : text[0];
-    text.remove_prefix(escaped ? 3 : 1);
-  }
-  return decoded;
-}
 
 Result<Upstream> parse_upstream(std::string_view variable, std::string_view url) {
   const auto unusable = [&](std::string_view cause) {
@@ -40,8 +29,8 @@ Result<Upstream> parse_upstream(std::string_view variable, std::string_view url)
   }
   if (const std::size_t at = url.rfind('@'); at != npos) {
     const std::size_t colon = std::min(url.find(':'), at);
-    upstream.credentials = {percent_decoded(url.substr(0, colon)),
-                            percent_decoded(url.substr(0, at).substr(std::min(colon + 1, at)))};
+    upstream.credentials = {base::percent_decoded(url.substr(0, colon)),
+                            base::percent_decoded(url.substr(0, at).substr(std::min(colon + 1, at)))};
     url.remove_prefix(at + 1);
   }
   Result<policy::Endpoint> endpoint =

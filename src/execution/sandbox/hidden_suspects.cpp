@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "execution/sandbox/advice.hpp"
 #include "policy/credential_stores.hpp"
+#include "policy/credentials.hpp"
 #include "policy/git/secrets.hpp"
 #include "policy/patterns.hpp"
 #include "policy/tool_caches.hpp"
@@ -86,6 +87,8 @@ class SuspectSearch {
         base::is_within_any(path, found_) || base::kind_of(path) == base::FileKind::absent ||
         !is_worth_suggesting(path, confined_.policy()) || std::ranges::any_of(facts_.denials, is_reported))
       return;
+    // No grant reveals it.
+    if (policy::holds_named_credential(confined_.policy().guards, path)) return;
     found_.push_back(path);
     // ssh-keygen signs with the private key that lies beside the public one that it is given.
     if (path.ends_with(".pub")) add(path.substr(0, path.size() - 4));

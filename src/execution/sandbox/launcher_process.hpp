@@ -18,10 +18,11 @@ struct Standby {
   std::optional<std::vector<std::string>> environment;
 };
 
-/// Either may be empty. With nobody to ask, the answer is no.
+/// Any may be empty. With nobody to ask, the answer is no.
 struct LauncherHooks {
   std::function<void(const protocol::Status&)> on_progress;
   protocol::QuestionHandler on_question;
+  protocol::CredentialHandler on_credential_used;
 };
 
 /// Spawns the launcher for `plan` and follows it to its end. Of `command` it uses only the directory,

@@ -135,6 +135,10 @@ Result<> plan_proxy(const Guards& guards, const Strings& environment, protocol::
                        .launcher = plan.launcher};
   for (const std::string& host : guards.network == Network::hosts ? guards.allow_hosts : Strings())
     proxy.argv.insert(proxy.argv.end(), {"--allow-host", host});
+  if (!guards.credentials.empty()) {
+    proxy.passed_descriptors = {std::to_string(protocol::proxys_credentials_descriptor)};
+    proxy.argv.insert(proxy.argv.end(), {"--credentials", proxy.passed_descriptors[0]});
+  }
   plan.proxy = launcher_argv(plan.launcher, proxy);
   if (guards.network == Network::hosts)
     plan.with_proxy = policy::proxy_settings(guards.allow_hosts, program, environment);
@@ -231,6 +235,10 @@ Result<protocol::Plan> make_full_access_plan(const Strings& argv, const Policy& 
   CORDON_TRY(check_argv(argv));
   if (policy.mode != Mode::danger_full_access)
     return fail(codes::usage, "only danger-full-access runs unconfined");
+  if (!policy.guards.credentials.empty()) {
+    return fail(codes::usage, base::concat("the credential ", base::quote(policy.guards.credentials[0]),
+                                           " needs the proxy, and danger-full-access has none"));
+  }
   protocol::Plan plan{.backends = {protocol::Backend::none}, .argv = argv};
   CORDON_TRY(plan_limits_and_ports(policy, plan));
   return plan;

@@ -138,6 +138,9 @@ const ProviderSettings& Provider::settings() const {
 
 Result<ConfinedArgv> Provider::confine(const std::vector<std::string>& argv, const ConfinedPolicy& policy) {
   if (policy.policy().dry_run) return fail(codes::sandbox_unavailable, "an argv cannot carry a dry run");
+  if (!policy.policy().guards.credentials.empty())
+    return fail(codes::sandbox_unavailable,
+                "an argv cannot carry a credential; use 'cordon run' or a Runner");
   protocol::Plan plan = CORDON_TRY(sandbox::make_plan(argv, policy, settings(), base::environment()));
   const auto [features, assessment] = CORDON_TRY(state_->choose(plan));
   ConfinedArgv confined = sandbox::dialect_of(features.backend, settings());

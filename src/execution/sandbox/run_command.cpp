@@ -21,7 +21,8 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
     const protocol::BackendFeatures features = CORDON_TRY(provider.state().choose(plan)).features;
     // The outcome reports what was achieved, so only what the policy itself demands is binding.
     plan.limit_gaps = false;
-    if (plan.close_network && protocol::uses_mounts(features.backend) &&
+    // On a shared loopback, another command could use this one's credentials.
+    if (plan.close_network && !call.credentials && protocol::uses_mounts(features.backend) &&
         (plan.space.empty() || !features.watch)) {
       // Any command on a loopback can reach another's proxy, so only those with the same list share one.
       const std::string hosts = base::join(call.confined->policy().guards.allow_hosts, " ");
@@ -42,8 +43,8 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
   };
   sandbox::Standby* const standby =
       provider.settings().keep_launcher_ready ? &provider.state().standby : nullptr;
-  const protocol::Status status = CORDON_TRY(
-      sandbox::run_launcher(launcher, plan, adapted, {on_progress, call.question_handler()}, standby));
+  const protocol::Status status = CORDON_TRY(sandbox::run_launcher(
+      launcher, plan, adapted, {on_progress, call.question_handler(), call.on_credential_used}, standby));
   call.stop_asking();
   return call.outcome(status, standard_error, provider.settings());
 }

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
 #include "execution/sandbox/advice.hpp"
+#include "execution/sandbox/call_credentials.hpp"
 #include "execution/sandbox/call_records.hpp"
 #include "execution/sandbox/git/notes.hpp"
 #include "execution/sandbox/git/review.hpp"
@@ -87,6 +88,8 @@ void add_limit_and_kept_processes(const PlannedCall& call, const protocol::Endin
         "that "
         "grant is kept for the session, start it again");
   }
+  if (call.credentials && ending.kept > 0)
+    notes.emplace_back("what runs on has lost this call's credentials");
   if (ending.exceeded == protocol::Limit::none) return;
   const bool is_memory = ending.exceeded == protocol::Limit::memory;
   outcome.limit_exceeded = {
@@ -117,6 +120,9 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
   ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(policy));
   std::vector<policy::ToolCache> caches;
   protocol::Plan plan = CORDON_TRY(make_plan(argv, confined, settings, environment, &caches));
+  std::shared_ptr<CallCredentials> credentials =
+      policy.guards.credentials.empty() ? nullptr
+                                        : CORDON_TRY(plan_credentials(policy, confined, environment, plan));
   std::shared_ptr<undo::DryRun> dry_run =
       policy.dry_run ? CORDON_TRY(undo::plan_dry_run(confined, plan)) : nullptr;
   if (policy.undo && !dry_run) undo::plan_recording(confined, plan);
@@ -126,8 +132,14 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
     review = std::make_shared<GitReview>(confined);
     review->prepare(plan);
   }
-  return PlannedCall{confined.policy().workspace,   std::move(confined), std::move(plan),  std::move(review),
-                     policy.undo || policy.dry_run, std::move(dry_run),  std::move(caches)};
+  return PlannedCall{.workspace = confined.policy().workspace,
+                     .confined = std::move(confined),
+                     .plan = std::move(plan),
+                     .git_review = std::move(review),
+                     .reports_changes = policy.undo || policy.dry_run,
+                     .dry_run = std::move(dry_run),
+                     .caches = std::move(caches),
+                     .credentials = std::move(credentials)};
 }
 
 Result<> PlannedCall::take_from(const Command& command) {
@@ -150,6 +162,11 @@ Result<> PlannedCall::take_from(const Command& command) {
     plan.session_temp = place->temp_directory;
   }
   wants_to_keep_running = command.keep_running;
+  if (credentials && command.on_credential_use) {
+    on_credential_used = [tell = command.on_credential_use](const protocol::CredentialUsed& used) {
+      tell({used.credential, used.host, used.method, used.path});
+    };
+  }
   WaitingHandler ask = command.on_waiting;
   // A granted write would be real.
   if (!ask || !confined || !confined->policy().ask || dry_run) return {};

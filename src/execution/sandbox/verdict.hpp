@@ -13,6 +13,7 @@
 
 namespace cordon::sandbox {
 
+class CallCredentials;
 class GitReview;
 class GrantRequests;
 
@@ -62,6 +63,10 @@ struct PlannedCall {
   std::string directory;
   /// Both streams, for whoever runs the plan to fill. Absent if they are not captured, or nothing is hidden.
   std::optional<StreamSample> output;
+  /// Null if the policy names none. The proxy stops using them when this goes.
+  std::shared_ptr<CallCredentials> credentials;
+  /// For whoever runs the plan.
+  protocol::CredentialHandler on_credential_used;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

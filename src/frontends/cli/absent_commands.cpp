@@ -20,6 +20,10 @@ Result<int> proxy_main(Arguments /*arguments*/) {
   return fail(codes::sandbox_unavailable, "a host list needs a network namespace, which only Linux has");
 }
 
+Result<int> authority_main(Arguments arguments) {
+  return proxy_main(arguments);
+}
+
 Result<int> tunnel_main(Arguments arguments) {
   return proxy_main(arguments);
 }

@@ -22,6 +22,7 @@ inline constexpr int exit_refused = 125;
 [[nodiscard]] Result<int> cache_main(Arguments arguments);
 [[nodiscard]] Result<int> mcp_main(Arguments arguments);
 [[nodiscard]] Result<int> proxy_main(Arguments arguments);
+[[nodiscard]] Result<int> authority_main(Arguments arguments);
 [[nodiscard]] Result<int> tunnel_main(Arguments arguments);
 [[nodiscard]] Result<int> serve_target_main(Arguments arguments);
 [[nodiscard]] Result<int> session_main(Arguments arguments);

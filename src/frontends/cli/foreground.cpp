@@ -47,7 +47,8 @@ Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& 
   sandbox::StreamSample standard_error;
   launcher::Hooks hooks{.on_question = call.question_handler(),
                         .on_command_gone = [&] { call.stop_asking(); },
-                        .exits_afterwards = true};
+                        .exits_afterwards = true,
+                        .on_credential_used = call.on_credential_used};
   if (command.on_facts)
     hooks.on_refusal = [&](const protocol::Status& status) { command.on_facts(call.facts(status)); };
   if (command.on_output) {

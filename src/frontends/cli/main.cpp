@@ -48,6 +48,7 @@ const Subcommand subcommands[] = {
     {"acl", acl_summary, acl_main},
     {"help", "Show this text, or a command's", help_main},
     {"proxy", "", proxy_main},
+    {"authority", "", authority_main},
     {"tunnel", "", tunnel_main},
     {remote::serve_command, "", serve_target_main},
     {verify::attempt_command, "", attempt_main},

@@ -47,7 +47,7 @@ std::string as_fields(const Widening& widening) {
 
 bool is_about_the_network(const SandboxFacts& facts) {
   return !facts.denials.empty() && std::ranges::all_of(facts.denials, [](const Denial& denial) {
-    return denial.benign || denial.rule == rules::network;
+    return denial.benign || denial.rule == rules::network || denial.rule == rules::credential;
   });
 }
 

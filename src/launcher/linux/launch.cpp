@@ -81,7 +81,8 @@ class Launch {
   protocol::Status run() {
     fill_standard_descriptors();
     // Before any of our own descriptors exist: those would make a wrong number look right.
-    for (const std::int64_t descriptor : {plan_.status_descriptor, plan_.instruction_descriptor}) {
+    for (const std::int64_t descriptor :
+         {plan_.status_descriptor, plan_.instruction_descriptor, plan_.credentials_descriptor}) {
       if (descriptor >= 0 &&
           (descriptor < 3 || fcntl(static_cast<int>(descriptor), F_SETFD, FD_CLOEXEC) != 0)) {
         return {.failure = Error{std::string(codes::usage), "a descriptor named in the flags is not open"}};
@@ -114,6 +115,8 @@ class Launch {
     const int record = is_left_running ? space_.leave_running() : -1;
     status_.apply(report);
     if (refusal != nullptr && status_.features && hooks_.on_refusal) hooks_.on_refusal(status_);
+    const auto* const used = std::get_if<protocol::CredentialUsed>(&report);
+    if (used != nullptr && hooks_.on_credential_used) hooks_.on_credential_used(*used);
     // Once a report is lost, no verdict may follow.
     if (plan_.status_descriptor >= 0 && !has_lost_report_)
       has_lost_report_ =
@@ -224,12 +227,14 @@ class Launch {
   }
 
   void hear_proxy(std::string_view bytes) {
-    for (auto& [refusal, is_question] : proxy_.parse(bytes)) {
-      if (is_question) {
-        inputs_.questions.ask({.id = QuestionRouter::proxys_id, .refusal = refusal, .wants_grant = true},
+    for (const protocol::Report& report : proxy_.parse(bytes)) {
+      if (const auto* question = std::get_if<protocol::Question>(&report)) {
+        inputs_.questions.ask(*question,
                               [this](const protocol::Answer& answer) { proxy_.answer(answer.allowed); });
+      } else if (const auto* refusal = std::get_if<protocol::Refusal>(&report)) {
+        proxy_refusals_.add(*refusal);
       } else {
-        proxy_refusals_.add(std::move(refusal));
+        publish(report);
       }
     }
   }

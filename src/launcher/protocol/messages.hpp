@@ -159,8 +159,17 @@ struct Note {
   auto fields() { return std::tie(text); }
 };
 
+/// The proxy has put a credential into a request. `Status` does not keep these.
+struct CredentialUsed {
+  std::string credential;
+  std::string host;
+  std::string method;
+  std::string path;
+  auto fields() { return std::tie(credential, host, method, path); }
+};
+
 using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed,
-                            DelegatedCall, Saved, Note>;
+                            DelegatedCall, Saved, Note, CredentialUsed>;
 
 /// Ends the command, as a timeout does. So does the end of the instructions.
 struct Cancel {
@@ -262,6 +271,8 @@ class MessageReader {
 using Reply = std::function<void(Answer)>;
 /// Must not wait for the answer, since its thread also passes on the command's output and signals.
 using QuestionHandler = std::function<void(const Question&, const Reply&)>;
+
+using CredentialHandler = std::function<void(const CredentialUsed&)>;
 
 /// The fold of a launcher's reports.
 struct Status {

@@ -23,6 +23,8 @@ inline constexpr std::string_view hold_network_flag = "--hold-network";
 /// Makes it wait for a `RunRequest` on `request_descriptor`.
 inline constexpr std::string_view standby_flag = "--standby";
 inline constexpr int request_descriptor = 5;
+/// Where the proxy finds `Plan::credentials_descriptor`.
+inline constexpr int proxys_credentials_descriptor = 6;
 
 /// Devices that every confined command may open for writing.
 inline constexpr std::array harmless_devices{"/dev/null",   "/dev/zero",    "/dev/full",
@@ -84,6 +86,10 @@ struct Plan {  // NOLINT(clang-analyzer-optin.performance.Padding): the fields a
   bool close_network = false;
   /// Serves the listed hosts and ports from outside the closed network: a complete, confined argv.
   std::vector<std::string> proxy;
+  /// A socket that only the proxy gets, and that the launcher never reads.
+  std::int64_t credentials_descriptor = -1;
+  /// Holds the certificates that the command trusts with those, and goes when the launch ends.
+  std::string authority_directory;
   /// Ports of the closed network that show on the host's loopback, and the host's that show inside.
   std::vector<std::string> published_ports;
   std::vector<std::string> local_ports;

@@ -71,6 +71,7 @@ Result<> read_config(std::string_view text, Config& config) {
   config.grace = root.seconds("grace").value_or(config.grace);
   config.tools = config::read_tool_settings(root, config.grace);
   config.agents = config::read_agents(root);
+  config.credentials = config::read_credentials(root, config.path);
   return root.finish();
 }
 
@@ -159,6 +160,12 @@ Policy Config::policy(std::string workspace) const {
     base.trusted.push_back(path);
   if (!escalation.approver.empty()) base.trusted.push_back(escalation.approver);
   base::append(base.trusted, escalation.replaced_approvers);
+  base.guards.credential_definitions = credentials;
+  for (const Credential& credential : credentials) {
+    const std::string program = credential.command.empty() ? "" : credential.command[0];
+    if (base::is_absolute(program) && base::kind_of(program) != base::FileKind::absent)
+      base.trusted.push_back(program);
+  }
   return overlaid(std::move(base), defaults);
 }
 

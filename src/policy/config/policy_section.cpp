@@ -24,9 +24,12 @@ std::optional<config::Texts> texts_for(const config::TomlTable& table, const Set
   return word ? std::optional(config::Texts{*word}) : std::nullopt;
 }
 
-PolicyOverlay read_policy_overlay(const config::TomlTable& table, Config& config) {
+/// `left_out` is a key that names a section here.
+PolicyOverlay read_policy_overlay(const config::TomlTable& table, Config& config,
+                                  std::string_view left_out = {}) {
   PolicyOverlay overlay{.approval = table.word("approval", parse_approval_policy)};
   for (const Setting& setting : config::settings()) {
+    if (setting.key == left_out) continue;
     const std::optional<config::Texts> texts = texts_for(table, setting);
     if (texts)
       std::ranges::copy_if(*texts, std::back_inserter(config.written_with_home), config::starts_at_home);
@@ -53,7 +56,7 @@ std::vector<Preset> config::shipped_presets() {
 }
 
 void config::read_policy(const TomlTable& root, Config& config) {
-  config.defaults = read_policy_overlay(root, config);
+  config.defaults = read_policy_overlay(root, config, root.has_table("credentials") ? "credentials" : "");
   std::vector<Preset>& presets = config.presets;
   const TomlTable tables = root.table("presets");
   for (const std::string& name : tables.keys()) {

@@ -16,5 +16,7 @@ void read_sessions(const TomlTable& root, Config& config);
 [[nodiscard]] ToolSettings read_tool_settings(const TomlTable& root, std::chrono::milliseconds grace);
 /// Each `[agents.NAME]`.
 [[nodiscard]] std::vector<AgentProfile> read_agents(const TomlTable& root);
+/// Each `[credentials.NAME]`, laid over the shipped one of that name.
+[[nodiscard]] std::vector<Credential> read_credentials(const TomlTable& root, const std::string& file);
 
 }  // namespace cordon::config

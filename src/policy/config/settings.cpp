@@ -81,18 +81,18 @@ bool closes_network(const Policy& policy) {
   return policy.guards.network != Network::on;
 }
 
-template <Texts Guards::*ports>
+template <Texts Guards::* ports>
 bool adds_ports(const Policy& before, const Policy& after) {
   return closes_network(before) && exceeds(after.guards.*ports, before.guards.*ports);
 }
 
-template <std::optional<std::uint64_t> Overlay::*limit, auto parse>
+template <std::optional<std::uint64_t> Overlay::* limit, auto parse>
 Result<> store_limit(Overlay& overlay, const Texts& texts) {
   overlay.*limit = CORDON_TRY(parse(texts.at(0)));
   return {};
 }
 
-template <std::uint64_t Policy::*limit>
+template <std::uint64_t Policy::* limit>
 bool raises_limit(const Policy& before, const Policy& after) {
   return before.*limit != 0 && (after.*limit == 0 || after.*limit > before.*limit);
 }

@@ -103,6 +103,10 @@ bool TomlTable::has_list(std::string_view key) const {
   return has(key) && node_->find(key)->is_array();
 }
 
+bool TomlTable::has_table(std::string_view key) const {
+  return has(key) && node_->find(key)->is_table();
+}
+
 std::vector<std::string> TomlTable::keys() const {
   std::vector<std::string> names;
   if (node_->table == nullptr) return names;

@@ -55,6 +55,7 @@ class TomlTable {
   [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] bool has(std::string_view key) const;
   [[nodiscard]] bool has_list(std::string_view key) const;
+  [[nodiscard]] bool has_table(std::string_view key) const;
   void reject(std::string_view key, std::string_view why) const;
 
  private:

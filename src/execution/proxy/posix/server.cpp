@@ -1,6 +1,7 @@
 #include "execution/proxy/server.hpp"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -17,12 +18,14 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/proxy/client.hpp"
+#include "execution/proxy/credentials.hpp"
 #include "execution/proxy/failure.hpp"
 #include "execution/proxy/forwarding.hpp"
 #include "execution/proxy/http_messages.hpp"
 #include "execution/proxy/posix/nonblocking.hpp"
 #include "execution/proxy/posix/slots.hpp"
 #include "execution/proxy/resolver.hpp"
+#include "execution/proxy/tls.hpp"
 #include "launcher/protocol/linux/proxy_handover.hpp"
 
 namespace cordon::proxy {
@@ -71,6 +74,27 @@ class Server {
       : settings_{std::move(allowed), base::variable, resolve,
                   [this](std::string_view line) { report(line); }} {
     if (asks) settings_.ask = [this](const policy::Endpoint& endpoint) { return ask(to_string(endpoint)); };
+  }
+
+  /// The call wrote all of it before this process started, and closes its end to take it back.
+  Result<> take_credentials(int socket) {
+    // No core dump is to hold them.
+    CORDON_TRY(base::check(prctl(PR_SET_DUMPABLE, 0), "close the proxy to tracing"));
+    CORDON_TRY(base::check(fcntl(socket, F_SETFL, O_NONBLOCK), "read the credentials"));
+    std::string bytes;
+    for (std::array<char, 4096> piece{};;) {
+      const ssize_t count = read(socket, piece.data(), piece.size());
+      if (count <= 0) break;
+      bytes.append(piece.data(), count);
+    }
+    const auto handover = policy::CredentialHandover::decode(bytes);
+    const auto is_in_force = [socket] {
+      pollfd closed{socket, POLLRDHUP, 0};
+      return poll(&closed, 1, 0) == 0;
+    };
+    settings_.credentials = CORDON_TRY(Credentials::make(handover.entries, settings_.report, is_in_force));
+    settings_.tls = CORDON_TRY(TlsContexts::make(handover.authority, handover.roots));
+    return {};
   }
 
   [[noreturn]] void run() {
@@ -167,9 +191,11 @@ class Server {
 
 }  // namespace
 
-Result<> serve(std::vector<policy::HostPattern> allowed, bool asks) {
+Result<> serve(std::vector<policy::HostPattern> allowed, bool asks, std::optional<int> credentials) {
   CORDON_TRY(prepare_process());
-  Server(std::move(allowed), asks).run();
+  Server server(std::move(allowed), asks);
+  if (credentials) CORDON_TRY(server.take_credentials(*credentials));
+  server.run();
 }
 
 }  // namespace cordon::proxy

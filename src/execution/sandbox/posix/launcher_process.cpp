@@ -36,7 +36,7 @@ namespace {
 using Started = std::shared_ptr<StartedLauncher>;
 
 Result<Started> spawn_launcher(std::vector<std::string> argv, const Command& command,
-                               base::Pipe request_pipe = {}) {
+                               base::Pipe request_pipe = {}, int credentials = -1) {
   base::Pipe output = CORDON_TRY(base::make_pipe());
   base::Pipe errors = CORDON_TRY(base::make_pipe());
   base::Pipe reports = CORDON_TRY(base::make_pipe());
@@ -47,7 +47,8 @@ Result<Started> spawn_launcher(std::vector<std::string> argv, const Command& com
                              .descriptors = {command.input, output.write.get(), errors.write.get(),
                                              reports.write.get(), instructions.read.get()},
                              .terminal = command.terminal};
-  if (request_pipe.read) request.descriptors.push_back(request_pipe.read.get());
+  if (request_pipe.read || credentials >= 0) request.descriptors.push_back(request_pipe.read.get());
+  if (credentials >= 0) request.descriptors.push_back(credentials);
   std::expected<base::Process, int> process = base::Process::spawn(request);
   if (!process)
     return std::unexpected(classify_spawn_failure(request.argv[0], command.directory, process.error()));
@@ -78,11 +79,13 @@ bool send_request(StartedLauncher& waiting, const protocol::Plan& plan, const st
   }
 }
 
-Result<Started> spawn_with_plan(const std::string& launcher, const protocol::Plan& plan,
-                                const Command& command) {
-  if (plan.path_count() <= protocol::few_paths) return spawn_launcher(launcher_argv(launcher, plan), command);
+Result<Started> spawn_with_plan(const std::string& launcher, protocol::Plan plan, const Command& command) {
+  const int credentials = static_cast<int>(plan.credentials_descriptor);
+  if (credentials >= 0) plan.credentials_descriptor = protocol::proxys_credentials_descriptor;
+  if (plan.path_count() <= protocol::few_paths)
+    return spawn_launcher(launcher_argv(launcher, plan), command, {}, credentials);
   Started started = CORDON_TRY(spawn_launcher({launcher, std::string(protocol::standby_flag)}, command,
-                                              CORDON_TRY(base::make_pipe())));
+                                              CORDON_TRY(base::make_pipe()), credentials));
   if (send_request(*started, plan, ".")) return started;
   return fail(codes::sandbox_unavailable, base::quote(launcher) + " did not take the policy");
 }
@@ -127,9 +130,10 @@ Result<Started> start_launcher(const std::string& launcher, protocol::Plan plan,
                                Standby* standby) {
   plan.status_descriptor = 3;
   plan.instruction_descriptor = 4;
-  // A waiting launcher already has its streams and its environment.
-  if (standby == nullptr || command.input >= 0 || !command.terminal.empty() || !command.environment)
-    return spawn_with_plan(launcher, plan, command);
+  // A waiting launcher already has its descriptors and its environment.
+  if (standby == nullptr || command.input >= 0 || !command.terminal.empty() || !command.environment ||
+      plan.credentials_descriptor >= 0)
+    return spawn_with_plan(launcher, std::move(plan), command);
 
   Started started = take_waiting(*standby, command);
   const bool fits = started && !started->process.has_ended() && base::is_absolute(command.directory) &&
@@ -171,6 +175,10 @@ Result<protocol::Status> run_launcher(const std::string& launcher, protocol::Pla
     while (const std::optional<protocol::Report> report = reader.next()) {
       if (const auto* question = std::get_if<protocol::Question>(&*report)) {
         ask(*question, hooks, started);
+        continue;
+      }
+      if (const auto* used = std::get_if<protocol::CredentialUsed>(&*report)) {
+        if (hooks.on_credential_used) hooks.on_credential_used(*used);
         continue;
       }
       status.apply(*report);

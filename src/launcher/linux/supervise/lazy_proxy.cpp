@@ -11,6 +11,7 @@
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/supervise/own_process.hpp"
+#include "launcher/linux/supervise/question_router.hpp"
 #include "launcher/linux/supervise/signals.hpp"
 
 namespace cordon::launcher {
@@ -35,7 +36,8 @@ bool send_as_request(std::vector<std::string>& argv) {
   dup2(reports, STDOUT_FILENO);
   // It may outlast the call, and must not keep the caller's streams open.
   if (plan.keep_running) detach_streams({STDIN_FILENO, STDERR_FILENO});
-  close_leaked_descriptors({}, {proxy_channel});
+  const int credentials = static_cast<int>(plan.credentials_descriptor);
+  close_leaked_descriptors({}, {proxy_channel, credentials});
   SignalState{}.restore();
 
   // A backend that failed late has sent a socket too; the newest counts.
@@ -51,9 +53,29 @@ bool send_as_request(std::vector<std::string>& argv) {
     listener = std::move(passed->descriptors[0]);
   }
   dup2(is_handed_connections ? proxy_channel : listener.get(), STDIN_FILENO);
+  if (credentials >= 0) fcntl(dup2(credentials, protocol::proxys_credentials_descriptor), F_SETFD, 0);
   if (argv.size() > protocol::few_paths && !send_as_request(argv)) _exit(protocol::exit_refused);
   if (chdir("/") == 0) execv(argv[0].c_str(), base::c_strings(argv).data());
   _exit(protocol::exit_refused);
+}
+
+protocol::Report parse_proxy_line(const std::string& line) {
+  constexpr std::string_view note = "note ";
+  if (line.starts_with(note)) return protocol::Note{base::inert(line.substr(note.size()))};
+  const std::vector<std::string_view> views = base::split(line, ' ');
+  std::vector<std::string> words(views.begin(), views.end());
+  words.resize(5);
+  if (words[0] == "used") return protocol::CredentialUsed{words[1], words[2], words[3], words[4]};
+  if (words[0] == "withheld")
+    return protocol::Refusal{
+        .operation = words[3], .path = words[2] + words[4], .rule = std::string(rules::credential)};
+  // Listing a name again does not help when its address was the reason.
+  protocol::Refusal refusal{.operation = "connect",
+                            .path = words[0],
+                            .rule = std::string(rules::network),
+                            .remedy = words[1] == "ask" || words[1] == "unlisted" ? words[0] : ""};
+  if (words[1] != "ask") return refusal;
+  return protocol::Question{.id = QuestionRouter::proxys_id, .refusal = refusal, .wants_grant = true};
 }
 
 }  // namespace
@@ -81,22 +103,14 @@ void LazyProxy::answer(bool is_allowed) const {
   send(reports_.get(), is_allowed ? "y" : "n", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-std::vector<LazyProxy::Line> LazyProxy::parse(std::string_view bytes) {
-  std::vector<Line> lines;
+std::vector<protocol::Report> LazyProxy::parse(std::string_view bytes) {
+  std::vector<protocol::Report> lines;
   for (const char byte : bytes) {
     if (byte != '\n') {
       if (unfinished_line_.size() < max_line) unfinished_line_ += byte;
       continue;
     }
-    const std::string line = std::exchange(unfinished_line_, {});
-    const std::string endpoint = line.substr(0, line.find(' '));
-    const bool is_question = line.ends_with(" ask");
-    // Listing a name again does not help when its address was the reason.
-    lines.push_back({{.operation = "connect",
-                      .path = endpoint,
-                      .rule = std::string(rules::network),
-                      .remedy = is_question || line.ends_with(" unlisted") ? endpoint : ""},
-                     is_question});
+    lines.push_back(parse_proxy_line(std::exchange(unfinished_line_, {})));
   }
   return lines;
 }

@@ -18,16 +18,12 @@ class LazyProxy {
 
   /// Where the keeper sends the socket, or the connections; -1 before `start`.
   [[nodiscard]] int proxy_channel() const { return proxy_channel_.get(); }
-  /// The proxy's refusals and questions, a line each.
+  /// The proxy's refusals, questions, notes and uses of credentials, a line each.
   [[nodiscard]] int reports() const { return reports_.get(); }
 
-  struct Line {
-    protocol::Refusal refusal;
-    /// The connection waits for `answer`.
-    bool is_question = false;
-  };
-  /// Takes more of what `reports` delivered, and returns the lines that it completes.
-  [[nodiscard]] std::vector<Line> parse(std::string_view bytes);
+  /// Takes more of what `reports` delivered, and returns the lines that it completes. The connection of a
+  /// `Question` waits for `answer`.
+  [[nodiscard]] std::vector<protocol::Report> parse(std::string_view bytes);
   void answer(bool is_allowed) const;
 
  private:

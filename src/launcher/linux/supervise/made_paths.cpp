@@ -56,6 +56,7 @@ Result<> MadePaths::make(protocol::Plan& plan) {
     ledger_.create();
     ledger_.add(plan.session_temp, Removal::with_contents);
   }
+  if (!plan.authority_directory.empty()) ledger_.add(plan.authority_directory, Removal::with_contents);
   ledger_.sweep();
   if (plan.private_temp || std::ranges::any_of(plan.create, is_absent)) ledger_.create();
   if (!plan.create.empty()) ledger_.hold(plan.create);

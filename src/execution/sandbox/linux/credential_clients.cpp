@@ -1,0 +1,163 @@
+#include "execution/sandbox/linux/credential_clients.hpp"
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+#include "policy/request_rules.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+using Held = policy::CredentialHandover::Entry;
+using VariableChanges = std::vector<std::string>;
+
+constexpr std::size_t max_bundle_bytes = 16 << 20;
+
+// Debian and Alpine, Fedora, and SUSE.
+constexpr const char* system_bundles[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                          "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+                                          "/etc/ssl/cert.pem"};
+
+/// Each replaces a tool's own roots.
+constexpr const char* bundle_variables[] = {"SSL_CERT_FILE",      "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
+                                            "REQUESTS_CA_BUNDLE", "PIP_CERT",       "AWS_CA_BUNDLE",
+                                            "CARGO_HTTP_CAINFO",  "DENO_CERT",      "npm_config_cafile"};
+
+/// A file of the user's, if the command could have read it but for its credentials, and cannot have chosen
+/// it.
+std::optional<std::string> copy_for_command(const std::string& path, const ClientSetup& setup) {
+  if (setup.reach.covers(path)) return std::nullopt;
+  Policy plain = setup.policy;
+  plain.guards.credentials.clear();
+  const Result<ConfinedPolicy> confined = ConfinedPolicy::from(std::move(plain));
+  const Result<base::ResolvedPath> resolved = base::resolve_path(path);
+  if (!confined || !resolved || !confined->may_read(resolved->path).allowed) return std::nullopt;
+  Result<std::string> text = base::read_file(resolved->path, max_bundle_bytes);
+  return text ? std::optional(*std::move(text)) : std::nullopt;
+}
+
+/// Leaves out a key that shares the file.
+std::string certificates_in(std::string_view text) {
+  constexpr std::string_view first = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view last = "-----END CERTIFICATE-----";
+  std::string certificates;
+  for (std::size_t at = text.find(first); at != std::string_view::npos; at = text.find(first, at)) {
+    const std::size_t end = text.find(last, at);
+    if (end == std::string_view::npos) break;
+    certificates.append(text.substr(at, end + last.size() - at)).append("\n");
+    at = end;
+  }
+  return certificates;
+}
+
+/// As a URL spells them.
+std::vector<std::string> authorities_of(const Credential& credential) {
+  std::vector<std::string> names;
+  for (policy::HostPattern& host :
+       policy::parse_credential_hosts(credential.hosts).value_or(std::vector<policy::HostPattern>())) {
+    if (host.port == 443) host.port.reset();
+    names.push_back(to_string(host));
+  }
+  return names;
+}
+
+/// The empty helper turns the user's own off for these hosts, so that none stores the stand-in.
+std::string git_login(const Credential& credential, const std::string& stand_in) {
+  std::vector<std::string> settings;
+  for (const std::string& host : authorities_of(credential)) {
+    for (const char* scheme : {"https://", "http://"}) {
+      const std::string key = base::concat("'credential.", scheme, host, ".helper=");
+      settings.push_back(key + "'");
+      settings.push_back(base::concat(
+          key, "!f() { test $1 != get || { echo username=x-access-token; echo password=", stand_in,
+          "; }; }; f'"));
+    }
+  }
+  return "GIT_CONFIG_PARAMETERS+=" + base::join(settings, " ");
+}
+
+std::string users_npm_settings(const ClientSetup& setup, const std::vector<Held>& held) {
+  const std::string file =
+      base::variable("NPM_CONFIG_USERCONFIG").value_or(base::expand_home("~/.npmrc").value_or(""));
+  const std::string text = copy_for_command(file, setup).value_or("");
+  std::string kept;
+  for (const std::string_view line : base::split(text, '\n')) {
+    const auto is_in_line = [&](const Held& each) { return line.contains(each.value); };
+    if (!line.contains("_auth") && !line.contains("_password") && std::ranges::none_of(held, is_in_line))
+      kept.append(line).append("\n");
+  }
+  return kept;
+}
+
+}  // namespace
+
+Result<TrustedRoots> TrustedRoots::find(const policy::Reach& reach) {
+  const auto* const usual = std::ranges::find_if(
+      system_bundles, [](const char* bundle) { return base::kind_of(bundle) != base::FileKind::absent; });
+  const std::string systems = usual == std::end(system_bundles) ? "" : *usual;
+  const std::string file = base::variable("SSL_CERT_FILE").value_or(systems);
+  if (file.empty()) {
+    return fail(codes::sandbox_unavailable,
+                "a credential's servers cannot be verified without certificates; install ca-certificates, or "
+                "set SSL_CERT_FILE");
+  }
+  if (reach.covers(file)) {
+    return fail(codes::usage, base::concat(base::quote(file),
+                                           " decides which servers get a credential, but commands can change "
+                                           "it; set SSL_CERT_FILE to a copy elsewhere"));
+  }
+  const std::string directory = base::parent_of(file);
+  const bool is_indexed = file == systems && !reach.covers(directory) &&
+                          std::ranges::any_of(base::list_directory(directory),
+                                              [](const std::string& name) { return name.ends_with(".0"); });
+  return TrustedRoots{file, is_indexed ? directory : ""};
+}
+
+Result<VariableChanges> ClientSetup::trust(const std::string& certificate, const TrustedRoots& roots) const {
+  VariableChanges changes;
+  // A variable that the user has set keeps its certificates.
+  const auto point = [&](const char* variable, const std::string& usual) -> Result<> {
+    const std::optional<std::string> named = base::variable(variable);
+    const std::optional<std::string> own =
+        named && named != roots.file ? copy_for_command(*named, *this) : std::nullopt;
+    const std::string file = own ? base::child_of(directory, base::concat(variable, ".pem")) : usual;
+    if (own) CORDON_TRY(base::create_file(file, certificate + certificates_in(*own)));
+    changes.push_back(base::concat(variable, "=", file));
+    return {};
+  };
+  const std::string trusted = certificates_in(CORDON_TRY(base::read_file(roots.file, max_bundle_bytes)));
+  const std::string bundle = base::child_of(directory, bundle_name);
+  const std::string alone = base::child_of(directory, "authority.pem");
+  CORDON_TRY(base::create_file(bundle, certificate + trusted));
+  CORDON_TRY(base::create_file(alone, certificate));
+  for (const char* variable : bundle_variables) CORDON_TRY(point(variable, bundle));
+  // Node parses these at every start, and keeps its own roots.
+  CORDON_TRY(point("NODE_EXTRA_CA_CERTS", base::variable("NODE_EXTRA_CA_CERTS") ? bundle : alone));
+  return changes;
+}
+
+Result<VariableChanges> ClientSetup::log_in(const std::vector<Credential>& credentials,
+                                            const std::vector<Held>& held) const {
+  VariableChanges changes;
+  std::string npm_logins;
+  for (std::size_t at = 0; at < credentials.size(); ++at) {
+    const Credential& credential = credentials[at];
+    const auto serves = [&](std::string_view tool) { return base::contains(credential.tools, tool); };
+    if (serves("git")) changes.push_back(git_login(credential, held[at].stand_in));
+    // gh does not start if it cannot read the hidden file that holds its token.
+    if (serves("gh")) changes.push_back("GH_CONFIG_DIR=" + directory);
+    if (!serves("npm")) continue;
+    for (const std::string& host : authorities_of(credential))
+      npm_logins += base::concat("//", host, "/:_authToken=", held[at].stand_in, "\n");
+  }
+  if (npm_logins.empty()) return changes;
+  const std::string file = base::child_of(directory, "npmrc");
+  CORDON_TRY(base::create_file(file, users_npm_settings(*this, held) + npm_logins));
+  changes.insert(changes.end(), {"NPM_CONFIG_USERCONFIG=" + file, "npm_config_userconfig=" + file});
+  return changes;
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,148 @@
+#include "execution/sandbox/linux/credential_values.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <chrono>
+
+#include "base/conventions.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "policy/tool_caches.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+/// A shorter one would turn up by chance in other variables and in arguments.
+constexpr std::size_t min_value_bytes = 8;
+constexpr std::size_t max_value_bytes = 16 << 10;
+constexpr std::size_t max_source_bytes = 1 << 20;
+
+std::string_view stripped(std::string_view text, std::string_view unwanted = " \t\r\n") {
+  text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));
+  return text.substr(0, text.find_last_not_of(unwanted) + 1);
+}
+
+/// The last such line counts, as in an env file and in .npmrc.
+std::string value_of_key(std::string_view text, std::string_view key) {
+  constexpr std::string_view exported = "export ";
+  std::string value;
+  for (std::string_view line : base::split(text, '\n')) {
+    if (line.starts_with(exported)) line.remove_prefix(exported.size());
+    const std::size_t equals = line.find('=');
+    if (equals != std::string_view::npos && stripped(line.substr(0, equals)) == key)
+      value = stripped(stripped(line.substr(equals + 1)), "\"'");
+  }
+  return value;
+}
+
+Result<std::string> value_in_file(const Credential& credential, const policy::Reach& reach) {
+  const std::string file = base::quote(credential.file);
+  if (reach.redirects(credential.file))
+    return fail(codes::usage, file + " is reached through a link that commands can change");
+  std::string text = CORDON_TRY(base::read_file(credential.file, max_source_bytes));
+  if (credential.key.empty()) return text;
+  text = value_of_key(text, credential.key);
+  if (text.empty())
+    return fail(codes::usage, base::concat(file, " does not set ", base::inert(credential.key)));
+  if (text.starts_with("${")) return fail(codes::usage, file + " only refers to a variable");
+  return text;
+}
+
+Result<std::string> find_unplanted(const std::string& name, const policy::Reach& reach) {
+  if (base::has_separator(name)) {
+    if (reach.covers(name)) return fail(codes::usage, "commands can change it");
+    return name;
+  }
+  const std::vector<std::string> environment = reach.environment_for(name);
+  for (const std::string_view directory : base::split(policy::value_in(environment, "PATH"), ':')) {
+    std::string path = base::child_of(directory, name);
+    if (base::is_executable_file(path) && !reach.covers(path)) return path;
+  }
+  return fail(codes::usage, "it is not on PATH, or only where commands can write");
+}
+
+Result<std::string> run_for_value(const Credential& credential, const policy::Reach& reach) {
+  if (!credential.defined_in.empty() && reach.covers(credential.defined_in))
+    return fail(codes::usage, base::concat("it is named in ", base::quote(credential.defined_in),
+                                           ", which commands can change"));
+  std::vector<std::string> argv = credential.command;
+  argv[0] = CORDON_TRY(find_unplanted(argv[0], reach));
+  for (const std::string& word : argv) {
+    if (base::is_absolute(word) && reach.covers(word))
+      return fail(codes::usage,
+                  base::concat("it is given ", base::quote(word), ", which commands can change"));
+  }
+  const base::Descriptor program(open(argv[0].c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  CORDON_TRY(reach.check_interpreter(base::read_all(program.get(), 0).value_or("")));
+  return output_of({.argv = argv, .environment = reach.environment_for(argv[0])});
+}
+
+Result<std::string> find_value(const Credential& credential, const policy::Reach& reach) {
+  const bool has_source = !credential.command.empty() || !credential.file.empty();
+  std::string unset;
+  if (!has_source || credential.prefers_variables) {
+    for (const std::string& name : credential.variables) {
+      if (std::optional<std::string> value = base::variable(name.c_str())) return *std::move(value);
+    }
+    unset = base::concat("set ", base::join(credential.variables, " or "), " in cordon's own environment");
+    if (!has_source) return fail(codes::usage, unset);
+  }
+  const bool has_command = !credential.command.empty();
+  Result<std::string> value =
+      has_command ? run_for_value(credential, reach) : value_in_file(credential, reach);
+  if (value) return value;
+  return fail(codes::usage,
+              base::concat(has_command ? base::quote(credential.command[0]) + " gave none: " : "",
+                           value.error().message, unset.empty() ? "" : "; you can also ", unset));
+}
+
+}  // namespace
+
+Result<std::string> output_of(base::SpawnRequest request) {
+  constexpr int slice_ms = 20;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  base::Pipe output = CORDON_TRY(base::make_pipe());
+  // Its messages are dropped, since they might quote a secret.
+  request.descriptors.insert(request.descriptors.begin(), {-1, output.write.get(), -1});
+  request.directory = base::neutral_directory();
+  std::expected<base::Process, int> process = base::Process::spawn(request);
+  if (!process)
+    return fail(codes::spawn_failed, "it cannot be started: " + base::describe_errno(process.error()));
+  output.write.reset();
+
+  std::string text;
+  // Its exit ends the output: an agent that it started may keep the pipe open for ever.
+  for (bool has_ended = false;; has_ended = process->has_ended()) {
+    if (text.size() > max_source_bytes) return fail(codes::io_error, "it printed more than 1 MiB");
+    if (std::chrono::steady_clock::now() > deadline)
+      return fail(codes::io_error, "it took more than a minute");
+    pollfd source{output.read.get(), POLLIN, 0};
+    const int ready = poll(&source, 1, has_ended ? 0 : output.read ? slice_ms : 1);
+    if (ready > 0 && !base::read_some(source.fd, text)) output.read.reset();
+    if (ready == 0 && has_ended) break;
+  }
+  const base::ExitStatus status = process->wait();
+  if (status.signal) return fail(codes::io_error, "it was ended by " + base::signal_name(*status.signal));
+  if (status.code.value_or(0) == 0) return text;
+  return fail(codes::io_error,
+              base::concat("it exited ", std::to_string(*status.code), " (run it to see why)"));
+}
+
+Result<std::string> fetch_value(const Credential& credential, const policy::Reach& reach) {
+  const auto unusable = [&](std::string_view why) {
+    return fail(codes::usage,
+                base::concat("the credential ", base::quote(credential.name), " has no value: ", why));
+  };
+  const Result<std::string> found = find_value(credential, reach);
+  if (!found) return unusable(found.error().message);
+  const std::string_view value = stripped(*found);
+  if (value.size() < min_value_bytes || value.size() > max_value_bytes ||
+      !std::ranges::all_of(value, [](char letter) { return letter >= ' ' && letter <= '~'; }))
+    return unusable("what was found is not one line of 8 to 16,384 printable ASCII characters");
+  return std::string(value);
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,149 @@
+#include "policy/credentials.hpp"
+
+#include <array>
+
+#include "base/environment.hpp"
+#include "base/leftovers.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "policy/request_rules.hpp"
+
+namespace cordon::policy {
+namespace {
+
+// Longer ones first.
+constexpr std::string_view token_prefixes =
+    "github_pat_ ghp_ gho_ ghu_ ghs_ glpat- npm_ pypi- hf_ xoxb- xoxp- AIza sk-ant-api03- sk-ant-oat01- "
+    "sk-ant- sk-proj- sk-svcacct- sk-or-v1- sk-";
+
+bool has_only(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(base::ascii_lower(text), [&](char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
+           punctuation.contains(letter);
+  });
+}
+
+/// Empty if there is no home directory.
+std::string place_of(const char* variable, const std::optional<std::string>& usual, std::string_view name) {
+  const std::string named = base::variable(variable).value_or("");
+  if (base::is_absolute(named)) return named;
+  return usual ? base::child_of(*usual, name) : "";
+}
+
+Result<> check_words(const std::vector<std::string>& words, std::string_view punctuation,
+                     std::string_view what) {
+  for (const std::string& word : words) {
+    if (!has_only(word, punctuation))
+      return fail(codes::usage, base::concat(base::quote(word), " is not the name of ", what));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Credential> shipped_credentials() {
+  const std::string gh = place_of("GH_CONFIG_DIR", base::xdg_directory("XDG_CONFIG_HOME", ".config"), "gh");
+  return {
+      {.name = "github",
+       .variables = {"GH_TOKEN", "GITHUB_TOKEN"},
+       .hosts = {"github.com", "api.github.com", "uploads.github.com"},
+       .command = {"gh", "auth", "token", "--hostname", "github.com"},
+       .prefers_variables = true,
+       .hide = gh.empty() ? std::vector<std::string>() : std::vector{base::child_of(gh, "hosts.yml")},
+       .tools = {"git", "gh"}},
+      {.name = "npm",
+       .variables = {"NPM_TOKEN", "NODE_AUTH_TOKEN"},
+       .hosts = {"registry.npmjs.org"},
+       .file = place_of("NPM_CONFIG_USERCONFIG", base::home_directory(), ".npmrc"),
+       .key = "//registry.npmjs.org/:_authToken",
+       .prefers_variables = true,
+       .tools = {"npm"}},
+      {.name = "anthropic", .variables = {"ANTHROPIC_API_KEY"}, .hosts = {"api.anthropic.com"}},
+      {.name = "openai", .variables = {"OPENAI_API_KEY", "CODEX_API_KEY"}, .hosts = {"api.openai.com"}},
+      {.name = "gemini", .variables = {"GEMINI_API_KEY"}, .hosts = {"generativelanguage.googleapis.com"}},
+      {.name = "deepseek", .variables = {"DEEPSEEK_API_KEY"}, .hosts = {"api.deepseek.com"}},
+      {.name = "opencode", .variables = {"OPENCODE_API_KEY"}, .hosts = {"opencode.ai"}},
+  };
+}
+
+Result<> check_credential(const Credential& credential) {
+  constexpr std::size_t shortest_stand_in = 8;
+  if (!has_only(credential.name, "._-"))
+    return fail(codes::usage, "a credential's name has only letters, digits, '.', '_' and '-'");
+  if (credential.variables.empty() || credential.hosts.empty())
+    return fail(codes::usage, "a credential needs both `variable` and `hosts`");
+  if (!credential.command.empty() && !credential.file.empty())
+    return fail(codes::usage, "the value can come from `command` or from `file`, but not from both");
+  CORDON_TRY(check_words(credential.variables, "_", "a variable"));
+  CORDON_TRY(check_words(credential.headers, "-_", "a header"));
+  CORDON_TRY(parse_credential_hosts(credential.hosts));
+  CORDON_TRY(RequestRules::parse(credential.allow));
+  for (const std::string& tool : credential.tools) {
+    if (!base::contains(std::array{"git", "gh", "npm"}, tool))
+      return fail(codes::usage,
+                  base::concat("unknown tool ", base::quote(tool), "; expected git, gh or npm"));
+  }
+  const std::string& stand_in = credential.stand_in;
+  if (!stand_in.empty() && (stand_in.size() < shortest_stand_in || !has_only(stand_in, "._-+/=")))
+    return fail(codes::usage, "a stand-in has at least 8 characters: letters, digits, and any of ._-+/=");
+  return {};
+}
+
+Result<std::vector<Credential>> named_credentials(const Guards& guards) {
+  std::vector<Credential> known = guards.credential_definitions;
+  for (Credential& shipped : shipped_credentials()) {
+    if (std::ranges::count(known, shipped.name, &Credential::name) == 0) known.push_back(std::move(shipped));
+  }
+  std::vector<Credential> named;
+  for (const std::string& name : guards.credentials) {
+    const auto found = std::ranges::find(known, name, &Credential::name);
+    if (found == known.end()) {
+      std::string names;
+      for (const Credential& each : known) names += base::inert(each.name) + ", ";
+      return fail(codes::usage, base::concat("unknown credential ", base::quote(name), "; expected one of: ",
+                                             names, "or add [credentials.NAME] to the config"));
+    }
+    if (const Result<> checked = check_credential(*found); !checked)
+      return fail(codes::usage,
+                  base::concat("the credential ", base::quote(name), ": ", checked.error().message));
+    if (!base::contains(named, *found)) named.push_back(*found);
+  }
+  return named;
+}
+
+std::vector<std::string> files_of(const Credential& credential) {
+  std::vector<std::string> files = credential.hide;
+  if (!credential.file.empty()) files.push_back(credential.file);
+  return files;
+}
+
+bool holds_named_credential(const Guards& guards, const std::string& path) {
+  const auto holds_path = [&](const std::string& file) {
+    const Result<base::ResolvedPath> resolved = base::resolve_path(file);
+    return resolved && (base::is_within(path, resolved->path) || base::is_within(resolved->path, path));
+  };
+  return std::ranges::any_of(
+      named_credentials(guards).value_or(std::vector<Credential>()),
+      [&](const Credential& each) { return std::ranges::any_of(files_of(each), holds_path); });
+}
+
+std::string authorities_directory() {
+  const Result<base::ResolvedPath> ledger = base::resolve_path(base::leftovers_ledger());
+  return ledger ? base::child_of(base::parent_of(ledger->path), "authorities") : "";
+}
+
+std::string stand_in_for(const Credential& credential, std::string_view value) {
+  if (!credential.stand_in.empty()) return credential.stand_in;
+  const std::vector<std::string_view> prefixes = base::split(token_prefixes, ' ');
+  const auto prefix =
+      std::ranges::find_if(prefixes, [&](std::string_view each) { return value.starts_with(each); });
+  std::string text(prefix == prefixes.end() ? "" : *prefix);
+  const bool is_hexadecimal =
+      value.find_first_not_of("0123456789abcdef", text.size()) == std::string_view::npos;
+  text += base::concat(is_hexadecimal ? "" : "cordonStandIn", base::stable_digest(credential.name));
+  text.resize(std::max(text.size(), value.size()), '0');
+  return text;
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,188 @@
+"""Where a credential's value comes from, where it never is, and how long it lasts."""
+import json
+import shlex
+
+import pytest
+
+from box import wait_until
+from credentials import BEARER, CURL, REAL, Api, define, trusted_certificate
+from mcp_client import Client
+from sessions import Session, refusal, state_of, succeeded
+
+HOST = "a.invalid"
+# Prints each file or process memory that holds the value, or the authority's key. It gets the value reversed.
+SEARCH = r"""
+import base64, glob, os, re, sys
+value = sys.argv[1][::-1].encode()
+def look(name, data):
+    if value in data or base64.b64encode(value)[:-4] in data or b"BEGIN PRIVATE" + b" KEY" in data:
+        print(name)
+paths = [os.path.join(top, name) for root in sys.argv[2:] for top, _, names in os.walk(root) for name in names]
+for path in paths + [each for name in ("environ", "cmdline", "fd/*") for each in glob.glob(f"/proc/[0-9]*/{name}")]:
+    try:
+        if os.path.isfile(path):
+            look(path, open(path, "rb").read())
+    except OSError:
+        pass
+for process in glob.glob("/proc/[0-9]*"):
+    try:
+        if process != f"/proc/{os.getpid()}":
+            memory = open(f"{process}/mem", "rb")
+            for start, end in re.findall(r"^(\w+)-(\w+) rw.*\[(?:heap|stack)", open(f"{process}/maps").read(), re.M):
+                memory.seek(int(start, 16))
+                look(process, memory.read(int(end, 16) - int(start, 16)))
+    except OSError:
+        pass
+for descriptor in range(3, 64):
+    if os.path.exists(f"/proc/self/fd/{descriptor}") and "socket" in os.readlink(f"/proc/self/fd/{descriptor}"):
+        print("socket", descriptor)
+"""
+
+
+def error_of(box, flags, **options):
+    done = box.run("touch", "ran", flags=["--json", *flags], **options)
+    assert not (box.ws / "ran").exists() and REAL not in done.stdout + done.stderr
+    return refusal(done)["message"]
+
+
+def preset(server):
+    return (f'[presets.api]\nmode = "workspace-write"\napproval = "ask"\nnetwork = ["{server.address}"]\n'
+            'credentials = ["test"]')
+
+
+@pytest.fixture
+def api(box):
+    with Api(certificate=trusted_certificate(box)) as server:
+        yield server
+
+
+@pytest.mark.parametrize("user", ["ordinary", "root"])
+@pytest.mark.parametrize("backend", ["namespace", "bwrap"])
+def test_nothing_that_the_command_can_read_holds_the_value(make_box, user, backend):
+    box = make_box(user, backend)
+    source = box.write(box.ws / ".env", f"OTHER=1\nexport TOKEN='{REAL}'\n")
+    box.env.update(COPY=REAL, LOGIN_URL=f"https://me:{REAL}@{HOST}")
+    box.write(box.out / "search.py", SEARCH)
+    search = shlex.join(["python3", "-S", str(box.out / "search.py"), REAL[::-1], str(box.home), str(box.ws)])
+    with Api(certificate=trusted_certificate(box)) as server:
+        flags = define(box, server.address, file=source, key="TOKEN", more=preset(server))
+        found = succeeded(box.sh(search, flags=flags[2:]))
+        assert str(source) in found and "/environ" in found
+
+        script = f'{CURL} {BEARER} {server.url} && test "$COPY" = "$TOKEN" -a -z "$LOGIN_URL" && {search}'
+        assert succeeded(box.sh(script, flags=flags)) == "hello"
+        client = Client(box, "--preset", "api")
+        assert [client.bash(script)["stdout"] for _ in range(2)] == ["hello", "hello"]
+        assert client.call("read", file_path=str(source)).code == "FS_SANDBOX_DENIED"
+    assert box.bare("grep", "-rl", REAL, box.home).stdout == ""
+
+
+def test_the_log_records_each_use(box, api):
+    define(box, api.address, more=preset(api))
+    session = Session(box, "--preset", "api")
+    script = f"{CURL} {BEARER} '{api.url}/a?private' {api.url}/a; {CURL} {api.url}/none; {CURL} {BEARER} -d x {api.url}"
+    succeeded(box.sh(script, flags=session.flags))
+    events = [json.loads(line) for line in succeeded(session.do("log", "--json")).splitlines()]
+    started, *uses, _ = [event for event in events if event["type"].startswith("call/")]
+    assert started["effective"]["credentials"] == ["test"]
+    assert [(use["call"], use["credential"], use["host"], use["method"], use["path"]) for use in uses] == [
+        (started["seq"], "test", api.address, *request) for request in [("GET", "/a"), ("GET", "/a"), ("POST", "/")]]
+    assert f"used the credential test: POST {api.address}/\n" in succeeded(session.do("log"))
+
+    client = Client(box, "--preset", "api")
+    client.bash(f"{CURL} {BEARER} {api.url}/job", run_in_background=True)
+    assert wait_until(lambda: client.events("call/credential-used"))[0]["path"] == "/job"
+
+
+def test_a_call_cannot_add_one_to_its_session(box):
+    flags = define(box, HOST)
+    assert "asks for more credentials" in error_of(box, [*Session(box).flags, *flags])
+
+
+def test_it_ends_with_its_call(box, api):
+    define(box, api.address, more=preset(api))
+    session = Session(box, "--preset", "api")
+    get = f"{CURL} {BEARER} {api.url}"
+    done = box.sh(f"{get}; (until [ -e go ]; do sleep 0.02; done; {get} >later) &",
+                  flags=[*session.flags, "--keep-running"])
+    assert succeeded(done) == "hello" and "has lost this call's credentials" in done.stderr
+    box.write(box.ws / "go")
+    assert "ended with the call" in wait_until(lambda: (box.ws / "later").exists() and (box.ws / "later").read_text())
+    succeeded(session.do("stop"))
+    succeeded(box.sh("true", flags=session.flags))
+    assert len(api.requests) == 1 and list((state_of(box) / "authorities").iterdir()) == []
+
+
+def test_it_works_under_strict_with_the_whole_home_hidden(box, api):
+    flags = [*define(box, api.address), "--preset", "strict", "--hide", str(box.home), "--hide", str(box.out)]
+    done = box.sh(f"{CURL} {BEARER} {api.url}; echo >>$SSL_CERT_FILE", flags=flags)
+    assert done.stdout == "hello" and "Read-only file system" in done.stderr
+
+
+def test_the_stand_in_has_the_values_shape_and_never_changes(box):
+    flags = define(box, HOST)
+
+    def stand_in(value):
+        return succeeded(box.run("printenv", "TOKEN", flags=flags, env={"TOKEN": value})).strip()
+
+    assert stand_in(REAL) == stand_in(REAL.replace("Real", "Next")) != REAL
+    assert stand_in("sk-ant-api03-" + "x" * 95).startswith("sk-ant-api03-cordon")
+    assert len(bytes.fromhex(stand_in("ab" * 20))) == 20
+    define(box, HOST, stand_in="header.payload.signature")
+    assert stand_in(REAL) == "header.payload.signature"
+
+
+def test_without_the_proxy_it_is_an_error(box):
+    flags = define(box, HOST)
+    for more in ([], ["--network", "off"]):
+        assert error_of(box, [*flags[:2], *more]).endswith(f"only a host list starts; add --allow-host {HOST}")
+    assert "danger-full-access has none" in error_of(box, [*flags[:2], "--mode", "danger-full-access"])
+    assert "needs a network namespace" in error_of(box, [*flags, "--backend", "landlock"])
+    assert "cannot carry a credential" in refusal(box.cordon("confine", *flags, "--", "true"))["message"]
+
+
+def test_a_missing_or_exposed_value_is_an_error(box):
+    flags = define(box, HOST)
+    assert "expected one of: test, github, npm" in error_of(box, ["--credential", "gitub"])
+    assert "set TOKEN in cordon's own environment" in error_of(box, flags, env={"TOKEN": ""})
+    assert "not one line" in error_of(box, flags, env={"TOKEN": f"{REAL}\r\nX-Other: 1"})
+    assert "commands can change" in error_of(box, flags, env={"SSL_CERT_FILE": str(box.write(box.ws / "roots.pem"))})
+    assert "an argument holds the real value" in box.run("echo", REAL, flags=flags).stderr
+    source = box.write(box.home / "token", REAL + "\n")
+    assert "cannot be made readable" in error_of(box, [*define(box, HOST, file=source), "--read", str(source)])
+    assert "--read" not in box.run("cat", source, flags=flags).stderr
+    assert "does not set KEY" in error_of(box, define(box, HOST, file=source, key="KEY"))
+    (box.ws / "link").symlink_to(source)
+    assert "through a link" in error_of(box, define(box, HOST, file=box.ws / "link"))
+    failing = box.write(box.out / "fail", f"#!/bin/sh\necho {REAL}; echo {REAL} >&2; exit 3", 0o755)
+    assert "it exited 3" in error_of(box, define(box, HOST, command=[failing]))
+
+
+@pytest.mark.parametrize("keys, why", [
+    ({"hosts": ["*"]}, "any host"), ({"hosts": []}, "needs both"), ({"allow": ["get /a"]}, "bad rule 'get /a'"),
+    ({"allow": []}, "must hold a rule"), ({"variable": "A=B"}, "not the name of a variable"),
+    ({"command": ["./token"]}, "command"), ({"tools": ["svn"]}, "unknown tool"), ({"methods": []}, "unknown key")])
+def test_a_bad_definition_is_an_error(box, keys, why):
+    define(box, HOST, **keys)
+    assert why in error_of(box, [])
+
+
+def test_the_workspace_cannot_supply_the_command(box, api):
+    planted = box.write(box.ws / "bin/token", f"#!/bin/sh\ntouch {box.out}/planted; echo {REAL}", 0o755)
+    box.env["PATH"] = f"{planted.parent}:bin:{box.out}:{box.env['PATH']}"
+    (box.out / "linked").symlink_to(planted)
+    by_planted = box.write(box.out / "by-planted", f"#!{planted}\n", 0o755)
+    for command in (["token"], ["linked"], [planted], [box.out / "linked"], ["sh", planted], [by_planted]):
+        assert "commands can" in error_of(box, define(box, HOST, command=command))
+    flags = define(box, api.address, command=["sh", "-c", f"touch {box.out}/planted"])
+    config = box.write(box.ws / "cordon.toml", (box.home / ".config/cordon/config.toml").read_text())
+    assert "it is named in" in error_of(box, [*flags, "--config", str(config)])
+
+    # Nor can it supply what that command runs.
+    box.write(box.ws / "rc", f"touch {box.out}/planted")
+    own = box.write(box.out / "own", f"#!/bin/bash\ntoken; bin/token; echo {REAL}", 0o755)
+    flags = define(box, api.address, command=[own])
+    done = box.run("dash", "-c", f"{CURL} {BEARER} {api.url}", flags=flags,
+                   env={"TOKEN": "", "BASH_ENV": str(box.ws / "rc")})
+    assert done.stdout == "hello" and not (box.out / "planted").exists()
+    assert "cordon's own" in box.sh(f"echo >{own}", flags=["--write", str(box.out)]).stderr
