@@ -1,13 +1,17 @@
-"""usage: bench_proxy.py BIN_DIRECTORY   The proxy beside a direct loopback connection, with curl as the client."""
+"""usage: bench_proxy.py BIN_DIRECTORY   The proxy beside a direct loopback connection, with curl as the client,
+and a credential beside a plain tunnel."""
+import os
 import socket
+import ssl
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/e2e"))
-from servers import LOOPBACK, TcpServer  # noqa: E402
+from servers import LOOPBACK, TcpServer, make_certificate  # noqa: E402
 
 ROUNDS = 5
 MEBIBYTES = 1024
@@ -45,12 +49,64 @@ def measure(proxy: str, server: str) -> None:
               f"| {delay[way]:.0f} | {delay[way] / delay['direct']:.2f} |")
 
 
+def serve_tls(context: ssl.SSLContext, plain: socket.socket) -> None:
+    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with context.wrap_socket(plain, server_side=True) as connection:
+        while request := connection.recv(4096):
+            blocks = MEBIBYTES if b"/large" in request else 0
+            last = b"Connection: close\r\n" if b"/new" in request else b""
+            connection.sendall(b"HTTP/1.1 200 OK\r\n%sContent-Length: %d\r\n\r\n" % (last, blocks * len(BLOCK)))
+            for _ in range(blocks):
+                connection.sendall(BLOCK)
+
+
+def measure_credential(programs: Path, root: Path, certificate: Path, server: str) -> None:
+    (root / "workspace").mkdir()
+    (root / "config.toml").write_text(f'[credentials.bench]\nvariable = "TOKEN"\nhosts = ["{server}"]')
+    environment = {"PATH": os.environ["PATH"], "HOME": str(root), "CORDON_CONFIG": str(root / "config.toml"),
+                   "TOKEN": "made-up-token", "SSL_CERT_FILE": str(certificate), "CURL_CA_BUNDLE": str(certificate)}
+
+    def run(flags: list[str], script: str) -> str:
+        return subprocess.run([programs / "cordon", "run", "--allow-host", server, *flags, "--", "sh", "-c", script],
+                              cwd=root / "workspace", env=environment, stdout=subprocess.PIPE, text=True,
+                              check=True).stdout
+
+    def curl(flags: list[str], path: str, figure: str) -> list[float]:
+        script = f"""curl -qsSf -H "Authorization: Bearer $TOKEN" -w '%{{stderr}}%{{{figure}}} ' """
+        return list(map(float, run(flags, f"{script} 'https://{server}/{path}' 2>&1 >/dev/null").split()))
+
+    def one_round(flags: list[str]) -> list[float]:
+        first, *new = curl(flags, "new[1-100]", "time_starttransfer")
+        kept = curl(flags, f"[1-{REQUESTS}]", "time_starttransfer")
+        start = time.perf_counter()
+        run(flags, "true")
+        launch = time.perf_counter() - start
+        return [curl(flags, "large", "speed_download")[0] / len(BLOCK),
+                *(1e3 * each for each in (first, statistics.median(new), statistics.median(kept), launch))]
+
+    rounds = [(one_round([]), one_round(["--credential", "bench"])) for _ in range(ROUNDS)]
+    print("\n| HTTPS | Plain tunnel | With a credential | Ratio |\n|---|---|---|---|")
+    for at, name in enumerate(["Download, MiB/s", "First byte on a call's first connection, ms",
+                               "First byte on a new connection, ms", "First byte on a kept connection, ms",
+                               "Launch, ms"]):
+        plain, opened = (statistics.median(each[way][at] for each in rounds) for way in (0, 1))
+        digits = 0 if at == 0 else 2
+        print(f"| {name} | {plain:.{digits}f} | {opened:.{digits}f} | {opened / plain:.2f} |")
+
+
 def main(programs: Path) -> None:
     with TcpServer(serve) as server, socket.create_server((LOOPBACK, 0)) as listener:
         # Leaving the block closes the proxy's stdout, which ends it.
         with subprocess.Popen([programs / "cordon", "proxy", "--allow-host", server.address],
                               stdin=listener.fileno(), stdout=subprocess.PIPE, env={}):
             measure(f"{LOOPBACK}:{listener.getsockname()[1]}", server.address)
+    # Not in /tmp, where commands could change the certificate.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
+        certificate = make_certificate(Path(directory))
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate)
+        with TcpServer(lambda connection: serve_tls(context, connection)) as server:
+            measure_credential(programs, Path(directory), certificate, server.address)
 
 
 if __name__ == "__main__":

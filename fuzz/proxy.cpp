@@ -1,7 +1,9 @@
 // Every parser that the proxy points at a client's or a server's bytes. No connection is made.
 #include <cstdlib>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "execution/proxy/credentials.hpp"
 #include "execution/proxy/http_messages.hpp"
 #include "execution/proxy/socks.hpp"
 
@@ -45,6 +47,58 @@ void read_response(std::string_view bytes) {
   ResponseFilter filter;
   const std::size_t half = bytes.size() / 2;
   if (filter.pass(bytes.substr(0, half))) std::ignore = filter.pass(bytes.substr(half));
+
+  // However it is cut, a response that leaves the connection open ends in the same place.
+  ResponseTracker whole("GET", AfterRequest::websocket);
+  const Result<std::string_view> all = whole.take(bytes);
+  if (!all || !whole.is_whole()) return;
+  ResponseTracker pieces("GET", AfterRequest::websocket);
+  const Result<std::string_view> first = pieces.take(bytes.substr(0, half));
+  const Result<std::string_view> second = first ? pieces.take(bytes.substr(half)) : first;
+  if (second && pieces.is_whole()) require(first->size() + second->size() == all->size());
+}
+
+// Only a request that the rule allows may get the value, and it must be reported.
+void read_tunnelled_request(std::string_view bytes) {
+  const std::string value = "real\x7e" + base::stable_digest(bytes);
+  std::string reports;
+  const auto credentials =
+      Credentials::make(
+          {{"test", "stand-in", value, {"a.example"}, {"X-Own"}, {"GET,POST /open/*/x"}}},
+          [&](std::string_view lines) { reports += lines; }, [] { return true; })
+          .value();
+  const policy::Endpoint endpoint = policy::parse_endpoint("a.example:443").value();
+  HttpParser request(HttpParser::Kind::request);
+  if (!request.read_head(bytes).value_or(false) || !request.head().target.starts_with('/')) return;
+  HttpHead head = request.head();
+  const Result<> put = credentials->put_into(head, {endpoint, head.target}, Transport::confidential);
+  require(!reports.contains(value) && (put || !put.error().message.contains(value)));
+  const bool is_changed = !std::ranges::equal(head.fields, request.head().fields, {}, &HttpHead::Field::value,
+                                              &HttpHead::Field::value);
+  require(is_changed == reports.starts_with("used "));
+  if (is_changed) {
+    const std::string path = head.target.substr(0, head.target.find('?'));
+    require(put && std::ranges::count(reports, '\n') == 1 && base::split(reports, ' ').size() == 5);
+    require((head.method == "GET" || head.method == "POST") && path.starts_with("/open/"));
+    require(!base::contains(base::split(base::percent_decoded(path), '/'), ".."));
+  }
+  const Result<std::string_view> body = request.take_body(bytes);
+  if (!put || !body) return;
+
+  // The server must find that one request, and its end.
+  const std::string sent = base::concat(tunnelled_request(head, endpoint, 443, what_follows(head)), *body);
+  if (sent.size() > largest_head || head.method == "CONNECT") return;
+  std::string_view rest = sent;
+  HttpParser again(HttpParser::Kind::request);
+  require(again.read_head(rest).value() && again.head().target == head.target);
+  require(again.take_body(rest).value() == *body && rest.empty());
+}
+
+void read_credential_settings(std::string_view bytes) {
+  if (const auto rules = policy::RequestRules::parse({std::string(bytes)}))
+    std::ignore = rules->allow("GET", bytes);
+  const std::string encoded = policy::CredentialHandover::decode(bytes).encode();
+  require(policy::CredentialHandover::decode(encoded).encode().size() <= encoded.size());
 }
 
 void read_variable(const char* variable, std::string_view value) {
@@ -57,6 +111,8 @@ void read_variable(const char* variable, std::string_view value) {
 void read_everything(std::string_view bytes) {
   read_request(bytes);
   read_response(bytes);
+  read_tunnelled_request(bytes);
+  read_credential_settings(bytes);
   if (const Result<policy::Endpoint> asked = socks::parse_request(bytes)) check_endpoint(*asked);
   if (const Result<policy::HostPattern> pattern = policy::parse_host_pattern(bytes)) {
     require(to_string(policy::parse_host_pattern(to_string(*pattern)).value()) == to_string(*pattern));
