@@ -17,8 +17,8 @@ MANY_CALLS = 10_000
 
 
 class Server:
-    def __init__(self, program: Path, workspace: Path, env: dict[str, str]) -> None:
-        self.process = subprocess.Popen([program, "mcp"], cwd=workspace, env=env, stdin=subprocess.PIPE,
+    def __init__(self, program: Path, workspace: Path, env: dict[str, str], *flags: str) -> None:
+        self.process = subprocess.Popen([program, "mcp", *flags], cwd=workspace, env=env, stdin=subprocess.PIPE,
                                         stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
     def __enter__(self) -> "Server":

@@ -143,12 +143,12 @@ class Box:
         why_unusable(self, "landlock")
         return max(entry.get("landlock_abi", 0) for entry in _surveys[self.user])
 
-    def processes(self):
-        """The ids of live processes that have this box's home in their environment."""
+    def processes(self, home=None):
+        """The ids of live processes that have this box's home, or another, in their environment."""
         found = []
         for entry in Path("/proc").glob("[0-9]*"):
             try:
-                if f"HOME={self.home}\0".encode() in (entry / "environ").read_bytes():
+                if f"HOME={home or self.home}\0".encode() in (entry / "environ").read_bytes():
                     found.append(int(entry.name))
             except OSError:
                 pass

@@ -5,7 +5,6 @@ CORDON_TABLE_SETTINGS adds settings to every case, such as `backend=landlock`, t
 """
 import contextlib
 import dataclasses
-import json
 import os
 import socket
 from string import Template
@@ -181,7 +180,7 @@ def check_invalid(world, start, cause):
 
 
 def backend_of(box):
-    return json.loads(box.cordon("run", "--json", *as_flags(COMMON_SETTINGS), "--", "true").stdout)["sandbox"]["backend"]
+    return box.result("true", flags=as_flags(COMMON_SETTINGS))["sandbox"]["backend"]
 
 
 def table():
