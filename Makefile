@@ -8,7 +8,7 @@ SELECT ?=
 PREFIX ?= /usr/local
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: all deps demo test test-programs test-tools test-agents test-hosts test-sanitized fuzz bench compare lint format clean
+.PHONY: all deps demo test test-programs test-tools test-agents test-hosts test-targets test-sanitized fuzz bench compare lint format clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD) -j $(JOBS) --target cordon_program cordon_launch_program
@@ -80,6 +80,10 @@ test-hosts: test-programs
 	@scripts/install-packages test hosts
 	@tests/hosts/run $(BUILD)
 
+test-targets: test-programs
+	@scripts/install-packages test targets
+	@tests/targets/run $(BUILD) -- -k '$(SELECT)'
+
 .PHONY: sanitized thread-sanitized
 
 SANITIZED = BUILD=build-sanitized OPTIMIZE=-O0 CMAKE_FLAGS='$(CMAKE_FLAGS) -DCORDON_SANITIZE=address,undefined'
@@ -107,7 +111,7 @@ fuzz: all
 	@scripts/fuzz
 
 bench: test-programs
-	@scripts/install-packages test
+	@scripts/install-packages test targets
 	@npm install --silent --no-save --ignore-scripts --prefix $(BUILD)/rivals @landstrip/landstrip-linux-x64@0.19.2 || \
 	  echo "landstrip could not be installed, and is left out"
 	@for each in bench/bench_*.py; do /usr/bin/python3 $$each $(abspath $(BUILD))/bin && echo || exit; done

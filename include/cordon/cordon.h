@@ -44,6 +44,8 @@ void cordon_close(cordon_context* context);
  * Policy: workspace, session, preset, mode, write+, temp, protect+, hide+, read+, network (on|off),
  * allow-host+, allow-socket+, credential+, publish+, allow-local+, device+, memory, max-processes, and
  * (true|false) require-full, watch, undo (the result's JSON then has `changes`), dry-run and ask.
+ * With in (docker:NAME, podman:NAME, kubernetes:[NAMESPACE/]POD or ssh:HOST) it runs there, on a connection
+ * that the context keeps, and all paths are that place's.
  * For cordon_run only: directory, env+ (NAME=VALUE; if any is given, they are the whole environment),
  * input-fd, timeout-ms, keep-running (true|false), escalate, escalate-write+, escalate-read+,
  * escalate-socket+, escalate-host+, escalate-publish+, escalate-local+, justification. */
@@ -111,8 +113,8 @@ const char* cordon_confined_json(const cordon_confined* confined);
 void cordon_confined_free(cordon_confined* confined);
 
 /* Sessions are those of `cordon session`. Free each string that these give with cordon_string_free.
- * Settings: workspace, mode, approval, preset, parent, fork (true|false). With neither a parent, a mode nor a
- * preset the session is read-only. */
+ * Settings: workspace, in, mode, approval, preset, parent, fork (true|false). With neither a parent, a mode
+ * nor a preset the session is read-only. */
 cordon_error* cordon_session_new(cordon_context* context, const char* const* settings, char** id);
 /* For a person's use, not a tool's. Settings: mode, approval, preset. */
 cordon_error* cordon_session_set(cordon_context* context, const char* id, const char* const* settings);
@@ -127,7 +129,7 @@ cordon_error* cordon_session_revoke(cordon_context* context, const char* id, con
 cordon_error* cordon_session_stop(cordon_context* context, const char* id);
 cordon_error* cordon_session_remove(cordon_context* context, const char* id);
 
-/* Steps are what calls with undo=true have changed. These take the setting workspace or session, and give
+/* Steps are what calls with undo=true have changed. These take workspace and in, or session, and give
  * what `cordon history --json` and `cordon changes --json` print. cordon_changes also takes step. */
 cordon_error* cordon_history(cordon_context* context, const char* const* settings, char** json);
 cordon_error* cordon_changes(cordon_context* context, const char* const* settings, char** json);

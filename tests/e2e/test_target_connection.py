@@ -120,6 +120,13 @@ def test_home_is_the_targets_in_flags_and_in_the_config(box):
     assert f"write '{box.there}/a'" in succeeded(session.do("context"))
 
 
+def test_a_pattern_is_matched_in_the_targets_workspace(box):
+    box.write(box.out / "[app]/.env", "secret")
+    for entry in ("@dotenv", ".en*"):
+        result = box.result("cat .env", flags=[*IN, "--workspace", f"{box.out}/[app]", "--hide", entry])
+        assert result["stdout"] == "" and result["sandbox"]["hidden_suspects"] == [f"{box.out}/[app]/.env"]
+
+
 def test_a_session_keeps_its_target_and_refuses_another(box):
     here, there = Session(box), Session(box, *IN)
     assert succeeded(there.sh("echo $HOME")) == f"{box.there}\n" and there.show()["in"] == "podman:dev"

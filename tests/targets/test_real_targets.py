@@ -46,9 +46,10 @@ def test_ssh_needs_a_workspace_other_than_the_home(each_user):
     assert result["sandbox"]["denied"] and (box.ws / "f").read_text().endswith(" 127.0.0.1 2222\n")
 
 
-def test_busybox_and_a_user_with_no_home(box, start_container):
-    container = start_container("busybox", "--user", "1234", "--env", "HOME=/")
-    client = Client(box, *container.flags)
+@pytest.mark.parametrize("home", ["/", "/tmp"])
+def test_busybox_and_a_user_with_no_home(box, start_container, home):
+    container = start_container("busybox", "--user", "1234", "--env", f"HOME={home}")
+    client = Client(box, *container.flags, env={"XDG_CONFIG_HOME": f"/tmp/{container.name}"})
     assert client.bash("id -u; touch /elsewhere/f")["stdout"] == "1234\n"
     assert client.bash("rm -r /var/tmp/cordon-1234")["sandbox"]["denied"]
     assert not (container.root / "elsewhere/f").exists()

@@ -33,7 +33,7 @@ Result<> anchor_in_target(const Setting& setting, Texts& texts, const std::strin
   for (std::string& text : texts) {
     text = CORDON_TRY(with_home(text, home));
     const bool is_name = (setting.expand_name != nullptr && text.starts_with('@')) ||
-                         (setting.takes_patterns && text == policy::dotenv_list);
+                         (setting.takes_patterns && policy::is_matched_in_workspace(text));
     if (setting.paths != Setting::Paths::none && !is_name && !text.empty() && !base::is_absolute(text))
       text = base::child_of(workspace, text);
   }

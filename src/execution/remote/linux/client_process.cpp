@@ -21,13 +21,13 @@ using base::concat;
 
 // The target's sh reads this from stdin, so no login shell has to quote it. It is one command, and nothing
 // more is sent until it asks, since a shell may read ahead. The programs run unconfined, so they go into the
-// state directory, which no command may change. /var/tmp serves a user who has no home.
+// state directory, which no command may change. /var/tmp serves a user who has no home, or has it in /tmp.
 constexpr std::string_view start_script = R"sh({
 say() { printf '\ncordon: %s\n' "$*"; }
 machine="$(uname -s) $(uname -m)"
 [ "$machine" = "Linux @ARCHITECTURE@" ] || { say "machine $machine"; exit 1; }
 usable() {
-  case $1 in /*) ;; *) return 1;; esac
+  case $1 in /tmp/*) return 1;; /*) ;; *) return 1;; esac
   (umask 077; mkdir -p "$1/programs") 2>/dev/null && [ -w "$1/programs" ]
 }
 state=${CORDON_STATE_DIR:-${XDG_STATE_HOME:-${HOME:-.}/.local/state}/cordon}

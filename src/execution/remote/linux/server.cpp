@@ -4,6 +4,7 @@
 #include <csignal>
 #include <thread>
 
+#include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/result.hpp"
@@ -44,6 +45,13 @@ class ServedEnvironment final : public LocalEnvironment {
   shell::SpillDirectory spills_;
   std::deque<shell::SpillFile> files_;
 };
+
+/// Landlock alone refuses a policy that guards a path in a writable root. So a place for cordon's files is
+/// left out where only a coincidence of names, such as a home in /tmp, would bring it in.
+bool is_nobodys_here(const std::string& path) {
+  return base::kind_of(path) == base::FileKind::absent &&
+         base::is_within_any(path, base::host_temp_directories());
+}
 
 class Server {
  public:
@@ -169,6 +177,7 @@ class Server {
     policy.target.clear();
     std::erase_if(policy.trusted, [&](const std::string& path) { return base::contains(own.trusted, path); });
     base::append(policy.trusted, own.trusted);
+    std::erase_if(policy.trusted, is_nobodys_here);
     if (!policy.cache_home.empty()) policy.cache_home = own.cache_home;
     policy.history.directory = own.history.directory;
   }
