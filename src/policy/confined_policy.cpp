@@ -1,5 +1,6 @@
 #include "cordon/confined_policy.hpp"
 
+#include <map>
 #include <set>
 
 #include "base/conventions.hpp"
@@ -143,6 +144,26 @@ Result<> hide_around(const std::string& path, const base::PathSet& open, Paths& 
   return {};
 }
 
+/// Resolves each directory once. The paths of `@credentials` share most of theirs, and most are absent.
+class SharedResolver {
+ public:
+  Result<base::ResolvedPath> resolve(const std::string& path) {
+    // On macOS and Windows a name can have another spelling, which only `resolve_path` finds.
+    if (base::conventions.folds_names || !path.starts_with('/') || !base::is_tidy(path) ||
+        base::is_root(path))
+      return base::resolve_path(path);
+    if (const auto known = known_.find(path); known != known_.end()) return known->second;
+    const base::ResolvedPath parent = CORDON_TRY(resolve(base::parent_of(path)));
+    base::ResolvedPath found{base::child_of(parent.path, base::name_of(path))};
+    if (parent.kind == base::FileKind::directory) found.kind = base::kind_of(found.path);
+    if (found.kind == base::FileKind::link) found = CORDON_TRY(base::resolve_path(path));
+    return known_[path] = std::move(found);
+  }
+
+ private:
+  std::map<std::string, base::ResolvedPath> known_;
+};
+
 struct Hiding {
   Paths hidden;
   /// Revealed within a writable root, and so to be kept from changing.
@@ -176,10 +197,12 @@ Result<Hiding> derive_hidden(Policy& policy, const Rules& roots, const std::vect
   open.insert(policy.workspace);
   Hiding hiding;
   Paths entries;
+  SharedResolver listed;
   for (const std::string& entry : policy.guards.hide) {
     entries.push_back(entry);
     for (const std::string& path : CORDON_TRY(policy::expand_hidden(entry, policy.guards.reveal))) {
-      const std::string resolved = CORDON_TRY(base::resolve_path(path)).path;
+      const std::string resolved =
+          CORDON_TRY(entry == path ? base::resolve_path(path) : listed.resolve(path)).path;
       CORDON_TRY(keep_unwritable(resolved, policy, roots, hiding.read_only));
       if (revealed.covers(resolved)) continue;
       const bool is_root = open.contains(resolved) && !granted.contains(resolved);

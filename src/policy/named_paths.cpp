@@ -1,5 +1,7 @@
 #include "policy/named_paths.hpp"
 
+#include <tuple>
+
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"

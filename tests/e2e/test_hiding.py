@@ -216,6 +216,14 @@ def test_credentials_cover_agents_browsers_and_package_managers(each_backend):
     assert readable(box, secret + plain, ["--hide", "@credentials"], box.home) == plain
 
 
+def test_credentials_are_hidden_where_their_links_lead(each_backend):
+    box = each_backend
+    names = ["config/gh/hosts.yml", "npmrc", "config/gh/config.yml"]
+    lay_out(box, names, box.out)
+    box.setup("ln -s ../out/config ~/.config; ln -s ../out/npmrc ~/.npmrc")
+    assert readable(box, names, ["--hide", "@credentials"], box.out) == ["config/gh/config.yml"]
+
+
 @pytest.mark.parametrize("name", LOGINS)
 def test_an_agent_has_its_own_login_and_no_other(box, name):
     lay_out(box, LOGINS.values(), box.home)

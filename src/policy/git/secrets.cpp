@@ -1,5 +1,7 @@
 #include "policy/git/secrets.hpp"
 
+#include <span>
+
 #include "base/environment.hpp"
 #include "base/text.hpp"
 #include "policy/git/config_files.hpp"
