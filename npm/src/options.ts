@@ -35,7 +35,12 @@ export interface ConfineOptions extends PolicyOptions {
   passDescriptor?: readonly number[];
 }
 
-export interface RunFlags extends PolicyOptions {
+interface Target {
+  /** Such as `"podman:NAME"` or `"ssh:HOST"`. The other options' paths are then that place's, but for `cwd`. */
+  in?: string;
+}
+
+export interface RunFlags extends PolicyOptions, Target {
   /** Without it, a preset or a session: `read-only`. */
   mode?: Mode;
   /** In seconds. */
@@ -82,7 +87,7 @@ export interface SessionOptions extends Place {
   config?: string;
 }
 
-export interface NewSessionOptions extends SessionOptions {
+export interface NewSessionOptions extends SessionOptions, Target {
   workspace?: string;
   /** Without it, a preset or a parent: `read-only`. */
   mode?: Mode;
@@ -92,7 +97,7 @@ export interface NewSessionOptions extends SessionOptions {
   fork?: boolean;
 }
 
-export interface HistoryOptions extends Place {
+export interface HistoryOptions extends Place, Target {
   /** Default: the nearest at or above `cwd` that has steps. */
   workspace?: string;
   config?: string;
@@ -140,7 +145,7 @@ const policyKinds: Kinds<PolicyOptions> = {
 };
 
 const sessionKinds: Kinds<SessionOptions> = { config: "string" };
-const historyKinds: Kinds<HistoryOptions> = { workspace: "string", config: "string" };
+const historyKinds: Kinds<HistoryOptions> = { in: "string", workspace: "string", config: "string" };
 const redoKinds: Kinds<RedoOptions> = { ...historyKinds, step: "number", force: "boolean" };
 
 const kinds = {
@@ -153,6 +158,7 @@ const kinds = {
   run: {
     ...policyKinds,
     mode: "string",
+    in: "string",
     timeout: "number",
     session: "string",
     keepRunning: "boolean",
@@ -176,6 +182,7 @@ const kinds = {
   redo: redoKinds,
   "session new": {
     ...sessionKinds,
+    in: "string",
     workspace: "string",
     mode: "string",
     approval: "string",

@@ -39,6 +39,10 @@ export interface SandboxFacts {
   suggested_sockets: string[];
   suggested_hosts: string[];
   suggested_local_ports?: string[];
+  /** Hidden paths that may be why the command failed. */
+  hidden_suspects?: string[];
+  /** The target, unless it ran on this machine. */
+  in?: string;
   /** With `ask`: what was asked for while the command waited. */
   granted?: { write: string[]; hosts: string[] };
   declined?: { write: string[]; hosts: string[] };

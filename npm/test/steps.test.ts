@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { changes, history, redo, run, undo } from "cordon";
+import { changes, history, newSession, redo, run, undo } from "cordon";
 import { Box } from "./box.js";
 
 test("a dry run keeps nothing, and a step is listed, undone and redone", async (t) => {
@@ -37,4 +37,21 @@ test("undo loses no later work", async (t) => {
   assert.deepEqual(readdirSync(cwd), ["a", "c"]);
   await undo({ cwd, since: step, force: true });
   assert.deepEqual(readdirSync(cwd), []);
+});
+
+test("a run, its session and its undo can be in a target", async (t) => {
+  const { ws: workspace, out, root } = new Box(t);
+  // It stands in for the real client, and starts the shell here, with another home.
+  mkdirSync(`${root}/bin`);
+  writeFileSync(`${root}/bin/podman`, `#!/bin/sh\nexec env HOME=${out} sh\n`, { mode: 0o755 });
+  const place = { in: "podman:box", workspace, env: { ...process.env, PATH: `${root}/bin:/usr/bin:/bin` } };
+  const session = await newSession({ ...place, mode: "workspace-write" });
+  const result = await run(["sh", "-c", "touch new; echo ~"], { session, env: place.env });
+  assert.deepEqual([result.sandbox.in, result.stdout], ["podman:box", `${out}\n`]);
+  assert.deepEqual([(await history(place)).length, await history({ workspace })], [1, []]);
+  await undo(place);
+  assert.deepEqual(readdirSync(workspace), []);
+  await assert.rejects(run(["true"], { ...place, env: { ...process.env, PATH: workspace } }), {
+    code: "ENVIRONMENT_UNAVAILABLE",
+  });
 });

@@ -29,7 +29,10 @@ class Answered(TypedDict):
     hosts: list[str]
 
 
-class SandboxFacts(TypedDict):
+_Target = TypedDict("_Target", {"in": NotRequired[str]})
+
+
+class SandboxFacts(_Target):
     mode: str
     workspace: str
     backend: str
@@ -47,6 +50,7 @@ class SandboxFacts(TypedDict):
     suggested_sockets: list[str]
     suggested_hosts: list[str]
     suggested_local_ports: NotRequired[list[str]]
+    hidden_suspects: NotRequired[list[str]]
     granted: NotRequired[Answered]
     declined: NotRequired[Answered]
     notes: list[str]

@@ -8,7 +8,7 @@ from ._questions import QuestionHandler
 from ._results import CordonError, Result, Step, UndoResult
 
 _FOR_THE_CONTEXT = ("config", "backend", "launcher", "approver", "answered_by", "announce")
-_FOR_A_NEW_SESSION = ("workspace", "mode", "approval", "preset", "parent", "fork")
+_FOR_A_NEW_SESSION = ("workspace", "target", "mode", "approval", "preset", "parent", "fork")
 _FOR_STEPS = ("workspace", "session", "target")
 _MAX_NAMED_CONFLICTS = 20
 
@@ -107,8 +107,8 @@ class Sandbox:
 class Session(Sandbox):
     """A sandbox with a stored policy and a log, which escalations and lasting processes need.
 
-    Give a workspace or a `parent` to start one, or an `id` to carry one on. `mode`, `preset` and `approval` are
-    stored in a new one. Other settings apply to this object's calls, and can only take access away.
+    Give a workspace or a `parent` to start one, or an `id` to carry one on. A new one stores `target`, `mode`,
+    `preset` and `approval`. Other settings apply to this object's calls, and can only take access away.
     """
 
     def __init__(self, workspace: Word | None = None, *, id: str | None = None,

@@ -67,3 +67,21 @@ def test_a_session_undoes_only_its_own_steps(place):
         session.undo(other)
     session.undo()
     assert os.listdir(place.ws) == ["other"]
+
+
+def test_a_session_and_its_undo_can_be_in_a_target(place, monkeypatch):
+    # It stands in for the real client, and starts the shell here, with another home.
+    client = place.home / "podman"
+    client.write_text(f"#!/bin/sh\necho >> {place.home}/connections\nexec env HOME={place.out} sh\n")
+    client.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{place.home}:/usr/bin:/bin")
+    session = place.session(target="podman:box", undo=True)
+    result = session.run(["sh", "-c", "cat > new; echo ~"], input="said")
+    assert (result.sandbox["in"], result.stdout) == ("podman:box", f"{place.out}\n".encode())
+    assert (place.ws / "new").read_text() == "said"
+
+    connections = (place.home / "connections").read_text()
+    session.undo()
+    assert session.run(["ls"]).stdout == b""
+    assert (place.home / "connections").read_text() == connections
+    assert place.sandbox().history() == [] != place.sandbox(target="podman:box").history()
