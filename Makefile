@@ -8,7 +8,7 @@ SELECT ?=
 PREFIX ?= /usr/local
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: all deps demo test test-programs test-tools test-agents test-hosts test-targets test-sanitized fuzz bench compare lint format clean
+.PHONY: all deps demo test test-programs test-tools test-agents test-hosts test-targets test-kubernetes test-sanitized fuzz bench compare lint format clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD) -j $(JOBS) --target cordon_program cordon_launch_program
@@ -83,6 +83,11 @@ test-hosts: test-programs
 test-targets: test-programs
 	@scripts/install-packages test targets
 	@tests/targets/run $(BUILD) -- -k '$(SELECT)'
+
+test-kubernetes: all
+	@scripts/install-packages test hosts kubernetes
+	@CORDON_BIN='$(abspath $(BUILD))/bin' tests/kubernetes/cluster $(BUILD) \
+	  /usr/bin/python3 -m pytest -q -p no:cacheprovider tests/kubernetes
 
 .PHONY: sanitized thread-sanitized
 
