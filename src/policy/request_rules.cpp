@@ -26,7 +26,9 @@ bool starts_with_segments(std::string_view path, const std::vector<std::string>&
   for (const std::string& pattern : wanted) {
     if (!path.starts_with('/')) return false;
     const std::string_view segment = path.substr(1, path.find('/', 1) - 1);
-    const bool is_one = !segment.empty() && !base::percent_decoded(segment).contains('/');
+    // A server may split or end the path at any of these.
+    const bool is_one =
+        !segment.empty() && base::percent_decoded(segment).find_first_of("/?#;") == std::string::npos;
     if (pattern == "*" ? !is_one : segment != pattern) return false;
     path.remove_prefix(segment.size() + 1);
   }

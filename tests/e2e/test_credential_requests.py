@@ -1,4 +1,5 @@
 """Which requests get a credential, against servers that the tests start on loopback."""
+import contextlib
 import json
 import os
 import ssl
@@ -8,7 +9,7 @@ import pytest
 
 from credentials import (BEARER, CURL, REAL, Api, AsUpstreamProxy, PrivateGit, PrivateRegistry, define, got_the_value,
                          presented, trusted_certificate)
-from servers import HttpServer, TcpServer, UpstreamProxy, make_certificate
+from servers import HttpServer, TcpServer, UpstreamProxy, make_certificate, read_to_end
 from sessions import succeeded
 
 STATUS = f"{CURL} -o /dev/null -w '%{{http_code}} '"
@@ -126,6 +127,24 @@ def test_the_shipped_npm_takes_its_token_from_npmrc(box):
     assert json.loads((box.ws / "package.json").read_text())["dependencies"] == {"tiny": "1.0.0"}
 
 
+@pytest.mark.parametrize("name, variable, host, header", [
+    ("anthropic", "ANTHROPIC_API_KEY", "api.anthropic.com", "x-api-key:"),
+    ("openai", "OPENAI_API_KEY", "api.openai.com", "Authorization: Bearer"),
+    ("openai", "CODEX_API_KEY", "api.openai.com", "Authorization: Bearer"),
+    ("gemini", "GEMINI_API_KEY", "generativelanguage.googleapis.com", "x-goog-api-key:"),
+    ("deepseek", "DEEPSEEK_API_KEY", "api.deepseek.com", "Authorization: Bearer"),
+    ("opencode", "OPENCODE_API_KEY", "opencode.ai", "Authorization: Bearer")])
+def test_a_shipped_api_key_goes_from_its_variable_to_its_host(box, name, variable, host, header):
+    class Service(AsUpstreamProxy, Api):
+        pass
+
+    with Service(certificate=trusted_certificate(box, names=f"DNS:{host}")) as server:
+        done = box.sh(f'{STATUS} -H "{header} ${variable}" https://{host}; echo ${variable}',
+                      flags=["--credential", name, "--allow-host", host],
+                      env={variable: REAL, "https_proxy": server.address})
+    assert succeeded(done).startswith("200 ghp_cordonStandIn")
+
+
 def test_another_host_gets_only_the_stand_in_even_after_a_redirect(box):
     certificate = trusted_certificate(box)
     with Api(certificate=certificate) as other, HttpServer(certificate=certificate) as own:
@@ -187,6 +206,14 @@ def test_rules_narrow_methods_and_paths(box, api):
     assert (first["operation"], first["path"], first["rule"]) == ("POST", f"{api.address}/repos/me/app", "credential")
 
 
+def test_a_star_covers_no_segment_at_which_a_server_may_end_the_path(box, api):
+    names = {"app": 200, "app#": 400, "app/issues?a#": 400, "app%23": 403, "app%3F": 403, "app;": 403, "app%3b": 403}
+    script = "; ".join(f"{STATUS} {BEARER} -X PUT --request-target '/repos/acme/{name}/issues' {api.url}"
+                       for name in names)
+    done = box.sh(script, flags=define(box, api.address, allow=["PUT /repos/*/*/issues"]))
+    assert done.stdout.split() == [str(status) for status in names.values()] and len(api.requests) == 1
+
+
 def test_plain_http_gets_it_only_on_loopback(box):
     with Api() as server, UpstreamProxy() as upstream:
         flags = define(box, server.address, "far.invalid:80")
@@ -208,12 +235,76 @@ def test_plain_http_gets_it_only_on_loopback(box):
 
 def test_one_connection_carries_many_requests_and_each_is_checked(box, api):
     done = raw_client(box, api, r"""
-tls.sendall((f"HEAD /a HTTP/1.1\r\n{login}\r\nPOST /a HTTP/1.1\r\n{login}Transfer-Encoding: chunked\r\n\r\n"
-             f"3\r\none\r\n0\r\n\r\nPOST /a HTTP/1.1\r\n{login}Content-Length: 3\r\n\r\ntwo"
+tls.sendall((f"HEAD /a HTTP/1.1\r\n{login}\r\nPOST /a HTTP/1.1\r\n{login}Content-Length: 0\r\n\r\n"
              f"GET /a HTTP/1.1\r\n{login}\r\nGET /b HTTP/1.1\r\n{login}\r\n").encode())
 print(read_until("only for: * /a\n"))""", allow=["* /a"])
-    assert succeeded(done).count(" 200 OK") == 4 and "403 Credential withheld" in done.stdout
-    assert [request.body for request in api.requests] == [b"", b"one", b"two", b""] and api.connections == 1
+    assert succeeded(done).count(" 200 OK") == 3 and "403 Credential withheld" in done.stdout
+    assert len(api.requests) == 3 and api.connections == 1
+
+
+@pytest.mark.parametrize("method, body", [
+    ("POST", r"Content-Length: 3\r\n\r\none"), ("PUT", r"Transfer-Encoding: chunked\r\n\r\n3\r\none\r\n0\r\n\r\n"),
+    ("PATCH", r"Content-Length: 3\r\n\r\none"), ("GET", r"Content-Length: 3\r\n\r\none")])
+def test_no_request_follows_a_body_on_its_connection(box, method, body):
+    def serve(tls):
+        # It answers each head, reads no body, and ignores `Connection: close`.
+        for line in tls.makefile("rb"):
+            lines.append(line)
+            if line == b"\r\n" and lines.count(line) == 1:
+                tls.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\ndone")
+            if REAL.encode() in line:
+                break
+        ended.set()
+
+    lines, ended = [], threading.Event()
+    with raw_tls_server(box, serve) as server:
+        done = raw_client(box, server, rf"""
+tls.sendall(f"{method} / HTTP/1.1\r\nHost: a\r\n{body}GET /next HTTP/1.1\r\n{{login}}\r\n".encode())
+print(read_until("done"), tls.recv(1))""")
+        assert ended.wait(10)
+    sent = b"".join(lines).decode()
+    assert "one" in sent and "/next" not in sent and REAL not in sent
+    assert "Connection: close" in succeeded(done) and done.stdout.endswith("b''\n")
+
+
+def test_a_client_reconnects_after_each_body(box, api):
+    script = f"{CURL} {BEARER} -d one {api.url} {api.url} -H 'Transfer-Encoding: chunked' -H 'Expect: 100-continue'"
+    assert succeeded(box.sh(script, flags=define(box, api.address))) == "oneone" and api.connections == 2
+
+
+@pytest.mark.parametrize("after, leave", [
+    ("", "tls.close()"), ("", "tls.settimeout(0.1)\ntry: tls.unwrap()\nexcept OSError: pass"),
+    (r"GET /next HTTP/1.1\r\n\r\n", "tls.close()")], ids=["closed", "tls-ended", "pipelined"])
+def test_the_server_learns_that_a_request_was_cancelled(box, after, leave):
+    def serve(tls):
+        tls.recv(4096)
+        box.write(box.ws / "asked")
+        with contextlib.suppress(OSError):
+            tls.recv(1)
+        box.write(box.ws / "cancelled")
+
+    with raw_tls_server(box, serve) as server:
+        done = raw_client(box, server, rf"""
+import time
+def appears(name):
+    return any(os.path.exists(name) or time.sleep(0.01) for _ in range(500))
+tls.sendall(f"GET / HTTP/1.1\r\n{{login}}\r\n{after}".encode())
+appears("asked")
+{leave}
+print(appears("cancelled"))""")
+    assert succeeded(done) == "True\n"
+
+
+def test_a_client_that_only_ends_its_output_gets_its_answer(box):
+    def serve(connection):
+        if REAL.encode() in read_to_end(connection):
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\ndone")
+
+    with TcpServer(serve) as server:
+        code = CONNECT.replace("tls = context", "tls = plain  # ") + r"""
+tls.settimeout(10); tls.sendall(f"GET / HTTP/1.1\r\n{login}\r\n".encode()); tls.shutdown(socket.SHUT_WR)
+read_until("done")"""
+        succeeded(box.run("python3", "-Sc", code, server.address, flags=define(box, server.address)))
 
 
 def test_large_bodies_pass_both_ways_and_through_socks(box, api):

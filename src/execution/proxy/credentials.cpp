@@ -153,11 +153,9 @@ void Credentials::note(const std::string& text) const {
 }
 
 AfterRequest what_follows(const HttpHead& request) {
-  // A server that left such a body unread would take it for the start of a request, and the next request,
-  // with its credential, for the rest.
-  const bool has_odd_body =
-      request.has_body && request.method != "POST" && request.method != "PUT" && request.method != "PATCH";
-  if (!request.keeps_alive || request.version != "HTTP/1.1" || has_odd_body) return AfterRequest::close;
+  // A server that left a body unread would take it for the start of a request, and the next request, with
+  // its credential, for the rest.
+  if (!request.keeps_alive || request.version != "HTTP/1.1" || request.has_body) return AfterRequest::close;
   const std::vector<std::string_view> upgrades = values_of(request, "upgrade");
   const bool is_websocket =
       request.method == "GET" && upgrades.size() == 1 && base::ascii_lower(upgrades[0]) == "websocket";

@@ -105,6 +105,13 @@ std::string_view ByteStream::receive() {
   return {buffer_.get(), filled};
 }
 
+bool ByteStream::has_hung_up() {
+  pollfd peer{socket_.descriptor.get(), POLLRDHUP, 0};
+  if (poll(&peer, 1, 0) > 0) return true;
+  awaited_ |= POLLRDHUP;
+  return false;
+}
+
 void ByteStream::send_some(std::string_view& bytes) {
   while (takes_output_ && !bytes.empty()) {
     if (tls_) ERR_clear_error();
@@ -125,6 +132,8 @@ void ByteStream::end_output() {
   // Once: a peer that has stopped reading is not waited for.
   if (tls_ && takes_output_ && input_ != Input::cut && SSL_is_init_finished(tls_.get()) == 1)
     SSL_shutdown(tls_.get());
+  shutdown(socket_.descriptor.get(), SHUT_WR);
+  takes_output_ = false;
 }
 
 }  // namespace cordon::proxy

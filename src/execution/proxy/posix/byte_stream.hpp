@@ -22,10 +22,12 @@ class ByteStream {
   /// What has come, if anything. Valid until the next call.
   [[nodiscard]] std::string_view receive();
   [[nodiscard]] Input input() const { return input_; }
+  /// Whether the peer has ended its output, even if some of that is still unread.
+  [[nodiscard]] bool has_hung_up();
   /// Takes what it could send off the front of `bytes`. The next call must start with the rest.
   void send_some(std::string_view& bytes);
   [[nodiscard]] bool takes_output() const { return takes_output_; }
-  /// Tells a TLS peer that nothing was cut off.
+  /// Also tells a TLS peer that nothing was cut off. Input goes on.
   void end_output();
 
   /// What the calls that could not go on have waited for, since this was last asked.

@@ -1,6 +1,7 @@
 #include "execution/proxy/interception.hpp"
 
 #include <array>
+#include <optional>
 
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -101,12 +102,33 @@ class Interception {
     HttpHead head = request.head();
     if (!head.target.starts_with('/'))
       return fail(failure::malformed, "a request in a tunnel must name a path");
+    // A server may cut the path there, and so serve another than the one that the rules saw.
+    if (head.target.contains('#')) return fail(failure::malformed, "a request's target cannot hold '#'");
     CORDON_TRY(settings_.credentials->put_into(head, {endpoint_, head.target}, Transport::confidential));
     const AfterRequest after = what_follows(head);
     const std::string start = base::concat(tunnelled_request(head, endpoint_, usual_port_, after),
                                            CORDON_TRY(request.take_body(from_client_)));
     ResponseTracker response(head.method, after);
-    return exchange(start, request, response);
+    // A client that is not told of the end would send its next request into it.
+    if (after == AfterRequest::close) last_response_.emplace();
+    return CORDON_TRY(exchange(start, request, response)) && !has_passed_end_;
+  }
+
+  /// For when the whole request has gone out. Passes the client's end on, so that the server can give up a
+  /// cancelled request. False if the client can take no answer.
+  bool watch_client() {
+    if (has_passed_end_) return true;
+    if (from_client_.empty()) from_client_ = client_.receive();
+    if (client_.input() == ByteStream::Input::cut) return false;
+    has_passed_end_ =
+        client_.input() == ByteStream::Input::ended || (!from_client_.empty() && client_.has_hung_up());
+    if (has_passed_end_) server_.end_output();
+    return true;
+  }
+
+  Result<std::string_view> for_client(ResponseTracker& response, std::string_view bytes) {
+    const std::string_view own = CORDON_TRY(response.take(bytes));
+    return last_response_ ? last_response_->pass(own) : own;
   }
 
   /// Each direction reads only when it has nothing left to write. Both run at once, since a server may answer
@@ -132,11 +154,13 @@ class Interception {
       if (down.empty()) {
         const std::string_view bytes = server_.receive();
         if (bytes.empty() && server_.input() != ByteStream::Input::open) return false;
-        if (!bytes.empty()) down = CORDON_TRY(response.take(bytes));
+        if (!bytes.empty()) down = CORDON_TRY(for_client(response, bytes));
         has_read = has_read || !bytes.empty();
         has_answered_ = has_answered_ || !bytes.empty();
       }
-      if (!has_read && !has_written) CORDON_TRY(wait());
+      if (has_read || has_written) continue;
+      if (up.empty() && request.is_whole() && !response.has_switched() && !watch_client()) return false;
+      CORDON_TRY(wait());
     }
   }
 
@@ -149,6 +173,10 @@ class Interception {
   std::string_view from_client_;
   /// It is then too late for an error response.
   bool has_answered_ = false;
+  /// The server has been told that the client sends no more.
+  bool has_passed_end_ = false;
+  /// Absent while another request may follow.
+  std::optional<ResponseFilter> last_response_;
 };
 
 }  // namespace
