@@ -54,6 +54,8 @@ class Process {
   Descriptor job_;
 };
 
+/// Undoes an inherited SIG_IGN for SIGCHLD, under which every exit status is lost. For a program's `main`.
+void keep_exit_statuses();
 [[nodiscard]] ExitStatus decode_wait_status(int status);
 [[nodiscard]] int encode_wait_status(const ExitStatus& status);
 /// Such as "SIGTERM".

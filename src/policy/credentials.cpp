@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/environment.hpp"
+#include "base/files.hpp"
 #include "base/leftovers.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
@@ -24,11 +25,32 @@ bool has_only(std::string_view text, std::string_view punctuation) {
   });
 }
 
-/// Empty if there is no home directory.
-std::string place_of(const char* variable, const std::optional<std::string>& usual, std::string_view name) {
-  const std::string named = base::variable(variable).value_or("");
-  if (base::is_absolute(named)) return named;
-  return usual ? base::child_of(*usual, name) : "";
+/// The one that counts is last. npm takes the variable in any case, and the last that it finds.
+std::vector<std::string> npm_user_configs() {
+  constexpr std::string_view start = "npm_config_userconfig=";
+  std::vector<std::string> files;
+  if (const std::optional<std::string> home = base::home_directory())
+    files.push_back(base::child_of(*home, ".npmrc"));
+  for (const std::string& entry : base::environment()) {
+    if (entry.size() <= start.size() || base::ascii_lower(entry.substr(0, start.size())) != start) continue;
+    const std::string file = base::anchor_path(entry.substr(start.size())).value_or("");
+    // /dev/null is a way to have none, and must not be hidden.
+    files.push_back(base::kind_of(file) == base::FileKind::other ? "" : file);
+  }
+  return files;
+}
+
+/// A login stays in the usual place when a variable names another.
+std::vector<std::string> gh_logins() {
+  std::vector<std::string> files;
+  const auto add = [&](const std::string& directory, std::string_view name) {
+    if (const Result<std::string> place = base::anchor_path(directory))
+      files.push_back(base::child_of(*place, name));
+  };
+  if (const std::optional<std::string> named = base::variable("GH_CONFIG_DIR")) add(*named, "hosts.yml");
+  if (const std::optional<std::string> named = base::variable("XDG_CONFIG_HOME")) add(*named, "gh/hosts.yml");
+  add("~/.config", "gh/hosts.yml");
+  return files;
 }
 
 Result<> check_words(const std::vector<std::string>& words, std::string_view punctuation,
@@ -42,22 +64,31 @@ Result<> check_words(const std::vector<std::string>& words, std::string_view pun
 
 }  // namespace
 
+std::string npm_user_config() {
+  const std::vector<std::string> files = npm_user_configs();
+  return files.empty() ? "" : files.back();
+}
+
 std::vector<Credential> shipped_credentials() {
-  const std::string gh = place_of("GH_CONFIG_DIR", base::xdg_directory("XDG_CONFIG_HOME", ".config"), "gh");
+  std::vector<std::string> other_npm_configs = npm_user_configs();
+  const std::string npm_config = npm_user_config();
+  std::erase_if(other_npm_configs,
+                [&](const std::string& file) { return file.empty() || file == npm_config; });
   return {
       {.name = "github",
        .variables = {"GH_TOKEN", "GITHUB_TOKEN"},
        .hosts = {"github.com", "api.github.com", "uploads.github.com"},
        .command = {"gh", "auth", "token", "--hostname", "github.com"},
        .prefers_variables = true,
-       .hide = gh.empty() ? std::vector<std::string>() : std::vector{base::child_of(gh, "hosts.yml")},
+       .hide = gh_logins(),
        .tools = {"git", "gh"}},
       {.name = "npm",
        .variables = {"NPM_TOKEN", "NODE_AUTH_TOKEN"},
        .hosts = {"registry.npmjs.org"},
-       .file = place_of("NPM_CONFIG_USERCONFIG", base::home_directory(), ".npmrc"),
+       .file = npm_config,
        .key = "//registry.npmjs.org/:_authToken",
        .prefers_variables = true,
+       .hide = other_npm_configs,
        .tools = {"npm"}},
       {.name = "anthropic", .variables = {"ANTHROPIC_API_KEY"}, .hosts = {"api.anthropic.com"}},
       {.name = "openai", .variables = {"OPENAI_API_KEY", "CODEX_API_KEY"}, .hosts = {"api.openai.com"}},

@@ -8,6 +8,8 @@
 
 namespace cordon::policy {
 
+/// The file of the user's own settings that npm would read. Empty if there is none.
+[[nodiscard]] std::string npm_user_config();
 [[nodiscard]] std::vector<Credential> shipped_credentials();
 /// What is wrong with a definition, in words that follow its name.
 [[nodiscard]] Result<> check_credential(const Credential& credential);

@@ -1,6 +1,7 @@
 """Where a credential's value comes from, where it never is, and how long it lasts."""
 import json
 import shlex
+import signal
 
 import pytest
 
@@ -186,3 +187,89 @@ def test_the_workspace_cannot_supply_the_command(box, api):
                    env={"TOKEN": "", "BASH_ENV": str(box.ws / "rc")})
     assert done.stdout == "hello" and not (box.out / "planted").exists()
     assert "cordon's own" in box.sh(f"echo >{own}", flags=["--write", str(box.out)]).stderr
+
+
+@pytest.mark.parametrize("text, encoding", [
+    ('KEY="{}" # work\n', "utf-8"), ("KEY='{}';\n", "utf-8"), ("KEY={} # it's mine\n", "utf-8"),
+    ("  export KEY = {}\t; work\n", "utf-8"), ('KEY="{}"\r\nB=1\r\n', "utf-8-sig"), ("KEY={}\r\n", "utf-16"),
+    ("{}\r\n", "utf-8-sig")])
+def test_a_value_ends_before_its_quote_or_comment(box, text, encoding):
+    value = f"{REAL}#a;b"
+    source = box.write(box.home / "env", text.format(value).encode(encoding))
+    flags = define(box, HOST, file=source, **({"key": "KEY"} if "KEY" in text else {}))
+    own, copy = succeeded(box.run("printenv", "TOKEN", "COPY", flags=flags, env={"COPY": value})).split()
+    assert own == copy and "cordonStandIn" in own
+
+
+@pytest.mark.parametrize("rest, why", [
+    (f'"{REAL}', "stray quote"), (f'"{REAL}\\"more"', "stray quote"), (" # ask the team for it", "does not set")])
+def test_a_value_with_no_clear_end_is_an_error(box, rest, why):
+    assert why in error_of(box, define(box, HOST, file=box.write(box.home / "env", f"KEY={rest}\n"), key="KEY"))
+
+
+@pytest.mark.parametrize("variable", ["NPM_CONFIG_USERCONFIG", "npm_config_userconfig"])
+def test_npms_usual_file_is_hidden_beside_the_one_that_is_named(box, variable):
+    line = f"//registry.npmjs.org/:_authToken={REAL}\n"
+    usual, named = box.write(box.home / ".npmrc", line), box.write(box.out / "npmrc", f"fund=false\n{line}")
+    flags = ["--credential", "npm", "--allow-host", HOST]
+    done = box.sh(f"cat {usual} {named} ${variable}", flags=flags, env={variable: str(named)})
+    assert "fund=false" in done.stdout and REAL not in done.stdout
+    done = box.sh(f"cat {usual}; cat /dev/null", flags=flags, env={variable: "/dev/null", "NPM_TOKEN": REAL})
+    assert REAL not in succeeded(done)
+
+
+def test_ghs_usual_file_is_hidden_beside_the_one_that_is_named(box):
+    files = [box.write(place / "hosts.yml", REAL) for place in (box.home / ".config/gh", box.out / "gh", box.out / "a")]
+    done = box.run("cat", *files, flags=["--credential", "github", "--allow-host", HOST],
+                   env={"GH_TOKEN": REAL, "XDG_CONFIG_HOME": str(box.out), "GH_CONFIG_DIR": str(box.out / "a")})
+    assert done.returncode == 1 and REAL not in done.stdout
+
+
+def test_npms_copy_has_no_logins(box):
+    box.write(box.home / ".npmrc", "\r\n".join([
+        '\ufeffkey="secret"', "@c:registry=https://me:secret@c.invalid/@c/", "//c.invalid/:keyfile = /secret",
+        "https-proxy=http://me:a@secret@p.invalid", "//c.invalid/:_password=secret", "; key=secret", "fund=false"]))
+    done = box.sh("cat $NPM_CONFIG_USERCONFIG", flags=["--credential", "npm", "--allow-host", HOST],
+                  env={"NPM_TOKEN": REAL})
+    assert succeeded(done).splitlines()[:-1] == [
+        "@c:registry=https://c.invalid/@c/", "https-proxy=http://p.invalid", "fund=false"]
+
+
+@pytest.mark.parametrize("other", [REAL, REAL[:20]], ids=["same", "part"])
+def test_credentials_that_share_a_value_keep_their_own_stand_ins(box, other):
+    flags = define(box, HOST, stand_in="first-stand-in",
+                   more=f'[credentials.b]\nvariable = "B"\nhosts = ["{HOST}"]\nstand_in = "second-stand-in"')
+    done = box.run("printenv", "TOKEN", "B", flags=[*flags, "--credential", "b"], env={"B": other})
+    assert done.stdout.split() == ["first-stand-in", "second-stand-in"]
+
+
+def test_certificates_that_are_left_out_get_a_note(box):
+    flags, own = define(box, HOST), trusted_certificate(box, file="own.pem").read_text()
+    trusted_certificate(box)
+    for place, is_kept in ((box.out, True), (box.ws, False)):
+        done = box.sh("cat $GIT_SSL_CAINFO", flags=flags, env={"GIT_SSL_CAINFO": str(box.write(place / "ca", own))})
+        assert (own[own.index("-----BEGIN CERT"):] in succeeded(done)) == is_kept
+        assert ("the certificates in GIT_SSL_CAINFO" in done.stderr) != is_kept
+
+
+def test_a_commands_status_counts_when_sigchld_is_ignored(box):
+    ignoring = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
+    assert "it exited 3" in error_of(box, define(box, HOST, command=["sh", "-c", f"echo {REAL}; exit 3"]), **ignoring)
+    succeeded(box.run("true", flags=define(box, HOST, command=["sh", "-c", f"echo {REAL}"]), **ignoring))
+
+
+def test_a_program_behind_a_link_in_the_workspace_stops_only_its_own_credential(box):
+    program = box.write(box.out / "token", f"#!/bin/sh\necho {REAL}", 0o755)
+    link = box.ws / "token"
+    link.symlink_to(program)
+    flags = define(box, HOST, command=[link])
+    assert box.sh(f"echo ran; ln -sfn /bin/true {link}; echo >{program}", flags=["--write", box.out]).stdout == "ran\n"
+    assert link.resolve() == program and REAL in program.read_text()
+    assert "the credential 'test'" in error_of(box, flags)
+
+
+def test_hide_keeps_the_command_from_fetching_the_value_itself(box):
+    fetch = ["cat", box.write(box.home / "store/tracker", REAL)]
+    assert REAL in box.run(*fetch, flags=define(box, HOST, command=fetch)).stdout
+    done = box.run(*fetch, flags=define(box, HOST, command=fetch, hide=["~/store"]))
+    assert done.returncode == 1 and REAL not in done.stdout

@@ -73,6 +73,10 @@ class SpawnSettings {
 
 }  // namespace
 
+void keep_exit_statuses() {
+  std::signal(SIGCHLD, SIG_DFL);
+}
+
 ExitStatus decode_wait_status(int status) {
   if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
   return {.code = WEXITSTATUS(status)};

@@ -14,6 +14,8 @@ int errno_for(DWORD error) {
 
 }  // namespace
 
+void keep_exit_statuses() {}
+
 ExitStatus decode_wait_status(int status) {
   return {.code = status};
 }

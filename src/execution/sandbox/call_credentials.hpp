@@ -18,5 +18,7 @@ class CallCredentials;
 [[nodiscard]] Result<std::shared_ptr<CallCredentials>> plan_credentials(
     const Policy& given, const ConfinedPolicy& confined, const std::vector<std::string>& environment,
     protocol::Plan& plan);
+/// On the user's settings that the command goes without.
+[[nodiscard]] std::vector<std::string> notes_of(const CallCredentials& call);
 
 }  // namespace cordon::sandbox

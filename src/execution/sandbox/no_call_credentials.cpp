@@ -9,4 +9,8 @@ Result<std::shared_ptr<CallCredentials>> plan_credentials(const Policy& /*given*
   return fail(codes::sandbox_unavailable, "a credential needs the proxy, which only Linux has");
 }
 
+std::vector<std::string> notes_of(const CallCredentials& /*call*/) {
+  return {};
+}
+
 }  // namespace cordon::sandbox

@@ -214,6 +214,7 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   facts.suggested = advice.suggest();
   advice.explain_refusals(facts);
   base::append(facts.notes, notes_on(status, plan));
+  if (credentials) base::append(facts.notes, notes_of(*credentials));
   if (grant_requests) grant_requests->add_to(facts);
   return facts;
 }

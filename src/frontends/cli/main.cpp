@@ -6,6 +6,7 @@
 #include "base/conventions.hpp"
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "base/process.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
@@ -139,6 +140,7 @@ int report_failure(const Error& error, Arguments words) {
 
 int main(int argc, char** argv) try {
   std::set_terminate(cordon::cli::end_for_exception);
+  cordon::base::keep_exit_statuses();
   std::vector<std::string> words = cordon::base::program_arguments(argc, argv);
   if (cordon::base::name_of(argv[0]) == "landlock-run")
     words.insert(words.begin(), {"compat", "landlock-run"});

@@ -108,6 +108,23 @@ std::vector<std::string> standing_config_files() {
   return files;
 }
 
+/// A trusted path cannot go through a link that commands could replace, so such a link is protected instead.
+/// The credential is then refused in this workspace, but calls without it run.
+void guard_program(const Credential& credential, Policy& policy) {
+  const std::string program = credential.command.empty() ? "" : credential.command[0];
+  if (!base::is_absolute(program) || base::kind_of(program) == base::FileKind::absent) return;
+  const Result<base::ResolvedPath> resolved = base::resolve_path(program);
+  // Callers that do not know the workspace yet give none, or the root, and may keep only `trusted`.
+  const Result<base::ResolvedPath> workspace = base::resolve_path(policy.workspace);
+  const bool is_known = !policy.workspace.empty() && workspace && !base::is_root(workspace->path);
+  const auto is_replaceable = [&](const std::string& link) {
+    return is_known && base::is_within(link, workspace->path);
+  };
+  const bool has_such_link = resolved && std::ranges::any_of(resolved->links, is_replaceable);
+  if (has_such_link) policy.guards.protect.push_back(program);
+  policy.trusted.push_back(has_such_link ? resolved->path : program);
+}
+
 void note_other_approvers(Config& config) {
   for (const std::string& file : standing_config_files()) {
     if (file == config.path) continue;
@@ -161,11 +178,7 @@ Policy Config::policy(std::string workspace) const {
   if (!escalation.approver.empty()) base.trusted.push_back(escalation.approver);
   base::append(base.trusted, escalation.replaced_approvers);
   base.guards.credential_definitions = credentials;
-  for (const Credential& credential : credentials) {
-    const std::string program = credential.command.empty() ? "" : credential.command[0];
-    if (base::is_absolute(program) && base::kind_of(program) != base::FileKind::absent)
-      base.trusted.push_back(program);
-  }
+  for (const Credential& credential : credentials) guard_program(credential, base);
   return overlaid(std::move(base), defaults);
 }
 

@@ -33,6 +33,7 @@ class CallCredentials {
   base::Descriptor own_end;
   base::Descriptor proxys_end;
   base::Descriptor directory_lock;
+  std::vector<std::string> notes;
 };
 
 namespace {
@@ -50,6 +51,11 @@ Result<> check_has_proxy(const std::vector<Credential>& credentials, const proto
   return fail(codes::usage, base::concat(start, "which only a host list starts; add", flags));
 }
 
+/// Removing comes first, since only that reaches a name that is there twice.
+void set_variable(const std::string& name, const std::string& value, protocol::Plan& plan) {
+  plan.environment.insert(plan.environment.end(), {name, base::concat(name, "=", value)});
+}
+
 /// A variable that is a copy of the value gets the stand-in too, and one that holds more is removed.
 Result<> replace_value(const Credential& credential, const CredentialHandover::Entry& held,
                        const std::vector<std::string>& environment, protocol::Plan& plan) {
@@ -60,15 +66,15 @@ Result<> replace_value(const Credential& credential, const CredentialHandover::E
   }
   const auto holds_value = [&](const std::string& text) { return text.contains(held.value); };
   std::erase_if(plan.with_proxy, holds_value);
-  std::vector<std::string> replaced = credential.variables;
   for (const std::string& entry : environment) {
     if (!holds_value(entry)) continue;
     const std::string name = entry.substr(0, entry.find('='));
-    (entry == base::concat(name, "=", held.value) ? replaced : plan.environment).push_back(name);
+    if (entry == base::concat(name, "=", held.value)) {
+      set_variable(name, held.stand_in, plan);
+    } else {
+      plan.environment.push_back(name);
+    }
   }
-  // Removing comes first, since only that reaches a name that is there twice.
-  for (const std::string& name : replaced)
-    plan.environment.insert(plan.environment.end(), {name, base::concat(name, "=", held.stand_in)});
   return {};
 }
 
@@ -104,8 +110,10 @@ Result<std::string> hand_over(const CredentialHandover& handover, const protocol
   call.own_end = base::Descriptor(ends[0]);
   call.proxys_end = base::Descriptor(ends[1]);
   const std::string program = base::child_of(base::parent_of(plan.launcher), "cordon");
+  // If it failed unseen, the proxy has no key and does not start.
   Result<std::string> certificate = output_of(
-      {.argv = {program, "authority"}, .environment = std::vector<std::string>(), .descriptors = {ends[0]}});
+      {.argv = {program, "authority"}, .environment = std::vector<std::string>(), .descriptors = {ends[0]}},
+      LostStatus::passes);
   if (!certificate)
     return fail(codes::sandbox_unavailable,
                 "'cordon authority' made no certificate: " + certificate.error().message);
@@ -132,6 +140,11 @@ Result<std::shared_ptr<CallCredentials>> plan_credentials(const Policy& given, c
                                 credential.hosts, credential.headers, credential.allow});
     CORDON_TRY(replace_value(credential, handover.entries.back(), environment, plan));
   }
+  // Last, since one credential's value may be, or be part of, another's.
+  for (std::size_t at = 0; at < credentials.size(); ++at) {
+    for (const std::string& name : credentials[at].variables)
+      set_variable(name, handover.entries[at].stand_in, plan);
+  }
 
   auto call = std::make_shared<CallCredentials>();
   plan.authority_directory = CORDON_TRY(make_authority_directory(*call));
@@ -140,10 +153,14 @@ Result<std::shared_ptr<CallCredentials>> plan_credentials(const Policy& given, c
   handover.roots = sees_index ? roots.indexed : base::child_of(plan.authority_directory, bundle_name);
   const std::string certificate = CORDON_TRY(hand_over(handover, plan, *call));
   plan.credentials_descriptor = call->proxys_end.get();
-  const ClientSetup setup{given, reach, plan.authority_directory};
+  const ClientSetup setup{given, reach, plan.authority_directory, call->notes};
   base::append(plan.environment, CORDON_TRY(setup.trust(certificate, roots)));
   base::append(plan.environment, CORDON_TRY(setup.log_in(credentials, handover.entries)));
   return call;
+}
+
+std::vector<std::string> notes_of(const CallCredentials& call) {
+  return call.notes;
 }
 
 }  // namespace cordon::sandbox

@@ -1,11 +1,13 @@
 #include "execution/sandbox/linux/credential_clients.hpp"
 
+#include "base/encoding.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "policy/credentials.hpp"
 #include "policy/request_rules.hpp"
 
 namespace cordon::sandbox {
@@ -79,15 +81,41 @@ std::string git_login(const Credential& credential, const std::string& stand_in)
   return "GIT_CONFIG_PARAMETERS+=" + base::join(settings, " ");
 }
 
+/// A comment counts, since it may be a login that was turned off.
+bool is_npm_login(std::string_view line) {
+  constexpr std::string_view login_keys[] = {"key", "keyfile",  "cert", "certfile",
+                                             "otp", "password", "token"};
+  std::string key = base::ascii_lower(line.substr(0, line.find('=')));
+  std::erase_if(key, [](char letter) { return std::string_view(" \t\r\"'[]").contains(letter); });
+  return key.starts_with('#') || key.starts_with(';') || key.contains("_auth") || key.contains("_password") ||
+         base::contains(login_keys, key.substr(key.rfind(':') + 1));
+}
+
+/// The URL stays: without its registry, a private scope would be fetched from the public one.
+std::string without_url_login(std::string_view line) {
+  const std::size_t scheme_end = line.find("://");
+  if (scheme_end == std::string_view::npos) return std::string(line);
+  const std::size_t start = scheme_end + 3;
+  const std::size_t at = line.substr(0, line.find('/', start)).rfind('@');
+  if (at == std::string_view::npos || at < start) return std::string(line);
+  return base::concat(line.substr(0, start), line.substr(at + 1));
+}
+
 std::string users_npm_settings(const ClientSetup& setup, const std::vector<Held>& held) {
-  const std::string file =
-      base::variable("NPM_CONFIG_USERCONFIG").value_or(base::expand_home("~/.npmrc").value_or(""));
-  const std::string text = copy_for_command(file, setup).value_or("");
+  const std::string file = policy::npm_user_config();
+  if (base::kind_of(file) == base::FileKind::absent) return "";
+  if (setup.reach.covers(file)) {
+    setup.notes.push_back(
+        base::concat("npm goes without your settings in ", base::quote(file), ", which commands can change"));
+  }
+  const std::optional<base::SavedText> saved =
+      copy_for_command(file, setup).and_then(base::SavedText::decode);
+  if (!saved) return "";
   std::string kept;
-  for (const std::string_view line : base::split(text, '\n')) {
+  for (const std::string_view original : base::split(saved->text, '\n')) {
+    const std::string line = without_url_login(original);
     const auto is_in_line = [&](const Held& each) { return line.contains(each.value); };
-    if (!line.contains("_auth") && !line.contains("_password") && std::ranges::none_of(held, is_in_line))
-      kept.append(line).append("\n");
+    if (!is_npm_login(line) && std::ranges::none_of(held, is_in_line)) kept.append(line).append("\n");
   }
   return kept;
 }
@@ -121,8 +149,15 @@ Result<VariableChanges> ClientSetup::trust(const std::string& certificate, const
   // A variable that the user has set keeps its certificates.
   const auto point = [&](const char* variable, const std::string& usual) -> Result<> {
     const std::optional<std::string> named = base::variable(variable);
-    const std::optional<std::string> own =
-        named && named != roots.file ? copy_for_command(*named, *this) : std::nullopt;
+    const bool has_own = named && named != roots.file;
+    const std::optional<std::string> own = has_own ? copy_for_command(*named, *this) : std::nullopt;
+    if (has_own && !own) {
+      notes.push_back(base::concat(
+          "with a credential, the certificates in ", variable, " (", base::quote(*named),
+          ") are left out, since ",
+          reach.covers(*named) ? "commands can change that file" : "the command cannot read that file",
+          "; name a copy by its full path, where commands can read but not write"));
+    }
     const std::string file = own ? base::child_of(directory, base::concat(variable, ".pem")) : usual;
     if (own) CORDON_TRY(base::create_file(file, certificate + certificates_in(*own)));
     changes.push_back(base::concat(variable, "=", file));

@@ -36,6 +36,8 @@ struct ClientSetup {
   const policy::Reach& reach;
   /// For the files that those variables name. The command can read it.
   std::string directory;
+  /// Gets one for each file of the user's that is left out.
+  std::vector<std::string>& notes;
 };
 
 }  // namespace cordon::sandbox

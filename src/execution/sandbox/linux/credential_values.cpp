@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "base/conventions.hpp"
+#include "base/encoding.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/result.hpp"
@@ -25,30 +26,47 @@ std::string_view stripped(std::string_view text, std::string_view unwanted = " \
   return text.substr(0, text.find_last_not_of(unwanted) + 1);
 }
 
+/// What follows a key's `=`, less its quotes and any comment. Absent if it is unclear where it ends.
+std::optional<std::string_view> unquoted(std::string_view rest) {
+  const std::string_view text = stripped(rest);
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    const std::size_t end = text.find(text[0], 1);
+    if (end == std::string_view::npos) return std::nullopt;
+    const bool goes_on = end + 1 < text.size() && !std::string_view(" \t#;").contains(text[end + 1]);
+    return goes_on ? std::nullopt : std::optional(text.substr(1, end - 1));
+  }
+  for (const char* comment : {" #", "\t#", " ;", "\t;"}) rest = rest.substr(0, rest.find(comment));
+  return stripped(rest);
+}
+
 /// The last such line counts, as in an env file and in .npmrc.
-std::string value_of_key(std::string_view text, std::string_view key) {
+std::optional<std::string_view> value_of_key(std::string_view text, std::string_view key) {
   constexpr std::string_view exported = "export ";
-  std::string value;
+  std::string_view rest;
   for (std::string_view line : base::split(text, '\n')) {
+    line = stripped(line);
     if (line.starts_with(exported)) line.remove_prefix(exported.size());
     const std::size_t equals = line.find('=');
     if (equals != std::string_view::npos && stripped(line.substr(0, equals)) == key)
-      value = stripped(stripped(line.substr(equals + 1)), "\"'");
+      rest = line.substr(equals + 1);
   }
-  return value;
+  return unquoted(rest);
 }
 
 Result<std::string> value_in_file(const Credential& credential, const policy::Reach& reach) {
   const std::string file = base::quote(credential.file);
   if (reach.redirects(credential.file))
     return fail(codes::usage, file + " is reached through a link that commands can change");
-  std::string text = CORDON_TRY(base::read_file(credential.file, max_source_bytes));
-  if (credential.key.empty()) return text;
-  text = value_of_key(text, credential.key);
-  if (text.empty())
-    return fail(codes::usage, base::concat(file, " does not set ", base::inert(credential.key)));
-  if (text.starts_with("${")) return fail(codes::usage, file + " only refers to a variable");
-  return text;
+  const std::optional<base::SavedText> saved =
+      base::SavedText::decode(CORDON_TRY(base::read_file(credential.file, max_source_bytes)));
+  if (!saved) return fail(codes::usage, file + " is not text");
+  if (credential.key.empty()) return saved->text;
+  const std::string key = base::inert(credential.key);
+  const std::optional<std::string_view> value = value_of_key(saved->text, credential.key);
+  if (!value) return fail(codes::usage, base::concat(file, " has a stray quote in the value of ", key));
+  if (value->empty()) return fail(codes::usage, base::concat(file, " does not set ", key));
+  if (value->starts_with("${")) return fail(codes::usage, file + " only refers to a variable");
+  return std::string(*value);
 }
 
 Result<std::string> find_unplanted(const std::string& name, const policy::Reach& reach) {
@@ -77,7 +95,7 @@ Result<std::string> run_for_value(const Credential& credential, const policy::Re
   }
   const base::Descriptor program(open(argv[0].c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   CORDON_TRY(reach.check_interpreter(base::read_all(program.get(), 0).value_or("")));
-  return output_of({.argv = argv, .environment = reach.environment_for(argv[0])});
+  return output_of({.argv = argv, .environment = reach.environment_for(argv[0])}, LostStatus::fails);
 }
 
 Result<std::string> find_value(const Credential& credential, const policy::Reach& reach) {
@@ -101,7 +119,7 @@ Result<std::string> find_value(const Credential& credential, const policy::Reach
 
 }  // namespace
 
-Result<std::string> output_of(base::SpawnRequest request) {
+Result<std::string> output_of(base::SpawnRequest request, LostStatus lost) {
   constexpr int slice_ms = 20;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
   base::Pipe output = CORDON_TRY(base::make_pipe());
@@ -126,6 +144,8 @@ Result<std::string> output_of(base::SpawnRequest request) {
   }
   const base::ExitStatus status = process->wait();
   if (status.signal) return fail(codes::io_error, "it was ended by " + base::signal_name(*status.signal));
+  if (!status.code && lost == LostStatus::fails)
+    return fail(codes::io_error, "its exit status was lost, since this program ignores SIGCHLD or reaped it");
   if (status.code.value_or(0) == 0) return text;
   return fail(codes::io_error,
               base::concat("it exited ", std::to_string(*status.code), " (run it to see why)"));
