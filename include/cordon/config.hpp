@@ -50,8 +50,15 @@ struct Config {
   std::chrono::milliseconds idle_timeout = std::chrono::hours(2);
   /// The config's own `[credentials.NAME]`.
   std::vector<Credential> credentials;
-  /// The policy's paths that the file wrote with `~`, as written. In a target they start at its home.
-  std::vector<std::string> written_with_home;
+  /// A path of the policy that the file wrote with `~`. In a target it starts at that place's home.
+  struct HomePath {
+    /// The preset's name, or the reject rule's index. Empty at the top level.
+    std::string owner;
+    /// The setting's, or "reject".
+    std::string key;
+    std::string as_written;
+  };
+  std::vector<HomePath> written_with_home;
 
   /// Fails with USAGE and lists the known names.
   [[nodiscard]] Result<Preset> preset(std::string_view name) const;

@@ -154,7 +154,9 @@ class SharedResolver {
       return base::resolve_path(path);
     if (const auto known = known_.find(path); known != known_.end()) return known->second;
     const base::ResolvedPath parent = CORDON_TRY(resolve(base::parent_of(path)));
-    base::ResolvedPath found{base::child_of(parent.path, base::name_of(path))};
+    base::ResolvedPath found = parent;
+    found.path = base::child_of(parent.path, base::name_of(path));
+    found.kind = base::FileKind::absent;
     if (parent.kind == base::FileKind::directory) found.kind = base::kind_of(found.path);
     if (found.kind == base::FileKind::link) found = CORDON_TRY(base::resolve_path(path));
     return known_[path] = std::move(found);
@@ -166,32 +168,22 @@ class SharedResolver {
 
 struct Hiding {
   Paths hidden;
-  /// Revealed within a writable root, and so to be kept from changing.
+  /// In a writable root: what is revealed, and the links that lead to what is hidden.
   Paths read_only;
 };
 
-/// Adds the parts of the hidden `path` that are revealed, but for the writable roots among them.
-Result<> keep_unwritable(const std::string& path, const Policy& policy, const Rules& roots,
-                         Paths& read_only) {
-  Paths parts;
-  for (const std::string& revealed : policy.guards.reveal) {
-    if (base::is_within(path, revealed)) parts.push_back(path);
-    if (base::is_within(revealed, path)) parts.push_back(revealed);
-  }
-  if (parts.empty()) return {};
-  const base::PathSet writable(policy::paths_of(roots));
-  for (const std::string& part : base::outermost(std::move(parts))) {
-    const PathRule* root = innermost(roots, part);
-    if (root != nullptr && !base::is_within(root->path, path))
-      CORDON_TRY(hide_around(part, writable, read_only));
-  }
-  return {};
+/// Whether an outer root would make the hidden `path` writable, now that it is not hidden as a whole.
+bool is_opened_by_revealing(const std::string& path, const base::PathSet& revealed, const Rules& roots) {
+  if (!revealed.covers(path) && !revealed.has_any_within(path)) return false;
+  const PathRule* root = innermost(roots, path);
+  return root != nullptr && root->path != path;
 }
 
 /// Takes out of `policy.guards.hide` what a pattern has matched but the command needs.
 Result<Hiding> derive_hidden(Policy& policy, const Rules& roots, const std::vector<PatternMatch>& matches) {
   const base::PathSet granted(policy.write);
   const base::PathSet revealed(policy.guards.reveal);
+  const base::PathSet writable(policy::paths_of(roots));
   base::PathSet open = revealed;
   for (const PathRule& root : roots) open.insert(root.path);
   open.insert(policy.workspace);
@@ -201,17 +193,26 @@ Result<Hiding> derive_hidden(Policy& policy, const Rules& roots, const std::vect
   for (const std::string& entry : policy.guards.hide) {
     entries.push_back(entry);
     for (const std::string& path : CORDON_TRY(policy::expand_hidden(entry, policy.guards.reveal))) {
-      const std::string resolved =
-          CORDON_TRY(entry == path ? base::resolve_path(path) : listed.resolve(path)).path;
-      CORDON_TRY(keep_unwritable(resolved, policy, roots, hiding.read_only));
-      if (revealed.covers(resolved)) continue;
-      const bool is_root = open.contains(resolved) && !granted.contains(resolved);
-      if (is_root && entry == path &&
+      const base::ResolvedPath found =
+          CORDON_TRY(entry == path ? base::resolve_path(path) : listed.resolve(path));
+      const std::string& resolved = found.path;
+      const bool is_needed =
+          ((writable.contains(resolved) || resolved == policy.workspace) && !granted.contains(resolved)) ||
+          base::is_root(resolved) || resolved == "/dev" || resolved == "/proc";
+      if (is_needed && entry == path &&
           std::ranges::binary_search(matches, resolved, {}, &PatternMatch::path)) {
         entries.pop_back();
         continue;
       }
-      if (is_root || base::is_root(resolved) || resolved == "/dev" || resolved == "/proc")
+      // Once such a link is moved, the next call would hide something else.
+      for (const std::string& link : found.links) {
+        if (!granted.contains(resolved) && innermost(roots, link) != nullptr)
+          hiding.read_only.push_back(link);
+      }
+      if (is_opened_by_revealing(resolved, revealed, roots))
+        CORDON_TRY(hide_around(resolved, writable, hiding.read_only));
+      if (revealed.covers(resolved)) continue;
+      if (is_needed)
         return fail(codes::usage, concat(quote(resolved), " cannot be hidden: the command needs it"));
       CORDON_TRY(hide_around(resolved, open, hiding.hidden));
     }
@@ -223,6 +224,7 @@ Result<Hiding> derive_hidden(Policy& policy, const Rules& roots, const std::vect
       !store.empty() && (policy.undo || base::kind_of(store) != base::FileKind::absent))
     hiding.hidden.push_back(CORDON_TRY(base::resolve_path(store)).path);
   hiding.hidden = base::outermost(std::move(hiding.hidden));
+  hiding.read_only = base::outermost(std::move(hiding.read_only));
   return hiding;
 }
 

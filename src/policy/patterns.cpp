@@ -34,6 +34,22 @@ bool has_wildcard(std::string_view text) {
   return text.find_first_of("*?") != std::string_view::npos;
 }
 
+bool has_alternatives(std::string_view text) {
+  return text.find('}', text.find(',', text.find('{'))) != std::string_view::npos;
+}
+
+/// A shell would have expanded {A,B}. Left as it is, the entry would guard nothing.
+Result<> check_has_no_alternatives(const std::string& entry, std::string_view rest,
+                                   const std::string& workspace) {
+  if (!has_alternatives(rest)) return {};
+  const std::size_t end = std::min(rest.find('/', rest.rfind('}')), rest.size());
+  const std::string named = entry.substr(0, entry.size() - rest.size() + end);
+  if (base::kind_of(base::is_absolute(named) ? named : base::child_of(workspace, named)) != FileKind::absent)
+    return {};
+  return fail(codes::usage,
+              concat(quote(entry), " has {A,B}, which cordon does not expand; give one pattern for each"));
+}
+
 /// Whatever the workspace's own path holds is no wildcard, nor is the `?` that starts a long path on Windows.
 std::size_t literal_length(std::string_view entry, std::string_view workspace) {
   if (base::is_absolute(entry) && base::is_within(entry, workspace)) return workspace.size();
@@ -58,8 +74,6 @@ Result<Pattern> parse_pattern(const std::string& entry, const std::string& works
     std::string name = entry.substr(from, end - from);
     from = end + 1;
     if (name == "..") return invalid("has '..' after a wildcard");
-    if (name.find('}', name.find(',', name.find('{'))) != std::string::npos)
-      return invalid("has {A,B}, which cordon does not expand; give one pattern for each");
     const bool repeats = name == any_depth && !pattern.names.empty() && pattern.names.back() == any_depth;
     if (!name.empty() && name != "." && !repeats) pattern.names.push_back(std::move(name));
   }
@@ -187,6 +201,7 @@ Result<std::vector<PatternMatch>> replace_patterns(std::vector<std::string>& ent
   std::vector<std::string> plain;
   for (const std::string& entry : entries) {
     const std::string_view rest = std::string_view(entry).substr(literal_length(entry, workspace));
+    CORDON_TRY(check_has_no_alternatives(entry, rest, workspace));
     // Whether a name like `.env*` exists cannot decide, or a command could make one to turn the pattern off.
     // One with only brackets stays guarded while it is absent, for the same reason.
     const bool is_pattern = entry == dotenv_list || has_wildcard(rest);

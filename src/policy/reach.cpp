@@ -2,6 +2,7 @@
 
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -34,6 +35,20 @@ constexpr std::string_view place_variables[] = {"PATH", "PWD", "OLDPWD"};
 
 }  // namespace
 
+Reach Reach::of_any_target() {
+  Reach reach;
+  reach.roots_ = base::host_temp_directories();
+  base::append(reach.roots_, {base::temp_area(), "/dev/shm"});
+  const Result<base::ResolvedPath> home = base::resolve_path(base::home_directory().value_or("/"));
+  const std::string here = base::current_directory().value_or("/");
+  for (std::string above = here; !base::is_root(above) && !(home && base::is_within(home->path, above));
+       above = base::parent_of(above)) {
+    if (above == here || base::kind_of(base::child_of(above, ".git")) != base::FileKind::absent)
+      reach.roots_.push_back(above);
+  }
+  return reach;
+}
+
 Result<Reach> Reach::of(Policy policy) {
   policy.mode = Mode::workspace_write;
   policy.temp = TempArea::shared;
@@ -42,8 +57,8 @@ Result<Reach> Reach::of(Policy policy) {
   Reach reach;
   if (!policy.target.empty()) {
     // The target's paths may be this machine's too, mounted under the same names.
-    reach.roots_ = base::host_temp_directories();
-    base::append(reach.roots_, {policy.workspace, base::temp_area()});
+    reach = of_any_target();
+    reach.roots_.push_back(policy.workspace);
     base::append(reach.roots_, policy.write);
     base::append(reach.roots_, policy.standing_write);
     return reach;

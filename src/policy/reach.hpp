@@ -6,8 +6,8 @@
 
 #include "cordon/policy.hpp"
 
-// An approver and a credential's command run unconfined, so nothing that commands can write may decide what
-// code they run.
+// An approver, a credential's command and a target's client run unconfined, so nothing that commands can
+// write may decide what code they run.
 
 namespace cordon::policy {
 
@@ -15,6 +15,10 @@ namespace cordon::policy {
 class Reach {
  public:
   [[nodiscard]] static Result<Reach> of(Policy policy);
+  /// What a target is likely to have mounted: the current directory, its repositories, and the temp areas.
+  [[nodiscard]] static Reach of_any_target();
+
+  [[nodiscard]] const std::vector<std::string>& roots() const { return roots_; }
 
   /// Whether commands can change where `path` leads: it is relative, or has a link that they can replace.
   [[nodiscard]] bool redirects(std::string_view path) const;

@@ -141,6 +141,8 @@ def test_a_pattern_leaves_the_workspace_visible(box):
 
 @pytest.mark.parametrize("flags, reason", [
     (["--hide", "*.{pem,key}"], "one pattern for each"),
+    (["--hide", ".env.{local,prod}"], "one pattern for each"),
+    (["--protect", "{a,b}/*.pem"], "one pattern for each"),
     (["--protect", "*/../x"], "'..' after a wildcard"),
     ([f"--hide=*.{number}" for number in range(101)], "limit of 100 patterns"),
     (["--read", "@ssh"], "unknown list"),
@@ -182,6 +184,40 @@ def test_read_gives_no_writes_in_the_workspace(box, hidden, revealed):
     verdict = why(box, "d/f", flags)
     assert verdict["readable"] and not verdict["writable"]
     succeeded(box.sh("echo new >d/f", [*flags, "--write", *result["sandbox"]["suggested_writes"]]))
+
+
+def test_read_leaves_the_rest_of_a_hidden_directory_unwritable(with_mounts):
+    box = with_mounts
+    lay_out(box, [".ssh/known_hosts", ".ssh/id"], box.out)
+    box.setup("ln -s id ../out/.ssh/link")
+    flags = ["--write", box.out, "--hide", box.out / ".ssh", "--read", box.out / ".ssh/known_hosts"]
+    done = box.sh("cd ../out/.ssh; cat known_hosts id; touch authorized_keys ../other; mkdir d; rm link", flags)
+    assert done.stdout == ".ssh/known_hosts\n" and (box.out / "other").exists()
+    assert sorted(os.listdir(box.out / ".ssh")) == ["id", "known_hosts", "link"]
+
+
+@pytest.mark.parametrize("entry, link, target, through", [
+    ("@dotenv", ".env", "../out/d/a.pem", "moved"), (".env", ".env", "../out/d/a.pem", "moved"),
+    ("*/*.pem", "keys", "../out/d", "moved/a.pem"), ("keys/a.pem", "keys", "../out/d", "moved/a.pem")])
+def test_a_link_to_a_hidden_path_stays_in_place(each_backend, entry, link, target, through):
+    box = each_backend
+    lay_out(box, ["d/a.pem"], box.out)
+    box.setup(f"ln -s {target} {link}")
+    assert box.result(f"mv {link} moved || rm {link}", ["--hide", entry])["sandbox"]["denied"]
+    assert box.sh(f"cat {through} ../out/d/a.pem", ["--hide", entry]).stdout == ""
+    succeeded(box.sh(f"mv {link} moved", ["--hide", entry, "--write", box.out / "d/a.pem"]))
+
+
+@pytest.mark.parametrize("target", ["/", "/proc", "/dev", "."])
+def test_a_match_that_leads_to_what_commands_need_is_left_out(box, target):
+    box.setup(f"ln -s {target} a.pem")
+    succeeded(box.sh("rm a.pem", ["--hide", "*.pem"]))
+
+
+def test_braces_in_a_name_that_exists_are_no_pattern(box):
+    names = ["{a,b}/x.pem", "{a,b}/y", "{c,d}"]
+    lay_out(box, names)
+    assert readable(box, names, ["--hide", "{a,b}/*.pem", "--hide", "{c,d}"]) == ["{a,b}/y"]
 
 
 def test_a_command_cannot_redirect_a_configured_read(box):

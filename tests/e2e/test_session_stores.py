@@ -156,7 +156,7 @@ def test_a_changed_byte_anywhere_is_corruption(box):
     (lambda lines: lines + [sealed({"seq": 4, "type": "sandbox/mode", "mode": "root"})], "SESSION_CORRUPT"),
     (lambda lines: [sealed({**json.loads(lines[0]), "mode": "root"})] + lines[1:], "SESSION_CORRUPT"),
     (lambda lines: lines + [sealed({"seq": 4, "type": "sandbox/later", "x": 1})], "SESSION_TOO_NEW"),
-    (lambda lines: [lines[0].replace(b'"format":1', b'"format":2')] + lines[1:], "SESSION_TOO_NEW"),
+    (lambda lines: [lines[0].replace(b'"format":1', b'"format":3')] + lines[1:], "SESSION_TOO_NEW"),
 ])
 def test_a_damaged_or_newer_log_never_falls_back_and_is_left_as_it_is(box, damage, code):
     session = locked_down(box)

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from asking import answer, start_waiting
 from box import wait_until
 from mcp_client import Client, command_line
 from sessions import Session, refusal, state_of, succeeded
@@ -82,6 +83,18 @@ def test_a_client_that_is_missing_or_was_planted(box):
     assert list(box.out.iterdir()) == []
 
 
+def test_nothing_in_the_project_runs_here_as_the_client_its_helper_or_an_approvers(box):
+    box.setup("git init -q; mkdir src")
+    for name in ("podman", "helper"):
+        box.write(box.ws / ".venv/bin" / name, f"#!/bin/sh\ntouch {box.out}/planted", 0o755)
+    use_client(box, "helper 2>/dev/null; exec sh")
+    approver = box.write(box.root / "approver", "#!/bin/sh\nhelper; echo allowed-once", 0o755)
+    session = Session(box, *IN, "--workspace", box.mkdir(box.there / "work"))
+    flags = [*session.flags, "--approver", approver, "--escalate-write", "~/new", "--justification", "why"]
+    succeeded(box.run("true", flags=flags, cwd=box.ws / "src", env={"PATH": f"{box.ws}/.venv/bin:{box.env['PATH']}"}))
+    assert not (box.out / "planted").exists()
+
+
 @pytest.mark.parametrize("client, cause", [
     (r"printf 'no\033[2J such thing\n' >&2; exit 3", r"podman exited 3: no\x1b[2J such thing"),
     ("(echo 'uname() { echo pdp11; }'; cat) | sh", "it is pdp11 pdp11, and cordon's programs are for Linux"),
@@ -118,6 +131,49 @@ def test_home_is_the_targets_in_flags_and_in_the_config(box):
     session = Session(box, *IN)
     assert "reject rule 1" in session.refusal("--escalate-write", "~/no", "--justification", "why")["message"]
     assert f"write '{box.there}/a'" in succeeded(session.do("context"))
+
+
+def test_an_absolute_path_stays_though_another_entry_spells_it_with_a_tilde(box):
+    files = [box.write(home / name, "secret") for home in (box.home, box.there) for name in ("a", "b")]
+    box.configure(f'hide = ["{box.home}/a", "{box.home}/b", "~/b"]\n[[escalation.reject]]\npath = "~/a"')
+    assert [box.run("cat", file, flags=IN).stdout for file in files] == ["", "", "secret", ""]
+
+
+def test_a_question_names_the_target_in_its_first_line(box):
+    process, question = start_waiting(box, "touch ~/f", *IN)
+    succeeded(box.cordon("approve", question["id"], "deny"))
+    process.communicate(timeout=30)
+    assert question["prompt"].split("\n")[0].endswith(" in podman:dev?")
+
+
+def test_every_grant_is_revoked_though_the_target_is_down(box):
+    for name in "abc":
+        assert answer(box, "project", f"touch {box.mkdir(box.out / name)}/f", *IN) == 0
+    succeeded(Session(box, *IN).sh("true", "--keep-running"))
+    use_client(box, "exit 1")
+    box.cordon("grants", "revoke", "all", *IN, "--workspace", box.ws)
+    assert list(state_of(box).glob("grants/*/*")) == []
+
+
+def test_advice_on_steps_names_the_target(box):
+    succeeded(box.sh("echo one >f", flags=IN))
+    box.setup("echo two >f")
+    place = f"--in podman:dev --workspace {box.ws}"
+    assert f"'cordon redo {place}'" in box.cordon("undo", *IN).stderr
+    assert f"'cordon history {place}'" in box.cordon("changes", "9", *IN).stderr
+
+
+def test_output_that_cannot_be_written_stops_the_command(box):
+    argv = ["sh", "-c", 'trap "" PIPE; "$@" >/dev/full; echo $?; { "$@"; echo $? >&2; } | true', "sh"]
+    done = subprocess.run([*argv, *box.run_argv("yes", flags=IN)], **box.options())
+    assert done.stdout == "125\n" and done.stderr.endswith("[IO_ERROR]\n125\n")
+
+
+def test_a_signal_ends_a_command_whose_output_nobody_reads(box):
+    process = box.start(*box.run_argv("sh", "-c", "head -c 200000 /dev/zero; touch ready; yes", flags=IN))
+    wait_until((box.ws / "ready").exists)
+    process.terminate()
+    assert process.wait(30) == -signal.SIGTERM
 
 
 def test_a_pattern_is_matched_in_the_targets_workspace(box):

@@ -301,6 +301,13 @@ def test_what_runs_outside_is_pointed_out(box):
         "cordon: changed '.envrc', which programs outside the sandbox will run or obey\n")
 
 
+def test_a_harmless_change_to_gits_config_is_listed_without_an_alarm(box):
+    box.setup("git init -q")
+    changes = box.result("git config branch.topic.rebase true")["changes"]
+    assert changes["runs_outside"] == [f"{box.ws}/.git/config"] and changes["notes"] == []
+    assert "run or obey" in box.sh("git config core.pager x", ["--write", ".git/config"]).stderr
+
+
 def test_a_long_call_is_cut_into_steps_that_can_be_undone_while_it_runs(each_backend):
     box = each_backend
     box.setup("echo old >a; echo old >held")

@@ -62,11 +62,8 @@ Reply ask_chain(const EscalationSettings& settings, const Escalation& escalation
 }
 
 /// A yes is void if it no longer means what was shown.
-Reply checked_again(Reply reply, const Escalation& escalation, const session::Fold& now) {
+Reply checked_again(Reply reply, const Escalation& escalation) {
   if (!is_yes(reply.answer)) return reply;
-  if (now.revision != escalation.policy().revision) {
-    return {Answer::cancel, "cordon", "the session's policy changed while the question was open"};
-  }
   Widening shown = escalation.widening();
   // The same command does something else in another directory or workspace.
   base::append(shown.read, {escalation.call().directory, escalation.policy().policy.workspace});
@@ -114,9 +111,11 @@ Result<CallPolicy> approve(const EscalationSettings* service, const Session* ses
   const session::Draft asked = session::approval_asked(session->id(), escalation.call(), granted.policy,
                                                        widening, escalation.justification());
   const EventNumber request = CORDON_TRY(session->log().add(Durability::synced, asked));
-  Reply reply = ask_chain(*service, escalation, asking, asked.fields);
+  // Checked before the log is locked, since a target may be slow to reply.
+  Reply reply = checked_again(ask_chain(*service, escalation, asking, asked.fields), escalation);
   CORDON_TRY(session->log().append(Durability::synced, [&](const session::Fold& now) {
-    reply = checked_again(std::move(reply), escalation, now);
+    if (is_yes(reply.answer) && now.revision != escalation.policy().revision)
+      reply = {Answer::cancel, "cordon", "the session's policy changed while the question was open"};
     std::vector drafts{
         session::approval_decided(request, outcome_name(reply.answer), reply.by, reply.reason)};
     if (reply.answer == Answer::allow_for_session && asking.may_keep && escalation.can_be_kept()) {

@@ -3,6 +3,7 @@
 #include "base/path.hpp"
 #include "calls/approval/grant_scope.hpp"
 #include "execution/remote/remote.hpp"
+#include "execution/remote/target.hpp"
 
 namespace cordon::approval {
 
@@ -17,6 +18,8 @@ std::vector<PathRule> roots_opened_by_mode(const Escalation& escalation) {
   const Result<PolicySurvey> survey = remote::machine_of(policy.target)->survey(policy, {});
   if (survey) return survey->writable_roots;
 
+  // A target that cannot be asked may open anything.
+  if (remote::is_connection_failure(survey.error())) return {{"/", std::string(rules::workspace)}};
   // Whatever is wrong may be put right before the call starts.
   std::vector<PathRule> named{{policy.workspace, std::string(rules::workspace)}};
   for (const std::string& path : policy.standing_write) named.push_back({path, std::string(rules::grant)});

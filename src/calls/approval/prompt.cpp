@@ -80,8 +80,9 @@ class Question {
     add_grants("reading HIDDEN", "path", "May read", widening.read);
     add_grants("using", "socket", "May use", widening.sockets);
     add_grants("reaching", "host", "May reach", widening.hosts);
-    add_grants("reaching your local", "port", "May reach", widening.local_ports);
-    add_grants("serving on your local", "port", "May serve on", widening.publish);
+    const bool is_here = escalation.policy().policy.target.empty();
+    add_grants(is_here ? "reaching your local" : "reaching", "port", "May reach", widening.local_ports);
+    add_grants(is_here ? "serving on your local" : "serving on", "port", "May serve on", widening.publish);
   }
 
   std::string render() && {
@@ -123,7 +124,10 @@ class Question {
 
   std::string grant_line() {
     const std::optional<Mode> mode = escalation_.widening().mode;
-    if (mode == Mode::danger_full_access) return "Allow danger-full-access, with no sandbox at all?";
+    const std::string& target = escalation_.policy().policy.target;
+    const std::string place = target.empty() ? "" : " in " + target;
+    if (mode == Mode::danger_full_access)
+      return clipped(concat("Allow danger-full-access, with no sandbox at all", place, "?"));
     Texts named;
     Texts counts;
     Texts entries;
@@ -133,15 +137,15 @@ class Question {
       counts.push_back(concat(kind.verb, " ", counted(kind.entries.size(), kind.noun)));
       base::append(entries, kind.entries);
     }
-    std::string line = concat("Allow ", base::join(named, "; "), "?");
+    std::string line = concat("Allow ", base::join(named, "; "), place, "?");
     if (line.size() <= sure_width) return line;
     is_grant_cut_ = true;
     if (mode) counts[0] = "workspace-write";
     // The counts come first, so that no length of path can hide that there is another grant.
     const bool is_one = !mode && entries.size() == 1;
-    return clipped(
-        concat("Allow [may be cut] ",
-               is_one ? named[0] : concat(base::join(counts, ", "), ": ", base::join(entries, ", ")), "?"));
+    return clipped(concat(
+        "Allow [may be cut] ",
+        is_one ? named[0] : concat(base::join(counts, ", "), ": ", base::join(entries, ", ")), place, "?"));
   }
 
   std::string subject_line() {

@@ -28,6 +28,12 @@ Result<Policy> narrowed(const Policy& policy, const Narrowing& narrow) {
   if (!narrow) return policy;
   Policy result = CORDON_TRY(narrow(policy));
   result.mode = std::min(result.mode, policy.mode);
+  for (const std::string& name : result.guards.credentials) {
+    if (base::contains(policy.guards.credentials, name)) continue;
+    return fail(codes::usage,
+                concat("a call may narrow its session's policy, but this one asks for the credential ",
+                       base::quote(name), "; name it in the session's preset"));
+  }
   if (const std::optional<std::string_view> more = config::what_widens(policy, result)) {
     return fail(codes::usage, concat("a call may narrow its session's policy, but this one asks for ", *more,
                                      "; request an escalation, or change the session"));

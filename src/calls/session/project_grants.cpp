@@ -117,8 +117,9 @@ ProjectGrants::Listing ProjectGrants::list() const {
     if (Result<ProjectGrant> grant = read_project_grant(path, workspace_)) {
       listing.grants.push_back(*std::move(grant));
     } else if (base::kind_of(path) != base::FileKind::absent) {
-      listing.problems.push_back(concat("the project's grant ", base::inert(id), " is not in force: ",
-                                        grant.error().message, "; 'cordon grants revoke' removes it"));
+      listing.problems.push_back(
+          concat("the project's grant ", base::inert(id), " is not in force: ", grant.error().message,
+                 "; 'cordon grants revoke", target_.empty() ? "" : " --in " + target_, "' removes it"));
     }
   }
   std::ranges::sort(listing.grants, {}, &ProjectGrant::created);
@@ -157,16 +158,15 @@ Result<std::string> ProjectGrants::add(const CallPolicy& call, const Widening& w
 }
 
 Result<std::size_t> ProjectGrants::revoke(const std::string& id) const {
-  std::size_t count = 0;
-  for (const std::string& each : ids()) {
-    if (id != "all" && id != each) continue;
-    CORDON_TRY(base::remove_tree(base::child_of(directory_, each)));
+  std::vector<std::string> revoked = ids();
+  std::erase_if(revoked, [&](const std::string& each) { return id != "all" && id != each; });
+  // All of them go first, since their target may be out of reach.
+  for (const std::string& each : revoked) CORDON_TRY(base::remove_tree(base::child_of(directory_, each)));
+  for (const std::string& each : revoked)
     CORDON_TRY(end_calls_with_project_grant(state_directory_, target_, each));
-    ++count;
-  }
-  if (count > 0 || id == "all") return count;
-  return fail(codes::usage,
-              concat(base::quote(workspace_), " has no grant ", base::quote(id), "; see 'cordon grants'"));
+  if (!revoked.empty() || id == "all") return revoked.size();
+  return fail(codes::usage, concat(base::quote(workspace_), " has no grant ", base::quote(id),
+                                   "; see 'cordon grants", target_.empty() ? "" : " --in " + target_, "'"));
 }
 
 Result<> ProjectGrants::apply_to(CallPolicy& call) const {

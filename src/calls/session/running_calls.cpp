@@ -123,13 +123,17 @@ Result<std::vector<RunningCall>> running_calls(const std::string& directory) {
     const Json object = Json::parse(record.text, nullptr, false);
     RunningCall& call =
         calls.emplace_back(RunningCall{.denials = record.denials, .limit_exceeded = record.exceeded});
-    if (object.is_object()) {
-      call.command = object.value("command", "");
-      call.started = object.value("started", "");
-      if (record.exceeded)
-        call.limit_exceeded->limit =
-            object.value(std::string(to_string(record.exceeded->kind)), std::uint64_t{0});
-    }
+    // A target's record may hold anything.
+    const auto member = [&](std::string_view name) {
+      return object.is_object() ? object.value(std::string(name), Json()) : Json();
+    };
+    if (const Json command = member("command"); command.is_string())
+      call.command = command.get<std::string>();
+    if (const Json started = member("started"); started.is_string())
+      call.started = started.get<std::string>();
+    if (const Json limit = record.exceeded ? member(to_string(record.exceeded->kind)) : Json();
+        limit.is_number_unsigned())
+      call.limit_exceeded->limit = limit.get<std::uint64_t>();
     for (sandbox::RecordedProcess& process : CORDON_TRY(place.machine->processes_of(record)))
       call.processes.push_back({process.id, process.id_outside, std::move(process.command_line)});
   }

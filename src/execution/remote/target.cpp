@@ -45,4 +45,13 @@ Result<> check_target(const std::string& target) {
   return check_can_connect();
 }
 
+std::string advice_for(std::string text, const std::string& target, const std::string& workspace) {
+  if (target.empty()) return text;
+  for (const std::string_view command :
+       {"'cordon undo", "'cordon redo", "'cordon history", "'cordon changes"})
+    base::replace_all(text, command,
+                      base::concat(command, " --in ", target, " --workspace ", base::shell_word(workspace)));
+  return text;
+}
+
 }  // namespace cordon::remote

@@ -17,6 +17,10 @@ namespace cordon::remote {
 /// Both of those checks.
 [[nodiscard]] Result<> check_target(const std::string& target);
 
+/// Has the commands for steps that `text` advises name the target, since they would otherwise act here.
+[[nodiscard]] std::string advice_for(std::string text, const std::string& target,
+                                     const std::string& workspace);
+
 /// Whether the target could not be asked, so that the failure says nothing about its files.
 [[nodiscard]] inline bool is_connection_failure(const Error& error) {
   return error.code == codes::environment_unavailable || error.code == codes::environment_lost;

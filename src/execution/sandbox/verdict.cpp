@@ -42,7 +42,7 @@ std::vector<std::string> notes_on(const protocol::Status& status, const protocol
                            " cannot keep commands from changing it"));
   }
   if (plan.ask && !status.features->watch)
-    notes.emplace_back("no write can wait for an answer without the watch, which only Linux has");
+    notes.emplace_back("no write can wait for an answer without the watch");
   if (status.unlisted.unreadable > 0) {
     notes.push_back(concat("the watch could not read ", count_of_calls(status.unlisted.unreadable),
                            " of a process that forbids tracing, so the list of refusals may be incomplete, "

@@ -21,6 +21,7 @@ constexpr auto time_to_finish = 1s;
 constexpr const char* mcp_examples = R"(Examples:
   cordon mcp --workspace ~/app       a new session, whose id goes to stderr
   cordon mcp --mode read-only        every change needs an approval
+  cordon mcp --in podman:dev         commands and files are in that container
   cordon mcp --session ID            carry on a session; flags can only narrow it)";
 
 Result<int> serve(const Runner& runner) {

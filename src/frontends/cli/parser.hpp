@@ -15,7 +15,7 @@ using Arguments = std::span<const std::string>;
 /// In the order of the help.
 namespace headings {
 inline constexpr std::string_view writing = "What may be written";
-inline constexpr std::string_view target = "Where it runs (default: this machine)";
+inline constexpr std::string_view target = "Where it runs";
 inline constexpr std::string_view guards = "Guards";
 inline constexpr std::string_view approval = "Sessions and approval";
 inline constexpr std::string_view limits = "Limits and lifetime";

@@ -243,7 +243,7 @@ constexpr Action actions[] = {
      context},
     {"list", "List the sessions, oldest first", declare_json, list},
     {"ps", "List the processes that its calls have left running", declare_report, list_running},
-    {"stop", "End those processes", declare_id, stop},
+    {"stop", "End the processes that its calls have left running", declare_id, stop},
     {"revoke", "End a kept grant", declare_revoke, revoke},
     {"remove", "Delete a session and its log, and end its processes", declare_id, remove},
 };

@@ -11,6 +11,7 @@
 #include "calls/report/json.hpp"
 #include "calls/runner/steps.hpp"
 #include "cordon/runner.hpp"
+#include "execution/remote/target.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "execution/undo/summary.hpp"
 #include "execution/undo/undo.hpp"
@@ -135,9 +136,10 @@ Result<int> restore(HistoryFlags& flags, UndoRequest request) {
     for (std::size_t at = 0; at < std::min(count, max_lines); ++at)
       tell("  " + flags.shown(result.conflicts[at]));
     if (count > max_lines) tell(concat("  and ", std::to_string(count - max_lines), " more"));
-    tell(request.redo ? "--force overwrites them, and saves what it overwrites"
-                      : "--path PATH restores only that path; --force overwrites them, and 'cordon redo' "
-                        "brings them back");
+    tell(remote::advice_for(request.redo ? "--force overwrites the later changes, and saves them first"
+                                         : "--path PATH restores only that path; --force overwrites the "
+                                           "later changes, and 'cordon redo' brings them back",
+                            flags.target.value_or(""), *flags.workspace));
     return exit_not_restored;
   }
   for (const Step& step : result.steps) {

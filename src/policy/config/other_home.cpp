@@ -1,6 +1,6 @@
 #include "policy/config/other_home.hpp"
 
-#include <map>
+#include <algorithm>
 
 #include "base/environment.hpp"
 #include "base/result.hpp"
@@ -9,6 +9,25 @@
 #include "policy/tool_caches.hpp"
 
 namespace cordon::config {
+namespace {
+
+std::span<std::string> entries_beside(const Config::HomePath& path, Config& config) {
+  if (path.key == "reject") {
+    for (std::size_t at = 0; RejectRule & rule : config.escalation.reject) {
+      if (std::to_string(at++) == path.owner && rule.path) return {&*rule.path, 1};
+    }
+    return {};
+  }
+  const auto preset = std::ranges::find(config.presets, path.owner, &Preset::name);
+  if (!path.owner.empty() && preset == config.presets.end()) return {};
+  for (const Setting& setting : settings()) {
+    if (setting.key == path.key && setting.list_in != nullptr)
+      return setting.list_in(path.owner.empty() ? config.defaults : preset->settings);
+  }
+  return {};
+}
+
+}  // namespace
 
 bool starts_at_home(std::string_view text) {
   const std::string_view path = policy::split_cache_entry(text).second;
@@ -23,24 +42,12 @@ Result<std::string> with_home(const std::string& text, const std::string& home) 
 }
 
 Result<Config> with_home(Config config, const std::string& home) {
-  std::map<std::string, std::string> written_as;
-  for (const std::string& text : std::exchange(config.written_with_home, {}))
-    written_as[CORDON_TRY(with_home(text, base::home_directory().value_or("")))] = text;
-  const auto move = [&](std::string& path) -> Result<> {
-    if (written_as.contains(path)) path = CORDON_TRY(with_home(written_as[path], home));
-    return {};
-  };
-
-  std::vector<PolicyOverlay*> overlays{&config.defaults};
-  for (Preset& preset : config.presets) overlays.push_back(&preset.settings);
-  for (PolicyOverlay* overlay : overlays) {
-    for (const Setting& setting : settings()) {
-      if (setting.list_in == nullptr) continue;
-      for (std::string& path : setting.list_in(*overlay)) CORDON_TRY(move(path));
-    }
-  }
-  for (RejectRule& rule : config.escalation.reject) {
-    if (rule.path) CORDON_TRY(move(*rule.path));
+  for (const Config::HomePath& path : std::exchange(config.written_with_home, {})) {
+    const std::string here = CORDON_TRY(with_home(path.as_written, base::home_directory().value_or("")));
+    const std::span<std::string> entries = entries_beside(path, config);
+    // Only one: the list may name the same place by its absolute path too.
+    if (const auto entry = std::ranges::find(entries, here); entry != entries.end())
+      *entry = CORDON_TRY(with_home(path.as_written, home));
   }
   return config;
 }

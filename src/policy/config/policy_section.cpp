@@ -25,14 +25,16 @@ std::optional<config::Texts> texts_for(const config::TomlTable& table, const Set
 }
 
 /// `left_out` is a key that names a section here.
-PolicyOverlay read_policy_overlay(const config::TomlTable& table, Config& config,
+PolicyOverlay read_policy_overlay(const config::TomlTable& table, Config& config, const std::string& preset,
                                   std::string_view left_out = {}) {
   PolicyOverlay overlay{.approval = table.word("approval", parse_approval_policy)};
   for (const Setting& setting : config::settings()) {
     if (setting.key == left_out) continue;
     const std::optional<config::Texts> texts = texts_for(table, setting);
-    if (texts)
-      std::ranges::copy_if(*texts, std::back_inserter(config.written_with_home), config::starts_at_home);
+    for (const std::string& text : texts.value_or(config::Texts())) {
+      if (config::starts_at_home(text))
+        config.written_with_home.push_back({preset, std::string(setting.key), text});
+    }
     const Result<> read = texts ? read_setting(setting, config::Source::config, *texts, overlay) : Result<>();
     if (!read) table.reject(setting.key, read.error().message);
   }
@@ -56,12 +58,12 @@ std::vector<Preset> config::shipped_presets() {
 }
 
 void config::read_policy(const TomlTable& root, Config& config) {
-  config.defaults = read_policy_overlay(root, config, root.has_table("credentials") ? "credentials" : "");
+  config.defaults = read_policy_overlay(root, config, "", root.has_table("credentials") ? "credentials" : "");
   std::vector<Preset>& presets = config.presets;
   const TomlTable tables = root.table("presets");
   for (const std::string& name : tables.keys()) {
     const TomlTable table = tables.table(name);
-    Preset preset{name, read_policy_overlay(table, config)};
+    Preset preset{name, read_policy_overlay(table, config, name)};
     if (name == "custom" || std::ranges::find(presets, name, &Preset::name) != presets.end()) {
       tables.reject(name, "this name is cordon's own; choose another");
     } else if (!table.has("mode") || !table.has("approval")) {

@@ -78,7 +78,7 @@ void config::read_sessions(const TomlTable& root, Config& config) {
   for (const TomlTable& rule : table.tables("reject")) {
     settings.reject.push_back(read_rule(rule));
     if (const std::string path = rule.string("path").value_or(""); starts_at_home(path))
-      config.written_with_home.push_back(path);
+      config.written_with_home.push_back({std::to_string(settings.reject.size() - 1), "reject", path});
   }
 }
 

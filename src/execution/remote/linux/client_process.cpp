@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/result.hpp"
@@ -11,7 +10,7 @@
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
 #include "execution/sandbox/programs.hpp"
-#include "policy/config/choice.hpp"
+#include "policy/reach.hpp"
 
 namespace cordon::remote {
 namespace {
@@ -68,26 +67,21 @@ Result<std::chrono::seconds> chosen_patience() {
   return fail(codes::usage, "CORDON_TARGET_TIMEOUT needs a number of seconds from 1 to 86400");
 }
 
-/// It runs unconfined on this machine, so it must not be one that a command here has planted.
-std::string find_client(const std::string& name) {
-  std::vector<std::string> untrusted = base::host_temp_directories();
-  untrusted.insert(untrusted.end(), {base::temp_area(), "/dev/shm"});
-  if (const Result<std::string> here = config::choose_workspace(std::nullopt)) untrusted.push_back(*here);
-  return sandbox::find_trusted_program(name, untrusted);
-}
-
 Result<std::unique_ptr<ClientProcess>> spawn_client(const std::string& target) {
   std::vector<std::string> argv = CORDON_TRY(client_argv(target));
   const std::chrono::seconds patience = CORDON_TRY(chosen_patience());
   const std::string name = argv[0];
-  argv[0] = find_client(name);
+  const policy::Reach reach = policy::Reach::of_any_target();
+  argv[0] = sandbox::find_trusted_program(name, reach.roots());
   if (argv[0].empty()) return unavailable(target, name + " is not on PATH, or only where commands can write");
 
   base::Pipe input = CORDON_TRY(base::make_pipe());
   base::Pipe output = CORDON_TRY(base::make_pipe());
   base::Pipe errors = CORDON_TRY(base::make_pipe());
-  std::expected<base::Process, int> process = base::Process::spawn(
-      {.argv = argv, .descriptors = {input.read.get(), output.write.get(), errors.write.get()}});
+  std::expected<base::Process, int> process =
+      base::Process::spawn({.argv = argv,
+                            .environment = reach.environment_for(argv[0]),
+                            .descriptors = {input.read.get(), output.write.get(), errors.write.get()}});
   if (!process)
     return unavailable(target, concat("cannot start ", name, ": ", base::describe_errno(process.error())));
   return std::make_unique<ClientProcess>(

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "execution/remote/linux/remote_command.hpp"
 #include "execution/remote/linux/replies.hpp"
+#include "execution/remote/target.hpp"
 #include "execution/sandbox/programs.hpp"
 
 namespace cordon::remote {
@@ -157,24 +158,25 @@ class RemoteEnvironment final : public Environment {
   }
   Result<Step> step(const Policy& policy, std::optional<std::uint64_t> number,
                     std::size_t max_paths) override {
-    return machine_->ask<&Environment::step>(key_, policy, number, max_paths);
+    return with_advice(machine_->ask<&Environment::step>(key_, policy, number, max_paths), policy);
   }
   Result<UndoResult> undo(const Policy& policy, const UndoRequest& request) override {
-    return machine_->ask<&Environment::undo>(key_, policy, request);
+    return with_advice(machine_->ask<&Environment::undo>(key_, policy, request), policy);
   }
   Result<std::string> save_output(const std::string& path, std::string_view bytes) override {
     return machine_->ask<&Environment::save_output>(key_, path, bytes);
   }
 
  private:
-  /// A plain `cordon undo` would take back a step on the host.
   void point_advice_here(std::optional<Changes>& changes, const Policy& policy) const {
     if (!changes) return;
-    for (std::string& note : changes->notes) {
-      base::replace_all(note, "; 'cordon undo ",
-                        base::concat("; 'cordon undo --in ", target_, " --workspace ",
-                                     base::shell_word(policy.workspace), " "));
-    }
+    for (std::string& note : changes->notes) note = advice_for(std::move(note), target_, policy.workspace);
+  }
+
+  template <class Value>
+  [[nodiscard]] Result<Value> with_advice(Result<Value> result, const Policy& policy) const {
+    if (!result) result.error().message = advice_for(result.error().message, target_, policy.workspace);
+    return result;
   }
 
   const std::string target_;

@@ -61,7 +61,8 @@ Changes report_dry_run(const std::string& workspace, const protocol::Plan& plan,
   return changes;
 }
 
-Changes report(const Policy& policy, const std::vector<protocol::Saved>& saved, Losses losses) {
+Changes report(const Policy& policy, const std::vector<protocol::Saved>& saved, Losses losses,
+               const ConfinedPolicy* confined = nullptr) {
   ChangeList list;
   std::vector<std::uint64_t> numbers;
   std::string gap;
@@ -94,7 +95,14 @@ Changes report(const Policy& policy, const std::vector<protocol::Saved>& saved, 
                      describe_counts(changes), "); 'cordon undo ", numbers.size() > 1 ? "--since " : "",
                      std::to_string(numbers.front()), "' can"));
   }
-  if (!changes.runs_outside.empty()) changes.notes.push_back(note_on_runs_outside(changes, policy.workspace));
+  // A protected config changes only in ways that cordon has judged harmless.
+  Changes unjudged{.runs_outside = changes.runs_outside};
+  std::erase_if(unjudged.runs_outside, [&](const std::string& path) {
+    return confined != nullptr && base::name_of(path).starts_with("config") &&
+           !confined->may_write(path).allowed;
+  });
+  if (!unjudged.runs_outside.empty())
+    changes.notes.push_back(note_on_runs_outside(unjudged, policy.workspace));
   for (const std::uint64_t number : numbers) {
     if (const Result<StoredStep> step =
             StoredStep::read(folder_in_store(policy.history, policy.workspace), number))
@@ -178,7 +186,7 @@ void report_changes(const ConfinedPolicy* confined, const protocol::Plan& plan,
   } else if (const std::string why = obstacle(confined->policy()); !why.empty() || !status.features->watch) {
     outcome.changes = Changes{.reason = why.empty() ? "nothing is saved without the watch" : why};
   } else {
-    outcome.changes = report(confined->policy(), status.saved, Losses::worth_a_note);
+    outcome.changes = report(confined->policy(), status.saved, Losses::worth_a_note, &*confined);
   }
 }
 

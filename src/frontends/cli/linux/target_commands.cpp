@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <csignal>
 #include <thread>
 
@@ -43,6 +44,7 @@ class StopOnSignal {
   }
 
   [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
+  void stop() { source_.request_stop(); }
   [[nodiscard]] int caught() const { return caught_; }
 
  private:
@@ -63,6 +65,23 @@ class StopOnSignal {
   std::atomic<int> caught_{0};
   std::jthread waiter_;
 };
+
+/// Gives up if the reader stalls once `stop` is requested, since the writer is the one to end the command.
+Result<> write_output(int descriptor, std::string_view bytes, const std::stop_token& stop) {
+  constexpr int stall_ms = 200;
+  while (!bytes.empty()) {
+    pollfd room{descriptor, POLLOUT, 0};
+    if (poll(&room, 1, stall_ms) <= 0) {
+      if (stop.stop_requested()) return fail(codes::io_error, "nothing reads it");
+      continue;
+    }
+    // A pipe that has room takes this much without blocking.
+    const std::string_view part = bytes.substr(0, PIPE_BUF);
+    CORDON_TRY(base::write_all(descriptor, part));
+    bytes.remove_prefix(part.size());
+  }
+  return {};
+}
 
 bool has_whole_terminal() {
   return isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0 && tcgetpgrp(STDIN_FILENO) == getpgrp();
@@ -86,14 +105,20 @@ class TargetForeground final : public Environment {
     } else if (isatty(STDIN_FILENO) == 0 || (!command.keep_running && tcgetpgrp(STDIN_FILENO) == getpgrp())) {
       command.input = STDIN_FILENO;
     }
+    StopOnSignal signals(CORDON_TRY(base::make_pipe()));
+    command.stop = signals.token();
+    Result<> written;
     if (!command.on_output) {
-      command.on_output = [](Stream stream, std::string_view bytes) {
-        std::ignore = base::write_all(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO, bytes);
+      command.on_output = [&](Stream stream, std::string_view bytes) {
+        if (!written) return;
+        written = write_output(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO, bytes, command.stop);
+        if (!written) signals.stop();
       };
     }
-    const StopOnSignal signals(CORDON_TRY(base::make_pipe()));
-    command.stop = signals.token();
     Outcome outcome = CORDON_TRY(there_->run(policy, command));
+    if (!written && signals.caught() == 0)
+      return fail(codes::io_error,
+                  "cannot pass on the command's output, so it was stopped: " + written.error().message);
     if (outcome.cancelled && outcome.signal && signals.caught() != 0) outcome.signal = signals.caught();
     return outcome;
   }
