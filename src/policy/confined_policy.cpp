@@ -1,6 +1,5 @@
 #include "cordon/confined_policy.hpp"
 
-#include <map>
 #include <set>
 
 #include "base/conventions.hpp"
@@ -10,8 +9,10 @@
 #include "base/text.hpp"
 #include "launcher/protocol/path_rules.hpp"
 #include "policy/credentials.hpp"
+#include "policy/hiding.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
+#include "policy/path_limits.hpp"
 #include "policy/patterns.hpp"
 #include "policy/roots.hpp"
 #include "policy/this_machine.hpp"
@@ -21,29 +22,18 @@ namespace {
 
 using base::concat;
 using base::quote;
+using policy::check_count;
 using policy::innermost;
 using Paths = std::vector<std::string>;
 using Rules = std::vector<PathRule>;
-
-// Each of these paths takes a mount, and Linux allows 100,000.
-constexpr std::size_t max_grants = 10'000;
-constexpr std::size_t max_protected = 10'000;
-constexpr std::size_t max_hidden = 60'000;
-
-Result<> check_count(std::size_t count, std::size_t limit, std::string_view what) {
-  if (count <= limit) return {};
-  return fail(codes::usage,
-              concat("the policy is past the limit of ", std::to_string(limit), " ", what, ", with ",
-                     std::to_string(count), "; name a directory that holds them instead"));
-}
 
 Result<> check_counts(const Policy& policy) {
   const Guards& guards = policy.guards;
   const std::size_t grants =
       policy.write.size() + policy.standing_write.size() + guards.reveal.size() + guards.allow_sockets.size();
-  CORDON_TRY(check_count(grants, max_grants, "grants"));
-  CORDON_TRY(check_count(guards.protect.size(), max_protected, "protected paths"));
-  return check_count(guards.hide.size(), max_hidden, "hidden entries");
+  CORDON_TRY(check_count(grants, policy::max_grants, "grants"));
+  CORDON_TRY(check_count(guards.protect.size(), policy::max_protected, "protected paths"));
+  return check_count(guards.hide.size(), policy::max_hidden, "hidden entries");
 }
 
 void add(Rules& list, const std::string& path, std::string_view rule) {
@@ -63,13 +53,21 @@ Result<> resolve_all(Paths& paths, const Policy& policy) {
   return {};
 }
 
+std::string describe_trusted(const Policy& policy, const std::string& path) {
+  for (const Credential& credential : policy.guards.credential_definitions) {
+    if (!credential.command.empty() && credential.command[0] == path)
+      return concat("the program ", quote(path), " of the credential ", quote(credential.name));
+  }
+  return "cordon's own " + quote(path);
+}
+
 Result<> add_trusted(const Policy& policy, const Rules& roots, Rules& read_only) {
   for (const std::string& path : policy.trusted) {
     const base::ResolvedPath resolved = CORDON_TRY(base::resolve_path(path));
     if (const std::string* link = policy::replaceable_link(resolved, roots)) {
       return fail(
           codes::sandbox_unavailable,
-          concat("cordon's own ", quote(path), " is reached through the link ", quote(*link),
+          concat(describe_trusted(policy, path), " is reached through the link ", quote(*link),
                  ", which the command could replace; name the real path, or narrow what is writable"));
     }
     for (const PathRule& root : roots) {
@@ -120,112 +118,6 @@ Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_o
   }
   policy.guards.protect = std::move(asked);
   return {};
-}
-
-/// Hides `path` but for `open`, by hiding the siblings on the way down to each exception.
-Result<> hide_around(const std::string& path, const base::PathSet& open, Paths& hidden) {
-  if (!open.has_any_within(path)) {
-    hidden.push_back(path);
-  } else if (!open.contains(path)) {
-    const Paths names = base::list_directory(path);
-    if (hidden.size() + names.size() > max_hidden) {
-      return fail(codes::usage,
-                  concat("hiding ", quote(path), " around what the command needs there is past the limit of ",
-                         std::to_string(max_hidden), " hidden entries; hide less of it"));
-    }
-    const std::size_t before = hidden.size();
-    for (const std::string& name : names) {
-      const std::string child = base::child_of(path, name);
-      if (base::kind_of(child) != base::FileKind::link) CORDON_TRY(hide_around(child, open, hidden));
-    }
-    // What appears later is hidden only in a directory that leads to a hidden path, even an absent one.
-    if (hidden.size() == before) hidden.push_back(base::child_of(path, ".cordon-later-entries"));
-  }
-  return {};
-}
-
-/// Resolves each directory once. The paths of `@credentials` share most of theirs, and most are absent.
-class SharedResolver {
- public:
-  Result<base::ResolvedPath> resolve(const std::string& path) {
-    // On macOS and Windows a name can have another spelling, which only `resolve_path` finds.
-    if (base::conventions.folds_names || !path.starts_with('/') || !base::is_tidy(path) ||
-        base::is_root(path))
-      return base::resolve_path(path);
-    if (const auto known = known_.find(path); known != known_.end()) return known->second;
-    const base::ResolvedPath parent = CORDON_TRY(resolve(base::parent_of(path)));
-    base::ResolvedPath found = parent;
-    found.path = base::child_of(parent.path, base::name_of(path));
-    found.kind = base::FileKind::absent;
-    if (parent.kind == base::FileKind::directory) found.kind = base::kind_of(found.path);
-    if (found.kind == base::FileKind::link) found = CORDON_TRY(base::resolve_path(path));
-    return known_[path] = std::move(found);
-  }
-
- private:
-  std::map<std::string, base::ResolvedPath> known_;
-};
-
-struct Hiding {
-  Paths hidden;
-  /// In a writable root: what is revealed, and the links that lead to what is hidden.
-  Paths read_only;
-};
-
-/// Whether an outer root would make the hidden `path` writable, now that it is not hidden as a whole.
-bool is_opened_by_revealing(const std::string& path, const base::PathSet& revealed, const Rules& roots) {
-  if (!revealed.covers(path) && !revealed.has_any_within(path)) return false;
-  const PathRule* root = innermost(roots, path);
-  return root != nullptr && root->path != path;
-}
-
-/// Takes out of `policy.guards.hide` what a pattern has matched but the command needs.
-Result<Hiding> derive_hidden(Policy& policy, const Rules& roots, const std::vector<PatternMatch>& matches) {
-  const base::PathSet granted(policy.write);
-  const base::PathSet revealed(policy.guards.reveal);
-  const base::PathSet writable(policy::paths_of(roots));
-  base::PathSet open = revealed;
-  for (const PathRule& root : roots) open.insert(root.path);
-  open.insert(policy.workspace);
-  Hiding hiding;
-  Paths entries;
-  SharedResolver listed;
-  for (const std::string& entry : policy.guards.hide) {
-    entries.push_back(entry);
-    for (const std::string& path : CORDON_TRY(policy::expand_hidden(entry, policy.guards.reveal))) {
-      const base::ResolvedPath found =
-          CORDON_TRY(entry == path ? base::resolve_path(path) : listed.resolve(path));
-      const std::string& resolved = found.path;
-      const bool is_needed =
-          ((writable.contains(resolved) || resolved == policy.workspace) && !granted.contains(resolved)) ||
-          base::is_root(resolved) || resolved == "/dev" || resolved == "/proc";
-      if (is_needed && entry == path &&
-          std::ranges::binary_search(matches, resolved, {}, &PatternMatch::path)) {
-        entries.pop_back();
-        continue;
-      }
-      // Once such a link is moved, the next call would hide something else.
-      for (const std::string& link : found.links) {
-        if (!granted.contains(resolved) && innermost(roots, link) != nullptr)
-          hiding.read_only.push_back(link);
-      }
-      if (is_opened_by_revealing(resolved, revealed, roots))
-        CORDON_TRY(hide_around(resolved, writable, hiding.read_only));
-      if (revealed.covers(resolved)) continue;
-      if (is_needed)
-        return fail(codes::usage, concat(quote(resolved), " cannot be hidden: the command needs it"));
-      CORDON_TRY(hide_around(resolved, open, hiding.hidden));
-    }
-  }
-  policy.guards.hide = std::move(entries);
-  CORDON_TRY(check_count(hiding.hidden.size(), max_hidden, "hidden entries"));
-  // It may hold an earlier version of any of those, or of a file that a pattern once matched.
-  if (const std::string& store = policy.history.directory;
-      !store.empty() && (policy.undo || base::kind_of(store) != base::FileKind::absent))
-    hiding.hidden.push_back(CORDON_TRY(base::resolve_path(store)).path);
-  hiding.hidden = base::outermost(std::move(hiding.hidden));
-  hiding.read_only = base::outermost(std::move(hiding.read_only));
-  return hiding;
 }
 
 /// Each call resolves them anew, so one call must not be able to choose what the next may read.
@@ -345,8 +237,8 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   CORDON_TRY(add_trusted(policy, roots.writable, confined.read_only_));
   CORDON_TRY(add_protected(policy, roots, confined.read_only_));
   if (hides) {
-    Hiding hiding = CORDON_TRY(
-        with_every_file_read([&] { return derive_hidden(policy, roots.writable, confined.hide_matches_); }));
+    policy::Hiding hiding = CORDON_TRY(with_every_file_read(
+        [&] { return policy::derive_hidden(policy, roots.writable, confined.hide_matches_); }));
     confined.hidden_ = std::move(hiding.hidden);
     for (std::string& path : hiding.read_only)
       confined.read_only_.push_back({std::move(path), std::string(rules::protect)});

@@ -97,7 +97,7 @@ def test_the_log_records_each_use(box, api):
 
 def test_a_call_cannot_add_one_to_its_session(box):
     flags = define(box, HOST)
-    assert "asks for more credentials" in error_of(box, [*Session(box).flags, *flags])
+    assert "the credential 'test'; name it in" in error_of(box, [*Session(box).flags, *flags])
 
 
 def test_it_ends_with_its_call(box, api):
@@ -266,6 +266,10 @@ def test_a_program_behind_a_link_in_the_workspace_stops_only_its_own_credential(
     assert box.sh(f"echo ran; ln -sfn /bin/true {link}; echo >{program}", flags=["--write", box.out]).stdout == "ran\n"
     assert link.resolve() == program and REAL in program.read_text()
     assert "the credential 'test'" in error_of(box, flags)
+    linked = box.out / "linked"
+    linked.symlink_to(program)
+    define(box, HOST, command=[linked])
+    assert "of the credential 'test'" in error_of(box, ["--write", box.out])
 
 
 def test_hide_keeps_the_command_from_fetching_the_value_itself(box):

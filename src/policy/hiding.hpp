@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cordon/confined_policy.hpp"
+
+// From the entries of `hide` and `read` to the paths that a launch hides.
+
+namespace cordon::policy {
+
+struct Hiding {
+  std::vector<std::string> hidden;
+  /// In a writable root: what is revealed, and the links that lead to what is hidden.
+  std::vector<std::string> read_only;
+};
+
+/// Takes out of `policy.guards.hide` what a pattern has matched but the command needs.
+[[nodiscard]] Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
+                                           const std::vector<PatternMatch>& matches);
+
+}  // namespace cordon::policy
