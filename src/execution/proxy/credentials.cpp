@@ -83,7 +83,7 @@ std::string_view path_of(const HttpTarget& target) {
 
 Result<std::shared_ptr<const Credentials>> Credentials::make(const std::vector<Given>& entries, Report report,
                                                              std::function<bool()> is_in_force) {
-  const auto made = std::make_shared<Credentials>();
+  auto made = std::make_shared<Credentials>();
   for (const Given& given : entries) {
     made->secrets_.push_back({given, CORDON_TRY(policy::parse_credential_hosts(given.hosts)),
                               CORDON_TRY(policy::RequestRules::parse(given.allow))});

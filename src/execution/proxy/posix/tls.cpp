@@ -149,7 +149,7 @@ struct TlsContexts::State {
 Result<std::shared_ptr<const TlsContexts>> TlsContexts::make(const std::string& authority,
                                                              const std::string& roots) {
   CORDON_TRY(start_openssl());
-  const auto made = std::make_shared<TlsContexts>();
+  auto made = std::make_shared<TlsContexts>();
   State& state = *(made->state_ = std::make_shared<State>());
   const auto text = [&] {
     return Buffer(BIO_new_mem_buf(authority.data(), static_cast<int>(authority.size())));
