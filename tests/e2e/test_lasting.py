@@ -66,6 +66,19 @@ def test_under_strict_calls_share_temp_and_loopback(make_box, session_in, user, 
     assert not named(box, "serve") and not os.path.exists(temp)
 
 
+@pytest.mark.parametrize("replacement", ["true", "ln -s $HOME $temp"])
+def test_a_call_that_starts_as_the_last_process_ends_gets_a_temp_directory(make_box, session_in, replacement):
+    box = make_box(backend="namespace")
+    session = session_in(box, *STRICT)
+    temp = keep(session, "serve 4000 >/dev/null; echo $TMPDIR")
+    # The launcher starts after the host has chosen the directory.
+    launcher = box.write(box.out / "launcher", f"""#!/bin/sh
+        temp={temp}; chmod -R u+rwx $temp; rm -r $temp; {replacement}
+        exec {box.programs}/cordon-launch "$@" """, 0o755)
+    done = box.sh("touch $TMPDIR/f", [*session.flags, "--keep-running"], env={"CORDON_LAUNCHER": str(launcher)})
+    assert done.returncode == 0 if replacement == "true" else "cannot make the session's temp" in done.stderr
+
+
 def test_bwrap_shares_the_loopback(make_box, session_in):
     session = session_in(make_box(backend="bwrap"), *STRICT)
     keep(session, "serve 4000")

@@ -6,6 +6,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
 #include "launcher/linux/kernel.hpp"
 
 namespace cordon::launcher {
@@ -51,11 +52,20 @@ Result<> MadePaths::make_with_parents(const std::string& path) {
   return {};
 }
 
+// The session's last call may have ended, and removed it, since the host chose it. Listing it waits for that.
+Result<> MadePaths::hold_session_temp(const std::string& path) {
+  ledger_.create();
+  if (ledger_.add(path, Removal::with_contents)) return {};
+  in_parent(path, [](int directory, const char* name) { return mkdirat(directory, name, 0700); });
+  const std::optional<struct stat> status = status_of(pin_exactly(path).get());
+  if (!status || !S_ISDIR(status->st_mode) || status->st_uid != geteuid())
+    return fail(codes::sandbox_unavailable, "cannot make the session's temp directory " + base::quote(path));
+  ledger_.add(path, Removal::with_contents);
+  return {};
+}
+
 Result<> MadePaths::make(protocol::Plan& plan) {
-  if (!plan.session_temp.empty()) {
-    ledger_.create();
-    ledger_.add(plan.session_temp, Removal::with_contents);
-  }
+  if (!plan.session_temp.empty()) CORDON_TRY(hold_session_temp(plan.session_temp));
   if (!plan.authority_directory.empty()) ledger_.add(plan.authority_directory, Removal::with_contents);
   ledger_.sweep();
   if (plan.private_temp || std::ranges::any_of(plan.create, is_absent)) ledger_.create();

@@ -27,6 +27,7 @@ class MadePaths {
 
  private:
   [[nodiscard]] Result<> make_with_parents(const std::string& path);
+  [[nodiscard]] Result<> hold_session_temp(const std::string& path);
 
   base::Ledger ledger_;
   std::string temp_;
