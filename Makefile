@@ -99,7 +99,7 @@ sanitized:
 # A launch takes twenty times as long there, so this leaves out the tests that go through the same code again and again.
 OTHER_HOSTS = (bwrap or root-namespace or ordinary-landlock) and not test_running
 REPETITIVE = test_many_paths or test_git_layouts or test_session_stores or test_undo_property or test_verify \
-  or at_once or no_failure_of_its_own or swap_links or (test_front_ends and not acp)
+  or at_once or either_end or no_failure_of_its_own or swap_links or (test_front_ends and not acp)
 
 test-sanitized:
 	@ASAN_OPTIONS=detect_leaks=0 $(MAKE) --no-print-directory test $(SANITIZED) \

@@ -38,7 +38,8 @@ def test_bash_env_runs_confined_and_workdir_grants_nothing(box):
     script = box.write(box.ws / "env.sh", f"touch {box.ws}/ran {box.out}/escaped")
     result = Client(box, env={"BASH_ENV": str(script)}).bash("pwd; touch here", workdir="../out")
     assert result["stdout"] == f"{box.out}\n"
-    assert (box.ws / "ran").exists() and list(box.out.iterdir()) == []
+    # The client of a target runs unconfined, so it does not get the variable to pass on.
+    assert (box.ws / "ran").exists() == (not IN_TARGET) and list(box.out.iterdir()) == []
 
 
 def test_timeouts_and_leftovers(box):

@@ -232,8 +232,10 @@ def test_a_signal_ends_the_command_there_first(box):
                                             ("host", signal.SIGSTOP), ("server", signal.SIGSTOP)], ids=str)
 def test_no_command_outlives_either_end(box, victim, number):
     use_client(box, "exec sh" if victim == "server" else "cat | setsid sh")
+    # Copying the programs must not count against the short timeout.
+    succeeded(box.run("true", flags=IN))
     host = box.start(*box.run_argv("sh", "-c", "echo >>runs; setsid sleep 601 & sleep 602", flags=["--json", *IN]),
-                     env={"CORDON_TARGET_TIMEOUT": "2"} if number == signal.SIGSTOP else {})
+                     env={"CORDON_TARGET_TIMEOUT": "4"} if number == signal.SIGSTOP else {})
     wait_until((box.ws / "runs").exists)
 
     def there(word):

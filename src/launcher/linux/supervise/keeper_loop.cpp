@@ -108,7 +108,10 @@ class KeeperLoop {
       if (signal->ssi_signo == SIGCHLD) {
         child_changed = true;
       } else {
-        seen_[static_cast<int>(signal->ssi_signo)] = Deadline::in(echo_ms);
+        // These two come from the terminal. However late the front's copy is, it must not stop the command
+        // again.
+        const bool is_for_group = signal->ssi_signo == SIGTTIN || signal->ssi_signo == SIGTTOU;
+        seen_[static_cast<int>(signal->ssi_signo)] = is_for_group ? Deadline() : Deadline::in(echo_ms);
       }
     }
     if (child_changed) reap();
