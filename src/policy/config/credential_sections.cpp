@@ -1,5 +1,7 @@
 #include "policy/config/sections.hpp"
 
+#include <algorithm>
+
 #include "base/path.hpp"
 #include "policy/credentials.hpp"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "execution/remote/linux/messages.hpp"
 
 // A target may be hostile. Each `vet` makes a value's prose inert, and is false if the value breaks a promise
