@@ -14,8 +14,13 @@ find_library(CARES_LIBRARY NAMES libcares.a libcares_static.a REQUIRED)
 find_library(SSL_LIBRARY libssl.a REQUIRED)
 find_library(CRYPTO_LIBRARY libcrypto.a REQUIRED)
 
-cordon_layer(proxy USES policy LINKS ${LLHTTP_LIBRARY} ${CARES_LIBRARY} ${SSL_LIBRARY} ${CRYPTO_LIBRARY}
-                                     Threads::Threads)
+# A launch takes fewer page faults if OpenSSL does not lie between the code that it runs.
+if(CORDON_PLATFORM STREQUAL linux AND NOT CORDON_SANITIZE)
+  set(runtime_first stdc++ m c)
+endif()
+
+cordon_layer(proxy USES policy LINKS ${LLHTTP_LIBRARY} ${CARES_LIBRARY} ${runtime_first} ${SSL_LIBRARY}
+                                     ${CRYPTO_LIBRARY} Threads::Threads)
 target_include_directories(cordon_proxy SYSTEM PRIVATE ${LLHTTP_INCLUDE})
 # See posix/resolver.cpp and posix/openssl.cpp.
 foreach(symbol getservbyname getservbyport_r getaddrinfo gethostbyname OPENSSL_cpuid_setup)
