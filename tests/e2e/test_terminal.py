@@ -4,13 +4,15 @@ import os
 import pty
 import re
 import select
+import signal
 import struct
 import termios
 import time
+from pathlib import Path
 
 import pytest
 
-from box import PATIENCE
+from box import PATIENCE, wait_until
 
 
 class Shell:
@@ -83,6 +85,33 @@ def test_a_background_job_stops_when_it_reads(shell):
     shell.expect("Stopped")
     shell.type("fg\nline\n")
     shell.expect("line\r\n")
+
+
+def status_field(process, name):
+    return re.search(rf"^{name}:\s+(\S+)", Path(f"/proc/{process}/status").read_text(), re.MULTILINE)[1]
+
+
+@pytest.mark.parametrize("cause", ["read", "signal"])
+def test_a_slow_keeper_does_not_stop_the_command_again_after_fg(each_host, shell, cause):
+    script = "echo ready; until [ -e go ]; do :; done; read line; sleep 0.3; echo got $line"
+    each_host.write(each_host.ws / "reader", f"#!/bin/sh\n{script}\n", 0o755)
+    shell.type(f"{shell.run} ./reader &\n")
+    shell.expect("ready")
+    [command] = [process for process in each_host.processes() if status_field(process, "Name") == "reader"]
+    keeper, front = int(status_field(command, "PPid")), os.getpgid(command)
+    os.kill(keeper, signal.SIGSTOP)
+    wait_until(lambda: status_field(keeper, "State") == "T")
+    if cause == "signal":
+        os.killpg(front, signal.SIGTSTP)
+        wait_until(lambda: status_field(command, "State") == "T")
+    each_host.write(each_host.ws / "go")
+    wait_until(lambda: status_field(command, "State") == "T" and int(status_field(front, "ShdPnd"), 16) == 0)
+    shell.type("fg\n")
+    wait_until(lambda: os.tcgetpgrp(shell.master) == front)
+    # The shell sends none, since it has not seen the job stop.
+    os.killpg(front, signal.SIGCONT)
+    shell.type("this\n")
+    shell.expect("got this")
 
 
 def test_a_command_continued_from_inside_wakes_cordon(shell):

@@ -108,10 +108,7 @@ class KeeperLoop {
       if (signal->ssi_signo == SIGCHLD) {
         child_changed = true;
       } else {
-        // These two come from the terminal. However late the front's copy is, it must not stop the command
-        // again.
-        const bool is_for_group = signal->ssi_signo == SIGTTIN || signal->ssi_signo == SIGTTOU;
-        seen_[static_cast<int>(signal->ssi_signo)] = is_for_group ? Deadline() : Deadline::in(echo_ms);
+        seen_[static_cast<int>(signal->ssi_signo)] = Deadline::in(echo_ms);
       }
     }
     if (child_changed) reap();
@@ -164,12 +161,19 @@ class KeeperLoop {
   /// A signal that we saw too went to the whole process group, from the terminal or from a caller.
   void pass_signal(int number) {
     const auto seen = seen_.extract(number);
-    if (command_ < 0) return;
+    if (command_ < 0 || is_overtaken_stop(number)) return;
     if (seen.empty() || seen.mapped().has_passed()) {
       kill(command_, number);
     } else if (const pid_t group = getpgid(command_); group != getpgrp()) {
       kill(group == command_ ? -command_ : command_, number);
     }
+  }
+
+  /// A SIGCONT that the front has yet to pass on came after this stop, and may have discarded our copy of it.
+  [[nodiscard]] bool is_overtaken_stop(int number) const {
+    const auto resumed = seen_.find(SIGCONT);
+    return (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) && resumed != seen_.end() &&
+           !resumed->second.has_passed();
   }
 
   const protocol::Plan& plan_;
