@@ -1,5 +1,6 @@
 #include "policy/credential_stores.hpp"
 
+#include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -9,39 +10,63 @@ namespace {
 
 constexpr CredentialStore known_stores[] = {
     {"ssh scp sftp ssh-add", "~/.ssh"},
-    {"gpg", "~/.gnupg"},
-    {"curl wget pip pip3 uv poetry go", "~", ".netrc"},
+    {.programs = "gpg", .directories = "~/.gnupg", .moved_to = "$GNUPGHOME"},
+    {.programs = "curl wget pip pip3 uv poetry go",
+     .directories = "~",
+     .names = ".netrc",
+     .moved_to = "$NETRC"},
     {"", "~", ".git-credentials"},
     {"", "$XDG_CONFIG_HOME/git", "credentials"},
     {"gh", "$XDG_CONFIG_HOME/gh $GH_CONFIG_DIR", "hosts.yml"},
-    {"glab", "$XDG_CONFIG_HOME/glab-cli"},
+    {.programs = "glab",
+     .directories = "$XDG_CONFIG_HOME/glab-cli",
+     .moved_to = "$GLAB_CONFIG_DIR/config.yml"},
     {"hub", "$XDG_CONFIG_HOME/hub"},
 
-    {"aws terraform", "~/.aws"},
-    {"az", "~/.azure"},
-    {"gcloud gsutil", "$XDG_CONFIG_HOME/gcloud"},
-    {"oci", "~/.oci"},
+    {.programs = "aws terraform",
+     .directories = "~/.aws",
+     .moved_to = "$AWS_SHARED_CREDENTIALS_FILE $AWS_CONFIG_FILE $AWS_WEB_IDENTITY_TOKEN_FILE"},
+    {.programs = "az", .directories = "~/.azure", .moved_to = "$AZURE_CONFIG_DIR"},
+    {.programs = "gcloud gsutil",
+     .directories = "$XDG_CONFIG_HOME/gcloud",
+     .moved_to = "$CLOUDSDK_CONFIG $GOOGLE_APPLICATION_CREDENTIALS"},
+    {.programs = "oci", .directories = "~/.oci", .moved_to = "$OCI_CLI_CONFIG_FILE $OCI_CLI_KEY_FILE"},
     {"doctl", "$XDG_CONFIG_HOME/doctl"},
-    {"rclone", "$XDG_CONFIG_HOME/rclone"},
-    {"kubectl helm", "~/.kube"},
+    {.programs = "rclone", .directories = "$XDG_CONFIG_HOME/rclone", .moved_to = "$RCLONE_CONFIG"},
+    {.programs = "kubectl helm", .directories = "~/.kube", .moved_to = "$KUBECONFIG"},
     {"docker", "~/.docker $DOCKER_CONFIG", "config.json"},
-    {"podman skopeo buildah", "$XDG_CONFIG_HOME/containers", "auth.json"},
+    {.programs = "podman skopeo buildah",
+     .directories = "$XDG_CONFIG_HOME/containers",
+     .names = "auth.json",
+     .moved_to = "$XDG_RUNTIME_DIR/containers/auth.json $REGISTRY_AUTH_FILE"},
     {"terraform", "~/.terraform.d", "credentials.tfrc.json"},
-    {"psql pg_dump pg_restore", "~", ".pgpass"},
+    {.programs = "psql pg_dump pg_restore",
+     .directories = "~",
+     .names = ".pgpass",
+     .moved_to = "$PGPASSFILE"},
     {"mysql mysqldump mariadb", "~", ".my.cnf"},
 
     {"vault", "~", ".vault-token"},
-    {"op", "$XDG_CONFIG_HOME/op"},
-    {"sops", "$XDG_CONFIG_HOME/sops"},
-    {"", "~/.password-store ~/.local/share/keyrings"},
+    {.programs = "op", .directories = "$XDG_CONFIG_HOME/op", .moved_to = "$OP_CONFIG_DIR"},
+    {.programs = "sops", .directories = "$XDG_CONFIG_HOME/sops", .moved_to = "$SOPS_AGE_KEY_FILE"},
+    {.programs = "",
+     .directories = "~/.password-store ~/.local/share/keyrings",
+     .moved_to = "$PASSWORD_STORE_DIR $XDG_DATA_HOME/keyrings"},
 
-    {"npm npx pnpm yarn bun", "~", ".npmrc"},
+    {.programs = "npm npx pnpm yarn bun",
+     .directories = "~",
+     .names = ".npmrc",
+     .moved_to = "$NPM_CONFIG_USERCONFIG $npm_config_userconfig"},
     {"yarn", "~", ".yarnrc .yarnrc.yml"},
     {"pnpm", "$XDG_CONFIG_HOME/pnpm $PNPM_CONFIG_HOME ~/Library/Preferences/pnpm", "rc auth.ini config.yaml"},
     {"twine", "~", ".pypirc"},
     {"poetry", "$XDG_CONFIG_HOME/pypoetry $POETRY_CONFIG_DIR ~/Library/Application%20Support/pypoetry",
      "auth.toml"},
-    {"hf huggingface-cli", "~/.cache/huggingface", "token stored_tokens"},
+    {.programs = "hf huggingface-cli",
+     .directories = "~/.cache/huggingface",
+     .names = "token stored_tokens",
+     .moved_to = "$HF_TOKEN_PATH $HF_HOME/token $HF_HOME/stored_tokens "
+                 "$XDG_CACHE_HOME/huggingface/token $XDG_CACHE_HOME/huggingface/stored_tokens"},
     {"cargo", "~/.cargo $CARGO_HOME", "credentials credentials.toml"},
     {"gem", "~/.gem", "credentials"},
     {"mvn mvnw maven", "~/.m2", "settings.xml"},
@@ -94,12 +119,31 @@ std::vector<std::string> directories_of(const CredentialStore& store) {
   return directories;
 }
 
+/// Leaves out devices: /dev/null is a way to have no such file.
+std::vector<std::string> moved_paths_of(const CredentialStore& store) {
+  std::vector<std::string> paths;
+  for (const std::string_view place : base::split(store.moved_to, ' ')) {
+    const std::size_t slash = std::min(place.find('/'), place.size());
+    const std::string value = base::variable(std::string(place.substr(1, slash - 1)).c_str()).value_or("");
+    // KUBECONFIG is a list.
+    std::vector<std::string_view> starts = base::split(value, base::conventions.list_separator);
+    if (starts.size() > 1) starts.emplace_back(value);
+    for (const std::string_view start : starts) {
+      std::string path = base::anchor_path(base::concat(start, place.substr(slash))).value_or("");
+      const base::FileKind kind = base::resolve_path(path).value_or(base::ResolvedPath()).kind;
+      if (kind == base::FileKind::regular || kind == base::FileKind::directory)
+        paths.push_back(std::move(path));
+    }
+  }
+  return paths;
+}
+
 }  // namespace
 
 std::vector<std::string> CredentialStore::paths() const {
-  if (names.empty()) return directories_of(*this);
-  std::vector<std::string> found;
+  std::vector<std::string> found = moved_paths_of(*this);
   for (const std::string& directory : directories_of(*this)) {
+    if (names.empty()) found.push_back(directory);
     for (const std::string_view name : base::split(names, ' '))
       found.push_back(base::child_of(directory, with_spaces(name)));
   }

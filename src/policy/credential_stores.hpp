@@ -21,6 +21,9 @@ struct CredentialStore {
   std::string_view names;
   /// The profile of the agent whose login this is.
   std::string_view agent;
+  /// Other places, each `$VARIABLE[/...]`. They count only while they exist, since they may lie in a writable
+  /// root.
+  std::string_view moved_to;
 
   /// On this machine. They need not exist.
   [[nodiscard]] std::vector<std::string> paths() const;

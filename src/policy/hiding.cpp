@@ -105,7 +105,9 @@ Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
         CORDON_TRY(hide_around(resolved, writable, hiding.read_only));
       if (revealed.covers(resolved)) continue;
       if (is_needed)
-        return fail(codes::usage, concat(quote(resolved), " cannot be hidden: the command needs it"));
+        return fail(codes::usage,
+                    concat(quote(resolved), " cannot be hidden: the command needs it",
+                           entry == path ? "" : "; @credentials includes it, as a place for logins"));
       CORDON_TRY(hide_around(resolved, open, hiding.hidden));
     }
   }

@@ -252,6 +252,34 @@ def test_credentials_cover_agents_browsers_and_package_managers(each_backend):
     assert readable(box, secret + plain, ["--hide", "@credentials"], box.home) == plain
 
 
+def test_credentials_are_hidden_where_a_variable_moves_them(each_backend):
+    box = each_backend
+    secret = ["npmrc", "aws", "kube/a", "kube/b", "odd:name", "gpg/key", "run/containers/auth.json", "hf/token"]
+    plain = ["kube/c", "run/containers/other", "hf/hub/model"]
+    lay_out(box, secret + plain, box.out)
+    box.env.update(NPM_CONFIG_USERCONFIG="../out/npmrc", AWS_SHARED_CREDENTIALS_FILE=f"{box.out}/aws",
+                   KUBECONFIG=f":{box.out}/kube/a:{box.out}/kube/b", PGPASSFILE=f"{box.out}/odd:name",
+                   GNUPGHOME=f"{box.out}/gpg/", XDG_RUNTIME_DIR=f"{box.out}/run", HF_HOME=f"{box.out}/hf")
+    assert readable(box, secret + plain, [], box.out) == secret + plain
+    assert readable(box, secret + plain, ["--hide", "@credentials"], box.out) == plain
+
+
+def test_a_variable_that_names_no_login_hides_nothing(each_backend):
+    box = each_backend
+    box.env.update(NPM_CONFIG_USERCONFIG="/dev/null", KUBECONFIG=":", HF_HOME=str(box.ws))
+    assert succeeded(box.sh("echo a >/dev/null && echo b >token && cat token", ["--hide", "@credentials"])) == "b\n"
+
+
+def test_a_moved_login_that_cannot_be_hidden_is_an_error(make_box):
+    box = make_box("ordinary", "landlock")
+    flags = ["--hide", "@credentials"]
+    needed = box.run("true", flags=["--json", *flags], env={"GNUPGHOME": "."})
+    assert "@credentials includes it" in refusal(needed)["message"]
+    box.env["KUBECONFIG"] = str(box.write(box.ws / "cluster", "key"))
+    assert str(box.ws / "cluster") in refusal(box.run("true", flags=["--json", *flags]))["message"]
+    assert succeeded(box.run("cat", "cluster", flags=[*flags, "--read", "cluster"])) == "key"
+
+
 def test_credentials_are_hidden_where_their_links_lead(each_backend):
     box = each_backend
     names = ["config/gh/hosts.yml", "npmrc", "config/gh/config.yml"]
