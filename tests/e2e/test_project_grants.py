@@ -41,6 +41,16 @@ def test_it_shows_in_why_the_list_and_the_log(box, granted):
     assert f"with the project's grant {granted}: write '{box.out}'" in later.do("log").stdout
 
 
+def test_a_session_shows_it(box, granted):
+    session = Session(box)
+    assert session.show()["project_grants"] == grants(box) and session.show()["grants"] == []
+    line = f"project    grant {granted}: write '{box.out}'"
+    assert succeeded(session.do("show")).splitlines()[-1] == line
+    narrow = Session(box, "--mode", "read-only")
+    assert succeeded(narrow.do("show")).splitlines()[-1] == line + " (inert below workspace-write)"
+    assert Session(box, "--workspace", box.mkdir(box.root / "another")).show()["project_grants"] == []
+
+
 @pytest.mark.parametrize("name", ["id", "all"])
 def test_it_can_be_revoked(box, granted, name):
     assert "has no grant 'nonesuch'" in box.cordon("grants", "revoke", "nonesuch").stderr and can_write(box)

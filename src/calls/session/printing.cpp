@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "calls/session/fields.hpp"
+#include "calls/session/project_grants.hpp"
 
 namespace cordon::session {
 namespace {
@@ -20,9 +21,17 @@ std::string row(std::string_view label, std::string_view value) {
   return concat("\n", padded(label, 9), value);
 }
 
+std::vector<ProjectGrant> project_grants_of(const SessionHeader& header, const Config& config) {
+  return ProjectGrants(config.state_directory, header.workspace, header.target).list().grants;
+}
+
+std::string inert_note(Mode mode, Mode given_under) {
+  return mode < given_under ? concat(" (inert below ", to_string(given_under), ")") : "";
+}
+
 }  // namespace
 
-std::string status_json(const SessionHeader& header, const SessionStatus& status) {
+std::string status_json(const SessionHeader& header, const SessionStatus& status, const Config& config) {
   Json object;
   object["id"] = header.id;
   if (!header.target.empty()) object["in"] = header.target;
@@ -43,10 +52,13 @@ std::string status_json(const SessionHeader& header, const SessionStatus& status
     entry["active"] = status.mode >= grant.given_under;
     grants.push_back(std::move(entry));
   }
+  Json& kept_for_project = object["project_grants"] = Json::array();
+  for (const ProjectGrant& grant : project_grants_of(header, config))
+    kept_for_project.push_back(to_json(grant));
   return report::dump(object);
 }
 
-std::string status_text(const SessionHeader& header, const SessionStatus& status) {
+std::string status_text(const SessionHeader& header, const SessionStatus& status, const Config& config) {
   std::string preset = base::inert(status.preset);
   if (status.selected_preset && status.selected_preset != status.preset) {
     preset += concat(" (last selected: ", base::inert(*status.selected_preset), ")");
@@ -58,8 +70,12 @@ std::string status_text(const SessionHeader& header, const SessionStatus& status
   if (!header.target.empty()) text += row("in", header.target);
   if (header.parent) text += row("parent", base::inert(*header.parent));
   for (const KeptGrant& grant : status.grants) {
-    text += row("grant " + std::to_string(grant.id), describe(grant.widening));
-    if (status.mode < grant.given_under) text += concat(" (inert below ", to_string(grant.given_under), ")");
+    text += row("grant " + std::to_string(grant.id),
+                describe(grant.widening) + inert_note(status.mode, grant.given_under));
+  }
+  for (const ProjectGrant& grant : project_grants_of(header, config)) {
+    text += row("project", concat("grant ", base::inert(grant.id), ": ", describe(grant.widening),
+                                  inert_note(status.mode, grant.given_under)));
   }
   return text.substr(1);
 }

@@ -44,7 +44,7 @@ cordon_error* print_session(const cordon_context* context, const char* id, char*
 }
 
 Result<std::string> shown(const Session& session, const Config& config) {
-  return session::status_json(session.header(), CORDON_TRY(session.status(config)));
+  return session::status_json(session.header(), CORDON_TRY(session.status(config)), config);
 }
 
 Result<std::string> logged_events(const Session& session, const Config& /*config*/) {

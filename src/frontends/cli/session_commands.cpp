@@ -126,7 +126,8 @@ Result<> set(const Given& given) {
 Result<> show(const Given& given) {
   const Session session = CORDON_TRY(given.session());
   const SessionStatus status = CORDON_TRY(session.status(given.config));
-  print((given.json ? session::status_json : session::status_text)(session.header(), status) + "\n");
+  print((given.json ? session::status_json : session::status_text)(session.header(), status, given.config) +
+        "\n");
   return {};
 }
 
@@ -152,7 +153,8 @@ Result<> context(const Given& given) {
 Result<std::string> list_entry(const Given& given, const Result<Session>& opened) {
   const Session session = CORDON_TRY(opened);
   const SessionStatus status = CORDON_TRY(session.status(given.config));
-  return (given.json ? session::status_json : session::status_line)(session.header(), status);
+  return given.json ? session::status_json(session.header(), status, given.config)
+                    : session::status_line(session.header(), status);
 }
 
 /// Oldest first, after those whose age cannot be read.
