@@ -42,8 +42,9 @@ class KeeperLoop {
         limits_(plan, inputs.links.shared.cgroup),
         published_(plan, inputs.links.shared.published, inputs.links.shared.space,
                    inputs.links.proxy_channel) {
-    // Whatever came before the command existed did not reach it.
-    while (signals_.next()) {
+    // Whatever came before the command existed did not reach it. An early SIGCONT had nothing to continue.
+    while (const std::optional<signalfd_siginfo> signal = signals_.next()) {
+      if (signal->ssi_signo == SIGCONT) seen_[SIGCONT] = Deadline::in(echo_ms);
     }
   }
 
