@@ -1,4 +1,5 @@
 """cordon under an interactive shell, on a real pty."""
+import contextlib
 import fcntl
 import os
 import pty
@@ -91,14 +92,23 @@ def status_field(process, name):
     return re.search(rf"^{name}:\s+(\S+)", Path(f"/proc/{process}/status").read_text(), re.MULTILINE)[1]
 
 
+def group_members(group):
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getpgid(int(entry.name)) == group:
+                yield int(entry.name)
+
+
 @pytest.mark.parametrize("cause", ["read", "signal"])
 def test_a_slow_keeper_does_not_stop_the_command_again_after_fg(each_host, shell, cause):
     script = "echo ready; until [ -e go ]; do :; done; read line; sleep 0.3; echo got $line"
     each_host.write(each_host.ws / "reader", f"#!/bin/sh\n{script}\n", 0o755)
     shell.type(f"{shell.run} ./reader &\n")
     shell.expect("ready")
-    [command] = [process for process in each_host.processes() if status_field(process, "Name") == "reader"]
-    keeper, front = int(status_field(command, "PPid")), os.getpgid(command)
+    shell.type("echo front=$!\n")
+    front = int(shell.expect(r"front=(\d+)\r")[1])
+    [command] = [process for process in group_members(front) if status_field(process, "Name") == "reader"]
+    keeper = int(status_field(command, "PPid"))
     os.kill(keeper, signal.SIGSTOP)
     wait_until(lambda: status_field(keeper, "State") == "T")
     if cause == "signal":
