@@ -1,9 +1,12 @@
 #include "policy/credential_stores.hpp"
 
+#include <functional>
+
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/credentials.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -56,7 +59,7 @@ constexpr CredentialStore known_stores[] = {
     {.programs = "npm npx pnpm yarn bun",
      .directories = "~",
      .names = ".npmrc",
-     .moved_to = "$NPM_CONFIG_USERCONFIG $npm_config_userconfig"},
+     .find_moved = npm_user_configs},
     {"yarn", "~", ".yarnrc .yarnrc.yml"},
     {"pnpm", "$XDG_CONFIG_HOME/pnpm $PNPM_CONFIG_HOME ~/Library/Preferences/pnpm", "rc auth.ini config.yaml"},
     {"twine", "~", ".pypirc"},
@@ -119,22 +122,31 @@ std::vector<std::string> directories_of(const CredentialStore& store) {
   return directories;
 }
 
-/// Leaves out devices: /dev/null is a way to have no such file.
+/// Yes for what cannot be examined: a command can close a directory, and open it again in its next call.
+/// No for a device, since /dev/null is a way to have no such file.
+bool may_hold_login(const std::string& path) {
+  if (path.empty()) return false;
+  const Result<base::ResolvedPath> found = base::resolve_path(path);
+  if (!found) return true;
+  if (found->kind != base::FileKind::absent) return found->kind != base::FileKind::other;
+  const std::string above = base::nearest_existing(found->path);
+  return base::kind_of(above) == base::FileKind::directory &&
+         base::kind_of(base::child_of(above, ".")) == base::FileKind::absent;
+}
+
 std::vector<std::string> moved_paths_of(const CredentialStore& store) {
   std::vector<std::string> paths;
+  if (store.find_moved != nullptr) paths = store.find_moved();
   for (const std::string_view place : base::split(store.moved_to, ' ')) {
     const std::size_t slash = std::min(place.find('/'), place.size());
     const std::string value = base::variable(std::string(place.substr(1, slash - 1)).c_str()).value_or("");
     // KUBECONFIG is a list.
     std::vector<std::string_view> starts = base::split(value, base::conventions.list_separator);
     if (starts.size() > 1) starts.emplace_back(value);
-    for (const std::string_view start : starts) {
-      std::string path = base::anchor_path(base::concat(start, place.substr(slash))).value_or("");
-      const base::FileKind kind = base::resolve_path(path).value_or(base::ResolvedPath()).kind;
-      if (kind == base::FileKind::regular || kind == base::FileKind::directory)
-        paths.push_back(std::move(path));
-    }
+    for (const std::string_view start : starts)
+      paths.push_back(base::anchor_path(base::concat(start, place.substr(slash))).value_or(""));
   }
+  std::erase_if(paths, std::not_fn(may_hold_login));
   return paths;
 }
 

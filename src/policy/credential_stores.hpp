@@ -24,6 +24,8 @@ struct CredentialStore {
   /// Other places, each `$VARIABLE[/...]`. They count only while they exist, since they may lie in a writable
   /// root.
   std::string_view moved_to;
+  /// For a tool with rules of its own about those.
+  std::vector<std::string> (*find_moved)() = nullptr;
 
   /// On this machine. They need not exist.
   [[nodiscard]] std::vector<std::string> paths() const;

@@ -25,21 +25,6 @@ bool has_only(std::string_view text, std::string_view punctuation) {
   });
 }
 
-/// The one that counts is last. npm takes the variable in any case, and the last that it finds.
-std::vector<std::string> npm_user_configs() {
-  constexpr std::string_view start = "npm_config_userconfig=";
-  std::vector<std::string> files;
-  if (const std::optional<std::string> home = base::home_directory())
-    files.push_back(base::child_of(*home, ".npmrc"));
-  for (const std::string& entry : base::environment()) {
-    if (entry.size() <= start.size() || base::ascii_lower(entry.substr(0, start.size())) != start) continue;
-    const std::string file = base::anchor_path(entry.substr(start.size())).value_or("");
-    // /dev/null is a way to have none, and must not be hidden.
-    files.push_back(base::kind_of(file) == base::FileKind::other ? "" : file);
-  }
-  return files;
-}
-
 /// A login stays in the usual place when a variable names another.
 std::vector<std::string> gh_logins() {
   std::vector<std::string> files;
@@ -63,6 +48,21 @@ Result<> check_words(const std::vector<std::string>& words, std::string_view pun
 }
 
 }  // namespace
+
+std::vector<std::string> npm_user_configs() {
+  // npm takes the variable in any case, and the last that it finds.
+  constexpr std::string_view start = "npm_config_userconfig=";
+  std::vector<std::string> files;
+  if (const std::optional<std::string> home = base::home_directory())
+    files.push_back(base::child_of(*home, ".npmrc"));
+  for (const std::string& entry : base::environment()) {
+    if (entry.size() <= start.size() || base::ascii_lower(entry.substr(0, start.size())) != start) continue;
+    const std::string file = base::anchor_path(entry.substr(start.size())).value_or("");
+    // /dev/null is a way to have none, and must not be hidden.
+    files.push_back(base::kind_of(file) == base::FileKind::other ? "" : file);
+  }
+  return files;
+}
 
 std::string npm_user_config() {
   const std::vector<std::string> files = npm_user_configs();

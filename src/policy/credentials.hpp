@@ -8,6 +8,8 @@
 
 namespace cordon::policy {
 
+/// The usual file, then those that variables name. An entry that names none is empty.
+[[nodiscard]] std::vector<std::string> npm_user_configs();
 /// The file of the user's own settings that npm would read. Empty if there is none.
 [[nodiscard]] std::string npm_user_config();
 [[nodiscard]] std::vector<Credential> shipped_credentials();

@@ -264,6 +264,30 @@ def test_credentials_are_hidden_where_a_variable_moves_them(each_backend):
     assert readable(box, secret + plain, ["--hide", "@credentials"], box.out) == plain
 
 
+@pytest.mark.parametrize("variable", ["npm_config_userconfig", "Npm_Config_Userconfig"])
+def test_npms_variable_counts_in_any_case(box, variable):
+    lay_out(box, ["npmrc", "other"], box.out)
+    box.env[variable] = str(box.out / "npmrc")
+    assert readable(box, ["npmrc", "other"], ["--hide", "@credentials"], box.out) == ["other"]
+
+
+@pytest.mark.parametrize("mode", ["000", "444"])
+@pytest.mark.parametrize("variable", ["KUBECONFIG", "NPM_CONFIG_USERCONFIG"])
+def test_closing_its_directory_does_not_uncover_a_moved_login(make_box, variable, mode):
+    box = make_box("ordinary", "namespace")
+    box.env[variable] = str(box.write(box.ws / "conf/deep/key", "secret"))
+    succeeded(box.sh(f"chmod {mode} conf", ["--hide", "@credentials"]))
+    done = box.sh("chmod 755 conf; cat conf/deep/key", ["--json", "--hide", "@credentials"])
+    assert "cannot be searched" in refusal(done)["message"]
+
+
+def test_a_closed_directory_outside_the_roots_stops_no_command(each_backend):
+    box = each_backend
+    box.env.update(XDG_RUNTIME_DIR=str(box.mkdir(box.out / "run")), HF_HOME="/dev/null")
+    (box.out / "run").chmod(0)
+    assert succeeded(box.sh("echo ran", ["--hide", "@credentials"])) == "ran\n"
+
+
 def test_a_variable_that_names_no_login_hides_nothing(each_backend):
     box = each_backend
     box.env.update(NPM_CONFIG_USERCONFIG="/dev/null", KUBECONFIG=":", HF_HOME=str(box.ws))
