@@ -1,6 +1,7 @@
 """One test's private world: a home, a workspace and a directory outside every writable root."""
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -36,6 +37,14 @@ def wait_until(condition, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+def status_field(process, name):
+    return re.search(rf"^{name}:\s+(\S+)", Path(f"/proc/{process}/status").read_text(), re.MULTILINE)[1]
+
+
+def parent_of(process):
+    return int(status_field(process, "PPid"))
 
 
 def why_unusable(box, backend):

@@ -9,7 +9,7 @@ import pytest
 import mcp_client
 from acp_client import Editor
 from asking import ELSEWHERE, Approver, answer, next_question, open_questions, start_waiting
-from box import PATIENCE, wait_until
+from box import PATIENCE, parent_of, wait_until
 from servers import HttpServer
 from sessions import Session, refusal, state_of, succeeded
 
@@ -187,10 +187,6 @@ def test_the_command_ending_withdraws_its_question(box):
     process, _ = start_waiting(box, "touch ../out/f & until [ -e go ]; do sleep 0.02; done")
     box.write(box.ws / "go")
     assert process.wait(PATIENCE) == 0 and open_questions(box) == [] and not (box.out / "f").exists()
-
-
-def parent_of(pid):
-    return int(open(f"/proc/{pid}/stat").read().rsplit(")", 1)[1].split()[1])
 
 
 @pytest.mark.parametrize("victim", ["asker", "approver", "cordon", "keeper"])

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from asking import open_questions
-from box import wait_until
+from box import parent_of, wait_until
 from screen import CHOICES, Screen
 from test_prompt import Terminal
 
@@ -195,9 +195,7 @@ def test_killing_cordon_at_a_question_ends_everything(box, open_screen):
     others = set(box.processes())
     screen.run("trap '' HUP; touch ../out/f; sleep 600")
     screen.wait_for(CHOICES)
-    os.kill(min(set(box.processes()) - others,
-                key=lambda pid: int(open(f"/proc/{pid}/stat").read().split()[3]) not in others),
-            signal.SIGKILL)
+    os.kill(min(set(box.processes()) - others, key=lambda pid: parent_of(pid) not in others), signal.SIGKILL)
     wait_until(lambda: set(box.processes()) == others, "every process to end")
     assert not (box.out / "f").exists()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from box import remove_tree, wait_until
+from box import parent_of, remove_tree, wait_until
 from lasting import free_port, install, keep, named, running, wait_for_no_survivor
 from mcp_client import ALLOW, KEEP, WHY, Client
 from servers import HttpServer
@@ -199,10 +199,10 @@ def test_kill_9_leaves_no_survivor(each_backend, session_in, victims):
         pytest.skip("this backend has no PID namespace for that")
     keep(session, "serve s; setsid sleep 600 &")
     others = "" if victims == "holder" else keep(session, "serve other")
-    keeper = int(Path(f"/proc/{running(session)[0]['processes'][0]['host_pid']}/stat").read_text().split()[3])
+    keeper = parent_of(running(session)[0]["processes"][0]["host_pid"])
     front = keeper
     while Path(f"/proc/{front}/comm").read_text() != "cordon-launch\n":
-        front = int(Path(f"/proc/{front}/stat").read_text().split()[3])
+        front = parent_of(front)
     holders = Path(f"/proc/{front}/task/{front}/children").read_text().split()
     pids = {"front": front, "keeper": keeper, "holder": int(holders[0])}
     for number in (signal.SIGSTOP, signal.SIGKILL):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from box import PATIENCE, wait_until
+from box import PATIENCE, parent_of, status_field, wait_until
 
 
 class Shell:
@@ -88,10 +88,6 @@ def test_a_background_job_stops_when_it_reads(shell):
     shell.expect("line\r\n")
 
 
-def status_field(process, name):
-    return re.search(rf"^{name}:\s+(\S+)", Path(f"/proc/{process}/status").read_text(), re.MULTILINE)[1]
-
-
 def group_members(group):
     for entry in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(ProcessLookupError):
@@ -108,7 +104,7 @@ def test_a_slow_keeper_does_not_stop_the_command_again_after_fg(each_host, shell
     shell.type("echo front=$!\n")
     front = int(shell.expect(r"front=(\d+)\r")[1])
     [command] = [process for process in group_members(front) if status_field(process, "Name") == "reader"]
-    keeper = int(status_field(command, "PPid"))
+    keeper = parent_of(command)
     os.kill(keeper, signal.SIGSTOP)
     wait_until(lambda: status_field(keeper, "State") == "T")
     if cause == "signal":
