@@ -29,7 +29,14 @@ export class Box {
     for (const name of Object.keys(process.env)) if (/^(XDG|CORDON)_/.test(name)) delete process.env[name];
     process.env.HOME = this.home;
     test.after(async () => {
-      for (const id of this.processes()) process.kill(id, "SIGKILL");
+      for (const id of this.processes()) {
+        try {
+          process.kill(id, "SIGKILL");
+        } catch (error) {
+          // It has ended with its parent since it was listed.
+          if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+        }
+      }
       await until(() => this.processes().length === 0, "the test's processes to end");
       rmSync(this.root, { recursive: true });
     });
