@@ -174,7 +174,8 @@ def test_ctrl_c_ends_the_script_that_started_cordon(box, open_screen):
 
 def test_a_command_that_stops_itself_does_not_stop_its_caller(box, open_screen):
     screen = open_screen(box)
-    in_script(box, screen, "CORDON sh -c '(sleep 0.3; kill -CONT $$) & kill -STOP $$'; echo ended=$?")
+    wake = "until grep -q ^State:.T /proc/$$/status; do sleep 0.02; done; sleep 0.3; kill -CONT $$"
+    in_script(box, screen, f"CORDON sh -c '({wake}) & kill -STOP $$'; echo ended=$?")
     screen.wait_for("ended=0")
     assert "Stopped" not in screen.text()
 

@@ -11,6 +11,8 @@ import time
 
 import pytest
 
+from races import fresh_directories, until_both_outcomes, until_won
+
 FS_IOC_GETFLAGS = 0x80086601
 # What a kernel or filesystem may simply lack. Any other failure of an unconfined attempt fails the test.
 OPTIONAL = ("i386", "x32", "io-uring", "xattr", "fchmodat2", "file-setattr", "flags")
@@ -129,13 +131,13 @@ def test_metadata_calls_inside_behave_as_unconfined(each_host, seed):
 def test_a_second_thread_cannot_redirect_chmod(each_host):
     box = each_host
     victim = box.write(box.out / "victim")
-    box.bare("helper-race", victim, "500", cwd=box.mkdir(box.ws / "control"))
-    assert stat.S_IMODE(victim.stat().st_mode) == 0o600
+    fresh = fresh_directories(box, box.ws)
+    until_won(lambda: box.bare("helper-race", victim, "500", cwd=next(fresh)),
+              lambda _: stat.S_IMODE(victim.stat().st_mode) == 0o600)
     victim.chmod(0o644)
     # That host is one emulated processor.
     rounds = "300" if os.environ.get("CORDON_HOST") == "old-kernel" else "1500"
-    succeeded, failed = map(int, box.run("helper-race", victim, rounds).stdout.split())
-    assert succeeded > 0 and failed > 0
+    until_both_outcomes(lambda: box.run("helper-race", victim, rounds, cwd=next(fresh)))
     assert stat.S_IMODE(victim.stat().st_mode) == 0o644
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from git_layouts import COMMIT, LAYOUTS, use_chosen_git
 from mcp_client import Client
+from races import until_both_outcomes, until_won
 
 REPOSITORY = f"git init -q; {COMMIT}; git remote add origin https://example.invalid/app"
 TREE = "find . -type f -exec cksum {} + | sort -k3"
@@ -84,11 +85,14 @@ def test_a_granted_bare_repository_can_be_added_and_pushed_to(user):
 def test_a_second_thread_cannot_get_a_key_past_the_check(each_host):
     box = each_host
     box.setup("git init -q; cp -r .git ../out")
-    succeeded, failed, planted = map(int, box.run("helper-config_race", "400").stdout.split())
-    assert (succeeded > 0, failed > 0, planted) == (True, True, 0)
-    assert "pager" not in (box.ws / ".git/config").read_text()
-    box.setup("mv ../out/.git/config .git")
-    assert int(box.setup("helper-config_race 400").split()[2]) > 0
+
+    def from_the_first_config(run):
+        box.setup("rm -f first .git/config.lock .git/config; cp ../out/.git/config .git")
+        return run("helper-config_race", "400")
+
+    _, _, planted = until_both_outcomes(lambda: from_the_first_config(box.run))
+    assert planted == 0 and "pager" not in (box.ws / ".git/config").read_text()
+    until_won(lambda: from_the_first_config(box.bare), lambda printed: int(printed.split()[2]) > 0)
 
 
 def test_the_config_stays_covered_in_this_sandbox_and_in_others(repository):

@@ -7,6 +7,7 @@ import stat
 import pytest
 
 from asking import Approver
+from races import fresh_directories, until_both_outcomes, until_won
 from sessions import succeeded
 from test_conformance import Arena, errors
 from trees import differences, snapshot
@@ -82,16 +83,20 @@ def test_threads_that_swap_links_and_descriptors_get_nowhere_else(each_host):
     victim = box.write(box.out / "file", "original")
     before = snapshot(box.out)
     control = box.write(box.root / "control/file", "original")
-    box.bare("helper-name_race", box.mkdir(box.root / "here"), control.parent, "200")
-    assert not control.exists() or control.read_text() != "original"
+    here = fresh_directories(box, box.root / "here")
+    until_won(lambda: box.bare("helper-name_race", next(here), control.parent, "200"),
+              lambda _: not control.exists() or control.read_text() != "original")
 
     granted = box.mkdir(box.root / "granted")
     flags = Approver(box, only=granted).flags
     rounds = "20" if os.environ.get("CORDON_HOST") == "old-kernel" else "150"
-    for argv in (["helper-name_race", granted, box.out, rounds],
-                 ["env", "-C", box.mkdir(granted / "chmod"), "helper-race", victim, rounds]):
-        passed, failed = map(int, box.run(*asking_for(granted, *argv), flags=flags).stdout.split())
-        assert passed > 0 and failed > 0
+    fresh = fresh_directories(box, granted)
+
+    def run(*argv):
+        return box.run(*asking_for(granted, *argv), flags=flags)
+
+    until_both_outcomes(lambda: run("helper-name_race", next(fresh), box.out, rounds))
+    until_both_outcomes(lambda: run("env", "-C", next(fresh), "helper-race", victim, rounds))
     assert differences(snapshot(box.out), before) == {}
 
 

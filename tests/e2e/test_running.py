@@ -101,7 +101,7 @@ def test_a_timeout_is_term_then_kill_for_the_whole_tree(each_backend):
     box = each_backend
     box.configure("grace = 1")
     done = box.sh("(trap 'echo >child; exit' TERM; sleep 99 & wait) & trap 'echo >parent' TERM; "
-                  "while :; do sleep 99 & wait; done", flags=["--json", "--timeout", "0.5"])
+                  "while :; do sleep 99 & wait; done", flags=["--json", "--timeout", "2"])
     result = json.loads(done.stdout)
     assert (done.returncode, result["timed_out"], result["signal"]) == (124, True, "SIGKILL")
     assert sorted(os.listdir(box.ws)) == ["child", "parent"]

@@ -120,9 +120,12 @@ def test_a_slow_keeper_does_not_stop_the_command_again_after_fg(each_host, shell
     shell.expect("got this")
 
 
-def test_a_command_continued_from_inside_wakes_cordon(shell):
-    shell.type(f"{shell.run} sh -c '(sleep 0.3; kill -CONT $$) & kill -STOP $$; exit 4'; sleep 1.5; jobs; echo end\n")
-    shell.expect(r"Exit 4(.|\n)*end")
+def test_a_command_continued_from_inside_wakes_cordon(each_host, shell):
+    script = "(until [ -e go ]; do sleep 0.02; done; kill -CONT $$) & kill -STOP $$; exit 4"
+    shell.type(f"set -b; {shell.run} sh -c '{script}'\n")
+    shell.expect("Stopped")
+    each_host.write(each_host.ws / "go")
+    shell.expect("Exit 4")
 
 
 def test_the_terminal_comes_back_from_an_inner_shell(shell):

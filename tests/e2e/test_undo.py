@@ -311,7 +311,8 @@ def test_a_harmless_change_to_gits_config_is_listed_without_an_alarm(box):
 def test_a_long_call_is_cut_into_steps_that_can_be_undone_while_it_runs(each_backend):
     box = each_backend
     box.setup("echo old >a; echo old >held")
-    script = "sh -c 'rm a; exec 3>>held; (read x <&4; echo new >&3) &' 4<&0; read x; sleep 0.2"
+    script = ("sh -c 'rm a; exec 3>>held; (read x <&4; echo new >&3) &' 4<&0; read x;"
+              "until grep -q new held; do sleep 0.01; done")
     process = box.start(*box.run_argv("sh", "-c", script, flags=["--json"]), stdin=subprocess.PIPE)
     wait_until(lambda: history(box), "the first step")
     succeed(box, "undo")
