@@ -347,23 +347,28 @@ def test_an_undo_that_is_killed_at_any_moment_can_be_run_again(box):
     before = snapshot(box.ws, directory_times=False)
     box.sh("rm -r a; mv b a; for f in c/*; do echo x >>$f; done; mv c a/c; mkdir b; touch b/new")
     after = snapshot(box.ws, directory_times=False)
-    halfway = 0
-    # The journal grows with each change, so its size picks the moment.
-    for sizes in ([1], [1000], [10000], [25000], [40000], [10000, 1000, 5000]):
-        for size in sizes:
-            process = box.start(box.program, "undo")
-            known = set(store(box).glob("open/*/journal"))
-            while process.poll() is None and not any(
-                    size_of(path) >= size for path in set(store(box).glob("open/*/journal")) - known):
-                pass
-            process.kill()
-            halfway += process.wait() == -signal.SIGKILL
+
+    def is_killed_at(size):
+        """The journal grows with each change, so its size picks the moment."""
+        known = set(store(box).glob("open/*/journal"))
+        process = box.start(box.program, "undo")
+        while process.poll() is None and not any(
+                size_of(path) >= size for path in set(store(box).glob("open/*/journal")) - known):
+            pass
+        process.kill()
+        return process.wait() == -signal.SIGKILL
+
+    def kills_survived(sizes):
+        kills = sum(map(is_killed_at, sizes))
         again = box.cordon("undo")
         assert again.returncode == 0 or "nothing to undo" in again.stderr, again.stderr
         assert differences(snapshot(box.ws, directory_times=False), before) == {}, sizes
         succeed(box, "redo")
         assert differences(snapshot(box.ws, directory_times=False), after) == {}, sizes
-    assert halfway > 0
+        return kills
+
+    moments = ([1], [1000], [10000], [25000], [40000], [10000, 1000, 5000])
+    wait_until(lambda: sum(map(kills_survived, moments)), "an undo that is killed before it ends")
 
 
 def size_of(path):
