@@ -13,7 +13,6 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "launcher/journal/linux/comparison.hpp"
 #include "launcher/journal/records.hpp"
 
 namespace cordon::journal {
@@ -299,10 +298,18 @@ void Recorder::note_overlap(const std::set<std::string>& paths) const {
 }
 
 FiledStep Recorder::finish(Ending ending) {
-  Header& header = setup_.header;
   if (ending == Ending::keep_even_if_empty) std::ignore = begin();
+  return finish(compare_with_disk(), ending);
+}
+
+Comparison Recorder::compare_with_disk() {
+  return has_begun() ? compare(originals_, setup_.header, setup_.root, directory_.get(), sure_until_)
+                     : Comparison{};
+}
+
+FiledStep Recorder::finish(Comparison compared, Ending ending) {
+  Header& header = setup_.header;
   if (!has_begun()) return {.gap = header.gap};
-  Comparison compared = compare(originals_, header, setup_.root, directory_.get(), sure_until_);
   if (!compared.gap.empty()) note_gap(compared.gap);
   if (ending != Ending::keep_even_if_empty && std::ranges::none_of(compared.entries, &Entry::is_changed)) {
     discard();

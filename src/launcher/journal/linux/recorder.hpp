@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "launcher/journal/linux/comparison.hpp"
 #include "launcher/journal/linux/disk.hpp"
 #include "launcher/journal/linux/originals.hpp"
 
@@ -68,7 +69,10 @@ class Recorder {
   enum class Ending { usual, keep_even_if_empty, interrupted };
   /// Compares what was saved with what is there now, and gives the step its number.
   [[nodiscard]] FiledStep finish(Ending ending = Ending::usual);
-  /// In place of that, if nothing has changed.
+  /// The two halves of that, for a caller who may have to look again.
+  [[nodiscard]] Comparison compare_with_disk();
+  [[nodiscard]] FiledStep finish(Comparison compared, Ending ending = Ending::usual);
+  /// In place of finishing, if nothing has changed.
   void discard();
 
   /// Does that for every step whose recorder has died.

@@ -54,6 +54,7 @@ Response Judge::decide(const seccomp_notif& request) {
   const Syscall* const entry = find_syscall(request.data);
   if (entry == nullptr) return {ENOSYS};
   own_failure = {};
+  call_identity_ = {static_cast<pid_t>(request.pid), request.data.nr, request.id};
   Response response;
   try {
     if (watcher_.plan.is_agent && std::cmp_not_equal(request.pid, caller_.thread()) &&
@@ -302,7 +303,7 @@ void Judge::save(const Call& call, const CallPaths& paths) {
   if (!watcher_.saver.covers(paths)) return;
   const bool is_another = credentials_ != watcher_.own_credentials;
   if (is_another && !watcher_.own_credentials.adopt(watcher_.permitted)) _exit(protocol::exit_refused);
-  watcher_.saver.before(call, paths, caller_.thread());
+  watcher_.saver.before(call, paths, call_identity_);
   if (is_another && !credentials_.adopt(watcher_.permitted)) _exit(protocol::exit_refused);
 }
 

@@ -37,6 +37,7 @@ class Judge {
   const int refusal_errno_;
   /// The current caller's.
   Credentials credentials_;
+  CallIdentity call_identity_;
   Caller caller_;
   ReadMemory read_memory_;
   Observer observer_;

@@ -55,6 +55,16 @@ bool is_at_work(pid_t process) {
   });
 }
 
+/// False if there is no telling, as of a thread that is running.
+bool is_finished(const CallIdentity& call) {
+  if (kill(call.thread, 0) != 0) return true;
+  const std::string waits_in =
+      base::read_file(base::concat("/proc/", std::to_string(call.thread), "/syscall"), max_proc_bytes)
+          .value_or("");
+  return base::parse_number<int>(waits_in.substr(0, waits_in.find(' '))).value_or(call.syscall_number) !=
+         call.syscall_number;
+}
+
 /// Adds the files that it can write without another call that the watch sees. False if there is no telling.
 bool add_writable_files(pid_t process, std::set<std::string>& paths) {
   const std::string own = base::concat("/proc/", std::to_string(process), "/");
@@ -131,19 +141,23 @@ void Saver::cover(const std::vector<std::string>& roots) {
   covers_more_ = true;
 }
 
-void Saver::before(const Call& call, const CallPaths& paths, pid_t thread) {
+void Saver::before(const Call& call, const CallPaths& paths, const CallIdentity& identity) {
   const std::scoped_lock lock(mutex_);
   if (!recorder_) return;
+  const pid_t thread = identity.thread;
   const bool is_covered = setup_.header.covers(paths.target) || setup_.header.covers(paths.source);
   const Change change{call.action, intent_of(call), paths};
-  if (commands_ && is_covered) {
-    latest_calls_.erase(thread);
+  if (is_covered) {
+    if (latest_calls_.size() >= max_writers) forget_finished_calls();
+    LatestCall& latest = latest_calls_[thread];
+    if (std::exchange(latest.identity, identity).request_id != identity.request_id) latest.changes.clear();
     // Only setting a time to now is housekeeping, as when git marks an object as in use.
     const bool is_touch = call.action == Action::utimensat && !call.times;
-    const std::optional<std::string> label = is_touch ? std::nullopt : commands_->starts_step(thread);
+    const std::optional<std::string> label =
+        commands_ && !is_touch ? commands_->starts_step(thread) : std::nullopt;
     if (label && !cut(*label)) recorder_->relabel(setup_.header.label + " (and later commands)");
-    if (latest_calls_.size() >= max_writers) forget_ended_threads();
-    latest_calls_.emplace(thread, change);
+    // The cut may have dropped the entry.
+    latest_calls_.try_emplace(thread, identity).first->second.changes.push_back(change);
   }
   save(*recorder_, change);
   if ((call.action == Action::ioctl || call.action == Action::set_file_flags) &&
@@ -175,8 +189,8 @@ void Saver::save(journal::Recorder& recorder, const Change& change) {
   }
 }
 
-void Saver::forget_ended_threads() {
-  std::erase_if(latest_calls_, [](const auto& call) { return kill(call.first, 0) != 0; });
+void Saver::forget_finished_calls() {
+  std::erase_if(latest_calls_, [](const auto& latest) { return is_finished(latest.second.identity); });
 }
 
 void Saver::note_gap(const std::string& reason) {
@@ -205,34 +219,65 @@ bool Saver::has_paused() const {
          std::ranges::none_of(descendants(), is_at_work);
 }
 
-// The next step saves the files that are still open before this one looks at them, so no write falls between.
-bool Saver::cut(std::string label) {
+std::optional<journal::Recorder> Saver::begin_next_step(const std::string& label,
+                                                        const std::vector<Change>& unfinished) const {
   std::optional<std::set<std::string>> found = writable_files();
-  if (!found) return false;
+  if (!found) return std::nullopt;
   std::set<std::string>& open_files = *found;
   for (int stream = 0; stream < 3; ++stream)
     open_files.erase(read_link(AT_FDCWD, magic_link(stream).c_str()).value_or(""));
-  setup_.header.label = std::move(label);
   journal::Recorder next(setup_);
+  next.relabel(label);
   for (const std::string& path : open_files) {
     if (!path.ends_with(" (deleted)") &&
         (paths_.may_write(path).allowed || (covers_more_ && paths_.may_read(path).allowed)))
       next.before(path, Intent::write);
   }
-  forget_ended_threads();
-  for (const auto& [thread, change] : latest_calls_) {
+  for (const Change& change : unfinished) {
     save(next, change);
     open_files.insert({change.paths.target, change.paths.source});
   }
   next.note_overlap(open_files);
-  finish_step();
-  recorder_.emplace(std::move(next));
-  writers_.clear();
-  return true;
+  return next;
 }
 
-void Saver::finish_step() {
-  const journal::FiledStep filed = recorder_->finish();
+std::vector<std::uint64_t> Saver::inodes_at(const std::vector<Change>& changes) const {
+  std::vector<std::uint64_t> inodes;
+  for (const Change& change : changes) {
+    for (const std::string* const path : {&change.paths.source, &change.paths.target}) {
+      if (!path->empty())
+        inodes.push_back(journal::look_at(setup_.root, path->substr(1)).value_or(journal::FileState{}).inode);
+    }
+  }
+  return inodes;
+}
+
+// The next step saves before this one compares, so no write falls between. A call that takes effect meanwhile
+// could be seen half made, so both are then done again. Each call does that only once.
+bool Saver::cut(std::string label) {
+  forget_finished_calls();
+  std::vector<Change> unfinished;
+  for (const auto& [thread, latest] : latest_calls_)
+    unfinished.insert(unfinished.end(), latest.changes.begin(), latest.changes.end());
+  for (std::size_t tries_left = unfinished.size();; --tries_left) {
+    const std::vector<std::uint64_t> inodes = inodes_at(unfinished);
+    std::optional<journal::Recorder> next = begin_next_step(label, unfinished);
+    if (!next) return false;
+    journal::Comparison compared = recorder_->compare_with_disk();
+    if (tries_left > 0 && inodes != inodes_at(unfinished)) {
+      next->discard();
+      continue;
+    }
+    finish_step(std::move(compared));
+    recorder_.emplace(*std::move(next));
+    setup_.header.label = std::move(label);
+    writers_.clear();
+    return true;
+  }
+}
+
+void Saver::finish_step(journal::Comparison compared) {
+  const journal::FiledStep filed = recorder_->finish(std::move(compared));
   recorder_.reset();
   // Nothing is pruned until the call ends, so its steps share the limit.
   setup_.max_bytes -= std::min(setup_.max_bytes, filed.bytes);
@@ -244,13 +289,16 @@ void Saver::leave_running() {
   later_label_ = covered_.label + " (left running)";
   if (recorder_ && !cut(later_label_))
     report_(protocol::Saved{.gap = "its step stays open while a process runs that forbids tracing"});
+  // So that the next pause ends what was carried over, before someone else's change is taken for it.
+  for (const auto& [thread, latest] : latest_calls_) writers_.insert(thread);
 }
 
 void Saver::finish() {
   if (!is_on_) return;
   // The sanitizers know no lock that waits by the steady clock.
   const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + patience_at_end);
-  lock ? finish_step() : report_(protocol::Saved{.gap = "saving a file took too long"});
+  lock ? finish_step(recorder_->compare_with_disk())
+       : report_(protocol::Saved{.gap = "saving a file took too long"});
 }
 
 }  // namespace cordon::launcher

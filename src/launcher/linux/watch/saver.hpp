@@ -25,6 +25,12 @@ struct CallPaths {
   std::string source;
 };
 
+struct CallIdentity {
+  pid_t thread = 0;
+  int syscall_number = -1;
+  std::uint64_t request_id = 0;
+};
+
 /// Saves what a command's calls are about to change, for undo, and reports each step. When the command
 /// pauses, the step ends, so that it can be undone while the command runs on. Thread-safe, and must last
 /// until the process ends.
@@ -33,8 +39,8 @@ class Saver {
   Saver(const protocol::Plan& plan, UndoHandles handles, const protocol::PathRules& paths, Reporter report);
 
   [[nodiscard]] bool covers(const CallPaths& paths) const;
-  /// Needs the keeper's own credentials.
-  void before(const Call& call, const CallPaths& paths, pid_t thread);
+  /// Needs the keeper's own credentials. A call that is made for the command can come here several times.
+  void before(const Call& call, const CallPaths& paths, const CallIdentity& identity);
   /// From now on, saves what changes in these too.
   void cover(const std::vector<std::string>& roots);
   void note_gap(const std::string& reason);
@@ -49,13 +55,22 @@ class Saver {
     CallPaths paths;
   };
 
+  struct LatestCall {
+    CallIdentity identity;
+    std::vector<Change> changes;
+  };
+
   static void save(journal::Recorder& recorder, const Change& change);
-  void forget_ended_threads();
+  void forget_finished_calls();
   void cut_at_pauses();
   [[nodiscard]] bool has_paused() const;
   /// False if the step has to go on.
   bool cut(std::string label);
-  void finish_step();
+  /// A recorder that has saved what may change without another call that the watch sees.
+  [[nodiscard]] std::optional<journal::Recorder> begin_next_step(const std::string& label,
+                                                                 const std::vector<Change>& unfinished) const;
+  [[nodiscard]] std::vector<std::uint64_t> inodes_at(const std::vector<Change>& changes) const;
+  void finish_step(journal::Comparison compared);
 
   const bool is_on_;
   const protocol::PathRules& paths_;
@@ -73,8 +88,8 @@ class Saver {
   std::set<pid_t> writers_;
   std::uint64_t recent_calls_ = 0;
   int quiet_rounds_ = 0;
-  /// With `commands_`: each thread's latest call, which the kernel may not have made yet when a step is cut.
-  std::map<pid_t, Change> latest_calls_;
+  /// Each thread's latest call, which the kernel may not have made yet when a step is cut.
+  std::map<pid_t, LatestCall> latest_calls_;
 };
 
 }  // namespace cordon::launcher

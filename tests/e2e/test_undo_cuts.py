@@ -1,0 +1,67 @@
+"""A step is cut while a call that the watch has let go has yet to take effect."""
+import json
+
+import pytest
+
+from box import wait_until
+from sessions import Session, succeeded
+from test_agent import agent
+from trees import differences, snapshot
+
+# It shares one processor with a busy loop, so it is slow to wake when the watch lets a call go.
+WRITER = """
+import os, signal, sys
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+if not (loop := os.fork()):
+    while True:
+        pass
+os.nice(int(sys.argv[1]))
+for n in range(1000):
+    if os.path.exists("stop"):
+        break
+    if os.path.exists(f"m{{n}}"):
+        {call}
+os.kill(loop, signal.SIGKILL)
+"""
+CALLS = {"rename down": "os.rename(f'm{n}', f'a{n}')", "rename up": "os.rename(f'm{n}', f'z{n}')",
+         "unlink": "os.unlink(f'm{n}')"}
+
+
+@pytest.fixture(params=CALLS)
+def before(request, box):
+    box.write(box.ws / "writer", WRITER.format(call=CALLS[request.param]))
+    box.setup("for n in $(seq 0 999); do echo $n >m$n; done")
+    return snapshot(box.ws, directory_times=False)
+
+
+def assert_all_comes_back(box, before):
+    steps = json.loads(succeeded(box.cordon("history", "--json")))["steps"]
+    assert [step["changes"].get("reason") for step in steps if not step["changes"]["complete"]] == []
+    succeeded(box.cordon("undo", "--since", "1"))
+    assert differences(snapshot(box.ws, directory_times=False), before) == {}
+
+
+def test_by_an_agents_next_command(box, before):
+    succeeded(agent(box, """setsid -w python3 -IS writer 0 &
+        while [ -e m0 ]; do sleep 0.01; done
+        for n in $(seq 60); do setsid -w sh -c "echo >c$n"; done; touch stop; wait $!"""))
+    assert_all_comes_back(box, before)
+
+
+def test_by_the_end_of_a_call_that_leaves_a_writer_running(box, before):
+    session = Session(box)
+    for _ in range(10):
+        left = min((int(path.name[1:]) for path in box.ws.glob("m*")), default=0)
+        succeeded(session.sh(f"python3 -IS writer 10 & while [ -e m{left} ]; do :; done", "--keep-running"))
+        succeeded(session.do("stop"))
+    wait_until(lambda: not box.processes())
+    assert_all_comes_back(box, before)
+
+
+def test_a_finished_call_is_not_carried_into_the_next_step(each_backend):
+    box, session = each_backend, Session(each_backend)
+    asleep = "grep -qx sleep /proc/$!/comm && grep -q ^State:.S /proc/$!/status"
+    succeeded(session.sh(f"(echo server >f; exec sleep 600) & until {asleep}; do :; done", "--keep-running"))
+    box.write(box.ws / "f", "a person's")
+    succeeded(session.do("stop"))
+    assert len(json.loads(succeeded(box.cordon("history", "--json")))["steps"]) == 1
