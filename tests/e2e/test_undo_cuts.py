@@ -34,9 +34,12 @@ def before(request, box):
     return snapshot(box.ws, directory_times=False)
 
 
+def steps_of(box):
+    return json.loads(succeeded(box.cordon("history", "--json")))["steps"]
+
+
 def assert_all_comes_back(box, before):
-    steps = json.loads(succeeded(box.cordon("history", "--json")))["steps"]
-    assert [step["changes"].get("reason") for step in steps if not step["changes"]["complete"]] == []
+    assert [step["changes"].get("reason") for step in steps_of(box) if not step["changes"]["complete"]] == []
     succeeded(box.cordon("undo", "--since", "1"))
     assert differences(snapshot(box.ws, directory_times=False), before) == {}
 
@@ -64,4 +67,33 @@ def test_a_finished_call_is_not_carried_into_the_next_step(each_backend):
     succeeded(session.sh(f"(echo server >f; exec sleep 600) & until {asleep}; do :; done", "--keep-running"))
     box.write(box.ws / "f", "a person's")
     succeeded(session.do("stop"))
-    assert len(json.loads(succeeded(box.cordon("history", "--json")))["steps"]) == 1
+    assert len(steps_of(box)) == 1
+
+
+def test_nor_is_that_of_a_process_that_is_busy(box):
+    session = Session(box)
+
+    def adds_one_step():
+        box.write(box.ws / "f")
+        count = len(steps_of(box))
+        succeeded(session.sh("(echo server >f; while :; do :; done) & until [ -s f ]; do sleep 0.01; done",
+                             "--keep-running"))
+        box.write(box.ws / "f", "a person's")
+        succeeded(session.do("stop"))
+        return len(steps_of(box)) == count + 1
+
+    # A process that gets no processor just then cannot show that its call has returned.
+    wait_until(adds_one_step, "a run in which the edit is not taken for the process's")
+
+
+def test_an_edit_of_a_file_that_was_open_at_the_cut_is_a_conflict(box):
+    session = Session(box)
+    box.write(box.ws / "f", "old")
+    script = "(exec 3>f; until [ -e go ]; do sleep 0.01; done; touch later) & while [ -s f ]; do sleep 0.01; done"
+    succeeded(session.sh(script, "--keep-running"))
+    box.write(box.ws / "go")
+    wait_until((box.ws / "later").exists)
+    succeeded(session.do("stop"))
+    box.write(box.ws / "f", "a person's")
+    done = box.cordon("undo", "--since", "1")
+    assert (done.returncode, (box.ws / "f").read_text()) == (1, "a person's") and "has changed since" in done.stderr

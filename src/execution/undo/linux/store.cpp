@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <set>
 #include <thread>
 
 #include "base/files.hpp"
@@ -126,8 +127,16 @@ Result<std::vector<Entry>> StoredStep::entries() const {
 std::vector<std::string> StoredStep::overlap() const {
   const std::string list =
       base::read_file(child_of(directory, journal::overlap_name), SIZE_MAX - 1).value_or("");
-  const std::vector<std::string_view> paths = base::split(list, '\0');
-  return {paths.begin(), paths.end()};
+  if (list.empty()) return {};
+  const std::vector<std::string_view> listed = base::split(list, '\0');
+  const std::set<std::string_view> paths(listed.begin(), listed.end());
+  std::vector<std::string> changed;
+  for (const Entry& entry : entries().value_or(std::vector<Entry>{})) {
+    for (const std::string* const path : {&entry.was, &entry.is}) {
+      if (entry.is_changed && paths.contains(*path)) changed.push_back(*path);
+    }
+  }
+  return changed;
 }
 
 std::string StoredStep::contents_of(const Entry& entry) const {

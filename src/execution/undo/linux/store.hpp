@@ -18,7 +18,8 @@ struct StoredStep {
   /// Fails for one that is damaged, or in a format that this version does not know.
   [[nodiscard]] static Result<StoredStep> read(const std::string& folder, std::uint64_t number);
   [[nodiscard]] Result<std::vector<Entry>> entries() const;
-  /// See `journal::overlap_name`.
+  /// See `journal::overlap_name`. Only those that the step changed, since undoing it checks no others for
+  /// later work.
   [[nodiscard]] std::vector<std::string> overlap() const;
   /// The file that holds what `entry` held before. Empty if there is none.
   [[nodiscard]] std::string contents_of(const Entry& entry) const;

@@ -9,7 +9,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/kernel.hpp"
-#include "launcher/linux/supervise/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -22,7 +21,6 @@ constexpr std::chrono::milliseconds pause_round{500};
 constexpr int rounds_without_writers = 2;
 constexpr int rounds_with_writers = 20;
 constexpr std::size_t max_writers = 4096;
-constexpr std::size_t max_proc_bytes = std::size_t{64} << 20;
 constexpr std::chrono::seconds patience_at_end{30};
 
 Intent intent_of(const Call& call) {
@@ -44,63 +42,6 @@ Intent intent_of(const Call& call) {
     default:
       return changes_metadata(call.action) ? Intent::change_metadata : Intent::create;
   }
-}
-
-bool is_at_work(pid_t process) {
-  const std::string tasks = base::concat("/proc/", std::to_string(process), "/task/");
-  return std::ranges::any_of(base::list_directory(tasks), [&](const std::string& task) {
-    const std::string status =
-        base::read_file(base::concat(tasks, task, "/status"), max_proc_bytes).value_or("");
-    return status.contains("\nState:\tR") || status.contains("\nState:\tD");
-  });
-}
-
-/// False if there is no telling, as of a thread that is running.
-bool is_finished(const CallIdentity& call) {
-  if (kill(call.thread, 0) != 0) return true;
-  const std::string waits_in =
-      base::read_file(base::concat("/proc/", std::to_string(call.thread), "/syscall"), max_proc_bytes)
-          .value_or("");
-  return base::parse_number<int>(waits_in.substr(0, waits_in.find(' '))).value_or(call.syscall_number) !=
-         call.syscall_number;
-}
-
-/// Adds the files that it can write without another call that the watch sees. False if there is no telling.
-bool add_writable_files(pid_t process, std::set<std::string>& paths) {
-  const std::string own = base::concat("/proc/", std::to_string(process), "/");
-  const Descriptor descriptors = pin(AT_FDCWD, (own + "fd").c_str());
-  const std::optional<std::vector<std::string>> numbers = journal::names_in(descriptors.get());
-  const Result<std::string> maps = base::read_file(own + "maps", max_proc_bytes);
-  if (!numbers || !maps) {
-    return base::read_file(own + "status", max_proc_bytes).value_or("").contains("\nState:\tZ") ||
-           (kill(process, 0) != 0 && errno == ESRCH);
-  }
-  for (const std::string& number : *numbers) {
-    // The link's own mode says how the file was opened.
-    const std::optional<journal::FileState> link = journal::look_at(descriptors.get(), number);
-    if (!link) return false;
-    if ((link->mode & S_IWUSR) != 0) paths.insert(link->target);
-  }
-  for (const std::string_view line : base::split(*maps, '\n')) {
-    const std::size_t path = line.find('/');
-    if (path == std::string_view::npos || line[line.find(' ') + 4] != 's') continue;
-    // A newline in a name is shown like this, and so is this text itself.
-    if (line.contains("\\012")) return false;
-    paths.emplace(line.substr(path));
-  }
-  return true;
-}
-
-/// Absent if there is no telling. That is so for a moment while a process starts a program or exits.
-std::optional<std::set<std::string>> writable_files() {
-  constexpr int tries = 20;
-  for (int attempt = 0; attempt < tries; ++attempt) {
-    std::set<std::string> paths;
-    if (std::ranges::all_of(descendants(), [&](pid_t process) { return add_writable_files(process, paths); }))
-      return paths;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -147,18 +88,17 @@ void Saver::before(const Call& call, const CallPaths& paths, const CallIdentity&
   const pid_t thread = identity.thread;
   const bool is_covered = setup_.header.covers(paths.target) || setup_.header.covers(paths.source);
   const Change change{call.action, intent_of(call), paths};
-  if (is_covered) {
-    if (latest_calls_.size() >= max_writers) forget_finished_calls();
-    LatestCall& latest = latest_calls_[thread];
-    if (std::exchange(latest.identity, identity).request_id != identity.request_id) latest.changes.clear();
+  // The thread's call before this one has returned.
+  if (const auto latest = latest_calls_.find(thread);
+      latest != latest_calls_.end() && latest->second.identity.request_id != identity.request_id)
+    latest->second.changes.clear();
+  if (commands_ && is_covered) {
     // Only setting a time to now is housekeeping, as when git marks an object as in use.
     const bool is_touch = call.action == Action::utimensat && !call.times;
-    const std::optional<std::string> label =
-        commands_ && !is_touch ? commands_->starts_step(thread) : std::nullopt;
+    const std::optional<std::string> label = is_touch ? std::nullopt : commands_->starts_step(thread);
     if (label && !cut(*label)) recorder_->relabel(setup_.header.label + " (and later commands)");
-    // The cut may have dropped the entry.
-    latest_calls_.try_emplace(thread, identity).first->second.changes.push_back(change);
   }
+  remember(identity, change);
   save(*recorder_, change);
   if ((call.action == Action::ioctl || call.action == Action::set_file_flags) &&
       !recorder_->is_new(paths.target))
@@ -189,8 +129,32 @@ void Saver::save(journal::Recorder& recorder, const Change& change) {
   }
 }
 
-void Saver::forget_finished_calls() {
-  std::erase_if(latest_calls_, [](const auto& latest) { return is_finished(latest.second.identity); });
+void Saver::remember(const CallIdentity& identity, const Change& change) {
+  if (latest_calls_.size() >= max_writers)
+    std::erase_if(latest_calls_, [](const auto& latest) { return kill(latest.first, 0) != 0; });
+  LatestCall& latest = latest_calls_[identity.thread];
+  latest.identity = identity;
+  latest.changes.push_back(change);
+  // A new file has its name before the thread has the descriptor.
+  if (change.action == Action::open) latest.changes.back().intent = Intent::write;
+}
+
+std::vector<Saver::Change> Saver::unfinished_changes() {
+  std::vector<CallIdentity> calls;
+  for (const auto& [thread, latest] : latest_calls_) {
+    if (!latest.changes.empty()) calls.push_back(latest.identity);
+  }
+  const std::set<pid_t> threads = threads_still_in(std::move(calls));
+  std::erase_if(latest_calls_, [&](const auto& latest) { return !threads.contains(latest.first); });
+  std::vector<Change> changes;
+  for (const auto& [thread, latest] : latest_calls_)
+    changes.insert(changes.end(), latest.changes.begin(), latest.changes.end());
+  return changes;
+}
+
+std::uint64_t Saver::inode_at(const std::string& path) const {
+  return path.empty() ? 0
+                      : journal::look_at(setup_.root, path.substr(1)).value_or(journal::FileState{}).inode;
 }
 
 void Saver::note_gap(const std::string& reason) {
@@ -215,8 +179,7 @@ void Saver::cut_at_pauses() {
 bool Saver::has_paused() const {
   if (quiet_rounds_ < rounds_without_writers) return false;
   const bool has_writers = std::ranges::any_of(writers_, [](pid_t writer) { return kill(writer, 0) == 0; });
-  return (!has_writers || quiet_rounds_ >= rounds_with_writers) &&
-         std::ranges::none_of(descendants(), is_at_work);
+  return (!has_writers || quiet_rounds_ >= rounds_with_writers) && !is_any_process_at_work();
 }
 
 std::optional<journal::Recorder> Saver::begin_next_step(const std::string& label,
@@ -234,6 +197,11 @@ std::optional<journal::Recorder> Saver::begin_next_step(const std::string& label
       next.before(path, Intent::write);
   }
   for (const Change& change : unfinished) {
+    // A thread that waits with another call of the same kind looks as if it were still in this one.
+    const bool takes_name = change.action == Action::rename || change.intent == Intent::remove;
+    if (takes_name &&
+        inode_at(change.action == Action::rename ? change.paths.source : change.paths.target) == 0)
+      continue;
     save(next, change);
     open_files.insert({change.paths.target, change.paths.source});
   }
@@ -243,22 +211,15 @@ std::optional<journal::Recorder> Saver::begin_next_step(const std::string& label
 
 std::vector<std::uint64_t> Saver::inodes_at(const std::vector<Change>& changes) const {
   std::vector<std::uint64_t> inodes;
-  for (const Change& change : changes) {
-    for (const std::string* const path : {&change.paths.source, &change.paths.target}) {
-      if (!path->empty())
-        inodes.push_back(journal::look_at(setup_.root, path->substr(1)).value_or(journal::FileState{}).inode);
-    }
-  }
+  for (const Change& change : changes)
+    inodes.insert(inodes.end(), {inode_at(change.paths.source), inode_at(change.paths.target)});
   return inodes;
 }
 
 // The next step saves before this one compares, so no write falls between. A call that takes effect meanwhile
 // could be seen half made, so both are then done again. Each call does that only once.
 bool Saver::cut(std::string label) {
-  forget_finished_calls();
-  std::vector<Change> unfinished;
-  for (const auto& [thread, latest] : latest_calls_)
-    unfinished.insert(unfinished.end(), latest.changes.begin(), latest.changes.end());
+  const std::vector<Change> unfinished = unfinished_changes();
   for (std::size_t tries_left = unfinished.size();; --tries_left) {
     const std::vector<std::uint64_t> inodes = inodes_at(unfinished);
     std::optional<journal::Recorder> next = begin_next_step(label, unfinished);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "launcher/journal/linux/recorder.hpp"
+#include "launcher/linux/watch/activity.hpp"
 #include "launcher/linux/watch/agent_commands.hpp"
 #include "launcher/linux/watch/decode.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
@@ -23,12 +24,6 @@ struct UndoHandles {
 struct CallPaths {
   std::string target;
   std::string source;
-};
-
-struct CallIdentity {
-  pid_t thread = 0;
-  int syscall_number = -1;
-  std::uint64_t request_id = 0;
 };
 
 /// Saves what a command's calls are about to change, for undo, and reports each step. When the command
@@ -61,7 +56,10 @@ class Saver {
   };
 
   static void save(journal::Recorder& recorder, const Change& change);
-  void forget_finished_calls();
+  void remember(const CallIdentity& identity, const Change& change);
+  /// Those that the watch has let go, and that may yet take effect. Forgets the calls that cannot.
+  [[nodiscard]] std::vector<Change> unfinished_changes();
+  [[nodiscard]] std::uint64_t inode_at(const std::string& path) const;
   void cut_at_pauses();
   [[nodiscard]] bool has_paused() const;
   /// False if the step has to go on.
