@@ -5,6 +5,7 @@ import pytest
 
 from mcp_client import Client
 from sessions import succeeded
+from test_undo import history
 from trees import differences, snapshot
 
 PROFILE = """[agents.mine]
@@ -21,7 +22,7 @@ def agent(box, script, profile="", flags=(), **options):
 
 
 def labels(box):
-    return [step["label"] for step in reversed(json.loads(succeeded(box.cordon("history", "--json")))["steps"])]
+    return [step["label"] for step in reversed(history(box))]
 
 
 def test_state_is_writable_and_settings_are_not(each_host):

@@ -10,6 +10,7 @@ import pytest
 
 from box import PATIENCE, wait_until
 from mcp_client import Client
+from sessions import succeeded
 from trees import differences, snapshot
 
 REPOSITORY = """
@@ -23,7 +24,7 @@ def store(box):
 
 
 def history(box):
-    return json.loads(box.cordon("history", "--json").stdout)["steps"]
+    return json.loads(succeeded(box.cordon("history", "--json")))["steps"]
 
 
 def changed(box, changes):

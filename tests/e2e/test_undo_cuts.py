@@ -1,11 +1,10 @@
 """A step is cut while a call that the watch has let go has yet to take effect."""
-import json
-
 import pytest
 
 from box import wait_until
 from sessions import Session, succeeded
 from test_agent import agent
+from test_undo import history
 from trees import differences, snapshot
 
 # It shares one processor with a busy loop, so it is slow to wake when the watch lets a call go.
@@ -34,12 +33,8 @@ def before(request, box):
     return snapshot(box.ws, directory_times=False)
 
 
-def steps_of(box):
-    return json.loads(succeeded(box.cordon("history", "--json")))["steps"]
-
-
 def assert_all_comes_back(box, before):
-    assert [step["changes"].get("reason") for step in steps_of(box) if not step["changes"]["complete"]] == []
+    assert [step["changes"].get("reason") for step in history(box) if not step["changes"]["complete"]] == []
     succeeded(box.cordon("undo", "--since", "1"))
     assert differences(snapshot(box.ws, directory_times=False), before) == {}
 
@@ -67,7 +62,7 @@ def test_a_finished_call_is_not_carried_into_the_next_step(each_backend):
     succeeded(session.sh(f"(echo server >f; exec sleep 600) & until {asleep}; do :; done", "--keep-running"))
     box.write(box.ws / "f", "a person's")
     succeeded(session.do("stop"))
-    assert len(steps_of(box)) == 1
+    assert len(history(box)) == 1
 
 
 def test_nor_is_that_of_a_process_that_is_busy(box):
@@ -75,12 +70,12 @@ def test_nor_is_that_of_a_process_that_is_busy(box):
 
     def adds_one_step():
         box.write(box.ws / "f")
-        count = len(steps_of(box))
+        count = len(history(box))
         succeeded(session.sh("(echo server >f; while :; do :; done) & until [ -s f ]; do sleep 0.01; done",
                              "--keep-running"))
         box.write(box.ws / "f", "a person's")
         succeeded(session.do("stop"))
-        return len(steps_of(box)) == count + 1
+        return len(history(box)) == count + 1
 
     # A process that gets no processor just then cannot show that its call has returned.
     wait_until(adds_one_step, "a run in which the edit is not taken for the process's")
