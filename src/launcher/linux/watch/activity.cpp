@@ -38,7 +38,7 @@ bool add_writable_files(pid_t process, std::set<std::string>& paths) {
   const Result<std::string> maps = base::read_file(own + "maps", max_proc_bytes);
   if (!numbers || !maps) {
     return base::read_file(own + "status", max_proc_bytes).value_or("").contains("\nState:\tZ") ||
-           (kill(process, 0) != 0 && errno == ESRCH);
+           has_ended(process);
   }
   for (const std::string& number : *numbers) {
     // The link's own mode says how the file was opened.
@@ -64,6 +64,10 @@ std::string first_word_of(pid_t thread, std::string_view file) {
 
 }  // namespace
 
+bool has_ended(pid_t thread) {
+  return kill(thread, 0) != 0 && errno == ESRCH;
+}
+
 bool is_any_process_at_work() {
   return std::ranges::any_of(descendants(), is_at_work);
 }
@@ -84,16 +88,16 @@ std::set<pid_t> threads_still_in(std::vector<CallIdentity> calls) {
   std::set<pid_t> threads;
   std::map<pid_t, std::int64_t> first_run_times;
   const auto is_settled = [&](const CallIdentity& call) {
-    if (kill(call.thread, 0) != 0) return true;
+    if (has_ended(call.thread)) return true;
     if (const std::string waits_in = first_word_of(call.thread, "syscall"); waits_in != "running") {
       if (base::parse_number<int>(waits_in).value_or(call.syscall_number) == call.syscall_number)
         threads.insert(call.thread);
       return true;
     }
-    const std::int64_t run_time =
-        base::parse_number<std::int64_t>(first_word_of(call.thread, "schedstat")).value_or(0);
-    return run_time - first_run_times.try_emplace(call.thread, run_time).first->second >
-           longest_call_nanoseconds;
+    const std::optional<std::int64_t> run_time =
+        base::parse_number<std::int64_t>(first_word_of(call.thread, "schedstat"));
+    return run_time && *run_time - first_run_times.try_emplace(call.thread, *run_time).first->second >
+                           longest_call_nanoseconds;
   };
   const auto deadline = std::chrono::steady_clock::now() + patience_with_running_threads;
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {

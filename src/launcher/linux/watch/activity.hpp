@@ -19,6 +19,7 @@ struct CallIdentity {
   std::uint64_t request_id = 0;
 };
 
+[[nodiscard]] bool has_ended(pid_t thread);
 [[nodiscard]] bool is_any_process_at_work();
 /// Those that are open for writing, or mapped. Absent if there is no telling.
 [[nodiscard]] std::optional<std::set<std::string>> writable_files();

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/watch/activity.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -14,10 +14,6 @@ namespace {
 constexpr std::size_t max_remembered_commands = 4096;
 constexpr std::size_t max_script_bytes = std::size_t{8} << 20;
 constexpr std::size_t max_command_label_bytes = 200;
-
-bool has_ended(pid_t leader) {
-  return kill(leader, 0) != 0;
-}
 
 std::string unwrapped(std::string script, const std::vector<std::string>& wrapper) {
   for (std::size_t pair = 0; pair + 1 < wrapper.size(); pair += 2) {

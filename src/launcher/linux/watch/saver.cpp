@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <csignal>
 #include <cstdio>
 #include <thread>
 
@@ -105,8 +104,7 @@ void Saver::before(const Call& call, const CallPaths& paths, const CallIdentity&
     recorder_->note_gap(base::concat("the inode flags of ", base::quote(paths.target), " are not saved"));
   if (!recorder_->has_begun() || !is_covered) return;
   ++recent_calls_;
-  if (writers_.size() == max_writers)
-    std::erase_if(writers_, [](pid_t writer) { return kill(writer, 0) != 0; });
+  if (writers_.size() == max_writers) std::erase_if(writers_, has_ended);
   writers_.insert(thread);
   if (std::exchange(has_timer_, true)) return;
   // Without the thread, the whole call is one step.
@@ -131,7 +129,7 @@ void Saver::save(journal::Recorder& recorder, const Change& change) {
 
 void Saver::remember(const CallIdentity& identity, const Change& change) {
   if (latest_calls_.size() >= max_writers)
-    std::erase_if(latest_calls_, [](const auto& latest) { return kill(latest.first, 0) != 0; });
+    std::erase_if(latest_calls_, [](const auto& latest) { return has_ended(latest.first); });
   LatestCall& latest = latest_calls_[identity.thread];
   latest.identity = identity;
   latest.changes.push_back(change);
@@ -152,9 +150,10 @@ std::vector<Saver::Change> Saver::unfinished_changes() {
   return changes;
 }
 
-std::uint64_t Saver::inode_at(const std::string& path) const {
-  return path.empty() ? 0
-                      : journal::look_at(setup_.root, path.substr(1)).value_or(journal::FileState{}).inode;
+std::optional<std::uint64_t> Saver::inode_at(const std::string& path) const {
+  if (path.empty()) return 0;
+  const std::optional<journal::FileState> found = journal::look_at(setup_.root, path.substr(1));
+  return found ? std::optional(found->inode) : std::nullopt;
 }
 
 void Saver::note_gap(const std::string& reason) {
@@ -178,7 +177,7 @@ void Saver::cut_at_pauses() {
 
 bool Saver::has_paused() const {
   if (quiet_rounds_ < rounds_without_writers) return false;
-  const bool has_writers = std::ranges::any_of(writers_, [](pid_t writer) { return kill(writer, 0) == 0; });
+  const bool has_writers = !std::ranges::all_of(writers_, has_ended);
   return (!has_writers || quiet_rounds_ >= rounds_with_writers) && !is_any_process_at_work();
 }
 
@@ -198,9 +197,9 @@ std::optional<journal::Recorder> Saver::begin_next_step(const std::string& label
   }
   for (const Change& change : unfinished) {
     // A thread that waits with another call of the same kind looks as if it were still in this one.
-    const bool takes_name = change.action == Action::rename || change.intent == Intent::remove;
-    if (takes_name &&
-        inode_at(change.action == Action::rename ? change.paths.source : change.paths.target) == 0)
+    const bool is_rename = change.action == Action::rename;
+    if ((is_rename || change.intent == Intent::remove) &&
+        inode_at(is_rename ? change.paths.source : change.paths.target) == 0U)
       continue;
     save(next, change);
     open_files.insert({change.paths.target, change.paths.source});
@@ -209,8 +208,8 @@ std::optional<journal::Recorder> Saver::begin_next_step(const std::string& label
   return next;
 }
 
-std::vector<std::uint64_t> Saver::inodes_at(const std::vector<Change>& changes) const {
-  std::vector<std::uint64_t> inodes;
+std::vector<std::optional<std::uint64_t>> Saver::inodes_at(const std::vector<Change>& changes) const {
+  std::vector<std::optional<std::uint64_t>> inodes;
   for (const Change& change : changes)
     inodes.insert(inodes.end(), {inode_at(change.paths.source), inode_at(change.paths.target)});
   return inodes;
@@ -221,7 +220,7 @@ std::vector<std::uint64_t> Saver::inodes_at(const std::vector<Change>& changes) 
 bool Saver::cut(std::string label) {
   const std::vector<Change> unfinished = unfinished_changes();
   for (std::size_t tries_left = unfinished.size();; --tries_left) {
-    const std::vector<std::uint64_t> inodes = inodes_at(unfinished);
+    const std::vector<std::optional<std::uint64_t>> inodes = inodes_at(unfinished);
     std::optional<journal::Recorder> next = begin_next_step(label, unfinished);
     if (!next) return false;
     journal::Comparison compared = recorder_->compare_with_disk();

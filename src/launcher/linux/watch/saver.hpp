@@ -59,7 +59,8 @@ class Saver {
   void remember(const CallIdentity& identity, const Change& change);
   /// Those that the watch has let go, and that may yet take effect. Forgets the calls that cannot.
   [[nodiscard]] std::vector<Change> unfinished_changes();
-  [[nodiscard]] std::uint64_t inode_at(const std::string& path) const;
+  /// 0 if nothing has the name. Absent if there is no telling.
+  [[nodiscard]] std::optional<std::uint64_t> inode_at(const std::string& path) const;
   void cut_at_pauses();
   [[nodiscard]] bool has_paused() const;
   /// False if the step has to go on.
@@ -67,7 +68,7 @@ class Saver {
   /// A recorder that has saved what may change without another call that the watch sees.
   [[nodiscard]] std::optional<journal::Recorder> begin_next_step(const std::string& label,
                                                                  const std::vector<Change>& unfinished) const;
-  [[nodiscard]] std::vector<std::uint64_t> inodes_at(const std::vector<Change>& changes) const;
+  [[nodiscard]] std::vector<std::optional<std::uint64_t>> inodes_at(const std::vector<Change>& changes) const;
   void finish_step(journal::Comparison compared);
 
   const bool is_on_;
