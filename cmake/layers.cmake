@@ -50,6 +50,8 @@ elseif(WIN32)
 else()
   set(native_platform other)
 endif()
+# `other` has no backend, so only danger-full-access runs there. It needs posix_spawn_file_actions_addclosefrom_np
+# and /proc, and its file tools drop extended attributes.
 set(CORDON_PLATFORM ${native_platform} CACHE STRING "Whose system code to build: linux, macos, windows or other")
 
 # The operating-system subfolders that this build compiles. `portable` does in plain POSIX what `linux` does better.

@@ -5,7 +5,6 @@ Writes the reference pages that come from the settings table, the program's help
 import re
 import subprocess
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +13,6 @@ from help_files import Command, Option, read_commands
 
 CODES = Path(__file__).parents[1] / "include/cordon/error.hpp"
 NOTICE = "<!-- Made by `make reference`. Do not edit. -->"
-# An argument that this many commands have is explained once.
-SHARED_BY = 3
 
 ABOUT_SETTINGS = """\
 These settings say what a command may do. Give one as a key in the config or in a preset, or as a flag:
@@ -27,12 +24,13 @@ cordon run --hide @credentials --no-undo -- make test
 A flag outranks a preset, and a preset outranks the config's top level. A later value replaces an earlier one, and lists
 add up. In a session, a flag can only take access away.
 
-In C, a setting has its flag's name, as in `allow-host=@npm` or `undo=true`. Python has underscores for the dashes,
-as in `allow_host=["@npm"]`. The defaults below are the command line's. In the libraries `undo` is off, and under
-`cordon agent`, `ask` is on.
+The libraries use the flags' names, as in `allow-host=@npm` for C. Under `cordon agent`, `ask` is on by default.
 """
 APPROVAL = ["`approval`", "", '`"ask"`', '`"never"` rejects every request for more access']
-ABOUT_COMMANDS = "`cordon COMMAND --help` prints the same, with examples. Several commands share these arguments:\n"
+ABOUT_COMMANDS = """\
+`cordon COMMAND --help` and `man cordon` explain each command's arguments, with examples. Most commands also take
+`--config FILE`, and "settings" stands for the flags of the [settings](settings.md).
+"""
 ABOUT_CODES = """\
 When cordon refuses a call or fails, its error has one of these codes and a message for a person. A command that runs
 and fails is not an error. Codes keep their meaning, but later releases may add more.
@@ -66,37 +64,21 @@ def option_row(option: Option) -> list[str]:
 def settings_page(settings: list[Setting], options: dict[str, Option]) -> Iterator[str]:
     yield from ["# Settings", "", ABOUT_SETTINGS]
     rows = [[code(each.key), option_row(options[each.flag])[0] if each.flag else "", code(each.default),
-             each.summary.replace(" (the default)", "")] for each in settings]
+             each.summary.replace(" (the default)", "").removesuffix("; repeatable")] for each in settings]
     yield from table(["Key", "Flag", "Default", "Meaning"], [*rows, APPROVAL])
 
 
 def commands_page(commands: list[Command], setting_options: list[Option]) -> Iterator[str]:
-    def takes_settings(command: Command) -> bool:
-        return all(option in command.options for option in setting_options)
+    def flags_of(command: Command) -> str:
+        takes_settings = all(option in command.options for option in setting_options)
+        own = [option for option in command.options if not (takes_settings and option in setting_options)]
+        names = [code(name) for option in own for name in option.names if name not in ("--help", "--config")]
+        return ", ".join(["settings"] * takes_settings + names)
 
-    def rows_of(command: Command) -> list[list[str]]:
-        left_out = setting_options if takes_settings(command) else []
-        return [[code(name), summary] for name, summary in command.positionals] + [
-            option_row(option) for option in command.options if option not in left_out and "--help" not in option.names]
-
-    # Of several meanings of one name, the most common.
-    shared: dict[str, str] = {}
-    for (name, summary), count in Counter(tuple(row) for each in commands for row in rows_of(each)).most_common():
-        if count >= SHARED_BY:
-            shared.setdefault(name, summary)
     yield from ["# Commands", "", ABOUT_COMMANDS]
-    yield from table(["Argument", "Meaning"], [[*row] for row in sorted(shared.items())])
-    for command in commands:
-        own = [row for row in rows_of(command) if shared.get(row[0]) != row[1]]
-        also = ["the flags of the [settings](settings.md)"] * takes_settings(command)
-        also += map(code, re.findall(r"--[\w-]+", " ".join(row[0] for row in rows_of(command) if row not in own)))
-        about = command.summary.rstrip(".") + "." + (f" Takes {', '.join(also)}." if also else "")
-        yield from [f"## cordon {' '.join(command.path)}", "", about, ""]
-        if command.positionals or command.runs_a_program:
-            usage = [line if line.startswith("cordon") else "    " + line for line in command.usage]
-            yield from ["```", *usage, "```", ""]
-        if own:
-            yield from table(["Argument", "Meaning"], own)
+    yield from table(["Command", "Purpose", "Flags"],
+                     [[code(" ".join(each.path)), each.summary.split(". ")[0].rstrip("."), flags_of(each)]
+                      for each in commands])
 
 
 def codes_page(header: str) -> Iterator[str]:

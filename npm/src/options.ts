@@ -83,7 +83,10 @@ export interface RunOptions extends RunFlags, Place {
   input?: string | Uint8Array;
   /** Ends the command with all its processes; then the promise rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Answers the escalation, and with `ask` each refused call, in place of the approver program. */
+  /**
+   * Answers the escalation, and with `ask` each refused call, in place of the approver program.
+   * It goes through `cordon approve`, which is what the log then names.
+   */
   onQuestion?: QuestionHandler;
 }
 

@@ -53,6 +53,12 @@ class Sandbox:
     """Runs commands in a workspace. Settings are cordon's flags, with underscores; a call can add its own.
 
     Keep it, since it probes the backends only once. Any thread or task may use it, and several at once.
+
+    A call's lists add to the sandbox's, and its other values replace them. A call also takes `cwd`, and `env`, which is
+    the command's whole environment. `config`, `backend`, `launcher`, `approver` and `answered_by` are only for here.
+
+    `on_question` runs in the caller's thread or task, and can be async. An exception in it, or Ctrl-C, ends the command
+    with all its processes. The methods for undo and sessions block, so under asyncio use `asyncio.to_thread`.
     """
 
     def __init__(self, workspace: Word | None, *, on_question: QuestionHandler | None = None,
@@ -80,7 +86,12 @@ class Sandbox:
 
     def stream(self, argv: Sequence[Word], *, input: str | bytes | None = None,
                on_question: QuestionHandler | None = None, **settings: Setting) -> Stream:
-        """Gives the output as it comes, and keeps none."""
+        """Gives the output as it comes, and keeps none. Leaving the stream early ends the command.
+
+            with sandbox.stream(["make", "test"]) as stream:    # or async with
+                for name, data in stream:                       # name is "stdout" or "stderr"
+                    print(name, data)
+        """
         return self._call(argv, input, on_question, settings, streams=True)
 
     def history(self, *, paths: Sequence[Word] | None = None, session: str | None = None,
@@ -145,7 +156,8 @@ class Session(Sandbox):
     """A sandbox with a stored policy and a log, which escalations and lasting processes need.
 
     Give a workspace or a `parent` to start one, or an `id` to carry one on. A new one stores `target`, `mode`,
-    `preset` and `approval`. Other settings apply to this object's calls, and can only take access away.
+    `preset` and `approval`. Other settings apply to this object's calls, and can only take access away. It undoes
+    only its own steps.
     """
 
     def __init__(self, workspace: Word | None = None, *, id: str | None = None,
