@@ -11,6 +11,7 @@
 #include "base/path.hpp"
 #include "execution/undo/command_text.hpp"
 #include "execution/undo/linux/format1/migration.hpp"
+#include "execution/undo/linux/numbering.hpp"
 #include "execution/undo/linux/reading.hpp"
 #include "execution/undo/linux/worth.hpp"
 #include "execution/undo/summary.hpp"
@@ -145,17 +146,6 @@ void remove_step(StoredStep& step) {
   if (!is_swapped && step.number != 0) std::ignore = write_record(step.directory, step.summary);
 }
 
-// A rename cannot replace a file or a directory that holds something, so two steps never get one number.
-std::uint64_t give_number(const std::string& directory, const std::string& folder) {
-  if (!base::make_directories(folder, 0700)) return 0;
-  const std::vector<std::uint64_t> taken = numbers_in(folder);
-  for (std::uint64_t number = taken.empty() ? 1 : taken.front() + 1;; ++number) {
-    if (std::rename(directory.c_str(), base::child_of(folder, std::to_string(number)).c_str()) == 0)
-      return number;
-    if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR) return 0;
-  }
-}
-
 void file_steps(const std::string& store) {
   // Inside a sandbox the store cannot be written, and the tree is not as the steps saw it.
   if (access(store.c_str(), W_OK) != 0) return;
@@ -188,8 +178,10 @@ std::vector<StoredStep> find_steps(const std::string& folder, std::vector<std::s
   std::ranges::sort(ids);
   std::vector<StoredStep> found;
   int older = 0;
-  for (const std::uint64_t number : numbers_in(folder)) {
-    if (found.size() == ids.size() || older == patience) break;
+  Countdown numbers(folder);
+  while (found.size() < ids.size() && older < patience) {
+    const std::uint64_t number = numbers.next();
+    if (number == 0) break;
     Result<StoredStep> step = StoredStep::read(folder, number);
     if (!step || step->summary.began < since) ++older;
     if (step && std::ranges::binary_search(ids, step->summary.id)) found.push_back(*std::move(step));

@@ -15,8 +15,6 @@ void file_steps(const std::string& store);
 /// The steps with these ids, oldest first. One that changed nothing is left out.
 [[nodiscard]] std::vector<StoredStep> find_steps(const std::string& folder, std::vector<std::string> ids,
                                                  std::int64_t since);
-/// Gives this directory the next number of the folder. 0 on failure.
-std::uint64_t give_number(const std::string& directory, const std::string& folder);
 
 /// For a step that has no summary. If its recorder is done, it keeps the one that it gets.
 [[nodiscard]] Result<StoredStep> sum_up(std::uint64_t number, const std::string& directory);

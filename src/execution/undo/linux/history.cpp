@@ -43,8 +43,7 @@ Result<History> History::open(const Policy& policy) {
 
 void History::reload() {
   folder_ = project_.folder(store_);
-  numbers_ = numbers_in(folder_);
-  numbers_read_ = 0;
+  numbers_ = Countdown(folder_);
   taken_back_.clear();
   steps_.clear();
 }
@@ -58,8 +57,8 @@ bool History::is_of_a_snapshot(const Project& other) const {
 }
 
 const StoredStep* History::at(std::size_t place) {
-  while (place >= steps_.size() && numbers_read_ < numbers_.size()) {
-    Result<StoredStep> read = StoredStep::read(folder_, numbers_[numbers_read_++]);
+  for (std::uint64_t number = 0; place >= steps_.size() && (number = numbers_.next()) != 0;) {
+    Result<StoredStep> read = StoredStep::read(folder_, number);
     if (!read || is_of_a_snapshot(read->summary.origin.project)) continue;
     const StoredStep& step = steps_.emplace_back(*std::move(read));
     if (step.summary.is_cut_off || step.state == StoredStep::State::running ||
@@ -77,7 +76,7 @@ Result<const StoredStep*> History::find(std::uint64_t number) {
   const auto found = std::ranges::lower_bound(steps_, number, std::greater(), &StoredStep::number);
   const bool is_known = found != steps_.end() && found->number == number;
   if (is_known && found->state != StoredStep::State::pruned) return &*found;
-  if (!is_known && base::contains(numbers_, number)) CORDON_TRY(StoredStep::read(folder_, number));
+  if (!is_known && base::contains(numbers_in(folder_), number)) CORDON_TRY(StoredStep::read(folder_, number));
   const std::string name = "step " + std::to_string(number);
   if (is_known && !found->summary.changes_nothing())
     return fail(codes::no_such_step, base::concat(name, " (", found->summary.label, ") has been pruned"));

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cordon/policy.hpp"
+#include "execution/undo/linux/numbering.hpp"
 #include "execution/undo/linux/stored_step.hpp"
 
 namespace cordon::undo {
@@ -23,7 +24,6 @@ class History {
   /// Null past the oldest. Pruned ones are among them.
   [[nodiscard]] const StoredStep* at(std::size_t place);
   [[nodiscard]] Result<const StoredStep*> find(std::uint64_t number);
-  [[nodiscard]] std::uint64_t oldest_number() const { return numbers_.empty() ? 0 : numbers_.back(); }
 
   /// The changes that no restore has taken back.
   [[nodiscard]] Result<StepChanges> in_effect(const StoredStep& step) const;
@@ -45,8 +45,7 @@ class History {
   std::string store_;
   Project project_;
   std::string folder_;
-  std::vector<std::uint64_t> numbers_;
-  std::size_t numbers_read_ = 0;
+  Countdown numbers_;
   std::deque<StoredStep> steps_;
   /// Complete for each step that has been read, since its restores are newer.
   std::multimap<std::uint64_t, TakenBack> taken_back_;

@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "execution/undo/linux/numbering.hpp"
 #include "execution/undo/linux/stored_step.hpp"
 
 namespace cordon::undo {
@@ -24,9 +25,8 @@ std::string folder_last_at(const std::string& store, const std::string& top) {
   std::pair<std::int64_t, std::string> newest;
   for (const std::string& name : base::list_directory(store)) {
     const std::string folder = base::child_of(store, name);
-    const std::vector<std::uint64_t> numbers =
-        is_project_folder(name) ? numbers_in(folder) : std::vector<std::uint64_t>{};
-    const Result<StoredStep> step = StoredStep::read(folder, numbers.empty() ? 0 : numbers.front());
+    if (!is_project_folder(name)) continue;
+    const Result<StoredStep> step = StoredStep::read(folder, Countdown(folder).next());
     if (step && step->summary.origin.project.top == top)
       newest = std::max(newest, {step->summary.began, folder});
   }

@@ -10,6 +10,7 @@
 
 #include "base/path.hpp"
 #include "execution/undo/linux/filing.hpp"
+#include "execution/undo/linux/numbering.hpp"
 #include "execution/undo/linux/worth.hpp"
 #include "execution/undo/summary.hpp"
 #include "execution/undo/undo.hpp"
@@ -194,7 +195,9 @@ class Pruner {
         left -= (is_pruned ? unlink(path.c_str()) == 0 : base::remove_tree(path).has_value()) ? 1 : 0;
       }
     }
-    if (left == 0 && age_of(folder) > one_hour) rmdir(folder.c_str());
+    if (left > 0 || age_of(folder) <= one_hour) return;
+    unlink(child_of(folder, newest_name).c_str());
+    rmdir(folder.c_str());
   }
 
   /// Without the restore, a step that it has taken back would look as if it had not been.

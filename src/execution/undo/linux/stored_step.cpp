@@ -88,15 +88,6 @@ std::string StoredStep::contents_after(const Change& change) const {
   return change.has_result && change.digest != 0 && digest_at(path) == change.digest ? path : "";
 }
 
-std::vector<std::uint64_t> numbers_in(const std::string& folder) {
-  std::vector<std::uint64_t> numbers;
-  for (const std::string& name : base::list_directory(folder)) {
-    if (const auto number = base::parse_number<std::uint64_t>(name)) numbers.push_back(*number);
-  }
-  std::ranges::sort(numbers, std::greater());
-  return numbers;
-}
-
 std::string relocated(const std::string& path, const std::string& from, const std::string& to) {
   return from != to && !path.empty() && base::is_within(path, from) ? to + path.substr(from.size()) : path;
 }

@@ -144,8 +144,6 @@ inline constexpr const char* remakeable_name = "remakeable";
 /// The store's own directories for a moment's work start with this.
 inline constexpr std::string_view scratch_prefix = "scratch-";
 
-/// Newest first.
-[[nodiscard]] std::vector<std::uint64_t> numbers_in(const std::string& folder);
 [[nodiscard]] std::string relocated(const std::string& path, const std::string& from, const std::string& to);
 /// Follows no link, and reads a file that its owner has closed.
 [[nodiscard]] Descriptor open_contents(const std::string& path);

@@ -11,6 +11,7 @@
 #include "base/path.hpp"
 #include "execution/undo/linux/filing.hpp"
 #include "execution/undo/linux/format1/comparison.hpp"
+#include "execution/undo/linux/numbering.hpp"
 
 namespace cordon::undo::format1 {
 namespace {
@@ -169,6 +170,7 @@ void migrate_folder(const std::string& store, const std::string& folder) {
   }
   // The newest first, so that no new step takes the number of one that is still to come.
   for (const auto& [from, to] : std::views::reverse(renames)) {
+    unlink(child_of(base::parent_of(to), newest_name).c_str());
     if (std::rename(from.c_str(), to.c_str()) != 0) return;
     forget_old_records(to);
   }
