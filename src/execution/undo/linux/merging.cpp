@@ -1,8 +1,11 @@
 #include "execution/undo/linux/merging.hpp"
 
-#include <set>
+#include <algorithm>
+#include <array>
 
+#include "base/files.hpp"
 #include "execution/undo/linux/file_kinds.hpp"
+#include "execution/undo/linux/neighbouring_edits.hpp"
 
 namespace cordon::undo {
 namespace {
@@ -94,11 +97,25 @@ Result<std::string> merge_config(ScratchGit& git, const LaterEdit& edit, const s
 Result<std::string> merge_text(ScratchGit& git, const LaterEdit& edit, const std::string& older) {
   constexpr int most_conflicts = 127;
   std::string merged = CORDON_TRY(git.copy_of(edit.edited));
-  const int status = CORDON_TRY(git.run({{"merge-file", "--quiet", merged, CORDON_TRY(git.copy_of(edit.base)),
-                                          CORDON_TRY(git.copy_of(older))}}))
-                         .status;
+  const int status =
+      CORDON_TRY(git.run({{"merge-file", "--quiet", "--diff3",
+                           "--marker-size=" + std::to_string(conflict_marker_size), merged,
+                           CORDON_TRY(git.copy_of(edit.base)), CORDON_TRY(git.copy_of(older))}}))
+          .status;
   if (status == 0) return merged;
-  return overlap(status <= most_conflicts ? ", in or next to the same lines" : "");
+  if (status > most_conflicts) return overlap("");
+  const std::string marked = CORDON_TRY(base::read_file(merged, SIZE_MAX - 1));
+  const std::optional<std::string> joined = join_neighbouring_edits(marked);
+  // In a conflict at the very end, git adds a newline where one is missing.
+  const auto lacks_newline = [](const std::string& file) {
+    const std::string text = read_contents(file, SIZE_MAX - 1);
+    return !text.empty() && !text.ends_with('\n');
+  };
+  const bool may_gain_newline =
+      marked.ends_with('\n') && std::ranges::any_of(std::array{edit.edited, edit.base, older}, lacks_newline);
+  if (!joined || may_gain_newline) return overlap(", in the same lines");
+  CORDON_TRY(base::write_file(merged, *joined));
+  return merged;
 }
 
 }  // namespace
