@@ -58,6 +58,7 @@ class Day:
         self.server, self.held, self.held_since, self.is_held_contested, self.holders = None, None, 0, False, []
         # A bare undo just after a forced redo takes back that redo.
         self.forced_at = 0
+        self.fresh_times = set()
         self.person = Person(box)
         self.person.do(self.tell("person", self.editor.first_tree()))
         self.tree = look(box.ws)
@@ -152,7 +153,7 @@ class Day:
     def is_void(self, step):
         """Its changes cancel each other out."""
         left = step.events[-1].after
-        return Reversal(self.log, step.events, left).exact() == left
+        return Reversal(self.log, step.events, left).exact({}) == left
 
     def person_edits(self):
         self.act(self.person)
@@ -306,7 +307,8 @@ class Day:
         if not meant:
             return
         steps = {step: step.events for step in meant if step.number in self.listed}
-        reversal = Reversal(self.log, [event for events in steps.values() for event in events], self.tree)
+        reversal = Reversal(self.log, [event for events in steps.values() for event in events], self.tree,
+                            self.fresh_times)
         # cordon leaves alone what a running step still writes.
         meets_writer = any(step.shell in self.holders for step in steps)
         if meets_writer or related(reversal.paths, self.held_names()):
@@ -337,7 +339,7 @@ class Day:
         if not self.undone or self.undone[-1].number not in self.listed:
             return
         undone = self.undone[-1]
-        reversal = Reversal(self.log, [undone.event], self.tree)
+        reversal = Reversal(self.log, [undone.event], self.tree, self.fresh_times)
         if undone.event is self.log[-1]:
             reversal.is_clear = True
         elif related(reversal.paths, self.held_names()):
@@ -359,7 +361,7 @@ class Day:
         meets_held = related(reversal.reach, self.held_names())
         if meets_held and not meets_writer:
             self.wait_until_the_held_file_is_watched()
-        record = outline(self.box)
+        record, began = outline(self.box), time.time_ns()
         preview = self.cordon(*arguments, "--preview") if self.chance(0.2) else None
         if preview:
             self.check_nothing_changed(record, "a preview")
@@ -380,6 +382,7 @@ class Day:
                 assert meets_writer, "--force did not get past the conflicts"
                 return self.check_nothing_changed(record, "a refusal")
         after = look(self.box.ws)
+        self.fresh_times |= {entry.time for entry in after.values() if entry.time >= began}
         if done.returncode == 125 and is_wanted:
             self.check_nothing_changed(record, "an error")
         else:
@@ -397,7 +400,7 @@ class Day:
         event = self.record(is_servers=False, moves=True)
         self.forced_at = len(self.log) if forced else self.forced_at
         self.catch_up()
-        if reversal.is_clear and after == reversal.exact() and not event.is_contested:
+        if reversal.is_clear and after == reversal.exact(after) and not event.is_contested:
             for each in [event, *reversal.chosen]:
                 each.is_cancelled = True
         return event

@@ -49,11 +49,11 @@ def test_an_edit_while_the_command_still_runs_is_the_persons(box):
     command = Command(box, "slow")
     command.do("sed -i 1s/$/x/ far; echo agent >>near")
     settle(box)
-    box.setup("echo mine | tee -a far >>near")
+    box.setup("echo mine >>far; sed -i s/agent/mine/ near")
     command.end()
     assert "near" in names_in(refusal(box))
     undo(box, "--except", "near")
-    assert (texts(box)["far"].split(), texts(box)["near"].split()[-2:]) == ([*"123456789", "mine"], ["agent", "mine"])
+    assert (texts(box)["far"].split(), texts(box)["near"].split()) == ([*"123456789", "mine"],) * 2
 
 
 @pytest.mark.parametrize("goes_on", [True, False])
@@ -223,6 +223,28 @@ def test_an_edit_elsewhere_in_the_file_is_kept(box, edit):
     assert differences(tree(box), edited) == {}
 
 
+@pytest.mark.parametrize("ending", ["\\n", "\\r\\n"])
+@pytest.mark.parametrize("before, left, edited, wanted", [
+    ("a b c d", "a B c d", "a B C d", "a b C d"),
+    ("a b", "a b theirs", "a b theirs mine", "a b mine"),
+    ("a b c", "a B c", "a mine B c", "a mine b c"),
+    ("a b c d", "a c d", "a d", "a b d"),
+    ("a b c d e f g h", "A b c d e f G h", "A B c d e f G H", "a B c d e f g H"),
+    ("a b c", "a B c", "a mine c", None),
+    ("a b c", "a c", "a mine c", None),
+    ("a d", "a b c d", "a b mine c d", None)])
+def test_edits_that_only_touch_are_merged(box, before, left, edited, wanted, ending):
+    box.setup(f"printf '%s{ending}' {before} >f")
+    step(box, f"printf '%s{ending}' {left} >f")
+    box.setup(f"printf '%s{ending}' {edited} >f")
+    if wanted:
+        undo(box)
+        assert (box.ws / "f").read_bytes() == "".join(
+            word + ending for word in wanted.split()).encode().decode("unicode_escape").encode()
+    else:
+        assert "in the same lines" in refusal(box)
+
+
 def test_every_conflict_is_named_and_so_is_all_that_force_overwrites(box):
     box.setup("echo price | tee early late >clear")
     step(box, "echo prize | tee early >clear")
@@ -295,6 +317,15 @@ def test_force_takes_back_a_write_through_a_name_that_the_person_removed_or_says
     box.setup("rm b")
     done = box.cordon("undo", "--force")
     assert (done.returncode == 0) == (texts(box) == {"a": "old\n"}) and done.returncode in (0, 1), done.stderr
+
+
+@pytest.mark.parametrize("split", ["sed -i s/x/x/ a", "cp -p a t; mv t a"])
+def test_a_write_goes_back_under_the_name_that_has_kept_the_file(box, split):
+    box.setup("mkdir deep; seq 3 >a; ln a deep/b")
+    step(box, "echo 4 >>a")
+    box.setup(split)
+    undo(box)
+    assert texts(box) == {"a": "1\n2\n3\n", "deep/b": "1\n2\n3\n"}
 
 
 def test_force_gets_past_an_edit_where_a_linked_file_comes_back(box):

@@ -3,7 +3,7 @@ import os
 import re
 import stat
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 
@@ -120,7 +120,9 @@ class Event:
 class Reversal:
     """Taking back the `chosen` events of `log`, from the tree `now`."""
 
-    def __init__(self, log, chosen, now):
+    def __init__(self, log, chosen, now, fresh_times=()):
+        # The times that restores have given to files, so that a build notices them.
+        self.fresh_times = fresh_times
         self.chosen, self.now = [event for event in log if event in chosen], now
         self.paths, self.reach, self.in_the_way = set(), set(), []
         for event in log:
@@ -136,12 +138,14 @@ class Reversal:
     def of_chosen(self, name):
         return union(getattr(event, name) for event in self.chosen)
 
-    def exact(self):
-        """The one right tree, if the way is clear."""
+    def exact(self, after):
+        """The one right tree, if the way is clear. Its files may have a fresh time, where they do in `after`."""
         tree = dict(self.now)
         for event in reversed(self.chosen):
             tree.update({path: event.before.get(path) for path in event.paths})
-        return {path: entry for path, entry in tree.items() if entry}
+        fresh = {path: entry.time for path, entry in after.items() if entry.time in self.fresh_times}
+        return {path: replace(entry, time=fresh.get(path, entry.time) if path in self.paths else entry.time)
+                for path, entry in tree.items() if entry}
 
     def is_separable(self):
         """Whether each path can go back without any other."""
@@ -190,11 +194,11 @@ class Reversal:
             destroyed -= union(event.gained | event.carried for event in self.in_the_way)
         assert not destroyed - present, f"what the steps destroyed is not back: {sorted(destroyed - present)}"
         if self.is_clear:
-            assert_same(after, self.exact(), "it is not exact")
+            assert_same(after, self.exact(after), "it is not exact")
 
     def check_part_is_taken_back(self, after, is_wanted):
         """Directories are left out, since those above a file come and go with it."""
-        exact = self.exact()
+        exact = self.exact(after)
         wanted = {path: (exact if is_wanted(path) else self.now).get(path) for path in {*exact, *self.now}}
         assert_same(*({path: entry for path, entry in tree.items() if entry and entry.kind != "d"}
                       for tree in (after, wanted)), "the chosen part is not exact")

@@ -3,6 +3,7 @@
 #include "base/path.hpp"
 #include "execution/undo/linux/databases.hpp"
 #include "execution/undo/linux/file_kinds.hpp"
+#include "execution/undo/linux/rebuilds.hpp"
 #include "execution/undo/linux/rewinder.hpp"
 
 namespace cordon::undo {
@@ -180,9 +181,10 @@ Result<> RestorePlan::make() {
            {[this](const FileState& file) { return link_to(file); },
             [this](std::int64_t time) { return was_restoring_at(time); }},
            findings_)
-      .rewind(changes_);
+      .rewind(changes_, history_.top());
   keep_databases_whole(changes_, draft_, findings_);
   CORDON_TRY(Result<>(draft_.status()));
+  if (!changes_.empty()) provoke_rebuilds(draft_, *git_, history_.top(), changes_.front().change.began);
   restorer_.emplace(draft_, scope_);
   find_files_in_use();
   name_all_in_the_way();

@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 
 #include <ranges>
+#include <set>
 
 #include "base/path.hpp"
 #include "execution/undo/linux/file_kinds.hpp"
 #include "execution/undo/linux/merging.hpp"
+#include "execution/undo/linux/tree_search.hpp"
 
 namespace cordon::undo {
 namespace {
@@ -18,6 +20,11 @@ constexpr const char* made_since = "has been made since";
 bool is_expendable(const std::string& path) {
   return path.ends_with("-shm") && base::kind_of(database_of(path)) != base::FileKind::directory &&
          base::kind_of(database_of(path) + "-wal") == base::FileKind::regular;
+}
+
+bool has_other_names(const Change& change) {
+  return change.before.is_file() &&
+         (change.before.links > 1 || (change.kind == Change::Kind::edit && change.after.links > 1));
 }
 
 void set_contents(Node& node, std::string contents, const FileState& like) {
@@ -270,13 +277,23 @@ void Rewinder::take_back_edit() {
   const bool has_contents =
       change.may_write ||
       (change.has_copy && is_database(step_->contents_before(change), change.before.size));
+  const auto take_back_in = [&](Slot& holder) {
+    has_contents ? take_back_contents(holder) : take_back_metadata(*holder.is);
+  };
   Slot* slot = draft_.slot(change.path);
-  if (slot != nullptr && slot->is != nullptr && slot->is->wanted.type() == change.before.type())
-    return has_contents ? take_back_contents(*slot) : take_back_metadata(*slot->is);
+  const auto original = originals_.find(change.before.identity());
+  if (slot != nullptr && slot->is != nullptr && slot->is->wanted.type() == change.before.type()) {
+    // The name has since become a file of its own.
+    if (original != originals_.end() && original->second != slot->is && has_other_names(change)) {
+      Slot other{.is = original->second};
+      take_back_in(other);
+    }
+    return take_back_in(*slot);
+  }
   // It may have lost only the name through which it was changed.
   if (Slot other{.is = change.before.links > 1 ? draft_.known_as(change.before) : nullptr};
       other.is != nullptr)
-    return has_contents ? take_back_contents(other) : take_back_metadata(*other.is);
+    return take_back_in(other);
   if (!has_contents || is_git_scratch(change.path)) return;
   slot != nullptr && slot->is != nullptr ? conflict(*slot->is, "has been replaced since")
                                          : conflict(change.path, "has been moved or deleted since");
@@ -405,14 +422,37 @@ void Rewinder::finish(Node& directory, const std::string& path) {
   }
 }
 
-void Rewinder::rewind(const std::vector<Chosen>& changes) {
-  // The other names of a file, so that one which comes back can join them.
+// So that a name which comes back can join them, and a write through one is taken back in all.
+void Rewinder::find_other_names(const std::vector<Chosen>& changes, const std::string& top) {
+  constexpr std::size_t max_names_searched = 200'000;
   for (const auto& [step, change] : changes) {
     if (change.kind == Change::Kind::name && !change.other.empty()) std::ignore = draft_.find(change.other);
     if (!change.after.is_directory() && change.after.links > 1) std::ignore = draft_.find(change.path);
     if (change.has_link && change.before.links > 1)
       std::ignore = draft_.kept_link(step->kept(journal::Kept::link, change));
   }
+  std::set<Identity> unknown;
+  for (const auto& [step, change] : changes) {
+    if (!has_other_names(change) || change.before.born == 0) continue;
+    // One that only the store has is as good, unless it is to be written.
+    const Node* const known = draft_.known_as(change.before);
+    if (known == nullptr ||
+        (known->path.empty() && known->present.links > 1 && change.kind == Change::Kind::edit))
+      unknown.insert(change.before.identity());
+  }
+  const auto was_last = [&](const std::string& path, const FileState& file) {
+    if (unknown.erase(file.identity()) > 0) std::ignore = draft_.find(path);
+    return unknown.empty();
+  };
+  if (!unknown.empty()) std::ignore = has_file(top, max_names_searched, was_last);
+  for (const auto& [step, change] : changes) {
+    Node* const known = has_other_names(change) ? draft_.known_as(change.before) : nullptr;
+    if (known != nullptr && !known->path.empty()) originals_[change.before.identity()] = known;
+  }
+}
+
+void Rewinder::rewind(const std::vector<Chosen>& changes, const std::string& top) {
+  find_other_names(changes, top);
   for (const auto& [step, change] : std::views::reverse(changes)) {
     step_ = step;
     change_ = &change;

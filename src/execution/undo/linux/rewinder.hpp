@@ -24,9 +24,12 @@ class Rewinder {
       : draft_(draft), git_(git), hindsight_(std::move(hindsight)), findings_(findings) {}
 
   /// `changes` are in the order in which they began.
-  void rewind(const std::vector<Chosen>& changes);
+  void rewind(const std::vector<Chosen>& changes, const std::string& top);
 
  private:
+  using Identity = decltype(FileState{}.identity());
+
+  void find_other_names(const std::vector<Chosen>& changes, const std::string& top);
   void take_back_edit();
   void take_back_contents(Slot& slot);
   void take_back_metadata(Node& node);
@@ -67,6 +70,8 @@ class Rewinder {
     std::string path;
   };
   std::map<const Node*, Copy> copies_;
+  /// The files in the tree that had several names when they were changed.
+  std::map<Identity, Node*> originals_;
 };
 
 }  // namespace cordon::undo

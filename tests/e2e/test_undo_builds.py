@@ -1,0 +1,54 @@
+"""After an undo or a redo, make builds what the sources now say."""
+import pytest
+
+from sessions import succeeded
+
+MAKEFILE = "made: source\n\tcp source made\n"
+
+
+@pytest.fixture
+def project(box):
+    box.write(box.ws / "Makefile", MAKEFILE)
+    box.setup("echo made >.gitignore; echo old >source; touch -d '1 hour ago' source; make -s; touch -d '1 min ago' *e")
+    return box
+
+
+def built(box):
+    box.setup("make -s")
+    return (box.ws / "made").read_text()
+
+
+@pytest.mark.parametrize("edit", ["echo new >source", "sed -i s/old/new/ source", "mv source kept; echo new >source"])
+def test_an_edit_goes_back_after_a_build_that_stays(project, edit):
+    succeeded(project.sh(edit))
+    project.setup("sleep 0.02")
+    assert built(project) == "new\n"
+    succeeded(project.cordon("undo"))
+    assert built(project) == "old\n"
+    succeeded(project.cordon("redo"))
+    assert built(project) == "new\n"
+
+
+def test_a_build_goes_back_after_an_edit_that_stays(project):
+    project.setup("echo new >source")
+    succeeded(project.sh("make -s"))
+    project.setup("sleep 0.02; echo unrelated >notes")
+    succeeded(project.cordon("undo"))
+    assert ((project.ws / "made").read_text(), built(project)) == ("old\n", "new\n")
+
+
+def test_when_both_go_back_the_times_do_too(project):
+    def times():
+        return [(project.ws / name).stat().st_mtime_ns for name in ("source", "made")]
+
+    before = times()
+    succeeded(project.sh("echo new >source; sleep 0.02; make -s"))
+    succeeded(project.cordon("undo"))
+    assert times() == before
+
+
+def test_a_fifo_in_the_place_of_gitignore_holds_nothing_up(project):
+    succeeded(project.sh("echo new >source"))
+    project.setup("rm .gitignore; mkfifo .gitignore; sleep 0.02; make -s")
+    succeeded(project.cordon("undo"))
+    assert built(project) == "old\n"
