@@ -13,6 +13,8 @@ namespace {
 
 class LocalMachine final : public Machine {
  public:
+  [[nodiscard]] bool is_local() const override { return true; }
+
   Result<MachineFacts> facts() override {
     return MachineFacts{.home = base::home_directory().value_or(""), .environment = base::environment()};
   }

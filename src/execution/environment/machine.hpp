@@ -44,6 +44,8 @@ class Machine {
   Machine& operator=(const Machine&) = delete;
   virtual ~Machine() = default;
 
+  /// Whether it has this process's files, directory and streams. The answer takes no connection.
+  [[nodiscard]] virtual bool is_local() const { return false; }
   [[nodiscard]] virtual Result<MachineFacts> facts() = 0;
 
   /// These two expand `~`, and start a relative path at `directory`.

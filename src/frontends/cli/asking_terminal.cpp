@@ -2,6 +2,7 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/remote/remote.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/terminal_relay.hpp"
 
@@ -22,7 +23,8 @@ Result<Answerer> hold_terminal(const std::function<Result<RunnerSetup>()>& setup
   const auto asks_here = [&]() -> Result<bool> {
     RunnerSetup chosen = CORDON_TRY(setup());
     // That saves connecting twice.
-    if (!chosen.target.empty() && !might_ask(chosen)) return false;
+    if (!might_ask(chosen) && !remote::machine_of(chosen.target, chosen.config->provider)->is_local())
+      return false;
     const Runner runner = CORDON_TRY(Runner::create(std::move(chosen)));
     const CallPolicy call = CORDON_TRY(runner.policy());
     return call.policy.may_ask() && call.policy.mode != Mode::danger_full_access &&

@@ -2,6 +2,7 @@
 
 #include "base/result.hpp"
 #include "calls/session/effective.hpp"
+#include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "policy/config/choice.hpp"
@@ -81,7 +82,8 @@ Result<RunnerSetup> PolicyFlags::setup() const {
     if (setup.target != setup.session->header().target)
       return session::other_environment(setup.session->header(), setup.target);
   }
-  const config::Source origin = setup.target.empty() ? config::Source::flag : config::Source::as_given;
+  const bool is_local = remote::machine_of(setup.target, loaded.provider)->is_local();
+  const config::Source origin = is_local ? config::Source::flag : config::Source::as_given;
   for (auto source = given.begin(); const Setting& setting : config::settings()) {
     const Given& own = *source++;
     config::Texts texts = own.list;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "calls/approval/exchanges.hpp"
 #include "calls/report/json.hpp"
+#include "execution/remote/remote.hpp"
 #include "frontends/cli/asking_terminal.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/explanation.hpp"
@@ -87,7 +88,7 @@ Result<CommandResult> run(const RunFlags& flags) try {
                                                     flags.policy.session.has_value()));
   RunnerSetup setup = CORDON_TRY(flags.policy.setup());
   command.grace = setup.config->grace;
-  if (setup.target.empty()) {
+  if (remote::machine_of(setup.target, setup.config->provider)->is_local()) {
     const auto here =
         std::make_shared<ForegroundEnvironment>(setup.config->provider, flags.report.has_value());
     if (!flags.keep_running) here->start_ahead(flags.json);
