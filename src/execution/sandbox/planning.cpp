@@ -1,6 +1,7 @@
 #include "execution/sandbox/planning.hpp"
 
 #include "base/conventions.hpp"
+#include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/leftovers.hpp"
 #include "base/path.hpp"
@@ -229,10 +230,19 @@ Result<protocol::Plan> make_full_access_plan(const Strings& argv, const Policy& 
   return plan;
 }
 
-Strings launcher_argv(const protocol::Plan& plan) {
-  Strings argv = protocol::to_arguments(plan);
-  argv.insert(argv.begin(), plan.host.launcher);
-  return argv;
+Strings launcher_argv(protocol::Plan plan) {
+  // Linux takes no argument of more than 128 KiB.
+  constexpr std::size_t max_piece_bytes = 100'000;
+  Strings words{plan.host.launcher};
+  for (const protocol::Backend backend : std::exchange(plan.backends, {}))
+    words.insert(words.end(), {"--backend", std::string(protocol::to_string(backend))});
+  const Strings argv = std::exchange(plan.argv, {});
+  const std::string text = base::base64(protocol::seal(plan));
+  for (std::size_t at = 0; at < text.size(); at += max_piece_bytes)
+    words.insert(words.end(), {"--plan", text.substr(at, max_piece_bytes)});
+  words.emplace_back(argv.empty() ? "--probe" : "--");
+  base::append(words, argv);
+  return words;
 }
 
 }  // namespace cordon::sandbox

@@ -24,6 +24,6 @@ namespace cordon::sandbox {
                                                            const Policy& policy);
 
 /// The launcher followed by the plan's arguments.
-[[nodiscard]] std::vector<std::string> launcher_argv(const protocol::Plan& plan);
+[[nodiscard]] std::vector<std::string> launcher_argv(protocol::Plan plan);
 
 }  // namespace cordon::sandbox

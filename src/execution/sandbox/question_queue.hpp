@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "launcher/protocol/messages.hpp"
+#include "execution/status/status.hpp"
 
 namespace cordon::sandbox {
 

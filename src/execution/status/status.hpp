@@ -1,10 +1,15 @@
 #pragma once
 
+#include <functional>
+
 #include "launcher/protocol/messages.hpp"
 
 // What a host makes of a launcher's reports.
 
 namespace cordon::protocol {
+
+/// Answers one question. It may be called later and from any thread, and does nothing once the run is over.
+using Reply = std::function<void(Answer)>;
 
 /// Must not wait for the answer, since its thread also passes on the command's output and signals.
 using QuestionHandler = std::function<void(const Question&, const Reply&)>;

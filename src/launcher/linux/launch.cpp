@@ -7,19 +7,19 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "launcher/launch.hpp"
 #include "launcher/linux/confine/cgroup.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/landlock.hpp"
 #include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/confine/profile.hpp"
+#include "launcher/linux/supervise/bubblewrap.hpp"
 #include "launcher/linux/supervise/front.hpp"
 #include "launcher/linux/supervise/lazy_proxy.hpp"
 #include "launcher/linux/supervise/made_paths.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/supervise/published_ports.hpp"
 #include "launcher/linux/supervise/session_space.hpp"
-#include "launcher/linux/watch/refusal_log.hpp"
-#include "launcher/system/linux/namespaces.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -78,21 +78,18 @@ class Launch {
     Result<> done = check_passed_descriptors(plan_);
     if (done) done = prepare();
     if (done) done = try_backends();
-    proxy_refusals_.finish();
+    proxy_.report_counts();
     if (!done && done.error().code == codes::io_error) done.error().code = codes::sandbox_unavailable;
     if (!done) publish(protocol::Failed{done.error()});
     if (ran_unwatched_) made_.keep_all();
     reclaim_terminal();
     if (!done) return std::unexpected(done.error());
-    if (ending_.wait_status != 0) announce_refusals();
+    if (ending_.wait_status != 0 && !to_announce_.empty())
+      std::ignore = base::write_all(STDERR_FILENO, base::join(to_announce_, ""));
     return ending_;
   }
 
  private:
-  void announce_refusals() const {
-    for (const std::string& line : to_announce_) std::ignore = base::write_all(STDERR_FILENO, line);
-  }
-
   void note_for_announcing(const protocol::Refusal& refusal) {
     constexpr std::size_t max_lines = 10;
     std::string line =
@@ -151,13 +148,8 @@ class Launch {
     if (!plan_.undo.store.empty() && plan_.watch.is_on && can_watch()) open_undo_store();
     if (plan_.watch.ask && !host_root_) open_host_root();
     inputs_.parent = parent_.get();
-    inputs_.on_report = [this](const protocol::Report& report) { publish(report); };
-    inputs_.would_fail_anyway = would_fail_anyway;
-    if (plan_.host.status_descriptor >= 0 && plan_.host.instruction_descriptor >= 0)
-      inputs_.questions.connect(inputs_.on_report);
     CORDON_TRY(space_.enter(plan_));
     loopback_.adopt(plan_.network.loopback_descriptor, plan_);
-    inputs_.idle_deadline = [this] { return space_.idle_deadline(plan_.lifetime.idle_ms); };
     if (!can_hand_over()) CORDON_TRY(do_without_ports("the watch, with the right to call pidfd_getfd"));
     setup_.sharing.hands_over_connections = plan_.network.forwards_ports() || may_share();
     if (!plan_.network.proxy.empty()) CORDON_TRY(start_proxy());
@@ -225,21 +217,8 @@ class Launch {
   Result<> start_proxy() {
     CORDON_TRY(proxy_.start(plan_, setup_.sharing.hands_over_connections));
     setup_.proxy_channel = proxy_.proxy_channel();
-    inputs_.captured.push_back({proxy_.reports(), [this](std::string_view bytes) { hear_proxy(bytes); }});
+    inputs_.proxy = &proxy_;
     return {};
-  }
-
-  void hear_proxy(std::string_view bytes) {
-    for (const protocol::Report& report : proxy_.parse(bytes)) {
-      if (const auto* question = std::get_if<protocol::Question>(&report)) {
-        inputs_.questions.ask(*question,
-                              [this](const protocol::Answer& answer) { proxy_.answer(answer.allowed); });
-      } else if (const auto* refusal = std::get_if<protocol::Refusal>(&report)) {
-        proxy_refusals_.add(*refusal);
-      } else {
-        publish(report);
-      }
-    }
   }
 
   /// What is left running would die of SIGPIPE once the caller had stopped reading.
@@ -301,7 +280,9 @@ class Launch {
   bool is_stopped_ = false;
   std::string unsent_;
   KeeperSetup setup_;
-  FrontInputs inputs_;
+  FrontInputs inputs_{.on_report = std::bind_front(&Launch::publish, this),
+                      .would_fail_anyway = would_fail_anyway,
+                      .idle_deadline = [this] { return space_.idle_deadline(plan_.lifetime.idle_ms); }};
   Descriptor parent_;
   Descriptor undo_store_;
   Descriptor host_root_;
@@ -317,16 +298,15 @@ class Launch {
   MadePaths made_{plan_.host.ledger};
   // After `made_`, so that a layer in the temp directory is unmounted before that is removed.
   Overlays overlays_;
-  LazyProxy proxy_;
-  RefusalLog proxy_refusals_{[this](const protocol::Report& report) { publish(report); }};
+  LazyProxy proxy_{inputs_.on_report};
 };
-
-}  // namespace
 
 int refuse(const Error& error) {
   std::ignore = base::write_all(STDERR_FILENO, base::concat(protocol::failure_prefix, error.message, "\n"));
   return protocol::exit_refused;
 }
+
+}  // namespace
 
 int carry_out(const protocol::Plan& plan) {
   fill_standard_descriptors();
@@ -344,6 +324,13 @@ int carry_out(const protocol::Plan& plan) {
   signals.restore();
   if (ending) return pass_on(*ending);
   return plan.host.status_descriptor >= 0 ? protocol::exit_refused : refuse(ending.error());
+}
+
+int launcher_main(std::span<const std::string> arguments) {
+  if (arguments.size() == 2 && arguments[0] == inside_flag)
+    return refuse(keep_inside_bubblewrap(arguments[1]).error());
+  const Result<protocol::Plan> plan = receive_plan(arguments);
+  return plan ? carry_out(*plan) : refuse(plan.error());
 }
 
 }  // namespace cordon::launcher

@@ -7,7 +7,4 @@ namespace cordon::launcher {
 /// Becomes the front, runs the plan to its end, and returns the status to exit with.
 [[nodiscard]] int carry_out(const protocol::Plan& plan);
 
-/// Prints why the launcher fails, and returns the status for that.
-[[nodiscard]] int refuse(const Error& error);
-
 }  // namespace cordon::launcher

@@ -62,7 +62,10 @@ class Front {
 
   bool read_host(int descriptor) {
     const bool is_open = from_host_.read_from(descriptor);
-    if (protocol::holds_cancel(from_host_) || !is_open) schedule_.cancel(plan_.lifetime.grace_ms);
+    while (const std::optional<protocol::Instruction> instruction = from_host_.next()) {
+      if (std::holds_alternative<protocol::Cancel>(*instruction)) schedule_.cancel(plan_.lifetime.grace_ms);
+    }
+    if (!is_open) schedule_.cancel(plan_.lifetime.grace_ms);
     return is_open;
   }
 

@@ -54,11 +54,4 @@ template class MessageReader<Report>;
 template class MessageReader<Instruction>;
 template class MessageReader<ProxyReport>;
 
-bool holds_cancel(MessageReader<Instruction>& reader) {
-  bool found = false;
-  while (const std::optional<Instruction> instruction = reader.next())
-    found = found || std::holds_alternative<Cancel>(*instruction);
-  return found;
-}
-
 }  // namespace cordon::protocol

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -256,12 +255,6 @@ class MessageReader {
   std::size_t taken_ = 0;
   bool is_broken_ = false;
 };
-
-/// Empties `reader`. For a launcher that asks no questions, and so expects nothing else.
-[[nodiscard]] bool holds_cancel(MessageReader<Instruction>& reader);
-
-/// Answers one question. It may be called later and from any thread, and does nothing once the run is over.
-using Reply = std::function<void(Answer)>;
 
 // For the codec.
 // clang-format off

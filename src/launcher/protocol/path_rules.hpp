@@ -49,26 +49,20 @@ class PathRules {
   /// An index into `rules_`, where the first entry stands for "no rule".
   using RuleId = std::size_t;
 
-  struct Node {
-    std::map<std::string, std::size_t, std::less<>> children;
-    RuleId writable = 0;
-    RuleId trusted = 0;
-    RuleId hidden = 0;
-    RuleId protects = 0;
-    /// Any one guard at or below this path.
-    RuleId guard_below = 0;
-  };
-  using Tree = std::vector<Node>;
-
-  /// The innermost rule of each kind that covers a path.
+  /// The rule of each kind that names a path or, from `look_up`, the innermost that covers it.
   struct Cover {
     RuleId writable = 0;
     RuleId writable_parent = 0;
     RuleId trusted = 0;
     RuleId hidden = 0;
     RuleId protects = 0;
+    /// Any one guard at or below this path.
     RuleId guard_below = 0;
   };
+  struct Node : Cover {
+    std::map<std::string, std::size_t, std::less<>> children;
+  };
+  using Tree = std::vector<Node>;
 
   [[nodiscard]] static Cover look_up(const Tree& tree, std::string_view key);
   [[nodiscard]] Verdict verdict(bool allowed, RuleId rule) const;

@@ -13,8 +13,6 @@ namespace cordon::protocol {
 namespace {
 
 constexpr std::string_view plan_mark = CORDON_PLAN_MARK;
-/// Linux takes no argument of more than 128 KiB.
-constexpr std::size_t max_piece_bytes = 100'000;
 
 Result<Plan> decode_plan(std::string_view bytes) {
   std::optional<Plan> plan =
@@ -115,19 +113,6 @@ std::string seal(const Plan& plan) {
 
 Result<Plan> unseal(std::string_view bytes) {
   return validated(CORDON_TRY(decode_plan(bytes)));
-}
-
-Strings to_arguments(Plan plan) {
-  Strings words;
-  for (const Backend backend : std::exchange(plan.backends, {}))
-    words.insert(words.end(), {"--backend", std::string(to_string(backend))});
-  const Strings argv = std::exchange(plan.argv, {});
-  const std::string text = base::base64(seal(plan));
-  for (std::size_t at = 0; at < text.size(); at += max_piece_bytes)
-    words.insert(words.end(), {"--plan", text.substr(at, max_piece_bytes)});
-  words.emplace_back(argv.empty() ? "--probe" : "--");
-  base::append(words, argv);
-  return words;
 }
 
 Result<Plan> parse_arguments(std::span<const std::string> arguments) {

@@ -255,7 +255,6 @@ struct Plan {
 [[nodiscard]] Result<Plan> unseal(std::string_view bytes);
 
 /// The launcher's arguments, without the program itself: `--backend NAME... --plan PIECE... -- ARGV`.
-[[nodiscard]] Strings to_arguments(Plan plan);
 [[nodiscard]] Result<Plan> parse_arguments(std::span<const std::string> arguments);
 
 }  // namespace cordon::protocol

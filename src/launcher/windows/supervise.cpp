@@ -152,7 +152,10 @@ class Supervisor {
     const std::optional<win::Inbox::Piece> piece = host.take(0);
     if (!piece) return false;
     from_host_.add(piece->bytes);
-    return protocol::holds_cancel(from_host_) || piece->bytes.empty();
+    while (const std::optional<protocol::Instruction> instruction = from_host_.next()) {
+      if (std::holds_alternative<protocol::Cancel>(*instruction)) return true;
+    }
+    return piece->bytes.empty();
   }
 
   /// Until the command exits or has to be ended.

@@ -9,6 +9,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "execution/sandbox/planning.hpp"
 #include "launcher/linux/confine/filter.hpp"
 #include "launcher/linux/confine/syscalls.hpp"
 #include "launcher/protocol/messages.hpp"
@@ -114,9 +115,10 @@ TEST(Wire, CarriesAnyTextInPlansAndMessages) {
         .network = {.allow_sockets = {text(), std::string(round == 0 ? 300'000 : 0, 'x')}},
         .watch = {.is_on = round % 2 == 0},
         .lifetime = {.timeout_ms = round}};
-    const std::vector<std::string> arguments = protocol::to_arguments(plan);
+    const std::vector<std::string> arguments = sandbox::launcher_argv(plan);
     for (const std::string& word : arguments) ASSERT_LT(word.size(), 128U << 10);
-    ASSERT_EQ(protocol::seal(protocol::parse_arguments(arguments).value()), protocol::seal(plan));
+    ASSERT_EQ(protocol::seal(protocol::parse_arguments(std::span(arguments).subspan(1)).value()),
+              protocol::seal(plan));
 
     const protocol::Refusal refusal{text(), text() + '\0',           text(),  text(),
                                     text(), protocol::Noise::always, random()};

@@ -48,7 +48,6 @@ class FrontLoop : public ::testing::Test {
     };
     inputs_.would_fail_anyway = [](const protocol::Refusal& refusal) { return refusal.path == "/hopeless"; };
     inputs_.idle_deadline = [] { return launcher::Deadline(); };
-    inputs_.questions.connect(inputs_.on_report);
   }
 
   void tell(const protocol::Instruction& instruction) const {
@@ -79,10 +78,10 @@ class FrontLoop : public ::testing::Test {
 
   static void ask_for_grant(ScriptedKeeper& keeper) {
     keeper.say(protocol::Question{.id = 7, .wants_grant = true});
-    if (!keeper.hear<protocol::Pause>().is_paused || keeper.hear<protocol::Answer>().id != 7)
-      _exit(EXIT_FAILURE);
+    if (!keeper.hear<protocol::Pause>().is_paused) _exit(EXIT_FAILURE);
     keeper.hear<protocol::Widened>();
-    if (keeper.hear<protocol::Pause>().is_paused) _exit(EXIT_FAILURE);
+    if (keeper.hear<protocol::Answer>().id != 7 || keeper.hear<protocol::Pause>().is_paused)
+      _exit(EXIT_FAILURE);
   }
 
   base::Pipe host_ = base::make_pipe().value();

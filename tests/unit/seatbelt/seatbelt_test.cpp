@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
+#include "execution/sandbox/planning.hpp"
 #include "execution/sandbox/verdict.hpp"
 #include "launcher/portable/seatbelt_profile.hpp"
 #include "launcher/protocol/assessment.hpp"
@@ -78,7 +79,7 @@ TEST(SeatbeltProfile, AllowsWhatThePlanDoesAndNoMore) {
     const SeatbeltProfile profile = seatbelt_profile(plan, setting);
     for (int probe = 0; probe < 8; ++probe) {
       const std::string path = dice.path();
-      SCOPED_TRACE(path + " under " + base::join(to_arguments(plan), " "));
+      SCOPED_TRACE(path + " under " + base::join(sandbox::launcher_argv(plan), " "));
       const bool hidden = base::is_within_any(path, plan.files.hide);
       const bool writable = base::is_within_any(path, plan.files.write) &&
                             !base::is_within_any(path, plan.files.read_only()) && !hidden;

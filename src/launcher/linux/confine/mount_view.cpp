@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/confine/inherited.hpp"
@@ -195,6 +196,27 @@ Result<std::vector<Graft>> copy_devices(bool block_devices) {
   return grafts;
 }
 
+/// For a dry run: covers each root with an overlay whose changes go to the undo store.
+Result<> divert_writes(const protocol::UndoRules& undo) {
+  const auto make_layer = [&]() -> Result<Descriptor> {
+    return pin(AT_FDCWD,
+               CORDON_TRY(base::make_unique_directory(base::child_of(undo.store, "layer-"))).c_str());
+  };
+  // All layers first, since the store may lie in one of the roots.
+  std::vector<std::tuple<std::string, Descriptor, Descriptor, Descriptor>> all;
+  for (const std::string& root : base::outermost(undo.roots))
+    all.emplace_back(root, pin_exactly(root), CORDON_TRY(make_layer()), CORDON_TRY(make_layer()));
+  for (const auto& [root, lower, upper, work] : all) {
+    // An overlay's top directory is the upper layer's.
+    const std::optional<struct stat> top = status_of(lower.get());
+    if (top) std::ignore = fchownat(upper.get(), "", top->st_uid, top->st_gid, AT_EMPTY_PATH);
+    if (!top || chmod(magic_link(upper.get()).c_str(), top->st_mode) != 0 ||
+        !mount_overlay(lower, magic_link(lower.get()), upper, work))
+      return base::system_failure("mount the dry run's overlay on", root);
+  }
+  return {};
+}
+
 /// Returns the writable one that the command's own covers.
 Result<Descriptor> mount_own_proc() {
   CORDON_TRY(
@@ -231,6 +253,7 @@ Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::
 
   // Private first: nothing below may reach the host, and no later mount of the host's may arrive writable.
   CORDON_TRY(set_flags(everything.get(), 0, MS_PRIVATE));
+  if (plan.undo.dry_run) CORDON_TRY(divert_writes(plan.undo));
   const Originals originals = CORDON_TRY(Originals::take(plan));
   std::vector<Graft> roots;
   for (const std::string& root : plan.files.write) {

@@ -115,14 +115,10 @@ std::optional<std::uint64_t> mount_id(const Descriptor& object) {
 Result<> check_nothing_is_mounted_within(const std::vector<std::string>& paths) {
   const std::string table = CORDON_TRY(base::read_file("/proc/self/mountinfo", 64 << 20));
   for (const std::string& path : paths) {
-    std::string listed;
-    for (const char letter : path) {
-      listed += letter == ' '    ? "\\040"
-                : letter == '\t' ? "\\011"
-                : letter == '\n' ? "\\012"
-                : letter == '\\' ? "\\134"
-                                 : std::string(1, letter);
-    }
+    std::string listed = path;
+    for (const auto& [letter, code] :
+         {std::pair{"\\", "\\134"}, {" ", "\\040"}, {"\t", "\\011"}, {"\n", "\\012"}})
+      base::replace_all(listed, letter, code);
     for (const std::string_view line : base::split(table, '\n')) {
       const std::vector<std::string_view> fields = base::split(line, ' ');
       if (fields.size() > 4 && fields[4].starts_with(listed + "/"))
@@ -176,16 +172,12 @@ class OverlayMounter {
     const Descriptor mask = CORDON_TRY(mask_for(lower));
     if (const std::optional<struct stat> status = status_of(host.get()))
       chmod(magic_link(upper.get()).c_str(), (status->st_mode & 07777) | 0700);
-    // Without `volatile`, unmounting would wait for every unwritten byte on the disk. It leaves a marker that
-    // forbids the next mount.
+    // The last mount has left a marker that forbids the next.
     unlinkat(work.get(), "work/incompat/volatile/dirty", 0);
     unlinkat(work.get(), "work/incompat/volatile", AT_REMOVEDIR);
-    const std::string options = base::concat(
-        "volatile,userxattr,index=off,lowerdir=", mask ? magic_link(mask.get()) + ":" : "",
-        magic_link(host.get()), ",upperdir=", magic_link(upper.get()), ",workdir=", magic_link(work.get()));
-    CORDON_TRY(check(
-        mount("cordon", magic_link(point.get()).c_str(), "overlay", MS_NODEV | MS_NOSUID, options.c_str()),
-        "mount an overlay of", lower));
+    if (!mount_overlay(point, (mask ? magic_link(mask.get()) + ":" : "") + magic_link(host.get()), upper,
+                       work))
+      return base::system_failure("mount an overlay of", lower);
     return make_below(layer_, place);
   }
 
@@ -238,18 +230,17 @@ Result<Descriptor> open_layer_lock(const std::string& layer) {
   return lock;
 }
 
-}  // namespace
-
-Result<SharedOverlay> SharedOverlay::join(const protocol::Overlay& overlay,
-                                          const std::vector<std::string>& nested) {
+/// `nested` are the host's paths that will be mounted on top, if they lie in the overlay.
+Result<SharedOverlay> join_overlay(const protocol::Overlay& overlay, const std::vector<std::string>& nested) {
+  if (overlay.paths.empty()) return SharedOverlay();
   const bool is_privileged = has_capability(CAP_SYS_ADMIN);
   if (is_privileged) CORDON_TRY(check_nothing_is_mounted_within(overlay.paths));
   SharedOverlay shared;
-  shared.lock_ = CORDON_TRY(open_layer_lock(overlay.layer));
-  const LayerLock lock(shared.lock());
+  shared.lock = CORDON_TRY(open_layer_lock(overlay.layer));
+  const LayerLock lock(shared.lock.get());
   const auto is_joined_or_free = [&] {
-    shared.mounts_ = lock.borrow_mounts();
-    return shared.mounts_ || !lock.has_users();
+    shared.mounts = lock.borrow_mounts();
+    return shared.mounts || !lock.has_users();
   };
   // A user that holds nothing is about to end, unless it is in another PID namespace.
   if (!comes_true_within(10'000, [&] { return lock.enter(); }) ||
@@ -257,20 +248,32 @@ Result<SharedOverlay> SharedOverlay::join(const protocol::Overlay& overlay,
     return fail(codes::io_error, "a command that cannot be joined is using " + base::quote(overlay.layer));
   }
 
-  const bool is_first = !shared.mounts_;
+  const bool is_first = !shared.mounts;
   const uid_t user = geteuid();
   const gid_t group = getegid();
   const int kinds = !is_first ? 0 : is_privileged ? CLONE_NEWNS : CLONE_NEWNS | CLONE_NEWUSER;
   CORDON_TRY(in_helper_process(kinds, [&]() -> Result<> {
     if ((kinds & CLONE_NEWUSER) != 0) CORDON_TRY(map_own_ids(user, group));
-    if (is_first) shared.mounts_ = CORDON_TRY(own_mounts());
-    if (!is_first) CORDON_TRY(enter_mounts(shared.mounts_));
-    shared.branches_ = CORDON_TRY(OverlayMounter(overlay).take_branches(nested));
+    if (is_first) shared.mounts = CORDON_TRY(own_mounts());
+    if (!is_first) CORDON_TRY(enter_mounts(shared.mounts));
+    shared.branches = CORDON_TRY(OverlayMounter(overlay).take_branches(nested));
     return {};
   }));
-  if (!lock.announce(shared.mounts_.get())) return base::system_failure("lock", overlay.layer);
+  if (!lock.announce(shared.mounts.get())) return base::system_failure("lock", overlay.layer);
   lock.leave();
   return shared;
+}
+
+}  // namespace
+
+bool mount_overlay(const Descriptor& place, const std::string& lower, const Descriptor& upper,
+                   const Descriptor& work) {
+  // Without `volatile`, unmounting would wait for every unwritten byte on the disk.
+  const std::string options =
+      base::concat("volatile,userxattr,index=off,lowerdir=", lower, ",upperdir=", magic_link(upper.get()),
+                   ",workdir=", magic_link(work.get()));
+  return mount("cordon", magic_link(place.get()).c_str(), "overlay", MS_NODEV | MS_NOSUID, options.c_str()) ==
+         0;
 }
 
 void Overlays::join(const protocol::Plan& plan) {
@@ -279,16 +282,14 @@ void Overlays::join(const protocol::Plan& plan) {
   if (!examine_backend(plan, protocol::Backend::namespaces)) return;
   std::vector<std::string> nested = plan.files.write;
   base::append(nested, plan.network.allow_sockets);
-  if (!plan.files.caches.paths.empty())
-    caches_ = SharedOverlay::join(plan.files.caches, nested).value_or(SharedOverlay());
+  caches_ = join_overlay(plan.files.caches, nested).value_or(SharedOverlay());
   base::append(nested, plan.files.caches.paths);
-  if (!plan.files.temp.paths.empty())
-    temp_ = SharedOverlay::join(plan.files.temp, nested).value_or(SharedOverlay());
+  temp_ = join_overlay(plan.files.temp, nested).value_or(SharedOverlay());
 }
 
 protocol::Plan Overlays::settle(protocol::Plan plan, protocol::Backend backend) const {
-  if (backend != protocol::Backend::namespaces || caches_.branches().empty()) plan.files.caches = {};
-  if (backend != protocol::Backend::namespaces || temp_.branches().empty()) plan.files.temp = {};
+  if (backend != protocol::Backend::namespaces || caches_.branches.empty()) plan.files.caches = {};
+  if (backend != protocol::Backend::namespaces || temp_.branches.empty()) plan.files.temp = {};
   // It lies in a writable root.
   if (!plan.files.temp.paths.empty()) plan.files.trusted.push_back(plan.files.temp.layer);
   base::append(plan.environment.changes, plan.files.caches.paths.empty() ? plan.environment.without_caches
@@ -300,7 +301,7 @@ protocol::Plan Overlays::settle(protocol::Plan plan, protocol::Backend backend) 
 std::vector<const Branch*> Overlays::branches() const {
   std::vector<const Branch*> all;
   for (const SharedOverlay* overlay : {&temp_, &caches_}) {
-    for (const Branch& branch : overlay->branches()) all.push_back(&branch);
+    for (const Branch& branch : overlay->branches) all.push_back(&branch);
   }
   return all;
 }

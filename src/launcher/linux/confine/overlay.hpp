@@ -18,26 +18,17 @@ struct Branch {
 /// The kernel leaves two mounts of one layer undefined, so overlapping launches use one mount. It lives in a
 /// mount namespace that no process is in: each front holds it by a descriptor, and names that descriptor in a
 /// lock on the layer. The kernel drops both when a front dies.
-class SharedOverlay {
- public:
-  SharedOverlay() = default;
-  SharedOverlay(SharedOverlay&&) = default;
-  SharedOverlay& operator=(SharedOverlay&&) = default;
-
-  /// For the front. `nested` are the host's paths that will be mounted on top, if they lie in the overlay.
-  [[nodiscard]] static Result<SharedOverlay> join(const protocol::Overlay& overlay,
-                                                  const std::vector<std::string>& nested);
-
-  [[nodiscard]] const std::vector<Branch>& branches() const { return branches_; }
-  /// The keeper keeps this open, so that the layer counts as used for as long as the command may run.
-  [[nodiscard]] int lock() const { return lock_.get(); }
-
- private:
-  // The lock goes last, when nothing is mounted any more.
-  Descriptor lock_;
-  Descriptor mounts_;
-  std::vector<Branch> branches_;
+struct SharedOverlay {
+  /// It goes last, when nothing is mounted any more. The keeper keeps it open, so that the layer counts as
+  /// used for as long as the command may run.
+  Descriptor lock;
+  Descriptor mounts;
+  std::vector<Branch> branches;
 };
+
+/// `lower` is a list of paths. False, with errno set, on failure.
+[[nodiscard]] bool mount_overlay(const Descriptor& place, const std::string& lower, const Descriptor& upper,
+                                 const Descriptor& work);
 
 /// Those of a plan's overlays that could be had.
 class Overlays {
@@ -50,7 +41,7 @@ class Overlays {
 
   /// The outer ones come first.
   [[nodiscard]] std::vector<const Branch*> branches() const;
-  [[nodiscard]] std::vector<int> locks() const { return {temp_.lock(), caches_.lock()}; }
+  [[nodiscard]] std::vector<int> locks() const { return {temp_.lock.get(), caches_.lock.get()}; }
 
  private:
   SharedOverlay temp_;

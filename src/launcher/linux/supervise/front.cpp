@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <memory>
+#include <map>
 
 #include "base/text.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
@@ -37,22 +37,19 @@ bool init_is_the_hosts() {
   return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == first_pid_namespace;
 }
 
-/// Never waits, since the keeper may be stopped. Messages this short are sent whole or not at all.
-void instruct(const Descriptor& channel, const protocol::Instruction& instruction) {
-  const std::string bytes = protocol::encode(instruction);
-  send(channel.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-}
-
 class Front {
  public:
   Front(const protocol::Plan& plan, Keeper keeper, FrontInputs& inputs)
-      : plan_(plan), keeper_(std::move(keeper)), inputs_(inputs) {}
+      : plan_(plan), keeper_(std::move(keeper)), inputs_(inputs) {
+    if (inputs.proxy != nullptr)
+      captured_.push_back({inputs.proxy->reports(), std::bind_front(&Front::hear_proxy, this)});
+  }
 
   Attempt run(const std::vector<pid_t>& other_children) {
-    if (inputs_.is_cancelled) instruct(*channel_, protocol::Cancel{});
+    if (inputs_.is_cancelled) instruct(protocol::Cancel{});
     const bool is_overdue = wait_for_news() == News::overdue;
     // From here on the keeper cannot announce a start, so it will not make one.
-    shutdown(channel_->get(), SHUT_RD);
+    shutdown(keeper_.channel.get(), SHUT_RD);
     while (read_channel()) {
     }
     if (phase_ == Phase::keeper_stuck || !is_over()) kill(keeper_.process, SIGKILL);
@@ -97,6 +94,12 @@ class Front {
     return Deadline::in(milliseconds + plan_.lifetime.grace_ms + backstop_ms);
   }
 
+  /// Never waits, since the keeper may be stopped. Messages this short are sent whole or not at all.
+  void instruct(const protocol::Instruction& instruction) const {
+    const std::string bytes = protocol::encode(instruction);
+    send(keeper_.channel.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+
   void enter(Phase phase, Deadline deadline = {}) {
     phase_ = phase;
     deadline_ = deadline;
@@ -110,11 +113,11 @@ class Front {
 
   News wait_for_news() {
     enum : std::size_t { channel, signals, parent, host, first_captured };
-    std::vector<pollfd> sources{{channel_->get(), POLLIN, 0},
+    std::vector<pollfd> sources{{keeper_.channel.get(), POLLIN, 0},
                                 {-1, POLLIN, 0},
                                 {inputs_.parent, POLLIN, 0},
                                 {plan_.host.instruction_descriptor, POLLIN, 0}};
-    for (const CapturedStream& stream : inputs_.captured) sources.push_back({stream.descriptor, POLLIN, 0});
+    for (const CapturedStream& stream : captured_) sources.push_back({stream.descriptor, POLLIN, 0});
 
     while (!is_over()) {
       // Signals stay queued until there is a command, in case another backend has to start it.
@@ -149,43 +152,52 @@ class Front {
       if (sources[signals].revents != 0) forward_signals();
       if (sources[host].revents != 0 && !read_host()) sources[host].fd = -1;
       for (std::size_t i = first_captured; i < sources.size(); ++i) {
-        if (sources[i].revents != 0 && !read_captured(inputs_.captured[i - first_captured]))
-          sources[i].fd = -1;
+        if (sources[i].revents != 0 && !read_captured(captured_[i - first_captured])) sources[i].fd = -1;
       }
       if (sources[channel].revents != 0 && !read_channel()) break;
       if (phase_ == Phase::left_running) sources[host].fd = -1;
       if (phase_ == Phase::left_running && !plan_.session.has_server) sources[parent].fd = -1;
       follow_questions();
-      if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), channel_->get());
+      if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), keeper_.channel.get());
     }
     return News::none_to_come;
   }
 
   void follow_questions() {
-    const bool is_asking = inputs_.questions.awaits_person();
+    const bool is_asking = std::ranges::any_of(open_questions_, [](const auto& open) { return open.second; });
     if (phase_ != (is_asking ? Phase::running : Phase::asking)) return;
     phase_ = is_asking ? Phase::asking : Phase::running;
     deadline_.set_paused(is_asking);
-    instruct(*channel_, protocol::Pause{is_asking});
+    instruct(protocol::Pause{is_asking});
   }
 
   bool read_host() {
     const bool is_open = from_host_.read_from(plan_.host.instruction_descriptor);
-    const bool had_granted = inputs_.questions.has_granted();
     while (const std::optional<protocol::Instruction> instruction = from_host_.next()) {
       if (std::holds_alternative<protocol::Cancel>(*instruction)) cancel();
       if (const auto* signal = std::get_if<protocol::Signal>(&*instruction)) pass_signal(signal->number);
-      if (const auto* answer = std::get_if<protocol::Answer>(&*instruction))
-        inputs_.questions.deliver(*answer);
+      if (const auto* answer = std::get_if<protocol::Answer>(&*instruction)) deliver(*answer);
     }
-    if (!had_granted && inputs_.questions.has_granted()) instruct(*channel_, protocol::Widened{});
     if (!is_open) cancel();
     return is_open;
   }
 
+  void deliver(const protocol::Answer& answer) {
+    const auto question = open_questions_.extract(answer.id);
+    if (!question) return;
+    // Before the grant can be used.
+    if (question.mapped() && answer.allowed && !std::exchange(has_granted_, true))
+      instruct(protocol::Widened{});
+    answer.id == LazyProxy::question_id ? inputs_.proxy->answer(answer.allowed) : instruct(answer);
+  }
+
+  void hear_proxy(std::string_view bytes) {
+    for (const protocol::Question& question : inputs_.proxy->hear(bytes)) handle(question);
+  }
+
   void cancel() {
     if (std::exchange(inputs_.is_cancelled, true)) return;
-    instruct(*channel_, protocol::Cancel{});
+    instruct(protocol::Cancel{});
     if (attempt_.may_have_run) enter(Phase::cancelling, after_grace(0));
   }
 
@@ -203,7 +215,7 @@ class Front {
 
   void pass_signal(int number) {
     if (asks_to_end(number)) return cancel();
-    instruct(*channel_, protocol::Signal{number});
+    instruct(protocol::Signal{number});
   }
 
   static bool read_captured(const CapturedStream& stream) {
@@ -214,14 +226,14 @@ class Front {
   }
 
   void drain_captured(int max_reads) const {
-    for (const CapturedStream& stream : inputs_.captured) {
+    for (const CapturedStream& stream : captured_) {
       for (int reads = 0; reads < max_reads && is_readable(stream.descriptor) && read_captured(stream);)
         ++reads;
     }
   }
 
   bool read_channel() {
-    if (!from_keeper_.read_from(channel_->get())) return false;
+    if (!from_keeper_.read_from(keeper_.channel.get())) return false;
     while (const std::optional<protocol::Report> report = from_keeper_.next())
       std::visit([this](const auto& each) { handle(each); }, *report);
     return true;
@@ -246,21 +258,19 @@ class Front {
     stop_signal_ = stopped.signal;
   }
 
-  void handle(const protocol::Question& question) const {
-    const protocol::Reply reply = [channel = std::weak_ptr(channel_)](protocol::Answer answer) {
-      if (const std::shared_ptr<Descriptor> open = channel.lock()) instruct(*open, answer);
-    };
-    if (question.wants_grant && inputs_.would_fail_anyway(question.refusal))
-      return reply({.id = question.id, .allowed = false});
-    inputs_.questions.ask(question, reply);
+  void handle(const protocol::Question& question) {
+    open_questions_[question.id] = question.wants_grant || question.start;
+    if (!has_host_ || (question.wants_grant && inputs_.would_fail_anyway(question.refusal)))
+      return deliver({.id = question.id, .allowed = false});
+    inputs_.on_report(question);
   }
 
   void handle(const protocol::DelegatedCall& call) const {
-    instruct(*channel_, protocol::Answer{.id = call.id, .allowed = true, .error = execute_for_keeper(call)});
+    instruct(protocol::Answer{.id = call.id, .allowed = true, .error = execute_for_keeper(call)});
   }
 
   void leave_running(const protocol::Ending& ending) {
-    if (inputs_.questions.has_granted() || inputs_.is_cancelled) {
+    if (has_granted_ || inputs_.is_cancelled) {
       refused_to_keep_ = ending;
       return cancel();
     }
@@ -268,7 +278,8 @@ class Front {
     constexpr int max_reads = 64;
     drain_captured(max_reads);
     inputs_.on_report(ending);
-    inputs_.questions.disconnect();
+    has_host_ = false;
+    while (!open_questions_.empty()) deliver({.id = open_questions_.begin()->first, .allowed = false});
     enter(Phase::left_running, inputs_.idle_deadline());
     settling_ = Deadline::in(settling_ms);
   }
@@ -315,9 +326,13 @@ class Front {
 
   const protocol::Plan& plan_;
   Keeper keeper_;
-  /// Shared with the replies that the host still holds.
-  std::shared_ptr<Descriptor> channel_ = std::make_shared<Descriptor>(std::move(keeper_.channel));
   FrontInputs& inputs_;
+  std::vector<CapturedStream> captured_ = inputs_.captured;
+  /// Without one, the answer to every question is no.
+  bool has_host_ = plan_.host.status_descriptor >= 0 && plan_.host.instruction_descriptor >= 0;
+  /// By id, each with whether it may wait for a person.
+  std::map<std::uint64_t, bool> open_questions_;
+  bool has_granted_ = false;
   SignalQueue signals_;
   Phase phase_ = Phase::starting;
   Deadline deadline_ = Deadline::in(plan_.lifetime.setup_timeout_ms);

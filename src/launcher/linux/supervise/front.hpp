@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "launcher/linux/supervise/keeper.hpp"
-#include "launcher/linux/supervise/question_router.hpp"
+#include "launcher/linux/supervise/lazy_proxy.hpp"
 #include "launcher/posix/supervision.hpp"
 #include "launcher/protocol/messages.hpp"
 
@@ -14,9 +14,10 @@ struct FrontInputs {
   int parent = -1;
   std::vector<CapturedStream> captured;
   Processors processors;
-  /// Gets every report that is not for the front alone, and no question.
-  std::function<void(const protocol::Report&)> on_report;
-  QuestionRouter questions;
+  /// Gets every report that is not for the front alone.
+  Reporter on_report;
+  /// May be null.
+  LazyProxy* proxy = nullptr;
   /// Whether a grant would change nothing about this refusal.
   std::function<bool(const protocol::Refusal&)> would_fail_anyway;
   /// For a command that has left processes running.

@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "base/text.hpp"
-#include "launcher/linux/confine/dry_run.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/mount_view.hpp"
 #include "launcher/linux/confine/network.hpp"
@@ -14,7 +13,6 @@
 #include "launcher/linux/supervise/bubblewrap.hpp"
 #include "launcher/linux/supervise/keeper_loop.hpp"
 #include "launcher/linux/supervise/limits.hpp"
-#include "launcher/linux/supervise/own_process.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/supervise/space_holder.hpp"
 #include "launcher/linux/supervise/start_command.hpp"
@@ -138,7 +136,6 @@ Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeat
                          KeeperLinks& links, int bubblewrap_errors, const Overlays& overlays) {
   if (plan.undo.dry_run && features.backend != protocol::Backend::namespaces)
     return fail(codes::sandbox_unavailable, "a dry run needs the namespace backend");
-  if (plan.undo.dry_run) CORDON_TRY(divert_writes(plan));
   if (features.backend == protocol::Backend::bwrap || !protocol::is_native(features.backend))
     links.hosts_proc = pin(AT_FDCWD, "/proc").release();
   if (features.backend == protocol::Backend::bwrap) return exec_bubblewrap(plan, links, bubblewrap_errors);

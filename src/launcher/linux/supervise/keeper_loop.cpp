@@ -30,19 +30,9 @@ int ask_descendants_to_end() {
 class KeeperLoop {
  public:
   KeeperLoop(const protocol::Plan& plan, pid_t command, const KeeperInputs& inputs)
-      : plan_(plan),
-        command_(command),
-        channel_(inputs.links.channel),
-        processors_(inputs.links.processors),
-        watcher_(inputs.watcher),
-        signals_(inputs.signals),
-        report_(inputs.report),
-        leave_running_(inputs.leave_running),
-        may_leave_running_(plan.lifetime.keep_running),
-        limits_(plan, inputs.links.cgroup),
-        published_(plan, inputs.links.published, inputs.links.space, inputs.links.proxy_channel) {
+      : plan_(plan), command_(command), inputs_(inputs) {
     // Whatever came before the command existed did not reach it. An early SIGCONT had nothing to continue.
-    while (const std::optional<signalfd_siginfo> signal = signals_.next()) {
+    while (const std::optional<signalfd_siginfo> signal = inputs_.signals.next()) {
       if (signal->ssi_signo == SIGCONT) seen_[SIGCONT] = Deadline::in(echo_ms);
     }
   }
@@ -50,7 +40,8 @@ class KeeperLoop {
   protocol::Ending run() {
     enum : std::size_t { calls, signals, front, memory, processes, first_port };
     for (reap(); !schedule_.is_over();) {
-      std::vector<pollfd> sources{{-1, POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}, {channel_, POLLIN, 0}};
+      std::vector<pollfd> sources{
+          {-1, POLLIN, 0}, {inputs_.signals.descriptor(), POLLIN, 0}, {links_.channel, POLLIN, 0}};
       for (const pollfd& source : limits_.sources()) sources.push_back(source);
       base::append(sources, published_.sources());
       Deadline until = std::min({schedule_.deadline(), settling_, limits_.deadline(), published_.deadline()});
@@ -89,7 +80,7 @@ class KeeperLoop {
  private:
   void finish_launch() {
     if (std::exchange(is_launched_, true)) return;
-    processors_.restore();
+    links_.processors.restore();
     raise_descriptor_limit();
   }
 
@@ -98,13 +89,13 @@ class KeeperLoop {
     ending.kept = static_cast<int>(descendants().size());
     if (ending.kept == 0) return;
     schedule_.leave_running();
-    leave_running_(ending);
+    inputs_.leave_running(ending);
     settling_ = Deadline::in(settling_ms);
   }
 
   void note_signals() {
     bool child_changed = false;
-    while (const std::optional<signalfd_siginfo> signal = signals_.next()) {
+    while (const std::optional<signalfd_siginfo> signal = inputs_.signals.next()) {
       if (signal->ssi_signo == SIGCHLD) {
         child_changed = true;
       } else {
@@ -120,9 +111,9 @@ class KeeperLoop {
     while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
       if (child != command_) continue;
       if (WIFSTOPPED(status)) {
-        report_(protocol::Stopped{WSTOPSIG(status)});
+        inputs_.report(protocol::Stopped{WSTOPSIG(status)});
       } else if (WIFCONTINUED(status)) {
-        report_(protocol::Stopped{});
+        inputs_.report(protocol::Stopped{});
       } else {
         ending_.wait_status = status;
         command_ = -1;
@@ -134,7 +125,7 @@ class KeeperLoop {
   }
 
   void read_front() {
-    if (!from_front_.read_from(channel_)) schedule_.finish();
+    if (!from_front_.read_from(links_.channel)) schedule_.finish();
     // The kernel signals a group's newest members first, so by now we have our copy of any that the front
     // has.
     note_signals();
@@ -142,9 +133,7 @@ class KeeperLoop {
       if (const auto* signal = std::get_if<protocol::Signal>(&*instruction)) {
         pass_signal(signal->number);
       } else if (const auto* answer = std::get_if<protocol::Answer>(&*instruction)) {
-        if (watcher_ == nullptr) continue;
-        if (!answer->granted.empty()) watcher_->peers.leave();
-        watcher_->questions.deliver(*answer);
+        if (watcher_ != nullptr) watcher_->questions.deliver(*answer);
       } else if (std::holds_alternative<protocol::Widened>(*instruction)) {
         if (watcher_ != nullptr) watcher_->peers.leave();
       } else if (const auto* pause = std::get_if<protocol::Pause>(&*instruction)) {
@@ -178,15 +167,12 @@ class KeeperLoop {
 
   const protocol::Plan& plan_;
   pid_t command_;
-  int channel_;
-  Processors processors_;
-  Watcher* watcher_;
-  const SignalQueue& signals_;
-  const Reporter& report_;
-  const std::function<void(const protocol::Ending&)>& leave_running_;
-  bool may_leave_running_;
-  Limits limits_;
-  PublishedPorts published_;
+  const KeeperInputs& inputs_;
+  const KeeperLinks& links_ = inputs_.links;
+  Watcher* const watcher_ = inputs_.watcher;
+  bool may_leave_running_ = plan_.lifetime.keep_running;
+  Limits limits_{plan_, links_.cgroup};
+  PublishedPorts published_{plan_, links_.published, links_.space, links_.proxy_channel};
   bool is_launched_ = false;
   protocol::MessageReader<protocol::Instruction> from_front_;
   std::map<int, Deadline> seen_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/linux/watch/watcher.hpp"
 

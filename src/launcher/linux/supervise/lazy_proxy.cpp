@@ -10,7 +10,6 @@
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/launch.hpp"
 #include "launcher/linux/supervise/own_process.hpp"
-#include "launcher/linux/supervise/question_router.hpp"
 #include "launcher/system/linux/signals.hpp"
 
 namespace cordon::launcher {
@@ -60,20 +59,15 @@ protocol::Plan plan_for_proxy(const protocol::Plan& plan) {
   _exit(chdir("/") == 0 ? carry_out(own) : protocol::exit_refused);
 }
 
-protocol::Report to_report(const protocol::ProxyReport& said) {
+protocol::Refusal to_refusal(const protocol::ProxyReport& said) {
   using enum protocol::ProxyReport::Kind;
-  if (said.kind == note) return protocol::Note{base::inert(said.text)};
-  if (said.kind == used) return protocol::CredentialUsed{said.credential, said.text, said.method, said.path};
   if (said.kind == withheld)
-    return protocol::Refusal{
-        .operation = said.method, .path = said.text + said.path, .rule = std::string(rules::credential)};
+    return {.operation = said.method, .path = said.text + said.path, .rule = std::string(rules::credential)};
   // Listing a name again does not help when its address was the reason.
-  protocol::Refusal refusal{.operation = "connect",
-                            .path = said.text,
-                            .rule = std::string(rules::network),
-                            .remedy = said.kind == address_not_public ? "" : said.text};
-  if (said.kind != asks) return refusal;
-  return protocol::Question{.id = QuestionRouter::proxys_id, .refusal = refusal, .wants_grant = true};
+  return {.operation = "connect",
+          .path = said.text,
+          .rule = std::string(rules::network),
+          .remedy = said.kind == address_not_public ? "" : said.text};
 }
 
 }  // namespace
@@ -102,13 +96,24 @@ void LazyProxy::answer(bool is_allowed) const {
   send(reports_.get(), is_allowed ? "y" : "n", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-std::vector<protocol::Report> LazyProxy::parse(std::string_view bytes) {
+std::vector<protocol::Question> LazyProxy::hear(std::string_view bytes) {
+  using enum protocol::ProxyReport::Kind;
   reader_.add(bytes);
-  std::vector<protocol::Report> all;
-  while (const std::optional<protocol::ProxyReport> said = reader_.next()) all.push_back(to_report(*said));
+  std::vector<protocol::Question> questions;
+  while (const std::optional<protocol::ProxyReport> said = reader_.next()) {
+    if (said->kind == note) {
+      report_(protocol::Note{base::inert(said->text)});
+    } else if (said->kind == used) {
+      report_(protocol::CredentialUsed{said->credential, said->text, said->method, said->path});
+    } else if (said->kind == asks) {
+      questions.push_back({.id = question_id, .refusal = to_refusal(*said), .wants_grant = true});
+    } else {
+      refusals_.add(to_refusal(*said));
+    }
+  }
   // Otherwise it would go on using credentials, and nobody would hear of that.
   if (reader_.is_broken()) kill(process_, SIGKILL);
-  return all;
+  return questions;
 }
 
 }  // namespace cordon::launcher

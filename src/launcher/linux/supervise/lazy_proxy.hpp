@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launcher/linux/kernel.hpp"
-#include "launcher/protocol/messages.hpp"
+#include "launcher/linux/watch/refusal_log.hpp"
 
 namespace cordon::launcher {
 
@@ -9,7 +9,10 @@ namespace cordon::launcher {
 /// connection, becomes the proxy. Most commands never connect, and so never pay for one.
 class LazyProxy {
  public:
-  LazyProxy() = default;
+  /// The keeper's ids start at 1, and the proxy has one question open at a time.
+  static constexpr std::uint64_t question_id = 0;
+
+  explicit LazyProxy(Reporter report) : report_(std::move(report)) {}
   LazyProxy(const LazyProxy&) = delete;
   LazyProxy& operator=(const LazyProxy&) = delete;
   ~LazyProxy();
@@ -21,12 +24,14 @@ class LazyProxy {
   /// Where its `ProxyReport`s arrive.
   [[nodiscard]] int reports() const { return reports_.get(); }
 
-  /// Takes more of what `reports` delivered, and returns the reports that it completes. The connection of a
-  /// `Question` waits for `answer`.
-  [[nodiscard]] std::vector<protocol::Report> parse(std::string_view bytes);
+  /// Reports what these bytes from `reports` complete, and returns the questions. Each waits for `answer`.
+  [[nodiscard]] std::vector<protocol::Question> hear(std::string_view bytes);
   void answer(bool is_allowed) const;
+  void report_counts() { refusals_.finish(); }
 
  private:
+  Reporter report_;
+  RefusalLog refusals_{report_};
   pid_t process_ = -1;
   Descriptor proxy_channel_;
   Descriptor reports_;

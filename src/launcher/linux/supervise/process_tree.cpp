@@ -7,21 +7,12 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "launcher/linux/kernel.hpp"
+#include "launcher/linux/watch/caller.hpp"
 
 namespace cordon::launcher {
 namespace {
 
 constexpr std::size_t max_proc_file = 16 << 20;
-
-pid_t parent_of(pid_t process) {
-  const std::string line =
-      base::read_file(base::concat("/proc/", std::to_string(process), "/stat"), max_proc_file).value_or("");
-  // The name, in brackets, may hold anything.
-  const std::vector<std::string_view> fields =
-      base::split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
-  return fields.size() > 1 ? base::parse_number<pid_t>(fields[1]).value_or(0) : 0;
-}
 
 void add_descendants(std::vector<pid_t>& tree) {
   for (std::size_t i = 0; i < tree.size(); ++i) base::append(tree, children_of(tree[i]));
@@ -36,7 +27,8 @@ std::vector<pid_t> children_of(pid_t parent) {
   if (!kernel_lists_them) {
     for (const std::string& name : base::list_directory("/proc")) {
       const std::optional<pid_t> process = base::parse_number<pid_t>(name);
-      if (process && parent_of(*process) == parent) children.push_back(*process);
+      if (process && ProcFields(*process).first("PPid") == static_cast<std::uint64_t>(parent))
+        children.push_back(*process);
     }
     return children;
   }
