@@ -55,6 +55,9 @@ struct OpenChange {
   std::int64_t next_look = 0;
   std::uint64_t last_pass = 0;
   bool is_listed = false;
+
+  /// Whether the step has made what has the name.
+  [[nodiscard]] bool is_own() const { return is_vacated && !linked; }
 };
 using OpenChangePointer = std::shared_ptr<OpenChange>;
 

@@ -29,13 +29,9 @@ auto below(auto& names, const std::string& directory) {
 
 }  // namespace
 
-bool Recorder::Site::is_own() const {
-  return open && open->is_vacated && !open->linked;
-}
-
 bool Recorder::has_made(const std::string& path) const {
   const auto known = names_.find(path);
-  return known != names_.end() && known->second->is_vacated && !known->second->linked;
+  return known != names_.end() && known->second->is_own();
 }
 
 bool Recorder::is_changing(std::uint64_t device, std::uint64_t inode) const {
@@ -87,7 +83,7 @@ std::optional<Recorder::Site> Recorder::visit(const std::string& path) {
   Site site{.path = path, .name = std::string(base::name_of(path))};
   const std::string above = base::parent_of(path);
   const auto parent = names_.find(above);
-  site.is_in_own_directory = parent != names_.end() && parent->second->is_vacated && !parent->second->linked;
+  site.is_in_own_directory = parent != names_.end() && parent->second->is_own();
   site.is_secluded = site.is_in_own_directory && current_time() - parent->second->change.began < secluded_for;
   if (!site.is_secluded) site.directory = open_directory(step_.root(), above);
   std::optional<FileState> found = site.is_secluded ? look_at(step_.root(), path.substr(1))

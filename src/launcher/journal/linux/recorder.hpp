@@ -65,7 +65,7 @@ class Recorder {
     /// The change of this name that the call may join.
     OpenChangePointer open;
 
-    [[nodiscard]] bool is_own() const;
+    [[nodiscard]] bool is_own() const { return open && open->is_own(); }
   };
 
   /// A rename of something that the step has not made, which may not have happened yet.
