@@ -84,15 +84,23 @@ constexpr CredentialStore known_stores[] = {
     {"", "~/Library/Application%20Support", "Firefox Google/Chrome Chromium BraveSoftware Microsoft%20Edge"},
 
     // `.claude.json` can hold an API key, and `backups` has copies of it.
-    {"claude", "~/.claude $CLAUDE_CONFIG_DIR", ".credentials.json .claude.json backups", "claude"},
+    {"claude", "~/.claude $CLAUDE_CONFIG_DIR", ".credentials.json .device-keys.json .claude.json backups",
+     "claude"},
     {"claude", "~", ".claude.json .claude.json.backup", "claude"},
-    {"codex", "~/.codex $CODEX_HOME", "auth.json .credentials.json .env", "codex"},
+    {"claude ant", "$XDG_CONFIG_HOME/anthropic $ANTHROPIC_CONFIG_DIR", "", "claude"},
+    {"codex", "~/.codex $CODEX_HOME", "auth.json .credentials.json .env secrets", "codex"},
     {"dsh", "~/.dsh $DSH_HOME", ".credentials.yaml .env", "dsh"},
     {"gemini", "~/.gemini $GEMINI_CLI_HOME/.gemini",
      "oauth_creds.json gemini-credentials.json mcp-oauth-tokens.json mcp-oauth-tokens-v2.json .env",
      "gemini"},
-    {"opencode", "~/.local/share/opencode $XDG_DATA_HOME/opencode", "auth.json mcp-auth.json", "opencode"},
-    {"pi", "~/.pi/agent $PI_CODING_AGENT_DIR", "auth.json", "pi"},
+    // These keep tokens among their settings or sessions.
+    {"cline", "~/.cline/data $CLINE_DIR/data $CLINE_DATA_DIR", "", "cline"},
+    {"copilot", "~/.copilot $COPILOT_HOME", "", "copilot"},
+    {"qwen", "~/.qwen $QWEN_HOME", "", "qwen"},
+    {"opencode", "~/.local/share/opencode $XDG_DATA_HOME/opencode",
+     "auth.json mcp-auth.json opencode.db opencode.db-wal", "opencode"},
+    {"pi", "~/.pi/agent $PI_CODING_AGENT_DIR",
+     "auth.json mcp-auth.json models.json oauth.json oauth.json.migrated", "pi"},
 };
 
 std::string with_spaces(std::string_view word) {

@@ -66,6 +66,9 @@ constexpr ToolRow known_tools[] = {
      "composer"},
     {"clang", "$CLANG_MODULE_CACHE_PATH $XDG_CACHE_HOME/clang/ModuleCache ~/.cache/clang/ModuleCache",
      "CLANG_MODULE_CACHE_PATH={own}", "clang-modules", refills},
+    // It unpacks its own code there, and a later start runs that.
+    {"copilot", "$COPILOT_CACHE_HOME $XDG_CACHE_HOME/copilot ~/.cache/copilot", "COPILOT_CACHE_HOME={own}",
+     "copilot", refills},
     // Even a headless one makes a profile there, and a place for crash reports.
     {"chromium", "$CHROME_CONFIG_HOME", "CHROME_CONFIG_HOME={own}", "chromium", refills},
 };
@@ -86,6 +89,8 @@ constexpr std::string_view known_noise[] = {
     "always go,gopls,asm,cgo,compile,cover,link,vet mkdir:~/.config,mkdir:~/.config/go",
     // Yarn 1 makes its folder for global programs before it runs any script.
     "always node mkdir:~/.yarn,mkdir:~/.yarn/bin",
+    // Cline's starter saves a copy of the system's certificates if it can.
+    "always node */cli-node-extra-ca-certs.pem*",
     // Desktop settings, and Chromium's way to ask whether IPv6 is routed, which sends nothing.
     "always * */dconf/user,mkdir:~/.cache/dconf,mkdir:/run/user/*/dconf,connect:?2001:4860:4860::8888?:443",
     "always javac socket:*",

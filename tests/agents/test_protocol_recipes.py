@@ -67,6 +67,15 @@ def test_headless(agent, box, model):
     assert sees_image == (agent.name != "codex"), model.results()[-1]
 
 
+@only(Codex)
+def test_a_moved_config_still_applies(agent, box):
+    follow_recipe(agent)
+    box.env["XDG_CONFIG_HOME"] = str(box.write(box.home / "moved/cordon/config.toml", 'mode = "read-only"').parents[1])
+    script(agent, ("bash", {"command": "touch inside"}))
+    assert LAST_WORDS in box.bare(agent.name, *agent.headless).stdout
+    assert "denied under read-only" in agent.model.results()[-1] and not (box.ws / "inside").exists()
+
+
 @clients
 def test_one_escalation_is_one_question(agent, box, model, screen):
     follow_recipe(agent)

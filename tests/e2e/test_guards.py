@@ -179,6 +179,12 @@ def test_a_hosts_socket_is_refused_until_it_is_allowed(each_host, place):
         assert was_reached(server)
 
 
+def test_a_refused_session_bus_is_named_as_the_way_to_the_keyring(box):
+    for name, is_named in (("bus", True), ("other", False)):
+        with listen(box, box.out / name):
+            assert ("the desktop's keyring" in box.sh(connect(box.out / name)).stderr) == is_named
+
+
 def test_own_sockets_and_those_in_the_workspace_work(each_backend):
     box = each_backend
     own = """

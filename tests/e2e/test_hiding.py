@@ -242,6 +242,9 @@ LOGINS = {"claude": ".claude/.credentials.json", "codex": ".codex/auth.json", "d
 def test_credentials_cover_agents_browsers_and_package_managers(each_backend):
     box = each_backend
     secret = [*LOGINS.values(), ".claude.json", ".config/BraveSoftware/Brave-Browser/Default/Cookies",
+              ".config/anthropic/credentials/default.json", ".pi/agent/mcp-auth.json", ".pi/agent/models.json",
+              ".local/share/opencode/opencode.db", ".codex/secrets/local.age", ".copilot/config.json",
+              ".qwen/settings.json", ".cline/data/settings/providers.json",
               ".config/microsoft-edge/Default/Cookies", "snap/firefox/common/.mozilla/firefox/p/logins.json",
               ".composer/auth.json", ".config/composer/auth.json", ".config/pypoetry/auth.toml", ".yarnrc.yml",
               ".yarnrc", ".config/pnpm/rc", ".config/pnpm/auth.ini", ".nuget/NuGet/NuGet.Config", "moved/auth.json",

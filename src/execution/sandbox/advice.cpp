@@ -100,6 +100,11 @@ bool tried_a_sandbox_of_its_own(const Refusal& refusal) {
          base::contains(std::array{"uid_map", "gid_map", "setgroups"}, base::name_of(refusal.path));
 }
 
+bool tried_the_desktops_bus(const Refusal& refusal) {
+  const std::string_view name = base::name_of(refusal.path);
+  return refusal.rule == rules::sockets && (name == "bus" || name.starts_with("dbus-"));
+}
+
 void explain_network(const Advice& advice, const std::vector<const Refusal*>& refused, Names& notes) {
   const protocol::Backend backend = advice.status.features->backend;
   const auto direct = std::ranges::find_if(refused, [&](const Refusal* refusal) {
@@ -221,6 +226,7 @@ Widening Advice::suggest() const {
 void Advice::explain_refusals(SandboxFacts& facts) const {
   std::vector<const Refusal*> of_network;
   bool is_nested = false;
+  bool wanted_the_bus = false;
   bool is_explained_already = false;
   for (const Refusal& refusal : status.refusals) {
     if (status.is_benign(refusal)) continue;
@@ -228,6 +234,13 @@ void Advice::explain_refusals(SandboxFacts& facts) const {
     is_explained_already =
         is_explained_already || refusal.rule == rules::credential || refusal.rule == rules::command;
     is_nested = is_nested || tried_a_sandbox_of_its_own(refusal);
+    wanted_the_bus = wanted_the_bus || tried_the_desktops_bus(refusal);
+  }
+  if (wanted_the_bus) {
+    facts.notes.emplace_back(
+        "the desktop's keyring is behind the D-Bus socket, so a login kept there was out of reach; give the "
+        "key in a "
+        "variable, since allowing that socket lets commands run programs outside the sandbox");
   }
   const bool failed = status.ending && status.ending->wait_status != 0;
   if (plan.network.is_closed && (!of_network.empty() || (failed && !status.features->watch)))
