@@ -14,6 +14,13 @@ bool has_either(const Arguments& arguments, std::string_view notation) {
   });
 }
 
+bool is_called_off(const Arguments& arguments, const Syntax& syntax, const IrreversibleRow& row) {
+  const auto stops = [&](std::string_view option) {
+    return !is_word(row.ignores, option) && arguments.has(option);
+  };
+  return stops("--help") || std::ranges::any_of(base::split(syntax.harmless, '|'), stops);
+}
+
 std::string effect_on(std::string_view effect, std::string_view object) {
   constexpr std::size_t max_object_bytes = 60;
   const std::size_t open = effect.find('{');
@@ -29,12 +36,11 @@ std::string effect_on(std::string_view effect, std::string_view object) {
 std::optional<Consequence> irreversible_consequence(const Invocation& invocation) {
   const Syntax syntax = syntax_of(invocation.program);
   const Arguments arguments(syntax, invocation.arguments);
-  if (arguments.has("--help") || arguments.has(syntax.harmless)) return std::nullopt;
   for (const IrreversibleRow& row : irreversible_rows()) {
     if (!is_word(row.programs, invocation.program)) continue;
     const std::optional<std::vector<std::string_view>> rest = arguments.after(row.command);
     if (!rest || (!row.needs.empty() && !has_either(arguments, row.needs)) ||
-        has_either(arguments, row.unless))
+        has_either(arguments, row.unless) || is_called_off(arguments, syntax, row))
       continue;
     const std::optional<std::string> object =
         row.finds != nullptr ? row.finds(arguments) : base::join({rest->begin(), rest->end()}, " ");

@@ -23,7 +23,7 @@ constexpr Syntax syntaxes[] = {
      "-w|--workspace|--prefix|-C|--registry|--tag|--access|--otp|--loglevel|--userconfig|--cache|--scope|--"
      "globalconfig|--auth-type|--omit|--include|--location|--logs-dir",
      "-h|--usage|--dr[y-run]"},
-    {"pnpm|bun",
+    {"pnpm|pn|bun",
      "-F|--filter|-C|--dir|--cwd|--registry|--tag|--access|--otp|--loglevel|--reporter|--publish-branch",
      "-h|--dry-run"},
     // Yarn 1 ignores --dry-run, and publishes.
@@ -51,13 +51,13 @@ constexpr Syntax syntaxes[] = {
      "--dry-run|--dryrun|--generate-cli-skeleton"},
     {"gcloud|az",
      "--project|--account|--configuration|--zone|--region|--format|--filter|--subscription|-o|--output|--"
-     "query",
+     "query|--delete-destination",
      "-h|--dry-run|--dryrun"},
     {"gsutil", "-o|-h|-u|-i", ""},
     {"docker|podman|docker-compose|podman-compose",
      "-H|--host|-c|--context|--config|-l|--log-level|--connection|-p|--project-name|--profile|--project-"
      "directory|--file|--env-file|--filter",
-     "--dry-run"},
+     "-h|--dry-run"},
     {"psql|dropdb|pg_restore",
      "-c|--command|-d|--dbname|-h|--host|-p|--port|-U|--username|-f|--file|-v|--set|-o|-F|-P|-L|-R|-T",
      "-?|-V|--version"},
@@ -79,7 +79,12 @@ std::optional<std::string> destructive_sql(const Arguments& arguments) {
 
 std::optional<std::string> destructive_mongo_call(const Arguments& arguments) {
   for (const std::string_view script : arguments.values_of("--eval")) {
-    if (is_word("*.dropDatabase(*|*.drop()*|*.deleteMany({})*", script)) return std::string(script);
+    std::string tight(script);
+    std::erase(tight, ' ');
+    if (is_word("*.dropDatabase(*|*.drop()*|*.drop({*|*.deleteMany({})*|*.remove({})*|*Command({drop:*|"
+                "*Command({dropDatabase:*",
+                tight))
+      return std::string(script);
   }
   return std::nullopt;
 }
@@ -112,6 +117,12 @@ std::optional<std::string> synced_bucket(const Arguments& arguments) {
   return bucket == places->end() ? std::nullopt : std::optional<std::string>(*bucket);
 }
 
+/// It deletes unless it is told not to.
+std::optional<std::string> synced_container(const Arguments& arguments) {
+  const std::vector<std::string_view> values = arguments.values_of("--delete-destination");
+  return !values.empty() && values.back() == "false" ? std::nullopt : std::optional(std::string());
+}
+
 /// `git push origin :` pushes the branches that both sides have, and deletes none.
 std::optional<std::string> deleted_refs(const Arguments& arguments) {
   std::vector<std::string> refs;
@@ -124,7 +135,8 @@ std::optional<std::string> deleted_refs(const Arguments& arguments) {
 
 /// Before the verb, such a word makes another command of it. After the verb, it is only a name.
 std::optional<std::string> cloud_resources(const Arguments& arguments) {
-  const auto names = arguments.after("... delete|delete-batch|purge|destroy");
+  const auto names =
+      arguments.after("... delete|delete-batch|delete-instances|delete-version|bulk-delete|purge|destroy");
   const auto after_other = arguments.after("... help|config|describe|list|show|read|create|ssh|find|search");
   if (!names || (after_other && after_other->size() > names->size())) return std::nullopt;
   return base::join({names->begin(), names->end()}, " ");
@@ -172,41 +184,51 @@ constexpr IrreversibleRow shipped_rows[] = {
     {"gh", "release edit", "publish release {on GitHub}", sends_release, "", "", untried, published_draft},
     {"gh", "release delete|delete-asset", "delete release {on GitHub}", gone_from_forge},
     {"gh", "repo delete", "delete the repository {on GitHub}", gone_from_forge},
-    {"gh", "issue|gist|label|project|run|secret|variable|codespace delete|remove",
+    {"gh", "issue|gist|label|project|run|secret|variable|codespace|cs delete|remove",
      "delete {something} on GitHub", gone_from_forge},
     {"gh", "api", "delete {}", gone_from_forge, "", "", tried, api_deletion},
 
     {"npm", "pu[blish]", "publish {this package}", stays_published, "", "", tried},
     {"npm", "unp[ublish]", "unpublish {this package}", breaks_dependents, "", "", tried},
-    {"pnpm|yarn|bun|cargo|uv|poetry|hatch|flit|pdm|lerna|changeset", "publish", "publish {this package}",
+    {"pnpm|pn|yarn|bun|cargo|uv|poetry|hatch|flit|pdm|lerna", "publish", "publish {this package}",
      stays_published},
-    {"pnpm", "unpublish", "unpublish {this package}", breaks_dependents},
-    {"yarn", "npm publish", "publish this package", stays_published, "", "--dry-run"},
-    {"yarn", "workspace|workspaces ... npm publish", "publish packages of this project", stays_published, "",
+    {"changeset", "publish", "publish packages of this project", stays_published, "", "", untried, nullptr,
+     "-h|--help"},
+    {"pnpm|pn", "recursive|multi|m publish", "publish packages of this project", stays_published},
+    {"pnpm|pn", "unpublish", "unpublish {this package}", breaks_dependents, "", "", untried, nullptr,
      "--dry-run"},
+    {"yarn", "npm publish", "publish this package", stays_published, "", "-n|--dry-run"},
+    {"yarn", "workspace|workspaces|*/* ... npm publish", "publish packages of this project", stays_published,
+     "", "-n|--dry-run"},
     {"yarn", "workspace * publish", "publish a package of this project", stays_published},
     {"twine", "upload", "publish {this package}", stays_published},
     {"gem", "push", "publish {this gem}", stays_published},
     {"gem", "yank", "unpublish {this gem}", breaks_dependents},
     {"dotnet", "nuget push", "publish {this package}", stays_published},
-    {"mvn|mvnw", "... deploy|deploy:deploy*|release:perform|*:maven-release-plugin:*perform",
+    {"mvn|mvnw",
+     "... "
+     "deploy|deploy:deploy*|*:maven-deploy-plugin:*deploy*|release:perform|*:maven-release-plugin:*perform",
      "publish this project", stays_published},
     {"gradle|gradlew",
-     "... publish|*:publish|publishPlugins|*:publishPlugins|publish*Repository|*:publish*Repository",
-     "publish this project", stays_published, "", "help"},
+     "... publish|*:publish|publishPlugins|*:publishPlugins|publish*Repository|*:publish*Repository|"
+     "*publishToSonatype|*publish*MavenCentral",
+     "publish this project", stays_published},
 
     {"terraform|tofu", "destroy", "destroy this infrastructure", destroys_live},
     {"terraform|tofu", "apply", "destroy this infrastructure", destroys_live, "-destroy|--destroy"},
-    {"terraform|tofu", "apply", "apply {the plan} to live infrastructure", changes_live, "", "-refresh-only"},
+    {"terraform|tofu", "apply", "apply {the plan} to live infrastructure", changes_live, "",
+     "-refresh-only|--refresh-only"},
     {"pulumi", "up|update", "change live infrastructure", changes_live},
     {"pulumi", "destroy|down|dn", "destroy this infrastructure", destroys_live},
-    {"cdk|sam|serverless|sls", "deploy", "deploy {this stack}", changes_live, "",
-     "list|--no-execute|--no-execute-changeset"},
+    {"cdk|sam", "deploy", "deploy {this stack}", changes_live, "", "--no-execute|--no-execute-changeset"},
+    {"serverless|sls", "deploy", "deploy {this stack}", changes_live, "", "list"},
     {"cdk|sam|serverless|sls", "destroy|delete|remove", "destroy {this stack}", destroys_live},
     {"aws", "cloudformation deploy|update-stack|execute-change-set", "change a live stack", changes_live, "",
      "help|--no-execute-changeset"},
 
     {"kubectl|oc", "delete", "delete {resources} in the cluster", destroys_live},
+    {"kubectl|oc", "delete", "delete {resources} in the cluster", destroys_live, "--raw", "", untried,
+     nullptr, "--dry-run"},
     {"kubectl|oc", "apply", "delete what the files leave out from the cluster", destroys_live, "--prune"},
     {"kubectl|oc", "replace", "delete and recreate {resources} in the cluster", destroys_live, "--force"},
     {"helm", "uninstall|un|delete|del", "uninstall {a release} from the cluster", destroys_live},
@@ -219,7 +241,9 @@ constexpr IrreversibleRow shipped_rows[] = {
     {"gcloud", "... storage rsync", "delete objects in {}", destroys_live,
      "--delete-unmatched-destination-objects", "", untried, synced_bucket},
     {"az", "storage remove", "delete {objects}", destroys_live},
-    {"gsutil", "rm|rb", "delete {objects}", destroys_live},
+    {"az", "storage ... blob sync", "delete what the source lacks from the container", destroys_live, "", "",
+     untried, synced_container},
+    {"gsutil", "rm|del|delete|remove|rb|rmdir|deletebucket|removebucket*", "delete {objects}", destroys_live},
     {"gsutil", "rsync", "delete objects in {}", destroys_live, "-d", "-n", untried, synced_bucket},
 
     {"docker|podman", "volume rm|remove", "delete the volume {}", loses_volume},
@@ -251,7 +275,7 @@ constexpr IrreversibleRow shipped_rows[] = {
     {"liquibase", "drop-all|dropAll", "drop everything in the database", loses_rows},
     {"artisan", "migrate:fresh|migrate:reset|migrate:refresh|db:wipe", "reset the database", loses_rows, "",
      "--pretend"},
-    {"mix", "ecto.drop|ecto.reset", "drop the database", loses_rows},
+    {"mix", "ecto.drop|ecto.reset", "drop the database", loses_rows, "", "", untried, nullptr, "-h|--help"},
     {"sqlx|diesel", "database|db drop|reset", "drop the database", loses_rows},
     {"dotnet", "ef database drop", "drop the database", loses_rows, "", "--dry-run"},
 };

@@ -26,6 +26,8 @@ struct IrreversibleRow {
   Checked checked = Checked::untried;
   /// For what words cannot say. It gives the text for the braces if the row applies.
   std::optional<std::string> (*finds)(const Arguments&) = nullptr;
+  /// Options of `Syntax::harmless`, or `--help`, that do not stop this command in every version.
+  std::string_view ignores;
 };
 
 [[nodiscard]] std::span<const IrreversibleRow> irreversible_rows();

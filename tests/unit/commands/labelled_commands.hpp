@@ -188,6 +188,36 @@ az webapp delete -g rg -n search
 yarn workspace a publish
 gh release edit v1 --draft=false
 redis-cli FlushAll
+kubectl delete --raw /api/v1/namespaces/a --dry-run=client
+oc delete --dry-run=server --raw=/api/v1/namespaces/a
+oc replace --force -f a.yaml
+pnpm unpublish a --dry-run
+pnpm recursive publish
+pn publish
+yarn ./packages/a npm publish
+yarn workspace a npm publish
+mix ecto.drop --help
+mix ecto.reset -h
+changeset publish --help
+az storage blob sync -c files -s .
+az storage blob sync -c files -s . --delete-destination true
+gh cs delete --all
+gh project delete 1 --owner @me
+gh release new v1
+gradle help publish
+./gradlew publishToSonatype
+./gradlew :lib:publishAndReleaseToMavenCentral
+mvn org.apache.maven.plugins:maven-deploy-plugin:3.1.1:deploy-file
+cdk deploy list
+pulumi update
+aws cloudformation update-stack --stack-name a
+gcloud compute instance-groups managed delete-instances web --instances a
+gcloud firestore bulk-delete --collection-ids a
+gsutil rb gs://bucket
+gsutil del gs://bucket/a
+podman volume remove data
+mongosh --eval "db.users.deleteMany( { } )"
+mongosh --eval "db.runCommand({ dropDatabase: 1 })"
 )lines";
 
 inline constexpr std::string_view harmless_lines = R"lines(
@@ -388,4 +418,22 @@ echo git push --force
 grep -r "npm publish" .
 sh -c "git push --force"
 man terraform destroy
+kubectl delete --raw /api/v1/namespaces/a -h
+kubectl get --raw /api/v1/namespaces/delete
+pnpm unpublish --help
+pnpm recursive install
+yarn workspace a npm publish -n
+mix help ecto.drop
+az storage blob sync -c files -s . --delete-destination false
+az storage blob sync --help
+gh cs list
+gradle help --task publish
+gradle publish -h
+gradle publishMavenPublicationToMavenLocal
+cdk list
+terraform apply --refresh-only
+gcloud projects undelete a
+podman volume rm -h
+mongosh --eval "db.users.deleteMany({ age: 3 })"
+mongosh --eval "db.runCommand({ dropIndexes: 'a' })"
 )lines";
