@@ -25,19 +25,20 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (commands::check_entry(lines[0])) entries.emplace_back(lines[0]);
 
   const commands::Rules rules = commands::Rules::from(entries, {}, {}).value();
-  const commands::Ruling ruling = rules.judge(argv[0], argv);
+  const commands::Ruling ruling = rules.judge(argv[0], argv, "/w");
   if (ruling.kind == Kind::unruled) return 0;
   require(base::contains(rules.programs(), ruling.invocation.program));
   require(ruling.continues(ruling));
   require(base::is_utf8(ruling.effect) && !ruling.effect.contains('\x1b'));
-  require(commands::Rules::from({}, entries, entries)->judge(argv[0], argv).kind == Kind::refuse);
+  require(commands::Rules::from({}, entries, entries)->judge(argv[0], argv, "/w").kind == Kind::refuse);
 
-  const std::optional<std::string> kept = commands::pattern_for(ruling.invocation);
+  const std::optional<std::string> kept = commands::pattern_for(ruling.invocation, "/w");
   if (!kept) return 0;
   const commands::Rules after_a_yes = commands::Rules::from(entries, {}, {*kept}).value();
-  require(after_a_yes.judge(argv[0], argv).kind == Kind::allowed);
+  require(after_a_yes.judge(argv[0], argv, "/w").kind == Kind::allowed);
+  if (ruling.rule == "@irreversible") require(after_a_yes.judge(argv[0], argv, "/w/inner").kind == Kind::ask);
   std::vector<std::string> longer = argv;
   longer.emplace_back("more");
-  require(after_a_yes.judge(argv[0], longer).kind != Kind::allowed);
+  require(after_a_yes.judge(argv[0], longer, "/w").kind != Kind::allowed);
   return 0;
 }

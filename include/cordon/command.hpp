@@ -29,7 +29,7 @@ struct WaitingCall {
 };
 
 /// True grants it. It runs on another thread than the command's, one call at a time, and may block. The token
-/// stops when the command has ended.
+/// stops when the command has ended, or the process that was to start a program has.
 using WaitingHandler = std::function<bool(const WaitingCall&, std::stop_token)>;
 
 /// A command's place among the other calls of its session.

@@ -76,8 +76,10 @@ enum {
   CORDON_ALLOW_FOR_PROJECT = 0x70726f6a
 };
 
-/* Answers the call's escalation, on the thread of cordon_run, and may block. Any other value is a no. With
- * the setting ask=true it also answers for refused calls while they wait, on another thread. */
+/* Answers a question, and may block. Any other value is a no. The call's escalation, and a rule's question
+ * about its argv, come on the thread of cordon_run. Questions that arise while the command runs come on
+ * another thread, one at a time: a rule's about a program that it starts, and with ask=true those about
+ * refused calls. */
 typedef int (*cordon_approval_callback)(void* user, const cordon_request* request);
 cordon_error* cordon_call_on_approval(cordon_call* call, cordon_approval_callback callback, void* user);
 
@@ -86,7 +88,8 @@ const char* cordon_request_prompt(const cordon_request* request);
 /* What an approver program reads. Its strings are untrusted. */
 const char* cordon_request_json(const cordon_request* request);
 int cordon_request_can_be_kept(const cordon_request* request);
-/* True once the call is cancelled or the prompt has timed out. No answer counts after that. */
+/* True once the call is cancelled, the waiting program has gone, or the prompt has timed out. No answer
+ * counts after that. */
 int cordon_request_withdrawn(const cordon_request* request);
 
 /* Asks for the escalation, if any, and runs the command to its end. A command that fails is no error. */

@@ -159,17 +159,18 @@ def test_the_question_is_listed_and_its_wait_is_no_part_of_the_timeout(box):
 
 
 @pytest.mark.parametrize("word", ["session", "project"])
-def test_a_kept_yes_is_for_that_command_line(box, word):
+def test_a_kept_yes_is_for_that_command_line_in_that_directory(box, word):
     install(box)
     session = Session(box).flags if word == "session" else []
     process = box.start(*box.run_argv("sh", "-ec", "deploy production; deploy production",
                                       flags=[*ELSEWHERE, *session]))
     question = next_question(box)
-    assert "this exact command line in any directory" in question["prompt"]
+    assert "this exact command line in this directory" in question["prompt"]
     succeeded(box.cordon("approve", question["id"], word))
     assert process.wait(30) == 0
-    assert refused_commands(box.result("deploy production; deploy production --all", [*RULE, *session])) == [
-        "deploy production --all"]
+    assert refused_commands(box.result("deploy production; deploy production --all; mkdir a; cd a; deploy production",
+                                       [*RULE, *session])) == ["deploy production --all", "deploy production"]
+    assert not list((box.ws / "a").iterdir())
     succeeded(box.cordon(*(["session", "revoke", session[1]] if session else ["grants", "revoke"]), "all"))
     assert refused_commands(box.result("deploy production", [*RULE, *session])) == ["deploy production"]
 
@@ -269,12 +270,9 @@ def test_why_says_what_would_happen_and_runs_nothing(box):
 
 def test_rules_hold_in_a_target(box):
     install(box)
-    box.there = box.mkdir(box.root / "there")
-    box.env["PATH"] = f"{box.root}/bin:{box.env['PATH']}"
-    use_client(box, "exec sh")
     person = Answerer(box)
     result = box.result("deploy production; deploy old",
-                        [*IN, "--workspace", box.ws, *RULE, "--refuse", "deploy old", *person.flags])
+                        [*in_a_target(box), *RULE, "--refuse", "deploy old", *person.flags])
     assert [(each["in"], each["command"]) for each in person.requests()] == [("podman:dev", "deploy production")]
     assert ran(box) == ["production"] and refused_commands(result) == ["deploy old"]
 
@@ -288,12 +286,78 @@ def test_an_exception_does_not_cover_what_its_command_starts(box):
     assert sorted(refused_commands(result)) == ["npm publish --tag canary --registry b", "twine upload"]
 
 
-def test_a_start_that_cannot_be_read_is_admitted(make_box):
-    box = make_box(backend="landlock")
-    install(box, script="#!/bin/sh\necho started\n")
-    hiding = "import ctypes, os; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); os.execvp('deploy', ['deploy'])"
-    result = box.result(f'{PYTHON} "{hiding}"', ["--refuse", "deploy"])
-    assert result["stdout"] == "started\n" and any("forbids tracing" in note for note in result["sandbox"]["notes"])
+HIDING = "import ctypes, subprocess, sys; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); subprocess.run(sys.argv[1:])"
+BY_DESCRIPTOR = "import os, sys; os.execve(os.open(sys.argv[1], os.O_RDONLY), ['other', *sys.argv[2:]], {})"
+UNREADABLE = {"hiding": f'{PYTHON} "{HIDING}" deploy', "execute-only": "../out/env deploy",
+              "ssh-agent": "ssh-agent -a agent deploy", "descriptor": f'{PYTHON} "{BY_DESCRIPTOR}" ../out/bin/deploy'}
+
+
+@pytest.mark.parametrize("way", UNREADABLE)
+def test_a_start_that_cannot_be_read_is_checked_as_its_program_begins(each_host, way):
+    box = each_host
+    if way == "ssh-agent" and not shutil.which("ssh-agent"):
+        pytest.skip("needs ssh-agent")
+    program = install(box, script='#!/bin/sh\necho "$@"\n')
+    if way == "descriptor":
+        shutil.copy(shutil.which("echo", path="/usr/bin:/bin"), program)
+    Path(shutil.copy(shutil.which("env"), box.out / "env")).chmod(0o111)
+    person = Answerer(box)
+    result = box.result(f"for word in staging production asked; do rm -f agent; {UNREADABLE[way]} $word; done",
+                        ["--refuse", "deploy production", "--ask-before", "deploy asked", *person.flags])
+    assert result["stdout"] == "staging\nasked\n" and refused_commands(result) == ["deploy production"]
+    assert person.commands() == ["deploy asked"] and "did not run: deploy production" in result["stderr"]
+
+
+def test_a_script_counts_after_many_options_of_its_interpreter(box):
+    install(box)
+    result = box.result(f"sh {'-e ' * 100} ../out/bin/deploy production; :", ["--refuse", "deploy production"])
+    assert not ran(box) and refused_commands(result) == ["deploy production"]
+
+
+def in_a_target(box):
+    box.there = box.mkdir(box.root / "there")
+    box.env["PATH"] = f"{box.root}/bin:{box.env['PATH']}"
+    use_client(box, "exec sh")
+    return [*IN, "--workspace", box.ws]
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_a_question_goes_with_its_process(box, is_remote):
+    install(box)
+    script = ("deploy first production & until [ -e kill ]; do sleep 0.02; done; kill -9 $!;"
+              "until [ -e go ]; do sleep 0.02; done; deploy second production")
+    process = box.start(*box.run_argv("sh", "-c", script, flags=[*ELSEWHERE, *(in_a_target(box) if is_remote else [])]))
+    first = next_question(box)
+    box.write(box.ws / "kill")
+    wait_until(lambda: first["id"] not in box.cordon("approve", "--list").stdout)
+    box.write(box.ws / "go")
+    second = next_question(box)
+    succeeded(box.cordon("approve", second["id"], "allow"))
+    assert process.wait(30) == 0 and second["command"] == "deploy second production" and ran(box) == ["second"]
+
+
+def test_a_loop_that_tries_again_stops_being_asked_about(box):
+    install(box)
+    person = Answerer(box, "rejected")
+    result = box.result("for n in 1 2 3 4 5; do deploy production; done; deploy production other",
+                        [*RULE, *person.flags])
+    assert person.commands() == ["deploy production"] * 2 + ["deploy production other"] and not ran(box)
+    assert result["stderr"].count("nobody is asked again") == 3
+
+
+def test_a_project_in_a_target_asks_at_the_terminal(box):
+    install(box)
+    box.write(box.ws / ".cordon.toml", 'ask_before = ["deploy production"]\n')
+    argv = box.run_argv("sh", "-c", "deploy production; :", flags=in_a_target(box))
+    screen = Screen(box, "tmux")
+    try:
+        screen.keys(shlex.join(map(str, argv)) + "; echo status=$?", "Enter")
+        screen.wait_for(CHOICES)
+        screen.keys("y", "Enter")
+        screen.wait_for("status=0")
+    finally:
+        screen.tmux("kill-server")
+    assert ran(box) == ["production"]
 
 
 def test_a_start_waits_while_too_many_questions_are_open(box):
@@ -306,11 +370,8 @@ def test_a_start_waits_while_too_many_questions_are_open(box):
 
 def test_a_question_extends_the_hosts_deadline_for_a_target(box):
     install(box)
-    box.there = box.mkdir(box.root / "there")
-    box.env["PATH"] = f"{box.root}/bin:{box.env['PATH']}"
-    use_client(box, "exec sh")
     box.configure("grace = 1")
-    flags = [*IN, "--workspace", box.ws, *RULE]
+    flags = [*in_a_target(box), *RULE]
     # Copying the programs must not count against the short timeout.
     succeeded(box.run("true", flags=flags))
     slow = approver(box, "sleep 12; echo allowed-once")

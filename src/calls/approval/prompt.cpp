@@ -101,7 +101,7 @@ class Question {
       add_field(prompt, "Guarded", concat(base::shell_word(guard.path), ": ", guard.reason));
     add_field(prompt, escalation_.is_start() ? "Why" : "Justification", escalation_.justification());
     if (escalation_.is_start() && escalation_.can_be_kept())
-      add_field(prompt, "If kept", "it allows this exact command line in any directory");
+      add_field(prompt, "If kept", "it allows this exact command line in this directory");
     add_field(prompt, "Detail", call_.detail);
     if (is_subject_cut_) add_field(prompt, "Whole command", call_.command);
     if (is_subject_cut_ || !call_.command.empty()) add_field(prompt, "File", base::inert(call_.path));

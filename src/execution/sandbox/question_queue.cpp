@@ -1,5 +1,6 @@
 #include "execution/sandbox/question_queue.hpp"
 
+#include <algorithm>
 #include <system_error>
 
 namespace cordon::sandbox {
@@ -17,6 +18,15 @@ void QuestionQueue::add(std::uint64_t id, Decision decide, protocol::Reply reply
   has_work_.notify_one();
 }
 
+void QuestionQueue::withdraw(std::uint64_t id) {
+  std::unique_lock lock(mutex_);
+  const auto entry = std::ranges::find(waiting_, id, &Entry::id);
+  if (entry == waiting_.end()) return;
+  const std::stop_source stopping = entry->stopping;
+  lock.unlock();
+  stopping.request_stop();
+}
+
 void QuestionQueue::finish() {
   {
     const std::scoped_lock lock(mutex_);
@@ -28,13 +38,14 @@ void QuestionQueue::finish() {
 void QuestionQueue::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (has_work_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
-    const Entry entry = std::move(waiting_.front());
-    waiting_.pop_front();
+    const Entry entry = waiting_.front();
     lock.unlock();
-    protocol::Answer answer = entry.decide(stop);
+    const std::stop_callback at_the_end(stop, [&] { entry.stopping.request_stop(); });
+    protocol::Answer answer = entry.decide(entry.stopping.get_token());
     answer.id = entry.id;
     entry.reply(std::move(answer));
     lock.lock();
+    waiting_.pop_front();
   }
 }
 

@@ -12,11 +12,13 @@ namespace cordon::sandbox {
 /// Decides one command's slow questions one at a time, on a thread of its own.
 class QuestionQueue {
  public:
-  /// The token stops when the command has ended.
+  /// The token stops when the command has ended, or the question is withdrawn.
   using Decision = std::function<protocol::Answer(const std::stop_token&)>;
 
   /// Never waits. If nothing can be decided any more, the answer is no.
   void add(std::uint64_t id, Decision decide, protocol::Reply reply);
+  /// Never waits.
+  void withdraw(std::uint64_t id);
   /// Withdraws the open question, and waits until its answerer has returned.
   void finish();
 
@@ -25,12 +27,14 @@ class QuestionQueue {
     std::uint64_t id = 0;
     Decision decide;
     protocol::Reply reply;
+    std::stop_source stopping;
   };
 
   void work(const std::stop_token& stop);
 
   std::mutex mutex_;
   std::condition_variable_any has_work_;
+  /// The first may be in work.
   std::deque<Entry> waiting_;
   bool is_finished_ = false;
   std::jthread worker_;

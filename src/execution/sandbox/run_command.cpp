@@ -45,9 +45,10 @@ Result<std::optional<protocol::Status>> check_first_start(Provider& provider, co
                                                           const Command& command, std::string& message) {
   constexpr int cannot_execute = 126;
   if (!call.start_requests || command.argv.empty()) return std::nullopt;
-  protocol::Answer answer = call.start_requests->decide(
-      {command.argv[0], command.argv, base::resolve_path(call.directory).value_or(base::ResolvedPath()).path},
-      command.stop);
+  const protocol::ProgramStart first{command.argv[0], command.argv,
+                                     base::resolve_path(call.directory).value_or(base::ResolvedPath()).path};
+  protocol::Answer answer =
+      call.start_requests->decide(first, call.start_requests->judge(first), command.stop);
   if (answer.is_unguarded) return std::nullopt;
   message = std::move(answer.message);
   protocol::Plan plan = call.plan;

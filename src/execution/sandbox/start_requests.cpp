@@ -1,6 +1,7 @@
 #include "execution/sandbox/start_requests.hpp"
 
 #include <cerrno>
+#include <ranges>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
@@ -36,7 +37,8 @@ std::string refusal_message(const Ruling& ruling) {
 
 WaitingCall waiting_call_for(const protocol::ProgramStart& start, const Ruling& ruling) {
   const std::string line = to_string(ruling.invocation);
-  const std::optional<std::string> pattern = policy::commands::pattern_for(ruling.invocation);
+  const std::optional<std::string> pattern =
+      policy::commands::pattern_for(ruling.invocation, start.directory);
   return {.refused = {.operation = "execute", .path = line, .rule = std::string(rules::command)},
           .wanted = {.commands = {pattern.value_or(short_line_of(ruling))}},
           .can_be_kept = pattern.has_value(),
@@ -72,8 +74,8 @@ void StartRequests::prepare(const Guards& guards, protocol::Plan& plan) const {
   argv.emplace_back("--");
 }
 
-std::optional<protocol::Answer> StartRequests::decide_at_once(const protocol::ProgramStart& start) {
-  const Ruling ruling = rules_.judge(start.path, start.arguments);
+std::optional<protocol::Answer> StartRequests::decide_at_once(const protocol::ProgramStart& start,
+                                                              const Ruling& ruling) {
   if (ruling.kind == Ruling::Kind::unruled) return protocol::Answer{.is_unguarded = true};
   {
     const std::scoped_lock lock(mutex_);
@@ -87,14 +89,34 @@ std::optional<protocol::Answer> StartRequests::decide_at_once(const protocol::Pr
         return protocol::Answer{.error = EPERM};
     }
   }
-  if (ruling.kind == Ruling::Kind::ask && ask_) return std::nullopt;
-  return conclude(start, ruling, ruling.kind == Ruling::Kind::allowed);
+  if (ruling.kind != Ruling::Kind::ask || !ask_)
+    return conclude(start, ruling, ruling.kind == Ruling::Kind::allowed);
+  if (!is_insisted_on(start, ruling)) return std::nullopt;
+  protocol::Answer answer = conclude(start, ruling, false);
+  answer.message +=
+      "cordon: It was refused twice, so nobody is asked again until it has not been tried for a minute.\n";
+  return answer;
 }
 
-protocol::Answer StartRequests::decide(const protocol::ProgramStart& start, const std::stop_token& stop) {
-  if (std::optional<protocol::Answer> answer = decide_at_once(start)) return *std::move(answer);
-  const Ruling ruling = rules_.judge(start.path, start.arguments);
-  return conclude(start, ruling, ask_(waiting_call_for(start, ruling), stop) && !stop.stop_requested());
+bool StartRequests::is_insisted_on(const protocol::ProgramStart& start, const Ruling& ruling) const {
+  const std::scoped_lock lock(mutex_);
+  int noes = 0;
+  for (const Decided& earlier : decided_ | std::views::reverse) {
+    if (earlier.ruling.invocation != ruling.invocation || earlier.directory != start.directory) continue;
+    if (earlier.is_allowed) return false;
+    if (noes == 0 && std::chrono::steady_clock::now() - earlier.time > std::chrono::minutes(1)) return false;
+    if (++noes == 2) return true;
+  }
+  return false;
+}
+
+protocol::Answer StartRequests::decide(const protocol::ProgramStart& start, const Ruling& ruling,
+                                       const std::stop_token& stop) {
+  // Other starts may have been answered while this one waited for its turn.
+  if (std::optional<protocol::Answer> answer = decide_at_once(start, ruling)) return *std::move(answer);
+  return conclude(
+      start, ruling,
+      !stop.stop_requested() && ask_(waiting_call_for(start, ruling), stop) && !stop.stop_requested());
 }
 
 protocol::Answer StartRequests::conclude(const protocol::ProgramStart& start, const Ruling& ruling,
@@ -102,7 +124,7 @@ protocol::Answer StartRequests::conclude(const protocol::ProgramStart& start, co
   const std::scoped_lock lock(mutex_);
   // The oldest may be the first start.
   if (decided_.size() == max_remembered_starts) decided_.erase(decided_.begin() + 1);
-  decided_.push_back({start.lineage.empty() ? 0 : start.lineage[0], ruling, is_allowed});
+  decided_.push_back({start.lineage.empty() ? 0 : start.lineage[0], ruling, is_allowed, start.directory});
   if (!is_allowed)
     return {.error = EPERM, .refused = short_line_of(ruling), .message = refusal_message(ruling)};
   if (allowed_.size() < max_remembered_starts) {

@@ -191,13 +191,16 @@ protocol::QuestionHandler PlannedCall::question_handler() const {
   if (!git_review && !grant_requests && !start_requests) return {};
   return [review = git_review, grants = grant_requests, starts = start_requests, queue = questions](
              const protocol::Question& question, const protocol::Reply& reply) {
+    if (question.is_withdrawn) return queue->withdraw(question.id);
     if (question.wants_grant && grants)
       return queue->add(question.id, std::bind_front(&GrantRequests::decide, grants, question.refusal),
                         reply);
     if (question.start && starts) {
-      std::optional<protocol::Answer> answer = starts->decide_at_once(*question.start);
+      policy::commands::Ruling ruling = starts->judge(*question.start);
+      std::optional<protocol::Answer> answer = starts->decide_at_once(*question.start, ruling);
       if (!answer)
-        return queue->add(question.id, std::bind_front(&StartRequests::decide, starts, *question.start),
+        return queue->add(question.id,
+                          std::bind_front(&StartRequests::decide, starts, *question.start, std::move(ruling)),
                           reply);
       answer->id = question.id;
       return reply(*std::move(answer));

@@ -7,24 +7,14 @@
 #include "frontends/cli/terminal_relay.hpp"
 
 namespace cordon::cli {
-namespace {
-
-bool might_ask(const RunnerSetup& setup) {
-  const auto asks = [](const PolicyOverlay& given) { return given.ask == true || !given.ask_before.empty(); };
-  return asks(setup.settings) || asks(setup.config->defaults) ||
-         std::ranges::any_of(setup.config->presets, asks, &Preset::settings);
-}
-
-}  // namespace
 
 Result<Answerer> hold_terminal(const std::function<Result<RunnerSetup>()>& setup, TerminalClaim& claim,
-                               bool output_is_captured, bool has_lasting_session) {
+                               bool output_is_captured, bool has_lasting_session,
+                               std::shared_ptr<Machine>& connected) {
   if (!claim.could_hold(output_is_captured)) return Answerer();
   const auto asks_here = [&]() -> Result<bool> {
     RunnerSetup chosen = CORDON_TRY(setup());
-    // That saves connecting twice.
-    if (!might_ask(chosen) && !remote::machine_of(chosen.target, chosen.config->provider)->is_local())
-      return false;
+    connected = remote::machine_of(chosen.target, chosen.config->provider);
     const Runner runner = CORDON_TRY(Runner::create(std::move(chosen)));
     const CallPolicy call = CORDON_TRY(runner.policy());
     return call.policy.may_ask() && call.policy.mode != Mode::danger_full_access &&
@@ -32,6 +22,7 @@ Result<Answerer> hold_terminal(const std::function<Result<RunnerSetup>()>& setup
            runner.config().escalation.answered_by == AnsweredBy::anyone;
   };
   if (!CORDON_TRY(asks_here()) || !claim.hold()) return Answerer();
+  connected.reset();
   return move_behind_relay(std::move(claim), has_lasting_session);
 }
 

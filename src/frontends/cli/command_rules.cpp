@@ -1,11 +1,11 @@
 #include "frontends/cli/command_rules.hpp"
 
+#include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
 #include "execution/sandbox/start_requests.hpp"
 #include "frontends/cli/output.hpp"
-#include "frontends/cli/policy_flags.hpp"
 #include "frontends/cli/rule_file.hpp"
 #include "policy/commands/irreversible.hpp"
 
@@ -44,34 +44,19 @@ std::string file_of_ruling(const Ruling& ruling, const CallPolicy& call, const C
 
 }  // namespace
 
-Result<int> why_command_main(Arguments arguments) {
-  PolicyFlags flags;
-  bool json = false;
-  bool is_command = false;
-  std::vector<std::string> argv;
-  Parser parser("cordon why", "Says whether a command would run, be asked about or be refused. Runs nothing.",
-                "Example:\n  cordon why --command -- git push --force");
-  flags.declare(parser);
-  flags.declare_session(parser, "Answer for this session's policy");
-  parser.heading(headings::results);
-  parser.flag("--command", is_command, "Ask about a command, not a path");
-  parser.flag("--json", json, "Print JSON");
-  parser.command(argv);
-  if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
-
-  const Runner runner = CORDON_TRY(Runner::create(CORDON_TRY(flags.setup())));
-  const CallPolicy call = CORDON_TRY(runner.policy());
+Result<> explain_command(const std::vector<std::string>& argv, const CallPolicy& call, const Config& config,
+                         const PolicyOverlay& preset, bool json) {
+  const std::string directory =
+      call.policy.target.empty() ? base::current_directory().value_or("") : call.policy.workspace;
   const Guards guards = call.policy.mode == Mode::danger_full_access ? Guards() : call.policy.guards;
   const Rules::Entries shipped{std::string(policy::commands::irreversible_list)};
   const auto judge = [&](const Rules::Entries& ask_before, const Rules::Entries& refuse,
                          const Rules::Entries& allowed) -> Result<Ruling> {
-    return CORDON_TRY(Rules::from(ask_before, refuse, allowed)).judge(argv[0], argv);
+    return CORDON_TRY(Rules::from(ask_before, refuse, allowed)).judge(argv[0], argv, directory);
   };
   const Ruling ruling = CORDON_TRY(judge(guards.ask_before, guards.refuse, guards.allow_commands));
   const Ruling listed = CORDON_TRY(judge(shipped, {}, {}));
-  const std::string file = file_of_ruling(
-      ruling, call, runner.config(),
-      flags.preset ? CORDON_TRY(runner.config().preset(*flags.preset)).settings : PolicyOverlay());
+  const std::string file = file_of_ruling(ruling, call, config, preset);
 
   if (json) {
     report::Json result{{"schema_version", report::schema_version}, {"decision", decision_word(ruling.kind)}};
@@ -80,7 +65,7 @@ Result<int> why_command_main(Arguments arguments) {
     if (!file.empty()) report::set_bytes(result, "rule_file", file);
     if (!listed.effect.empty()) result["effect"] = listed.effect;
     print(report::dump(result) + "\n");
-    return 0;
+    return {};
   }
   print(base::concat(to_string(policy::commands::invocations_of(argv[0], argv)[0]), " ",
                      decision_text(ruling, call),
@@ -90,7 +75,7 @@ Result<int> why_command_main(Arguments arguments) {
       CORDON_TRY(judge(shipped, {}, guards.allow_commands)).kind == Ruling::Kind::ask)
     print("Under 'cordon agent', 'cordon mcp' and 'cordon acp' it is asked about first.\n");
   if (!call.policy.watch) tell(rules_are_off);
-  return 0;
+  return {};
 }
 
 Result<int> judge_start_main(Arguments arguments) {
@@ -102,10 +87,12 @@ Result<int> judge_start_main(Arguments arguments) {
   parser.option("--allow-command", "PATTERN", guards.allow_commands, "");
   parser.command(words);
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
+  if (words.size() < 2) return fail(codes::usage, "cordon starts this command itself");
 
   sandbox::StartRequests requests(
       CORDON_TRY(Rules::from(guards.ask_before, guards.refuse, guards.allow_commands)), {});
-  const protocol::Answer answer = requests.decide({words[0], {words.begin() + 1, words.end()}}, {});
+  const protocol::ProgramStart start{words[0], {words.begin() + 2, words.end()}, words[1]};
+  const protocol::Answer answer = requests.decide(start, requests.judge(start), {});
   print(base::concat(answer.refused, "\n", answer.message));
   return 0;
 }

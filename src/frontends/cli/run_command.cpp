@@ -84,8 +84,9 @@ Result<CommandResult> run(const RunFlags& flags) try {
                   .timeout = CORDON_TRY(parse_timeout(flags.timeout)),
                   .keep_running = flags.keep_running};
   TerminalClaim claim;
+  std::shared_ptr<Machine> connected;
   Answerer held_terminal = CORDON_TRY(hold_terminal([&] { return flags.policy.setup(); }, claim, flags.json,
-                                                    flags.policy.session.has_value()));
+                                                    flags.policy.session.has_value(), connected));
   RunnerSetup setup = CORDON_TRY(flags.policy.setup());
   command.grace = setup.config->grace;
   if (remote::machine_of(setup.target, setup.config->provider)->is_local()) {

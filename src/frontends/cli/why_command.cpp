@@ -153,23 +153,33 @@ PathAnswer examine(const ConfinedPolicy& confined, const Config& config, const s
 }  // namespace
 
 Result<int> why_main(Arguments arguments) {
-  if (std::ranges::find(arguments, "--command") < std::ranges::find(arguments, "--"))
-    return why_command_main(arguments);
   PolicyFlags flags;
   bool json = false;
+  bool is_command = std::ranges::find(arguments, "--command") < std::ranges::find(arguments, "--");
   std::string path;
-  Parser parser("cordon why", "Says whether the policy lets a command write a path, and by which rule.",
-                "Examples:\n  cordon why ~/.cargo/registry\n  cordon why --mode read-only src/main.c\n"
-                "  cordon why --command -- git push --force     whether a rule on commands covers this");
+  std::vector<std::string> argv;
+  Parser parser(
+      "cordon why",
+      "Says whether the policy lets a command write a path, or lets a command run, and by which rule.",
+      "Examples:\n  cordon why ~/.cargo/registry\n  cordon why --mode read-only src/main.c\n"
+      "  cordon why --command -- git push --force");
   flags.declare(parser);
   flags.declare_session(parser, "Answer for this session's policy");
   parser.heading(headings::results);
+  parser.flag("--command", is_command, "Ask about the command after --, in place of a path; it is not run");
   parser.flag("--json", json, "Print JSON");
-  parser.positional("PATH", path, "It need not exist");
+  is_command ? parser.command(argv) : parser.positional("PATH", path, "It need not exist");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
   const Runner runner = CORDON_TRY(Runner::create(CORDON_TRY(flags.setup())));
   const CallPolicy call = CORDON_TRY(runner.policy());
+  const PolicyOverlay preset =
+      flags.preset ? CORDON_TRY(runner.config().preset(*flags.preset)).settings : PolicyOverlay();
+  if (is_command) {
+    CORDON_TRY(explain_command(argv, call, runner.config(), preset, json));
+    return 0;
+  }
+
   const GrantFlags grant_flags = !runner.session() ? GrantFlags{"--write", "--allow-socket", "--read"}
                                  : call.approval == ApprovalPolicy::ask
                                      ? GrantFlags{"--escalate-write", "--escalate-socket", "--escalate-read"}
@@ -184,8 +194,6 @@ Result<int> why_main(Arguments arguments) {
   });
   if (grant != call.project_grants.end())
     answer.reason += concat("; it is kept for this project, until 'cordon grants revoke ", grant->id, "'");
-  const PolicyOverlay preset =
-      flags.preset ? CORDON_TRY(runner.config().preset(*flags.preset)).settings : PolicyOverlay();
   const std::string file = file_of_rule(call, runner.config(), preset, answer.writing.by);
   if (!file.empty()) answer.reason += "; the rule is from " + base::quote(file);
   std::ranges::for_each(session::notes_on_project(call), tell);

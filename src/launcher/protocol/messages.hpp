@@ -82,6 +82,8 @@ struct Question {
   bool wants_grant = false;
   /// In place of `refusal`. The answer is `is_unguarded`, or an `error`; the timeout waits for it.
   std::optional<ProgramStart> start;
+  /// The process that waited for the earlier question with this id has gone. That one still gets its answer.
+  bool is_withdrawn = false;
 };
 
 /// A path, and the identity of the directory in which the keeper found its last component.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 
@@ -15,11 +16,18 @@ std::unexpected<Error> bad_pattern(std::string_view text, std::string_view why) 
   return fail(codes::usage, base::concat("the command pattern ", base::quote(text.substr(0, 80)), " ", why));
 }
 
+/// The `&&` after `cd DIRECTORY` is a word with no pieces.
 Result<std::vector<Glob>> split_pattern(std::string_view text) {
   std::vector<Glob> words;
   bool is_in_word = false;
   char quote = 0;
-  for (const char next : text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char next = text[at];
+    if (!is_in_word && words.size() == 2 && words[0] == Glob{"cd"} && text.substr(at).starts_with("&& ")) {
+      words.emplace_back();
+      at += 2;
+      continue;
+    }
     if (quote == 0 && next == ' ') {
       is_in_word = false;
       continue;
@@ -42,8 +50,8 @@ Result<std::vector<Glob>> split_pattern(std::string_view text) {
 }
 
 /// `--name=value` counts as `--name` and `value` too.
-bool is_among(const Glob& word, const std::vector<std::string>& arguments, Pattern::Bundles bundles) {
-  const bool is_letter = bundles == Pattern::Bundles::searched && word.size() == 1 && word[0].size() == 2 &&
+bool is_among(const Glob& word, const std::vector<std::string>& arguments, Pattern::Reading reading) {
+  const bool is_letter = reading == Pattern::Reading::wide && word.size() == 1 && word[0].size() == 2 &&
                          word[0][0] == '-' && ascii_letters.contains(word[0][1]);
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const std::string_view given = arguments[index];
@@ -88,6 +96,13 @@ Result<Pattern> Pattern::parse(std::string_view text) {
     return bad_pattern(text, "is not one line of text");
   std::vector<Glob> words = CORDON_TRY(split_pattern(text));
   Pattern pattern;
+  if (words.size() > 2 && words[2].empty()) {
+    if (words[1].size() > 1 || !base::is_absolute(words[1][0]))
+      return bad_pattern(text, "must name one directory after cd, by its absolute path");
+    pattern.directory = words[1][0];
+    while (pattern.directory.size() > 1 && pattern.directory.ends_with('/')) pattern.directory.pop_back();
+    words.erase(words.begin(), words.begin() + 3);
+  }
   pattern.is_whole = text.substr(0, text.find_last_not_of(' ') + 1).ends_with(" $");
   if (pattern.is_whole) words.pop_back();
   if (!words.empty()) pattern.program = program_name(words[0][0]);
@@ -99,23 +114,26 @@ Result<Pattern> Pattern::parse(std::string_view text) {
   return pattern;
 }
 
-bool Pattern::matches(const Invocation& invocation, Bundles bundles) const {
+bool Pattern::matches(const Invocation& invocation, std::string_view where, Reading reading) const {
   if (invocation.program != program) return false;
+  if (!directory.empty() && where != directory &&
+      (reading == Reading::narrow || !(where.empty() || base::is_within(where, directory))))
+    return false;
   if (is_whole) {
     return std::ranges::equal(words, invocation.arguments, [](const Glob& word, const std::string& given) {
       return commands::matches(word, given);
     });
   }
   return std::ranges::all_of(words,
-                             [&](const Glob& word) { return is_among(word, invocation.arguments, bundles); });
+                             [&](const Glob& word) { return is_among(word, invocation.arguments, reading); });
 }
 
-std::optional<std::string> pattern_for(const Invocation& invocation) {
-  std::string text = pattern_word(invocation.program);
+std::optional<std::string> pattern_for(const Invocation& invocation, const std::string& directory) {
+  std::string text = base::concat("cd ", pattern_word(directory), " && ", pattern_word(invocation.program));
   for (const std::string& word : invocation.arguments) text += " " + pattern_word(word);
   text += " $";
   const Result<Pattern> parsed = Pattern::parse(text);
-  if (!parsed || !parsed->matches(invocation, Pattern::Bundles::ignored)) return std::nullopt;
+  if (!parsed || !parsed->matches(invocation, directory, Pattern::Reading::narrow)) return std::nullopt;
   return text;
 }
 

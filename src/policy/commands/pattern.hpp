@@ -17,7 +17,9 @@ using Glob = std::vector<std::string>;
 
 /// A program, and words that must be among its arguments in any order, such as `kubectl --context prod`.
 /// Words are quoted as in a shell, `*` stands for any text, and a last `$` makes them the whole command.
+/// After `cd DIRECTORY &&` it holds only there.
 struct Pattern {
+  std::string directory;
   std::string program;
   std::vector<Glob> words;
   bool is_whole = false;
@@ -25,12 +27,15 @@ struct Pattern {
   /// Fails with USAGE.
   [[nodiscard]] static Result<Pattern> parse(std::string_view text);
 
-  /// Whether `-f` is also found in `-qf`. It is a guess, so it may only make a rule stricter.
-  enum class Bundles { ignored, searched };
-  [[nodiscard]] bool matches(const Invocation& invocation, Bundles bundles) const;
+  /// `wide` also finds `-f` in `-qf`, and takes in subdirectories and an unknown directory. Those are
+  /// guesses, so they may only make a rule stricter.
+  enum class Reading { narrow, wide };
+  [[nodiscard]] bool matches(const Invocation& invocation, std::string_view where, Reading reading) const;
 };
 
-/// The pattern for this command and no other. Absent if it would be too long or unfit to show.
-[[nodiscard]] std::optional<std::string> pattern_for(const Invocation& invocation);
+/// The pattern for this command in this directory, and no other. Absent if it would be too long or unfit to
+/// show.
+[[nodiscard]] std::optional<std::string> pattern_for(const Invocation& invocation,
+                                                     const std::string& directory);
 
 }  // namespace cordon::policy::commands

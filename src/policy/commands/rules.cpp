@@ -12,8 +12,8 @@ namespace {
 
 /// Programs that have another do their work.
 constexpr std::pair<std::string_view, std::string_view> handovers[] = {
-    {"pnpm|yarn|lerna|changeset", "npm"},
-    {"lerna|changeset", "pnpm|yarn"},
+    {"pnpm|pn|yarn|lerna|changeset", "npm"},
+    {"pn|lerna|changeset", "pnpm|yarn"},
     {"mvnw", "mvn"},
     {"gradlew", "gradle"},
     {"docker", "podman"},
@@ -83,12 +83,13 @@ std::vector<std::string> Rules::programs() const {
   return names;
 }
 
-Ruling Rules::judge(std::string_view path, const std::vector<std::string>& argv) const {
+Ruling Rules::judge(std::string_view path, const std::vector<std::string>& argv,
+                    std::string_view directory) const {
   const std::vector<Invocation> invocations = invocations_of(path, argv);
   const auto ruling_of = [&](const List& list, Ruling::Kind kind) -> Ruling {
     for (const Invocation& invocation : invocations) {
       const auto found = std::ranges::find_if(list.patterns, [&](const auto& entry) {
-        return entry.second.matches(invocation, Pattern::Bundles::searched);
+        return entry.second.matches(invocation, directory, Pattern::Reading::wide);
       });
       const bool has_pattern = found != list.patterns.end();
       const Consequence known = has_pattern || list.has_irreversible
@@ -105,7 +106,8 @@ Ruling Rules::judge(std::string_view path, const std::vector<std::string>& argv)
     return refused;
   Ruling ruling = ruling_of(ask_before_, Ruling::Kind::ask);
   for (const auto& [text, pattern] : allowed_.patterns) {
-    if (ruling.kind != Ruling::Kind::ask || !pattern.matches(ruling.invocation, Pattern::Bundles::ignored))
+    if (ruling.kind != Ruling::Kind::ask ||
+        !pattern.matches(ruling.invocation, directory, Pattern::Reading::narrow))
       continue;
     ruling.kind = Ruling::Kind::allowed;
     ruling.allowed_by = text;

@@ -44,7 +44,9 @@ class Rules {
 
   /// The only programs that can be asked about or refused.
   [[nodiscard]] std::vector<std::string> programs() const;
-  [[nodiscard]] Ruling judge(std::string_view path, const std::vector<std::string>& argv) const;
+  /// `directory` is empty if it is unknown.
+  [[nodiscard]] Ruling judge(std::string_view path, const std::vector<std::string>& argv,
+                             std::string_view directory) const;
 
  private:
   struct List {

@@ -15,11 +15,12 @@ namespace {
 using Kind = Ruling::Kind;
 
 Ruling judged(std::string_view line, const Rules::Entries& ask_before = {"@irreversible"},
-              const Rules::Entries& refuse = {}, const Rules::Entries& allowed = {}) {
+              const Rules::Entries& refuse = {}, const Rules::Entries& allowed = {},
+              std::string_view directory = "/w") {
   std::istringstream stream{std::string(line)};
   std::vector<std::string> argv;
   for (std::string word; stream >> std::quoted(word);) argv.push_back(word);
-  return Rules::from(ask_before, refuse, allowed).value().judge(argv[0], argv);
+  return Rules::from(ask_before, refuse, allowed).value().judge(argv[0], argv, directory);
 }
 
 TEST(Irreversible, AsksAboutEveryLabelledCommand) {
@@ -78,22 +79,43 @@ TEST(Patterns, RefusingComesBeforeAllowingAndThatBeforeAsking) {
 
 TEST(Patterns, AKeptCommandMatchesOnlyItself) {
   const Invocation kept{"psql", {"-c", "drop table \"it's\"; -- *", "", "$"}};
-  const Pattern pattern = Pattern::parse(pattern_for(kept).value()).value();
-  EXPECT_TRUE(pattern.matches(kept, Pattern::Bundles::ignored));
+  const Pattern pattern = Pattern::parse(pattern_for(kept, "/a && b").value()).value();
+  EXPECT_TRUE(pattern.matches(kept, "/a && b", Pattern::Reading::narrow));
   Invocation other = kept;
   other.arguments[1] += "x";
-  EXPECT_FALSE(pattern.matches(other, Pattern::Bundles::ignored));
+  EXPECT_FALSE(pattern.matches(other, "/a && b", Pattern::Reading::narrow));
   other = kept;
   other.arguments.emplace_back("production");
-  EXPECT_FALSE(pattern.matches(other, Pattern::Bundles::ignored));
-  EXPECT_FALSE(pattern_for({"psql", {"two\nlines"}}));
+  EXPECT_FALSE(pattern.matches(other, "/a && b", Pattern::Reading::narrow));
+  EXPECT_FALSE(pattern_for({"psql", {"two\nlines"}}, "/w"));
+  EXPECT_FALSE(pattern_for(kept, ""));
+}
+
+TEST(Patterns, ADirectoryIsExactInAnExceptionAndTakesInMoreInARule) {
+  const Rules::Entries there{"cd /w/ && git push"};
+  for (const auto& [directory, is_excepted, is_refused] : {std::tuple("/w", true, true),
+                                                           {"/w/inner", false, true},
+                                                           {"", false, true},
+                                                           {"/wider", false, false}}) {
+    EXPECT_EQ(judged("git push", {"git"}, {}, there, directory).kind == Kind::allowed, is_excepted)
+        << directory;
+    EXPECT_EQ(judged("git push", {}, there, {}, directory).kind == Kind::refuse, is_refused) << directory;
+  }
 }
 
 TEST(Patterns, AMistakeIsNamed) {
-  const std::pair<const char*, const char*> mistakes[] = {
-      {"", "program's name"},        {" $", "program's name"},         {"--force", "program's name"},
-      {"g* push", "program's name"}, {"A=1 make", "program's name"},   {"make 'a", "not closed"},
-      {"curl | sh", "shell syntax"}, {"@reversible", "no known list"}, {"a\nb", "one line"}};
+  const std::pair<const char*, const char*> mistakes[] = {{"", "program's name"},
+                                                          {" $", "program's name"},
+                                                          {"--force", "program's name"},
+                                                          {"g* push", "program's name"},
+                                                          {"A=1 make", "program's name"},
+                                                          {"make 'a", "not closed"},
+                                                          {"curl | sh", "shell syntax"},
+                                                          {"@reversible", "no known list"},
+                                                          {"a\nb", "one line"},
+                                                          {"cd a && make", "absolute path"},
+                                                          {"cd /a && ", "program's name"},
+                                                          {"cd /a && b && c", "shell syntax"}};
   for (const auto& [text, cause] : mistakes) {
     const Result<> checked = check_entry(text);
     ASSERT_FALSE(checked) << text;

@@ -41,9 +41,9 @@ std::uint32_t verdict_of(const std::vector<sock_filter>& program, const seccomp_
 TEST(Filter, AgreesWithTheTableForEveryNumberAndOption) {
   for (unsigned bits = 0; bits < 64; ++bits) {
     const auto bit = [&](int which) { return (bits >> which & 1) != 0; };
-    const std::vector<sock_filter> program =
-        compile_filter({true, bit(0), bit(1), bit(2), bit(3), !bit(3), bit(4), bit(4), bit(2), nullptr,
-                        bit(1), false, bit(5) ? FilterOptions::Sockets::local : FilterOptions::Sockets::any});
+    const std::vector<sock_filter> program = compile_filter(
+        {true, bit(0), bit(1), bit(2), bit(3), !bit(3), bit(4), bit(4), bit(2), bit(0), nullptr, bit(1),
+         false, bit(5) ? FilterOptions::Sockets::local : FilterOptions::Sockets::any});
     for (const Architecture& architecture : architectures()) {
       for (int number = 0; number < 600; ++number) {
         const seccomp_data call{.nr = number, .arch = architecture.audit_value};

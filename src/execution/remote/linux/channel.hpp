@@ -24,6 +24,7 @@ struct Frame {
     taken,
     // From the host.
     request,
+    /// From the target, it withdraws its question.
     stop,
     answer,
     /// No bytes: the end of it.

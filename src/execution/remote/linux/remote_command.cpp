@@ -125,7 +125,9 @@ class CommandRelay {
 
   bool pass_on(const Frame& frame) {
     if (frame.kind == Frame::Kind::question) return ask(frame.body);
-    if (frame.kind == Frame::Kind::facts) {
+    if (frame.kind == Frame::Kind::stop) {
+      asker_.request_stop();
+    } else if (frame.kind == Frame::Kind::facts) {
       std::optional<SandboxFacts> facts = decode_vetted<SandboxFacts>(frame.body);
       if (!facts || !complete(*facts) || !command_.on_facts) return false;
       command_.on_facts(*facts);

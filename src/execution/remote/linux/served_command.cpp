@@ -36,10 +36,17 @@ void ServedCall::abandon() {
 }
 
 bool ServedCall::ask(const WaitingCall& waiting, const std::stop_token& stop) {
+  const auto take_answer = [&]() -> std::optional<bool> {
+    std::unique_lock lock(mutex_);
+    is_answer_owed_ = !answered_.wait(lock, stop, [&] { return answer_.has_value(); });
+    return std::exchange(answer_, std::nullopt);
+  };
+  // A yes to a withdrawn question must not count for the next.
+  if (is_answer_owed_ && !take_answer().has_value()) return false;
   if (!exchange_.stream(Frame::Kind::question, encode(waiting), stop)) return false;
-  std::unique_lock lock(mutex_);
-  return answered_.wait(lock, stop, [&] { return answer_.has_value(); }) &&
-         *std::exchange(answer_, std::nullopt);
+  const std::optional<bool> answer = take_answer();
+  if (!answer.has_value()) exchange_.send(Frame::Kind::stop);
+  return answer.value_or(false);
 }
 
 /// `keyboard` is a terminal's, or else the pipe, which is closed at the end of the input.

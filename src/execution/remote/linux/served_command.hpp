@@ -27,6 +27,8 @@ class ServedCall {
   std::mutex mutex_;
   std::condition_variable_any answered_;
   std::optional<bool> answer_;
+  /// Only `ask` uses it, which runs once at a time.
+  bool is_answer_owed_ = false;
 };
 
 }  // namespace cordon::remote

@@ -95,12 +95,13 @@ Result<int> agent_main(Arguments arguments) {
   base::append(command.argv, its_arguments);
   setup.agent = AgentChoice{.profile = profile};
   TerminalClaim claim;
-  CallOptions options{
-      .shown = {.tool = "agent", .command = name},
-      .asking = {.use_terminal = true,
-                 .held_terminal = CORDON_TRY(hold_terminal([&] { return setup; }, claim, false, false))},
-      .capture = Capture::nothing,
-      .on_note = tell};
+  std::shared_ptr<Machine> connected;
+  CallOptions options{.shown = {.tool = "agent", .command = name},
+                      .asking = {.use_terminal = true,
+                                 .held_terminal = CORDON_TRY(
+                                     hold_terminal([&] { return setup; }, claim, false, false, connected))},
+                      .capture = Capture::nothing,
+                      .on_note = tell};
   options.asking.on_posted = tell_of_posted_question;
   for (const std::string& word : its_arguments) options.shown.command += " " + base::shell_word(word);
 

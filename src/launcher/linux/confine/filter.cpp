@@ -117,6 +117,11 @@ class Compiler {
         return notify_if(options_.watch_signals);
       case Action::execute:
         return execute_rule(call.value + 1);
+      case Action::begin: {
+        const Label rule = notify_if(options_.watch_beginnings);
+        if (call.value < 0 || !options_.watch_beginnings) return rule;
+        return builder_.load(argument(call.value), builder_.branch(BPF_JEQ, first_call_mark, rule, allow()));
+      }
       case Action::clone3:
         // Its flags are in memory. C libraries then use clone.
         return options_.stays_in_cgroup ? error(ENOSYS) : allow();

@@ -21,6 +21,7 @@ struct FilterOptions {
   bool watch_connections = false;
   bool watch_datagrams = false;
   bool watch_signals = false;
+  bool watch_beginnings = false;
   /// With this, so is every start of a program but the first, which passes this address as its environment.
   /// Nobody is there yet to answer for that one.
   char** first_environment = nullptr;

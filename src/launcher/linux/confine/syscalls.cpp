@@ -12,10 +12,12 @@ namespace {
 
 #if defined(__x86_64__)
 #define X86_ONLY(name) SYS_##name
+#define ARM_ONLY(name) no_number
 constexpr Architecture known_architectures[] = {{AUDIT_ARCH_X86_64, &Syscall::native},
                                                 {AUDIT_ARCH_I386, &Syscall::i386}};
 #elif defined(__aarch64__)
 #define X86_ONLY(name) no_number
+#define ARM_ONLY(name) SYS_##name
 constexpr Architecture known_architectures[] = {{AUDIT_ARCH_AARCH64, &Syscall::native}};
 #else
 #error "the system call table covers x86-64 and arm64"
@@ -126,6 +128,10 @@ constexpr Syscall table[] = {
   {"pidfd_send_signal", 424,                  424,  signal_by_descriptor},
   {"execve",          SYS_execve,              11,  execute,            path0,  1},
   {"execveat",        SYS_execveat,           358,  execute,            at0,    2},
+  {"arch_prctl",      X86_ONLY(arch_prctl), no_number, begin,           none,   0},
+  {"set_thread_area", no_number,              243,  begin},
+  {"set_tid_address", ARM_ONLY(set_tid_address), no_number, begin},
+  {"sched_getaffinity", ARM_ONLY(sched_getaffinity), no_number, begin,  none,   1},
   {"clone3",          435,                    435,  clone3},
 
   // In a user namespace of its own a command could otherwise get a view that the watch does not share.
@@ -180,6 +186,8 @@ constexpr std::uint32_t unmediated_requests[] = {
 };
 
 }  // namespace
+
+const std::uint32_t first_call_mark = X86_ONLY(arch_prctl) != no_number ? 0x1002 : 8192;
 
 std::span<const Syscall> syscall_table() {
   return rows::table;

@@ -50,8 +50,10 @@ enum class Action : std::uint8_t {
   /// Watched only where the command may reach other calls' processes.
   kill,
   signal_by_descriptor,
-  /// Watched only for an agent, to tell its commands apart.
+  /// Watched for rules on commands, and to tell an agent's commands apart.
   execute,
+  /// A runtime makes this call before its program's own code runs, with `first_call_mark` as its `value`.
+  begin,
   /// It can start a process in another cgroup.
   clone3,
   /// Refused, and reported where there is a watch.
@@ -111,6 +113,8 @@ struct Architecture {
 inline constexpr std::uint32_t newest_known_syscall = 469;
 inline constexpr int fchmodat2_number = 452;
 inline constexpr int file_setattr_number = 469;
+/// ARCH_SET_FS on x86-64. On arm64, the size of Go's set of processors.
+extern const std::uint32_t first_call_mark;
 
 [[nodiscard]] std::span<const Syscall> syscall_table();
 /// The native one first. Every call of any other architecture fails with ENOSYS.

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <map>
 
 #include "base/result.hpp"
 
@@ -45,20 +46,18 @@ class Decoder {
     return std::move(call_);
   }
 
-  [[nodiscard]] Start decode_start(std::size_t max_arguments) const {
+  [[nodiscard]] Decoded<Start> decode_start() const {
     constexpr std::size_t max_argument_bytes = 128 << 10;
     constexpr std::size_t max_bytes = 6 << 20;
     const std::size_t pointer_bytes = is_32_bit_ ? 4 : 8;
-    Start start{read_text(argument(entry_.target.path), PATH_MAX, ENAMETOOLONG).value_or("")};
-    for (std::uint64_t address = 0, bytes = 0;
-         start.arguments.size() < max_arguments && !start.is_too_long &&
-         read_into(value() + start.arguments.size() * pointer_bytes, &address, pointer_bytes) &&
-         address != 0;) {
-      start.arguments.push_back(read_text(address, max_argument_bytes, E2BIG).value_or(""));
+    Start start{CORDON_TRY(read_text(argument(entry_.target.path), PATH_MAX, ENAMETOOLONG))};
+    for (std::uint64_t address = 0, bytes = 0; bytes <= max_bytes;) {
+      CORDON_TRY(read_into(value() + start.arguments.size() * pointer_bytes, &address, pointer_bytes));
+      if (address == 0) return start;
+      start.arguments.push_back(CORDON_TRY(read_text(address, max_argument_bytes, E2BIG)));
       bytes += start.arguments.back().size() + pointer_bytes;
-      start.is_too_long = bytes > max_bytes;
     }
-    return start;
+    return std::unexpected(E2BIG);
   }
 
  private:
@@ -321,9 +320,20 @@ std::expected<Call, int> decode(const Syscall& entry, const seccomp_data& raw, c
   return Decoder(entry, raw, read).decode();
 }
 
-Start decode_start(const Syscall& entry, const seccomp_data& raw, const ReadMemory& read,
-                   std::size_t max_arguments) {
-  return Decoder(entry, raw, read).decode_start(max_arguments);
+// Arguments lie side by side, so each page is fetched once.
+Decoded<Start> decode_start(const Syscall& entry, const seccomp_data& raw, const ReadMemory& read) {
+  constexpr std::size_t max_pages = 16;
+  std::map<std::uint64_t, std::array<char, page_size>> pages;
+  const ReadMemory read_by_page = [&](std::uint64_t address, std::span<char> buffer) {
+    const std::size_t offset = address % page_size;
+    if (offset + buffer.size() > page_size) return read(address, buffer);
+    if (pages.size() == max_pages) pages.clear();
+    const auto [page, is_new] = pages.try_emplace(address - offset);
+    const int error = is_new ? read(page->first, page->second) : 0;
+    std::memcpy(buffer.data(), page->second.data() + offset, buffer.size());
+    return error;
+  };
+  return Decoder(entry, raw, read_by_page).decode_start();
 }
 
 }  // namespace cordon::launcher

@@ -78,10 +78,8 @@ struct Call {
 struct Start {
   std::string path;
   std::vector<std::string> arguments;
-  /// They have more bytes than the kernel takes.
-  bool is_too_long = false;
 };
-[[nodiscard]] Start decode_start(const Syscall& entry, const seccomp_data& raw, const ReadMemory& read,
-                                 std::size_t max_arguments);
+[[nodiscard]] std::expected<Start, int> decode_start(const Syscall& entry, const seccomp_data& raw,
+                                                     const ReadMemory& read);
 
 }  // namespace cordon::launcher

@@ -93,6 +93,8 @@ Response Judge::decide_by_action(const Syscall& entry, const seccomp_data& raw) 
       return signal_peers(entry, raw);
     case Action::execute:
       return decide_start(entry, raw);
+    case Action::begin:
+      return decide_beginning();
     case Action::socket:
       record({.operation = "socket",
               .path = "*:*",

@@ -39,6 +39,9 @@ class Judge {
 
   // In starts.cpp.
   [[nodiscard]] Response decide_start(const Syscall& entry, const seccomp_data& raw);
+  [[nodiscard]] Response decide_beginning();
+  /// Asks the host. After a no, the refusal is on record and on the caller's stderr.
+  [[nodiscard]] bool may_start(Start start);
 
   // In delegation.cpp.
   /// True for some calls that the rules allow, but that a mount or the host may be against. Quick for others.

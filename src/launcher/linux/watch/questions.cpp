@@ -2,12 +2,13 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <type_traits>
 
 namespace cordon::launcher {
 
 template <class Request>
-protocol::Answer Questions::ask(Request question) {
+protocol::Answer Questions::ask(Request question, const std::function<bool()>& is_wanted) {
   std::unique_lock lock(mutex_);
   const std::uint64_t id = question.id = ++last_id_;
   // The keeper's loop judges calls itself if it can start no worker, and could not then hear the answer.
@@ -21,13 +22,22 @@ protocol::Answer Questions::ask(Request question) {
   lock.unlock();
   report_(std::move(question));
   lock.lock();
-  changed_.wait(lock, [&] { return answer || is_closed_; });
+  const auto is_over = [&] { return answer || is_closed_; };
+  // The kernel does not announce that a waiting call's process has been killed.
+  while (is_wanted && !changed_.wait_for(lock, std::chrono::milliseconds(200), is_over)) {
+    if (is_wanted()) continue;
+    lock.unlock();
+    report_(protocol::Question{.id = id, .is_withdrawn = true});
+    lock.lock();
+    break;
+  }
+  changed_.wait(lock, is_over);
   if (open_.size() == max_open) changed_.notify_all();
   return open_.extract(id).mapped().value_or(protocol::Answer{.id = id});
 }
 
-template protocol::Answer Questions::ask(protocol::Question);
-template protocol::Answer Questions::ask(protocol::DelegatedCall);
+template protocol::Answer Questions::ask(protocol::Question, const std::function<bool()>&);
+template protocol::Answer Questions::ask(protocol::DelegatedCall, const std::function<bool()>&);
 
 void Questions::deliver(const protocol::Answer& answer) {
   const std::scoped_lock lock(mutex_);

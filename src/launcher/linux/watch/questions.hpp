@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -18,9 +19,9 @@ class Questions {
   explicit Questions(Reporter report) : report_(std::move(report)) {}
 
   /// Parks this worker, and so its call, until the answer to a `Question` or a `DelegatedCall` comes. Fills
-  /// in the id.
+  /// in the id. Once `is_wanted` is false, the host is told so.
   template <class Request>
-  [[nodiscard]] protocol::Answer ask(Request question);
+  [[nodiscard]] protocol::Answer ask(Request question, const std::function<bool()>& is_wanted = {});
 
   /// Ignores an answer to no open question.
   void deliver(const protocol::Answer& answer);

@@ -120,10 +120,12 @@ void Saver::note_start(pid_t process, const Start& start) {
   const std::scoped_lock lock(mutex_);
   if (!commands_) return;
   const KnownCommandPointer own = commands_->own();
+  constexpr std::size_t max_words = 64;
+  const std::vector<std::string>& words = start.arguments;
   if (start.path == prompt_mark) {
-    commands_->mark_prompt(start.arguments.size() > 1 ? start.arguments[1].substr(0, max_prompt_bytes) : "");
+    commands_->mark_prompt(words.size() > 1 ? words[1].substr(0, max_prompt_bytes) : "");
   } else {
-    commands_->note_start(process, start.arguments);
+    commands_->note_start(process, {words.begin(), words.begin() + std::min(words.size(), max_words)});
   }
   if (own != commands_->own()) wake_by(0);
 }

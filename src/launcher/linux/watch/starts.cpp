@@ -1,13 +1,21 @@
 // The judge's part in the rules on commands. It knows only which programs concern the host.
+//
+// A start is checked at its execve, where it can simply fail. That is not always possible: the caller may
+// forbid tracing, or name the program by a descriptor. So each new program is stopped once more as it begins,
+// and is checked there unless its execve has been.
 
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/watch/agent_commands.hpp"
+#include "launcher/linux/watch/descriptor_paths.hpp"
 #include "launcher/linux/watch/judge.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 
@@ -23,6 +31,35 @@ bool mentions_program(std::string_view word, const std::vector<std::string>& nam
     }
     return false;
   });
+}
+
+bool may_be_ruled(const Start& start, const protocol::CommandRules& rules) {
+  const std::string_view name = base::name_of(start.path);
+  const auto is_ruled = [&](std::string_view word) { return mentions_program(word, rules.programs); };
+  return is_ruled(name) ||
+         (mentions_program(name, rules.interpreters) && std::ranges::any_of(start.arguments, is_ruled));
+}
+
+/// The start that led to a program which has not run yet. These files are open even if it forbids tracing.
+std::optional<Start> start_behind(pid_t thread) {
+  constexpr std::size_t max_bytes = 8 << 20;
+  constexpr std::size_t name_bytes = 15;
+  const Result<std::string> name = required(base::read_file(proc_path(thread, "comm"), max_bytes));
+  const Result<std::string> line = required(base::read_file(proc_path(thread, "cmdline"), max_bytes));
+  if (!name || !line) return std::nullopt;
+  Start start;
+  for (std::size_t at = 0; at < line->size(); at += start.arguments.back().size() + 1)
+    start.arguments.emplace_back(line->c_str() + at);
+  // The kernel puts a script's interpreter, and one option of that, before the script.
+  for (std::size_t at = 0; at < std::min<std::size_t>(3, start.arguments.size()); ++at) {
+    if (base::concat(base::name_of(start.arguments[at]).substr(0, name_bytes), "\n") != *name) continue;
+    start.arguments.erase(start.arguments.begin(), start.arguments.begin() + at);
+    start.path = start.arguments[0];
+    return start;
+  }
+  start.path =
+      read_link(AT_FDCWD, proc_path(thread, "exe").c_str()).value_or(name->substr(0, name->size() - 1));
+  return start;
 }
 
 protocol::ProgramStart describe_start(Start start, pid_t process, std::string directory) {
@@ -42,7 +79,7 @@ protocol::Answer ask_stand_in(std::vector<std::string> argv, const protocol::Pro
                             .message = "cordon: could not check this against the rules on commands\n"};
   Result<base::Pipe> pipe = base::make_pipe();
   if (argv.empty() || !pipe) return unjudged;
-  argv.push_back(start.path);
+  argv.insert(argv.end(), {start.path, start.directory});
   base::append(argv, start.arguments);
   auto judge = base::Process::spawn({.argv = std::move(argv),
                                      .directory = "/",
@@ -68,45 +105,48 @@ Descriptor open_errors_of(Caller& caller) {
 }  // namespace
 
 Response Judge::decide_start(const Syscall& entry, const seccomp_data& raw) {
-  constexpr std::size_t first_arguments = 64;
-  const protocol::CommandRules& rules = watcher_.plan.commands;
-  const auto read = [&](std::size_t arguments) { return decode_start(entry, raw, read_memory_, arguments); };
-  if (watcher_.plan.undo.each_command) watcher_.saver.note_start(caller_.process(), read(first_arguments));
-  // Only a label depends on that.
-  own_failure = {};
-  if (rules.programs.empty()) return {};
-
-  const std::string path = read(0).path;
-  const std::string_view name = base::name_of(path);
-  const auto is_ruled = [&](std::string_view word) { return mentions_program(word, rules.programs); };
-  const bool may_be_ruled =
-      is_ruled(name) || (mentions_program(name, rules.interpreters) &&
-                         std::ranges::any_of(read(first_arguments).arguments, is_ruled));
-  // A process that forbids tracing could otherwise start nothing.
-  if (own_failure.is_unreadable) {
-    watcher_.log.add_unreadable();
-    own_failure = {};
+  std::expected<Start, int> start = decode_start(entry, raw, read_memory_);
+  if (watcher_.plan.undo.each_command) watcher_.saver.note_start(caller_.process(), start.value_or(Start{}));
+  bool is_checked = start && entry.target.directory < 0 && !base::is_within(start->path, "/proc") &&
+                    !base::is_within(start->path, "/dev/fd");
+  if (is_checked && may_be_ruled(*start, watcher_.plan.commands)) {
+    // A search of PATH tries each directory in turn.
+    const mode_t mode = find({.path = start->path}).status.st_mode;
+    is_checked = S_ISREG(mode) && (mode & 0111) != 0;
+    if (is_checked && !may_start(*std::move(start))) return {EPERM};
   }
-  if (!may_be_ruled) return {};
-  // A search of PATH tries each directory in turn.
-  const Resolved program = find({.path = path});
-  if (!S_ISREG(program.status.st_mode) || (program.status.st_mode & 0111) == 0) return {};
+  watcher_.checked_starts.lock()->erase(caller_.thread());
+  if (is_checked && watcher_.options.watch_beginnings)
+    watcher_.checked_starts.lock()->insert(caller_.thread());
+  // Whatever kept the watch from checking now, it checks when the program begins.
+  own_failure = {};
+  return {};
+}
 
-  Start start = read(SIZE_MAX);
-  if (start.is_too_long) return {E2BIG};
+Response Judge::decide_beginning() {
+  if (watcher_.checked_starts.lock()->erase(caller_.thread()) > 0) return {};
+  std::optional<Start> start = start_behind(caller_.thread());
+  if (start && (!may_be_ruled(*start, watcher_.plan.commands) || may_start(*std::move(start)))) return {};
+  if (is_waiting()) kill(caller_.thread(), SIGKILL);
+  return {EPERM};
+}
+
+bool Judge::may_start(Start start) {
   const protocol::Question question{
       .start = describe_start(std::move(start), caller_.process(), find({.path = "."}).path)};
-  if (own_failure || !is_waiting()) return {EPERM};
-  protocol::Answer answer = watcher_.questions.ask(question);
-  if (!answer.is_unguarded && answer.error == 0) answer = ask_stand_in(rules.stand_in, *question.start);
-  if (answer.is_unguarded) return {};
-  if (answer.refused.empty()) return {EPERM};
+  // The host can do without the directory.
+  if (own_failure.is_unreadable) own_failure = {};
+  if (own_failure || !is_waiting()) return false;
+  protocol::Answer answer = watcher_.questions.ask(question, [this] { return is_waiting(); });
+  if (!answer.is_unguarded && answer.error == 0)
+    answer = ask_stand_in(watcher_.plan.commands.stand_in, *question.start);
+  if (answer.is_unguarded || answer.refused.empty()) return answer.is_unguarded;
 
   record({.operation = "execute", .path = answer.refused, .rule = std::string(cordon::rules::command)});
   if (const Descriptor errors = open_errors_of(caller_); errors && is_waiting())
     std::ignore = base::write_all(errors.get(), answer.message);
   own_failure = {};
-  return {EPERM};
+  return false;
 }
 
 }  // namespace cordon::launcher

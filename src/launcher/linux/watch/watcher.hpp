@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <set>
 
 #include "launcher/linux/confine/filter.hpp"
 #include "launcher/linux/watch/brokered_opens.hpp"
@@ -60,6 +61,8 @@ struct Watcher {
   /// stays locked while someone is asked, so that one question is open at a time.
   Locked<std::optional<protocol::Plan>> widened_plan;
   Locked<std::shared_ptr<const PathRules>> widened_paths;
+  /// The threads whose last execve passed the rules on commands, until their new program begins.
+  Locked<std::set<pid_t>> checked_starts;
   Saver saver;
   CallQueue calls;
 };
