@@ -9,6 +9,9 @@
 
 namespace cordon {
 
+namespace policy {
+struct PrivateHome;
+}
 namespace policy::git {
 struct Layout;
 }
@@ -76,6 +79,8 @@ class ConfinedPolicy {
   [[nodiscard]] const std::string& cache_directory() const { return cache_directory_; }
   /// Opaque outside the library.
   [[nodiscard]] const policy::git::Layout& git_layout() const { return *git_layout_; }
+  /// The same. Null unless `@home` hides the home directory, which `hidden_paths` does not list.
+  [[nodiscard]] const policy::PrivateHome* private_home() const { return private_home_.get(); }
 
   /// Both take an absolute, link-free path.
   [[nodiscard]] PathVerdict may_write(std::string_view path) const;
@@ -92,6 +97,7 @@ class ConfinedPolicy {
   std::vector<PatternMatch> protect_matches_;
   std::string cache_directory_;
   std::shared_ptr<const policy::git::Layout> git_layout_;
+  std::shared_ptr<const policy::PrivateHome> private_home_;
   std::shared_ptr<const protocol::PathRules> rules_;
 };
 

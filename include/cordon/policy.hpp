@@ -67,7 +67,8 @@ struct Guards {
   Demand protect_git = Demand::by_default;
   /// Paths, patterns or `@dotenv`. A relative path here starts at the workspace.
   std::vector<std::string> protect;
-  /// Paths, patterns, `@dotenv`, or `@credentials` for the usual stores of them. Each call matches them anew.
+  /// Paths, patterns, `@dotenv`, `@credentials` for the usual stores of them, or `@home` for all of the home
+  /// directory that tools do not need. Each call matches them anew.
   std::vector<std::string> hide;
   /// Readable whatever `hide` says, as is every writable root.
   std::vector<std::string> reveal;

@@ -14,6 +14,7 @@
 #include "policy/named_paths.hpp"
 #include "policy/path_limits.hpp"
 #include "policy/patterns.hpp"
+#include "policy/private_home.hpp"
 #include "policy/roots.hpp"
 #include "policy/this_machine.hpp"
 
@@ -190,6 +191,7 @@ protocol::PathRules rules_of(const ConfinedPolicy& confined) {
     for (const auto& [path, rule] : *list) all.add(path, rule);
   }
   for (const std::string& path : confined.hidden_paths()) all.add(path, rules::hide);
+  if (const policy::PrivateHome* home = confined.private_home()) all.make_private(home->rules);
   return all;
 }
 
@@ -226,6 +228,7 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   policy.guards.allow_hosts = CORDON_TRY(policy::expand_host_patterns(policy.guards.allow_hosts));
 
   ConfinedPolicy confined;
+  policy::settle_private_home(policy);
   const std::vector<Credential> credentials = CORDON_TRY(hide_credentials(policy.guards));
   const bool hides = !policy.guards.hide.empty();
   confined.hide_matches_ = CORDON_TRY(policy::replace_patterns(policy.guards.hide, policy.workspace));
@@ -240,6 +243,8 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
     policy::Hiding hiding = CORDON_TRY(with_every_file_read(
         [&] { return policy::derive_hidden(policy, roots.writable, confined.hide_matches_); }));
     confined.hidden_ = std::move(hiding.hidden);
+    if (hiding.home)
+      confined.private_home_ = std::make_shared<const policy::PrivateHome>(*std::move(hiding.home));
     for (std::string& path : hiding.read_only)
       confined.read_only_.push_back({std::move(path), std::string(rules::protect)});
   }

@@ -71,8 +71,8 @@ constexpr CredentialStore known_stores[] = {
      .moved_to = "$HF_TOKEN_PATH $HF_HOME/token $HF_HOME/stored_tokens "
                  "$XDG_CACHE_HOME/huggingface/token $XDG_CACHE_HOME/huggingface/stored_tokens"},
     {"cargo", "~/.cargo $CARGO_HOME", "credentials credentials.toml"},
-    {"gem", "~/.gem", "credentials"},
-    {"mvn mvnw maven", "~/.m2", "settings.xml"},
+    {"gem", "~/.gem ~/.local/share/gem", "credentials"},
+    {"mvn mvnw maven", "~/.m2", "settings.xml settings-security.xml"},
     {"gradle gradlew", "~/.gradle $GRADLE_USER_HOME", "gradle.properties"},
     {"composer", "~/.composer $XDG_CONFIG_HOME/composer $COMPOSER_HOME", "auth.json"},
     {"dotnet nuget", "~/.nuget/NuGet $XDG_CONFIG_HOME/NuGet", "NuGet.Config"},

@@ -7,13 +7,18 @@
 #include "policy/credential_stores.hpp"
 #include "policy/credentials.hpp"
 #include "policy/git/explanation.hpp"
+#include "policy/private_home.hpp"
+#include "policy/tool_table.hpp"
 
 namespace cordon::policy {
 namespace {
 
+constexpr std::string_view where_credentials_are = "it is where credentials are kept";
+
 bool holds_credentials(const Policy& policy, const std::string& path) {
   if (holds_named_credential(policy.guards, path)) return true;
-  if (!base::contains(policy.guards.hide, credentials_list)) return false;
+  if (!base::contains(policy.guards.hide, credentials_list) && !base::contains(policy.guards.hide, home_list))
+    return false;
   return std::ranges::any_of(credential_paths({}), [&](const std::string& store) {
     const Result<base::ResolvedPath> resolved = base::resolve_path(store);
     return resolved && base::is_within(path, resolved->path);
@@ -31,9 +36,14 @@ std::string by_which_pattern(const std::vector<PatternMatch>& matches, const std
 std::string guard_reason(const ConfinedPolicy& confined, const PathRule& guard) {
   const Policy& policy = confined.policy();
   if (guard.rule == rules::trust) return "it is cordon's own, and decides what later commands may do";
+  if (const PrivateHome* home = confined.private_home(); home != nullptr && guard.rule == rules::hide) {
+    if (guard.path == home->rules.path) return "the home directory is private";
+    if (base::contains(home->with_secrets, guard.path))
+      return "it holds a secret; commands see it without that";
+  }
   if (guard.rule == rules::hide)
     return holds_credentials(policy, guard.path)
-               ? "it is where credentials are kept"
+               ? std::string(where_credentials_are)
                : "your settings hide it" + by_which_pattern(confined.hide_matches(), guard.path);
   if (guard.rule != rules::protect) return "";
   const auto& control_paths = confined.git_layout().control_paths;
@@ -54,6 +64,7 @@ std::vector<LiftedGuard> guards_lifted_by(Policy policy, const Widening& widenin
   std::vector<LiftedGuard> lifted;
   const auto add = [&](const std::string& path, const Result<ConfinedPolicy>& before, const PathRule& by) {
     std::string reason = before ? guard_reason(*before, by) : "cordon could not check whether it is guarded";
+    if (before && by.rule == rules::hide && holds_credentials(policy, path)) reason = where_credentials_are;
     if (!reason.empty()) lifted.push_back({path, by.rule, std::move(reason)});
   };
   const Result<ConfinedPolicy> hiding = ConfinedPolicy::from(policy);
@@ -65,6 +76,11 @@ std::vector<LiftedGuard> guards_lifted_by(Policy policy, const Widening& widenin
       widening.read.empty() ? hiding : ConfinedPolicy::from(widen(policy, {.read = widening.read}));
   for (const std::string& path : widening.write) {
     const PathRule by = revealed ? revealed->may_write(path).by : PathRule{};
+    if (const std::string_view opened = what_writing_opens(path); !opened.empty()) {
+      lifted.push_back(
+          {path, std::string(by.rule == rules::hide ? rules::hide : rules::protect), std::string(opened)});
+      continue;
+    }
     add(path, revealed, by);
     // Outside the writable roots no guard is in force yet, but a grant of its directory would have had one.
     if (by.rule != rules::mode) continue;

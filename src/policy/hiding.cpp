@@ -1,14 +1,15 @@
 #include "policy/hiding.hpp"
 
 #include <algorithm>
-#include <map>
 
-#include "base/conventions.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/path_limits.hpp"
+#include "policy/private_home.hpp"
 #include "policy/roots.hpp"
+#include "policy/shared_resolver.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -39,34 +40,42 @@ Result<> hide_around(const std::string& path, const base::PathSet& open, Paths& 
   return {};
 }
 
-/// Resolves each directory once. The paths of `@credentials` share most of theirs, and most are absent.
-class SharedResolver {
- public:
-  Result<base::ResolvedPath> resolve(const std::string& path) {
-    // On macOS and Windows a name can have another spelling, which only `resolve_path` finds.
-    if (base::conventions.folds_names || !path.starts_with('/') || !base::is_tidy(path) ||
-        base::is_root(path))
-      return base::resolve_path(path);
-    if (const auto known = known_.find(path); known != known_.end()) return known->second;
-    const base::ResolvedPath parent = CORDON_TRY(resolve(base::parent_of(path)));
-    base::ResolvedPath found = parent;
-    found.path = base::child_of(parent.path, base::name_of(path));
-    found.kind = base::FileKind::absent;
-    if (parent.kind == base::FileKind::directory) found.kind = base::kind_of(found.path);
-    if (found.kind == base::FileKind::link) found = CORDON_TRY(base::resolve_path(path));
-    return known_[path] = std::move(found);
-  }
-
- private:
-  std::map<std::string, base::ResolvedPath> known_;
-};
-
 /// Whether an outer root would make the hidden `path` writable, now that it is not hidden as a whole.
 bool is_opened_by_revealing(const std::string& path, const base::PathSet& revealed,
                             const std::vector<PathRule>& roots) {
   if (!revealed.covers(path) && !revealed.has_any_within(path)) return false;
   const PathRule* root = innermost(roots, path);
   return root != nullptr && root->path != path;
+}
+
+/// What tools need may hold a login, and a variable or a link may have moved one out of the home directory.
+Result<> add_private_home(const Policy& policy, const std::vector<PathRule>& roots, const base::PathSet& open,
+                          SharedResolver& listed, Hiding& hiding) {
+  const PrivateHome& home = hiding.home.emplace(find_private_home(policy, roots, hiding.hidden));
+  for (const std::string& path : CORDON_TRY(expand_hidden(std::string(home_list), policy.guards.reveal))) {
+    const Result<base::ResolvedPath> login = listed.resolve(path);
+    if (!login || login->kind == base::FileKind::other || base::is_within(home.rules.path, login->path) ||
+        home.rules.has_copy_of(login->path))
+      continue;
+    const auto opens = [&](const std::string& other) {
+      return base::is_within(login->path, other) &&
+             !(base::is_within(login->path, home.rules.path) && base::is_within(home.rules.path, other));
+    };
+    if (opens(policy.workspace) || std::ranges::any_of(roots, opens, &PathRule::path) ||
+        std::ranges::any_of(policy.guards.reveal, opens))
+      continue;
+    // A directory of logins that is not shown as a whole has only its exceptions, such as a public key.
+    if (base::is_within(login->path, home.rules.path) && !base::is_within_any(login->path, home.rules.shown))
+      continue;
+    CORDON_TRY(hide_around(login->path, open, hiding.hidden));
+  }
+  for (const auto& [path, syntax] : home.settings) {
+    // One that appears later may hold a secret too.
+    if (base::contains(home.with_secrets, path) ||
+        (!home.rules.has_copy_of(path) && base::is_within_any(path, home.rules.shown)))
+      hiding.hidden.push_back(path);
+  }
+  return {};
 }
 
 }  // namespace
@@ -84,6 +93,7 @@ Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
   SharedResolver listed;
   for (const std::string& entry : policy.guards.hide) {
     entries.push_back(entry);
+    if (entry == home_list) continue;
     for (const std::string& path : CORDON_TRY(expand_hidden(entry, policy.guards.reveal))) {
       const base::ResolvedPath found =
           CORDON_TRY(entry == path ? base::resolve_path(path) : listed.resolve(path));
@@ -112,6 +122,8 @@ Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
     }
   }
   policy.guards.hide = std::move(entries);
+  if (base::contains(policy.guards.hide, home_list))
+    CORDON_TRY(add_private_home(policy, roots, open, listed, hiding));
   CORDON_TRY(check_count(hiding.hidden.size(), max_hidden, "hidden entries"));
   // It may hold an earlier version of any of those, or of a file that a pattern once matched.
   if (const std::string& store = policy.history.directory;

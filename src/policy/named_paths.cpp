@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "policy/credential_stores.hpp"
 #include "policy/patterns.hpp"
+#include "policy/private_home.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -22,7 +23,8 @@ std::unexpected<Error> unknown_list(const std::string& entry, std::string_view k
 
 Result<Paths> expand_hidden(const std::string& entry, const Paths& revealed) {
   if (!entry.starts_with('@')) return Paths{entry};
-  if (entry != credentials_list) return unknown_list(entry, "@credentials, @dotenv");
+  if (entry != credentials_list && entry != home_list)
+    return unknown_list(entry, "@credentials, @dotenv, @home");
   return credential_paths(revealed);
 }
 

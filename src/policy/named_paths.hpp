@@ -9,7 +9,8 @@ namespace cordon::policy {
 
 // Each passes a plain path through, and fails with USAGE for an unknown @name.
 
-/// Knows `@credentials`, less the logins that `revealed` names. `replace_patterns` comes first.
+/// Knows `@credentials`, less the logins that `revealed` names, and `@home`, which takes those in.
+/// `replace_patterns` comes first.
 [[nodiscard]] Result<std::vector<std::string>> expand_hidden(const std::string& entry,
                                                              const std::vector<std::string>& revealed);
 /// Knows `@AGENT` for each agent whose login is among the credentials, and passes that through too.

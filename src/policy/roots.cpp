@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "policy/caches.hpp"
 #include "policy/named_paths.hpp"
+#include "policy/private_home.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -117,6 +118,7 @@ void guard_project_files(const Policy& policy, const Rules& roots, git::Layout& 
 
 Result<bool> hides(const Policy& policy, const std::string& directory) {
   for (const std::string& entry : policy.guards.hide) {
+    if (entry == home_list) continue;
     for (const std::string& path : CORDON_TRY(expand_hidden(entry, policy.guards.reveal))) {
       if (base::is_within(directory, CORDON_TRY(base::resolve_path(path)).path)) return true;
     }

@@ -9,6 +9,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "policy/caches.hpp"
+#include "policy/private_home.hpp"
 #include "policy/roots.hpp"
 
 namespace cordon::policy {
@@ -25,6 +26,10 @@ Texts hidden_within(const ConfinedPolicy& confined, const Texts& directories) {
   Texts found;
   for (const std::string& path : confined.hidden_paths()) {
     if (base::is_within_any(path, directories)) found.push_back(path);
+  }
+  // A copy is mounted over each of these, and a whiteout takes no mount.
+  if (const PrivateHome* home = confined.private_home()) {
+    for (const protocol::FileCopy& copy : home->rules.copies) std::erase(found, copy.path);
   }
   return found;
 }

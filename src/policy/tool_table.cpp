@@ -70,7 +70,65 @@ constexpr ToolRow known_tools[] = {
     {"copilot", "$COPILOT_CACHE_HOME $XDG_CACHE_HOME/copilot ~/.cache/copilot", "COPILOT_CACHE_HOME={own}",
      "copilot", refills},
     // Even a headless one makes a profile there, and a place for crash reports.
-    {"chromium", "$CHROME_CONFIG_HOME", "CHROME_CONFIG_HOME={own}", "chromium", refills},
+    {"chromium", "$CHROME_CONFIG_HOME", "CHROME_CONFIG_HOME={own}", "chromium", refills, "", "", "", true},
+};
+
+constexpr HomeRow known_in_home[] = {
+    // Version managers, and what installers make.
+    {"~",
+     ".nvm .fnm .volta .nodenv .bun .deno .yarn .pyenv .rye .pixi .rbenv .rvm .gem .asdf .sdkman .jenv .jdks "
+     ".goenv .gvm sdk go/bin .ghcup .cabal/packages .cabal/store .stack .opam .elan .juliaup .dotnet "
+     ".linuxbrew "
+     ".nix-profile miniconda3 anaconda3 miniforge3 mambaforge micromamba .conda/envs .conda/pkgs "
+     ".virtualenvs "
+     ".local/lib .local/pipx .local/state/fnm_multishells .local/state/mise Android/Sdk"},
+    {"$XDG_DATA_HOME", "mise fnm pnpm uv/python pipx virtualenvs pypoetry hatch pdm mamba gem swiftly"},
+    {"$NVM_DIR $FNM_DIR $VOLTA_HOME $PNPM_HOME $BUN_INSTALL $DENO_INSTALL $NODE_PATH $COREPACK_HOME "
+     "$PYENV_ROOT "
+     "$VIRTUAL_ENV $CONDA_PREFIX $MAMBA_ROOT_PREFIX $UV_PYTHON_INSTALL_DIR $PIPX_HOME $RBENV_ROOT $GEM_HOME "
+     "$ASDF_DIR $ASDF_DATA_DIR $MISE_DATA_DIR $SDKMAN_DIR $JAVA_HOME $GOROOT $DOTNET_ROOT $ANDROID_HOME "
+     "$LD_LIBRARY_PATH $PKG_CONFIG_PATH $PLAYWRIGHT_BROWSERS_PATH"},
+    // Downloads that are only read.
+    {"$XDG_CACHE_HOME",
+     "node node-gyp mise ms-playwright puppeteer Cypress electron prisma coursier huggingface/hub"},
+    {"~", ".nuget/packages .ivy2/cache .pub-cache/hosted"},
+    {"$SSL_CERT_FILE $SSL_CERT_DIR $NODE_EXTRA_CA_CERTS $REQUESTS_CA_BUNDLE $CURL_CA_BUNDLE $GIT_SSL_CAINFO"},
+
+    {"~", ".profile .bashrc .bash_profile .bash_login .bash_aliases .bash_logout", Syntax::shell},
+    {"~ $ZDOTDIR", ".zshenv .zprofile .zshrc .zlogin", Syntax::shell},
+    {"$XDG_CONFIG_HOME", "fish/config.fish", Syntax::lines},
+    {"~",
+     ".oh-my-zsh/oh-my-zsh.sh .oh-my-zsh/lib .oh-my-zsh/plugins .oh-my-zsh/themes .oh-my-zsh/tools .inputrc "
+     ".terminfo"},
+    // The files that git's config names are added to these.
+    {"$XDG_CONFIG_HOME/git", "ignore attributes"},
+    {"~", ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .pip/pip.conf .condarc .gemrc .bundle/config",
+     Syntax::lines},
+    {"$XDG_CONFIG_HOME",
+     "pnpm/rc pnpm/config.yaml pip/pip.conf uv/uv.toml pypoetry/config.toml go/env mise/config.toml "
+     "ccache/ccache.conf",
+     Syntax::lines},
+    {"$NPM_CONFIG_USERCONFIG $npm_config_userconfig $PIP_CONFIG_FILE $UV_CONFIG_FILE", "", Syntax::lines},
+    {"~/.cargo $CARGO_HOME", "config config.toml", Syntax::lines},
+    {"~/.gradle $GRADLE_USER_HOME", "gradle.properties", Syntax::lines},
+    {"~/.m2", "settings.xml", Syntax::xml},
+    // Tools and agents look for these in each directory above their own.
+    {"~ ..",
+     ".editorconfig .tool-versions .nvmrc .node-version .python-version .ruby-version rust-toolchain.toml "
+     "AGENTS.md CLAUDE.md GEMINI.md .agents"},
+    {"~ ..", "mise.toml .mise.toml", Syntax::lines},
+};
+
+/// By the end of a directory's path.
+constexpr std::pair<std::string_view, std::string_view> known_approvals[] = {
+    {"/direnv/allow",
+     "direnv keeps there which .envrc files you have approved, and runs those outside the sandbox"},
+    {"/share/direnv",
+     "direnv keeps there which .envrc files you have approved, and runs those outside the sandbox"},
+    {"/mise/trusted-configs",
+     "mise keeps there which projects you trust, and runs their hooks outside the sandbox"},
+    {"/.gnupg", "it holds your secret keys, and settings that name programs for gpg to run"},
+    {"/.ssh", "it holds your private keys, and decides who may log in as you"},
 };
 
 constexpr std::string_view known_noise[] = {
@@ -94,6 +152,9 @@ constexpr std::string_view known_noise[] = {
     // Desktop settings, and Chromium's way to ask whether IPv6 is routed, which sends nothing.
     "always * */dconf/user,mkdir:~/.cache/dconf,mkdir:/run/user/*/dconf,connect:?2001:4860:4860::8888?:443",
     "always javac socket:*",
+    // gpg reads a keyring without its lock, and ssh logs in without updating the keys of a known host.
+    "if-succeeds gpg,gpg2 */.#lk0x*,*/trustdb.gpg",
+    "if-succeeds ssh */.ssh/known_hosts.*",
     // Agents ask about the terminal that they run in. Allowing that socket would let commands out.
     "if-succeeds tmux* connect:* show*,display,display-message -S,-L,-f",
     "if-succeeds * */.*_history,*/.lesshst,*/.wget-hsts,*/.viminfo,*:/proc/[0-9]*/*",
@@ -145,6 +206,17 @@ std::string git_ssh_command(const std::string& program, std::string_view users_o
 
 std::span<const ToolRow> tool_rows() {
   return known_tools;
+}
+
+std::span<const HomeRow> home_rows() {
+  return known_in_home;
+}
+
+std::string_view what_writing_opens(std::string_view path) {
+  for (const auto& [end, meaning] : known_approvals) {
+    if (path.ends_with(end)) return meaning;
+  }
+  return "";
 }
 
 std::vector<std::string> noise_rules(const std::string& home, const std::vector<std::string>& benign) {

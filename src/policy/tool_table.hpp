@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/settings_files.hpp"
+
 // What cordon knows of other programs. `make test-tools` tries it against those in docs/tested.md.
 
 namespace cordon::policy {
@@ -37,9 +39,28 @@ struct ToolRow {
   /// The row's settings disturb other tools, so they need this file in the workspace, or a command that names
   /// the program. With `!`, they need the file to be absent.
   std::string_view needs;
+  /// The host's holds the user's own data, so `@home` hides it.
+  bool is_private = false;
 };
 
 [[nodiscard]] std::span<const ToolRow> tool_rows();
+
+/// What tools read in the home directory, besides their caches and what is on PATH. `@home` leaves it
+/// readable.
+struct HomeRow {
+  /// Each is `~[/...]`, `$VARIABLE[/...]`, or `..` for the directories between the home and the workspace.
+  std::string_view places;
+  /// In each of those. Empty: the whole.
+  std::string_view names;
+  /// Commands get a copy without its secrets.
+  Syntax syntax = Syntax::none;
+};
+
+[[nodiscard]] std::span<const HomeRow> home_rows();
+
+/// What a person should know before they allow writing the link-free `path`, as the end of a sentence. Mostly
+/// empty.
+[[nodiscard]] std::string_view what_writing_opens(std::string_view path);
 
 /// For `protocol::Plan::watch.noise`. The paths are link-free.
 [[nodiscard]] std::vector<std::string> noise_rules(const std::string& home,

@@ -94,3 +94,13 @@ def test_a_rename_between_writable_places_is_explained(make_box):
     script = python("import os; open('f', 'w'); os.rename('f', '../out/f')")
     box.setup(script)
     assert "a mount of its own" in box.result(script, flags=["--write", "../out"])["sandbox"]["notes"][0]
+
+
+@pytest.mark.parametrize("hidden", ["@credentials", "@home"])
+def test_for_ssh_only_its_own_files_are_suggested_and_the_key_is_called_a_secret(box, hidden):
+    for name in ("config", "known_hosts", "id_ed25519", "work_key"):
+        box.write(box.home / ".ssh" / name, "text")
+    box.write(box.out / "ssh", "#!/bin/sh\necho 'Host key verification failed.' >&2; exit 255", 0o755)
+    facts = box.result("../out/ssh host", ["--hide", hidden])["sandbox"]
+    assert facts["hidden_suspects"] == [f"{box.home}/.ssh/{name}" for name in ("config", "known_hosts", "id_ed25519")]
+    assert facts["notes"][-1].endswith(f"shows it the secrets in '{box.home}/.ssh/id_ed25519'")

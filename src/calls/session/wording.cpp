@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "cordon/session.hpp"
 #include "policy/config/settings.hpp"
+#include "policy/private_home.hpp"
 
 namespace cordon {
 namespace {
@@ -20,14 +21,19 @@ std::string file_policy(const Policy& policy) {
   if (policy.mode == Mode::read_only) {
     return concat("Files can be read but not changed, even in the workspace ", workspace, ".");
   }
-  return concat("Files can be read anywhere, and changed in the workspace ", workspace,
-                " and the temp area.");
+  return concat("Files can be read", policy.guards.hide.empty() ? " anywhere" : "",
+                ", and changed in the workspace ", workspace, " and the temp area.");
 }
 
 std::string guard_lines(const Guards& guards) {
   std::vector<std::string> limits;
   add_clause(limits, "cannot change", guards.protect);
-  add_clause(limits, "cannot read", guards.hide);
+  std::vector<std::string> hidden = guards.hide;
+  if (std::erase(hidden, policy::home_list) > 0)
+    limits.emplace_back(
+        "see only the workspace and what tools need of the home directory, where other files seem not to "
+        "exist");
+  add_clause(limits, "cannot read", hidden);
   if (guards.network == Network::off || (guards.network == Network::hosts && guards.allow_hosts.empty())) {
     limits.emplace_back("have no network");
   } else if (guards.network == Network::hosts) {

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/private_home.hpp"
 #include "policy/quantities.hpp"
 
 namespace cordon::sandbox {
@@ -19,10 +20,6 @@ constexpr std::string_view how_to_allow_a_host = "--allow-host HOST[:PORT] (`hos
 
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return text.contains(part); });
-}
-
-bool is_named_like_a_lock(std::string_view name) {
-  return policy::mentions(base::ascii_lower(name), "lock lck lockdir lockfile");
 }
 
 /// A guess, which errs towards yes: the price is only a grant of the directory above.
@@ -73,6 +70,44 @@ Names grants_for_work(const Refusal& refusal, const std::vector<policy::ToolCach
                                 ? refusal.program == "cp" || !is_named_to_last(refusal.path)
                                 : is_named_like_a_lock(name) && base::read_file(refusal.path, 32).has_value();
   return {needs_parent ? base::parent_of(refusal.path) : refusal.path};
+}
+
+/// gpg wants its directory in order to start an agent or to lock a keyring, and ssh just to have one. Neither
+/// is worth the keys in there.
+bool is_after_directory_of_keys(const Refusal& refusal) {
+  const std::string_view name = base::name_of(refusal.path);
+  return name.starts_with(".#lk0x") ||
+         (refusal.operation == "mkdir" && (name == ".gnupg" || name == ".ssh") &&
+          base::kind_of(refusal.path) != base::FileKind::absent);
+}
+
+/// What a person should know before they take the advice.
+void explain_grants(const std::vector<Refusal>& refusals, SandboxFacts& facts) {
+  const auto warn = [&](std::string_view what, const std::string& path, std::string_view opened) {
+    if (!opened.empty())
+      facts.notes.push_back(concat("before you allow ", what, base::quote(path), ": ", opened));
+  };
+  for (const std::string& path : facts.suggested.write)
+    warn("writing ", path, policy::what_writing_opens(path));
+  const std::string ssh_agent =
+      base::resolve_path(base::variable("SSH_AUTH_SOCK").value_or("")).value_or(base::ResolvedPath()).path;
+  for (const std::string& path : facts.suggested.sockets) {
+    warn("", path,
+         path == ssh_agent ? "commands can then log in wherever your ssh keys can"
+         : path.ends_with("/S.gpg-agent")
+             ? "commands can then sign and decrypt with your keys, and export one that has no passphrase"
+             : "");
+  }
+  const auto is_gpgs = [](const Refusal& refusal) {
+    return refusal.program.starts_with("gpg") && is_after_directory_of_keys(refusal);
+  };
+  if (facts.denied && facts.suggested.sockets.empty() && std::ranges::any_of(refusals, is_gpgs)) {
+    facts.notes.emplace_back(
+        "gpg signs and decrypts through its agent, which cannot start in the sandbox; run 'gpgconf --launch "
+        "gpg-agent' "
+        "outside and try again. Only a change to the keyring needs its whole directory, with the secret "
+        "keys");
+  }
 }
 
 bool is_to_loopback(const Refusal& refusal) {
@@ -178,12 +213,30 @@ bool is_worth_suggesting(const std::string& path, const Policy& policy) {
                               [&](const std::string& own) { return base::is_within(path, resolved(own)); });
 }
 
+bool is_named_like_a_lock(std::string_view name) {
+  return policy::mentions(base::ascii_lower(name), "lock lck lockdir lockfile");
+}
+
 bool is_named_to_last(const std::string& path) {
   return !is_named_like_a_lock(base::name_of(path)) && !is_named_at_random(base::name_of(path));
 }
 
 Names paths_to_grant(const Refusal& refusal, const ConfinedPolicy& confined,
                      const std::vector<policy::ToolCache>& caches) {
+  if (is_after_directory_of_keys(refusal)) return {};
+  // Inside, all that the private home hides seems absent.
+  if (const policy::PrivateHome* home = confined.private_home();
+      home != nullptr && refusal.rule == rules::hide &&
+      confined.may_write(refusal.path).by.path == home->rules.path) {
+    Refusal outside = refusal;
+    outside.rule = rules::mode;
+    if (refusal.operation == "mkdir") {
+      outside.remedy = refusal.path;
+    } else if (refusal.remedy == refusal.path && base::kind_of(refusal.path) == base::FileKind::absent) {
+      outside.remedy = base::parent_of(refusal.path);
+    }
+    return paths_to_grant(outside, confined, caches);
+  }
   // From inside, the watch cannot see that a hidden file does not exist yet.
   const bool is_new = refusal.rule == rules::hide && refusal.remedy == refusal.path &&
                       base::kind_of(refusal.path) == base::FileKind::absent;
@@ -231,8 +284,8 @@ void Advice::explain_refusals(SandboxFacts& facts) const {
   for (const Refusal& refusal : status.refusals) {
     if (status.is_benign(refusal)) continue;
     if (refusal.rule == rules::network) of_network.push_back(&refusal);
-    is_explained_already =
-        is_explained_already || refusal.rule == rules::credential || refusal.rule == rules::command;
+    is_explained_already = is_explained_already || is_after_directory_of_keys(refusal) ||
+                           refusal.rule == rules::credential || refusal.rule == rules::command;
     is_nested = is_nested || tried_a_sandbox_of_its_own(refusal);
     wanted_the_bus = wanted_the_bus || tried_the_desktops_bus(refusal);
   }
@@ -245,6 +298,7 @@ void Advice::explain_refusals(SandboxFacts& facts) const {
   const bool failed = status.ending && status.ending->wait_status != 0;
   if (plan.network.is_closed && (!of_network.empty() || (failed && !status.features->watch)))
     explain_network(*this, of_network, facts.notes);
+  explain_grants(status.refusals, facts);
   if (is_nested) {
     facts.notes.emplace_back(
         "the command tried to start a sandbox of its own, which cannot work inside this one and which no "

@@ -1,9 +1,11 @@
 #include "execution/sandbox/grant_requests.hpp"
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/advice.hpp"
 #include "policy/host_pattern.hpp"
+#include "policy/private_home.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -11,6 +13,19 @@ namespace {
 void add_to_widening(Widening& all, const Widening& more) {
   base::append(all.write, more.write);
   base::append(all.hosts, more.hosts);
+}
+
+/// A file may be saved under a passing name and then renamed. A lock is removed, which needs its directory.
+bool is_about_one_file(const protocol::Refusal& refusal) {
+  if (refusal.rule == rules::hide) return refusal.operation == "write" && is_named_to_last(refusal.path);
+  return (refusal.operation == "create" && !is_named_like_a_lock(base::name_of(refusal.path))) ||
+         (refusal.operation == "rename" && base::kind_of(refusal.path) != base::FileKind::directory);
+}
+
+/// Only what exists can be mounted.
+Result<> make_if_absent(const std::string& path, const WaitingCall& call) {
+  if (base::kind_of(path) != base::FileKind::absent) return {};
+  return call.can_be_kept ? base::make_directories(path, 0777) : base::create_file(path, "");
 }
 
 }  // namespace
@@ -36,12 +51,17 @@ WaitingCall GrantRequests::request_for(const protocol::Refusal& refusal) const {
                           [&](const std::string& path) { return base::parent_of(path) == parent; })) {
     // One directory after another, as in an archive with several at its top.
     call.wanted.write = {parent};
-  } else if (call.wanted.write.empty() && refusal.operation == "create" && is_named_to_last(refusal.path) &&
+  } else if (call.wanted.write.empty() && is_about_one_file(refusal) &&
              is_worth_suggesting(refusal.path, launched_.policy())) {
-    // A new file right in the home directory. At a later launch, an absent grant would become a directory.
+    // A file right in the home directory. At a later launch, an absent grant would become a directory.
     call.wanted.write = {refusal.path};
     call.can_be_kept = false;
   }
+  const auto can_be_shown = [&](const std::string& path) {
+    return can_show && policy::is_plain_part_of_home(launched_, path);
+  };
+  if (refusal.rule == rules::hide && !std::ranges::all_of(call.wanted.write, can_be_shown))
+    call.wanted.write.clear();
   return call;
 }
 
@@ -93,7 +113,13 @@ protocol::Answer GrantRequests::decide(const protocol::Refusal& refusal, const s
 
   const bool is_allowed = ask_(call, stop);
   // The paths are looked at again, since a repository may have appeared in them meanwhile.
-  const Result<protocol::Answer> answer = is_allowed ? yes_to(wanted) : protocol::Answer{};
+  Result<protocol::Answer> answer = is_allowed ? yes_to(wanted) : protocol::Answer{};
+  if (is_allowed && answer && refusal.rule == rules::hide) {
+    answer->show = wanted.write;
+    for (const std::string& path : wanted.write) {
+      if (const Result<> made = make_if_absent(path, call); !made) return cannot_grant(made.error());
+    }
+  }
   ++questions_;
   noes_in_a_row_ = is_allowed ? 0 : noes_in_a_row_ + 1;
   if (!answer) return cannot_grant(answer.error());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "cordon/command.hpp"
@@ -22,6 +23,9 @@ class GrantRequests {
   [[nodiscard]] protocol::Answer decide(const protocol::Refusal& refusal, const std::stop_token& stop);
   /// Thread-safe.
   void add_to(SandboxFacts& facts) const;
+
+  /// Set once the backend is known to be one that can add to a private home.
+  std::atomic<bool> can_show = false;
 
  private:
   [[nodiscard]] WaitingCall request_for(const protocol::Refusal& refusal) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +9,7 @@
 
 #include "cordon/confined_policy.hpp"
 #include "cordon/outcome.hpp"
+#include "launcher/protocol/messages.hpp"
 
 // Reads are not watched, so whether a hidden path made a command fail can only be guessed.
 
@@ -18,6 +21,19 @@ struct FailedCommand {
   const std::string& directory;
   /// A sample of both its streams. Absent if they went straight to the caller.
   std::optional<std::string_view> output;
+};
+
+/// The hidden paths that an agent's commands have named or, where they failed, may have needed.
+class AgentSuspects {
+ public:
+  /// `text` is the command, at its start. Returns whether there are new ones.
+  bool follow(const ConfinedPolicy& confined, const std::string& directory, const protocol::AgentRan& ran,
+              std::string text);
+  void add_to(SandboxFacts& facts) const;
+
+ private:
+  std::map<std::uint64_t, std::string> running_;
+  std::vector<std::string> paths_;
 };
 
 /// Sets `facts.hidden_suspects`, and adds a note that names them and says how to allow them.

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "cordon/command.hpp"
+#include "execution/sandbox/view_watch.hpp"
 #include "execution/status/status.hpp"
 
 namespace cordon::sandbox {
@@ -25,6 +26,7 @@ struct LauncherHooks {
   std::function<void(const protocol::Status&)> on_progress;
   protocol::QuestionHandler on_question;
   protocol::CredentialHandler on_credential_used;
+  std::shared_ptr<ViewWatch> view;
 };
 
 /// Spawns the launcher for `plan` and follows it to its end. Of `command` it uses only the directory,

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "execution/sandbox/access_lists.hpp"
 #include "execution/sandbox/call_records.hpp"
+#include "execution/sandbox/home_plan.hpp"
 #include "execution/sandbox/native_backends.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "launcher/protocol/bubblewrap_flags.hpp"
@@ -55,6 +56,7 @@ void plan_files(const ConfinedPolicy& confined, protocol::Plan& plan) {
       plan.files.programs.push_back(program);
   }
   plan.files.hide = confined.hidden_paths();
+  plan_private_home(confined, plan);
   plan.files.private_temp = policy.mode == Mode::workspace_write &&
                             policy.temp == TempArea::private_directory && policy.temp_directory.empty();
   const auto uses_the_hosts = [](const std::string& path) {
@@ -200,6 +202,7 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
   plan_guards(policy, plan);
   CORDON_TRY(plan_limits_and_ports(policy, plan));
   plan_environment(confined, plan);
+  plan_copies_of_settings(confined, plan);
   policy::ToolCaches found = policy::ToolCaches::find(confined, argv, environment);
   if (caches != nullptr) *caches = std::move(found.caches);
   plan_overlays(confined, std::move(found), plan);

@@ -154,8 +154,9 @@ Result<> PlannedCall::take_from(const Command& command) {
   plan.lifetime.timeout_ms = std::max<std::int64_t>(command.timeout.count(), 0);
   plan.lifetime.grace_ms = std::max<std::int64_t>(command.grace.count(), 0);
   plan.processes.is_agent = command.is_agent;
+  if (command.is_agent && plan.files.hides_any()) suspects_of_agent = std::make_shared<AgentSuspects>();
   directory = command.directory.empty() ? workspace : command.directory;
-  if (!plan.files.hide.empty() && command.on_output && command.terminal.empty()) output.emplace();
+  if (plan.files.hides_any() && command.on_output && command.terminal.empty()) output.emplace();
   if (command.keep_running) CORDON_TRY(check_can_keep_running(*this, command));
   if (const std::optional<SessionPlace>& place = command.place; place && !plan.undo.dry_run) {
     plan.session.directory = place->directory;
@@ -222,13 +223,30 @@ void PlannedCall::note_progress(const protocol::Status& status, const Command& c
                                 undo::command_text(ran->words, confined->policy().history.command_wrapper),
                                 ran->prompt, ran->prompt_text, ran->has_ended, exit.code, exit.signal});
     }
+    if (suspects_of_agent && command.on_facts &&
+        suspects_of_agent->follow(*confined, directory, *ran,
+                                  undo::command_text(ran->words, confined->policy().history.command_wrapper)))
+      command.on_facts(facts(status));
     return;
   }
+  if (grant_requests) grant_requests->can_show = protocol::uses_mounts(status.features->backend);
   if (recording) undo::note_progress(*recording, status);
   if (command.on_facts) command.on_facts(facts(status));
 }
 
 SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
+  // How an agent ends says nothing of whether its command could do without a server on the host.
+  const auto is_closed_port = [](const protocol::Refusal& refusal) {
+    return refusal.rule == rules::network && refusal.operation == "connect" &&
+           refusal.noise == protocol::Noise::if_command_succeeds;
+  };
+  if (plan.processes.is_agent && std::ranges::any_of(status.refusals, is_closed_port)) {
+    protocol::Status stricter = status;
+    for (protocol::Refusal& refusal : stricter.refusals) {
+      if (is_closed_port(refusal)) refusal.noise = protocol::Noise::no;
+    }
+    return facts(stricter);
+  }
   SandboxFacts facts{.mode = Mode::danger_full_access,
                      .workspace = workspace,
                      .backend = std::string(protocol::to_string(status.features->backend))};
@@ -253,6 +271,7 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   facts.suggested = advice.suggest();
   advice.explain_refusals(facts);
   base::append(facts.notes, notes_on(status, plan));
+  if (suspects_of_agent) suspects_of_agent->add_to(facts);
   if (credentials) base::append(facts.notes, notes_of(*credentials));
   if (grant_requests) grant_requests->add_to(facts);
   if (start_requests) start_requests->add_to(facts);
@@ -282,7 +301,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
     base::append(outcome.sandbox.notes, git_review->notes(status.refusals));
   explain_git(*confined, outcome.sandbox);
   Advice{status, plan, *confined, caches}.explain_failure(standard_error.text(), outcome.sandbox);
-  if (!plan.files.hide.empty() && exit.code.value_or(0) != 0 && !outcome.timed_out && !outcome.cancelled &&
+  if (plan.files.hides_any() && exit.code.value_or(0) != 0 && !outcome.timed_out && !outcome.cancelled &&
       !outcome.limit_exceeded && !plan.processes.is_agent) {
     explain_hidden_paths(
         *confined,

@@ -13,6 +13,7 @@
 
 namespace cordon::sandbox {
 
+class AgentSuspects;
 class CallCredentials;
 class GitReview;
 class GrantRequests;
@@ -76,6 +77,8 @@ struct PlannedCall {
   std::shared_ptr<StartRequests> start_requests;
   /// For both kinds of request.
   std::shared_ptr<QuestionQueue> questions;
+  /// Null unless the command is an agent, and something is hidden.
+  std::shared_ptr<AgentSuspects> suspects_of_agent;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

@@ -2,6 +2,8 @@
 
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "policy/private_home.hpp"
+#include "policy/quantities.hpp"
 
 namespace cordon::agent {
 
@@ -25,7 +27,16 @@ std::string describe_policy(const Policy& policy) {
   text += writable.empty() ? "You cannot write files. "
                            : concat("You can write only in: ", base::join(writable, ", "),
                                     ". Your own settings are read-only. ");
-  if (!policy.guards.hide.empty()) text += "Some paths are hidden, and cannot be read. ";
+  Policy settled = policy;
+  policy::settle_private_home(settled);
+  if (base::contains(settled.guards.hide, policy::home_list)) {
+    text +=
+        "The user's home directory is hidden, but for the workspace and what tools need, so other files "
+        "there "
+        "seem not to exist; the user can show one by starting you with --read PATH. ";
+  } else if (!settled.guards.hide.empty()) {
+    text += "Some paths are hidden, and cannot be read. ";
+  }
   if (policy.guards.network == Network::off) text += "The network is closed. ";
   if (policy.guards.network == Network::hosts)
     text += concat("The network reaches only: ", base::join(policy.guards.allow_hosts, ", "), ". ");
@@ -42,8 +53,21 @@ std::string describe_policy(const Policy& policy) {
 }
 
 std::string describe_refusal(const Denial& denial) {
+  const std::string port = denial.path.substr(denial.path.rfind(':') + 1);
+  if (denial.rule == rules::network && base::contains(policy::hosts_for_local_port(port), denial.path)) {
+    return concat("[cordon refused: ", denial.operation, " ", base::quote(denial.path),
+                  "; the user can open that port with --allow-local ", port, "]\n");
+  }
   return concat("[cordon refused: ", denial.operation, " ", base::quote(denial.path),
-                denial.rule == rules::protect ? ", which is protected" : "", "]\n");
+                denial.rule == rules::protect ? ", which is protected"
+                : denial.rule == rules::hide  ? ", which is hidden"
+                                              : "",
+                "]\n");
+}
+
+std::string describe_hidden(const std::string& path) {
+  return concat("[cordon hides ", base::quote(path), "; if it is needed, the user can show it with --read ",
+                base::shell_word(path), "]\n");
 }
 
 }  // namespace cordon::agent

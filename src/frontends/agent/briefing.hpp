@@ -9,5 +9,6 @@ namespace cordon::agent {
 [[nodiscard]] std::string describe_policy(const Policy& policy);
 /// One line, with its ending.
 [[nodiscard]] std::string describe_refusal(const Denial& denial);
+[[nodiscard]] std::string describe_hidden(const std::string& path);
 
 }  // namespace cordon::agent

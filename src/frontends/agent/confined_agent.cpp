@@ -128,6 +128,10 @@ void ConfinedAgent::pass_on(const SandboxFacts& facts) {
     std::ignore = std::fputs(describe_refusal(denial).c_str(), refusals_.get());
     std::ignore = std::fflush(refusals_.get());
   }
+  for (; refusals_ && hidden_passed_ < facts.hidden_suspects.size(); ++hidden_passed_) {
+    std::ignore = std::fputs(describe_hidden(facts.hidden_suspects[hidden_passed_]).c_str(), refusals_.get());
+    std::ignore = std::fflush(refusals_.get());
+  }
 }
 
 Texts ConfinedAgent::warnings() const {

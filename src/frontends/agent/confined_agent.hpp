@@ -44,6 +44,7 @@ class ConfinedAgent {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> refusals_{nullptr, std::fclose};
   std::string policy_text_;
   std::size_t denials_passed_ = 0;
+  std::size_t hidden_passed_ = 0;
 };
 
 }  // namespace cordon::agent

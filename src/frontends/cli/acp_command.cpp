@@ -62,7 +62,7 @@ void set_variable(Command& command, const std::string& change) {
 }  // namespace
 
 Result<int> acp_main(Arguments arguments) {
-  PolicyFlags flags;
+  PolicyFlags flags{.front_end = config::FrontEnd::server};
   std::vector<std::string> agent_state;
   std::optional<std::string> name;
   Command agent{.environment = base::environment()};
@@ -83,6 +83,7 @@ Result<int> acp_main(Arguments arguments) {
   RunnerSetup setup = CORDON_TRY(flags.setup());
   const AgentProfile profile = CORDON_TRY(profile_of(agent.argv[0], name, agent_state, *setup.config));
   setup.agent = AgentChoice{.profile = profile, .allows_full_access = true};
+  reveal_programs(agent.argv, setup);
   agent.directory = CORDON_TRY(base::current_directory());
   agent.grace = setup.config->grace;
 
@@ -90,6 +91,7 @@ Result<int> acp_main(Arguments arguments) {
   setup.approval_service = setup.config->tools.approval_service;
   const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
   tell("session " + runner.session()->id());
+  tell_if_home_is_open(runner);
   std::optional<agent::ConfinedAgent> confined;
   // An agent's own sandbox is turned off only where cordon's takes its place.
   if (CORDON_TRY(runner.policy()).policy.mode != Mode::danger_full_access) {

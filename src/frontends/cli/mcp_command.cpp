@@ -45,7 +45,7 @@ EventNumber count_events(const Runner& runner) {
 }  // namespace
 
 Result<int> mcp_main(Arguments arguments) {
-  PolicyFlags flags;
+  PolicyFlags flags{.front_end = config::FrontEnd::server};
   std::optional<std::string> client;
   Parser parser("cordon mcp", "Serves a sandboxed shell and editor to an MCP client over stdio.",
                 mcp_examples);
@@ -66,6 +66,7 @@ Result<int> mcp_main(Arguments arguments) {
   setup.long_lived = true;
   setup.approval_service = setup.config->tools.approval_service;
   const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
+  tell_if_home_is_open(runner);
   if (flags.session) return serve(runner);
 
   const EventNumber events = count_events(runner);

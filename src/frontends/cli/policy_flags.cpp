@@ -1,15 +1,49 @@
 #include "frontends/cli/policy_flags.hpp"
 
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
 #include "base/result.hpp"
+#include "base/text.hpp"
 #include "calls/session/effective.hpp"
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
+#include "execution/sandbox/planning.hpp"
+#include "frontends/cli/output.hpp"
 #include "launcher/protocol/backend.hpp"
+#include "policy/config/agent_places.hpp"
 #include "policy/config/choice.hpp"
+#include "policy/git/opening.hpp"
+#include "policy/private_home.hpp"
 
 namespace cordon::cli {
 
 using config::Setting;
+
+namespace {
+
+constexpr std::string_view home_is_open = "your home directory is not hidden, since ";
+
+}  // namespace
+
+void tell_if_home_is_open(const Runner& runner) {
+  const Result<CallPolicy> call = runner.policy();
+  if (!call || !call->policy.target.empty() || call->policy.mode == Mode::danger_full_access) return;
+  if (const std::string why = policy::why_home_is_open(call->policy); !why.empty())
+    tell(base::concat(home_is_open, why));
+}
+
+void reveal_programs(const std::vector<std::string>& argv, RunnerSetup& setup) {
+  const std::string workspace = config::choose_workspace(setup.workspace).value_or("/");
+  const std::vector<std::string> writable = policy::git::with_shared_places({workspace});
+  for (const std::string& word : argv) {
+    // An editor starts an adapter as `node PATH`.
+    const std::string program = &word == argv.data() ? config::installed_program({.program = word})
+                                : base::is_absolute(word) && word.contains("/node_modules/") ? word
+                                                                                             : "";
+    base::append(setup.settings.read, policy::places_of_program(program, writable));
+  }
+}
 
 void PolicyFlags::declare(Parser& parser) {
   parser.heading(headings::writing);

@@ -11,6 +11,12 @@ void declare_target(Parser& parser, std::optional<std::string>& target);
 /// Empty if the flag is not given.
 [[nodiscard]] Result<std::string> checked_target(const std::optional<std::string>& given);
 
+/// Tells the user if the policy names `@home` in vain.
+void tell_if_home_is_open(const Runner& runner);
+
+/// Keeps the programs in `argv` readable, where they are installed in the home directory.
+void reveal_programs(const std::vector<std::string>& argv, RunnerSetup& setup);
+
 /// The flags that every command with a policy shares.
 struct PolicyFlags {
   /// Leaves the parser at its last heading.

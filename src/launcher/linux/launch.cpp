@@ -20,6 +20,7 @@
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/supervise/published_ports.hpp"
 #include "launcher/linux/supervise/session_space.hpp"
+#include "launcher/protocol/path_rules.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -138,9 +139,11 @@ class Launch {
 
   Result<> prepare() {
     parent_ = CORDON_TRY(open_parent());
-    if (!plan_.files.hide.empty() &&
-        base::is_within_any(CORDON_TRY(base::current_directory()), plan_.files.hide)) {
-      return fail(codes::usage, "the working directory is hidden");
+    if (plan_.files.hides_any()) {
+      const std::string here = CORDON_TRY(base::current_directory());
+      if (here != plan_.files.home.path &&
+          !protocol::PathRules(plan_, protocol::Backend::landlock).may_read(here).allowed)
+        return fail(codes::usage, "the working directory is hidden");
     }
     CORDON_TRY(check(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
     CORDON_TRY(check_guards_are_reachable(plan_));

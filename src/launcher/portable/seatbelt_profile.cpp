@@ -78,8 +78,16 @@ SeatbeltProfile seatbelt_profile(const Plan& plan, const SeatbeltSetting& settin
   // Elsewhere it is left to the rule that it is there to test.
   if (base::is_within_any(setting.canary, plan.files.write))
     writer.add_each("(deny file-write* file-link (subpath", {setting.canary});
+  if (const protocol::HomeRules& home = plan.files.home; !home.path.empty()) {
+    // Metadata stays readable, since the way to what is shown leads through there.
+    writer.add_each("(deny file-read-data file-read-xattr file-clone (subpath", {home.path});
+    std::vector<std::string> readable = home.shown;
+    std::ranges::copy_if(plan.files.write, std::back_inserter(readable),
+                         [&](const auto& root) { return home.holds(root); });
+    writer.add_each("(allow file-read-data file-read-xattr file-clone (subpath", readable);
+  }
   writer.add_each("(deny file-read* file-write* file-link file-clone (subpath", plan.files.hide);
-  if (!plan.files.hide.empty()) {
+  if (plan.files.hides_any()) {
     // A directory is cloned whole, with whatever is hidden in it.
     writer.add("(deny file-clone (vnode-type DIRECTORY))\n");
     writer.add_each("(allow file-read* (literal", {plan.host.launcher});

@@ -48,13 +48,13 @@ Strength protection(const std::vector<std::string>& paths, const BackendFeatures
 
 /// A mount hides only what exists at launch. Outside the roots, Landlock also hides what appears later.
 Strength hiding(const Plan& plan, const BackendFeatures& features) {
-  if (plan.files.hide.empty() || !(is_native(features.backend) || features.backend == Backend::seatbelt))
+  if (!plan.files.hides_any() || !(is_native(features.backend) || features.backend == Backend::seatbelt))
     return Strength::off;
   const base::PathSet roots(plan.files.write);
   const auto is_covered = [&](const std::string& path) {
     const bool is_masked = (features.overlays_caches && base::is_within_any(path, plan.files.caches.paths)) ||
                            (features.overlays_temp && base::is_within_any(path, plan.files.temp.paths));
-    return ((features.landlock_abi > 0 || is_masked) && !roots.covers(path)) ||
+    return ((features.landlock_abi > 0 || is_masked || plan.files.home.holds(path)) && !roots.covers(path)) ||
            base::kind_of(path) != base::FileKind::absent;
   };
   return std::ranges::all_of(plan.files.hide, is_covered) ? Strength::enforced : Strength::best_effort;
@@ -81,7 +81,9 @@ Result<> check_landlock_limits(const Plan& plan) {
                "(CORDON_STATE_DIR, XDG_CONFIG_HOME), narrow the workspace, or use --temp private"));
   }
   const base::PathSet roots(plan.files.write);
-  for (const std::string& path : plan.files.hide) {
+  Strings hidden = plan.files.hide;
+  if (!plan.files.home.path.empty()) hidden.push_back(plan.files.home.path);
+  for (const std::string& path : hidden) {
     if (!roots.covers(path)) continue;
     return unavailable(concat("Landlock cannot hide ", base::quote(path), ", which lies in a writable root"));
   }
@@ -154,7 +156,7 @@ Assessment assess(const Plan& plan, const BackendFeatures& features) {
 
 Result<> check_promises(const Plan& plan, const BackendFeatures& features, const Assessment& achieved) {
   if (features.backend == Backend::none) return {};
-  if (plan.files.limit_reads && (features.backend != Backend::landlock || !plan.files.hide.empty()))
+  if (plan.files.limit_reads && (features.backend != Backend::landlock || plan.files.hides_any()))
     return unavailable("a list of readable paths needs the landlock backend, and no hidden path");
   if (features.backend == Backend::landlock) {
     if (Result<> possible = check_landlock_limits(plan); !possible) return possible;
@@ -175,7 +177,7 @@ Result<> check_promises(const Plan& plan, const BackendFeatures& features, const
     const auto found = achieved.guards.find(guard);
     return found == achieved.guards.end() ? Strength::off : found->second;
   };
-  if (!plan.files.hide.empty()) asked.emplace_back("hide", strength_of("hide"));
+  if (plan.files.hides_any()) asked.emplace_back("hide", strength_of("hide"));
   if (plan.network.is_closed) asked.emplace_back("network", strength_of("network"));
   const std::size_t must_be_enforced = plan.demands.require_full ? asked.size() : 0;
   for (const std::string& guard : plan.demands.needed_guards) asked.emplace_back(guard, strength_of(guard));

@@ -5,7 +5,7 @@
 
 namespace cordon::protocol {
 
-std::vector<std::string> bubblewrap_flags(const Plan& plan) {
+std::vector<std::string> bubblewrap_flags(const Plan& plan, const Strings& home_flags) {
   const bool all_writable = base::contains(plan.files.write, "/");
   std::vector<std::string> flags{
       all_writable ? "--bind" : "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-pid", "--proc", "/proc"};
@@ -20,22 +20,43 @@ std::vector<std::string> bubblewrap_flags(const Plan& plan) {
   }
   if (all_writable) bind("--bind-try", "/dev/shm");
   if (plan.files.private_shared_memory) flags.insert(flags.end(), {"--tmpfs", "/dev/shm"});
-  for (const std::string& root : plan.files.write) {
-    if (root != "/") bind(base::kind_of(root) == base::FileKind::other ? "--dev-bind" : "--bind", root);
-  }
-  for (const std::string& path : base::outermost(plan.files.read_only())) {
-    const base::FileKind kind = base::kind_of(path);
-    if (kind != base::FileKind::absent && kind != base::FileKind::link) bind("--ro-bind", path);
-  }
-  for (const std::string& path : plan.files.hide) {
-    const base::FileKind kind = base::kind_of(path);
-    if (kind == base::FileKind::directory) {
-      flags.insert(flags.end(), {"--perms", "0000", "--tmpfs", path, "--remount-ro", path});
-    } else if (kind != base::FileKind::absent) {
-      // A device on a nodev mount cannot be opened, even by root.
-      flags.insert(flags.end(), {"--ro-bind", "/dev/null", path});
+  const HomeRules& home = plan.files.home;
+  const Strings read_only = base::outermost(plan.files.read_only());
+  // Each bind comes from the host's tree, so one in the private home would show what that hides.
+  Strings roots_in_home;
+  const auto add_rules = [&](bool in_home) {
+    for (const std::string& root : plan.files.write) {
+      if (root == "/" || home.holds(root) != in_home) continue;
+      if (in_home) roots_in_home.push_back(root);
+      bind(in_home && base::is_within_any(root, read_only) ? "--ro-bind"
+           : base::kind_of(root) == base::FileKind::other  ? "--dev-bind"
+                                                           : "--bind",
+           root);
     }
-  }
+    const auto kind_here = [&, roots = base::PathSet(roots_in_home)](const std::string& path) {
+      return (in_home ? roots.covers(path) : !home.holds(path)) ? base::kind_of(path)
+                                                                : base::FileKind::absent;
+    };
+    for (const std::string& path : in_home ? plan.files.read_only() : read_only) {
+      const base::FileKind kind = kind_here(path);
+      if (kind != base::FileKind::absent && kind != base::FileKind::link) bind("--ro-bind", path);
+    }
+    for (const std::string& path : plan.files.hide) {
+      const base::FileKind kind = kind_here(path);
+      if (kind == base::FileKind::directory) {
+        flags.insert(flags.end(), {"--perms", "0000", "--tmpfs", path, "--remount-ro", path});
+      } else if (kind != base::FileKind::absent) {
+        // A device on a nodev mount cannot be opened, even by root.
+        flags.insert(flags.end(), {"--ro-bind", "/dev/null", path});
+      }
+    }
+  };
+  add_rules(false);
+  if (home.path.empty()) return flags;
+  flags.insert(flags.end(), {"--tmpfs", home.path});
+  base::append(flags, home_flags);
+  add_rules(true);
+  flags.insert(flags.end(), {"--remount-ro", home.path});
   return flags;
 }
 

@@ -8,6 +8,6 @@
 namespace cordon::protocol {
 
 /// The plan's view of the filesystem in bubblewrap's grammar, for bubblewrap and for an operator's runner.
-[[nodiscard]] std::vector<std::string> bubblewrap_flags(const Plan& plan);
+[[nodiscard]] std::vector<std::string> bubblewrap_flags(const Plan& plan, const Strings& home_flags = {});
 
 }  // namespace cordon::protocol

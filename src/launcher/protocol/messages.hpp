@@ -187,6 +187,14 @@ struct ProxyReport {
 /// Ends the command, as a timeout does. So does the end of the instructions.
 struct Cancel {};
 
+/// For the front: the host's file has changed, so the command's view of it has to.
+struct Mend {
+  enum class Kind { hide, show, copy };
+  Kind kind = Kind::hide;
+  std::string path;
+  std::string contents;
+};
+
 struct Answer {
   std::uint64_t id = 0;
   /// The launcher makes the call, unless its operation is `other`.
@@ -201,6 +209,8 @@ struct Answer {
   std::vector<std::string> granted;
   std::vector<std::string> trusted;
   std::vector<std::string> protect;
+  /// For the front, before that: those that the private home is to show from now on.
+  std::vector<std::string> show;
   /// For a `start` that is refused: the command to report, and what to write on its stderr.
   std::string refused;
   std::string message;
@@ -230,7 +240,7 @@ struct RunRequest {
   std::string plan;
 };
 
-using Instruction = std::variant<Cancel, Answer, Signal, RunRequest, Pause, Widened>;
+using Instruction = std::variant<Cancel, Answer, Signal, RunRequest, Pause, Widened, Mend>;
 
 [[nodiscard]] std::string encode(const Report& report);
 [[nodiscard]] std::string encode(const Instruction& instruction);
@@ -264,6 +274,7 @@ constexpr auto last_of(Backend /*kind*/) { return Backend::none; }
 constexpr auto last_of(Noise /*kind*/) { return Noise::if_command_succeeds; }
 constexpr auto last_of(Operation /*kind*/) { return Operation::install; }
 constexpr auto last_of(ProxyReport::Kind /*kind*/) { return ProxyReport::Kind::note; }
+constexpr auto last_of(Mend::Kind /*kind*/) { return Mend::Kind::copy; }
 constexpr auto last_of(Limit /*kind*/) { return Limit::processes; }
 }  // namespace cordon::protocol
 namespace cordon {

@@ -39,6 +39,18 @@ PathRules::PathRules(const Plan& plan, Backend backend) {
   add_all(plan.files.hide, rules::hide);
   add_all(plan.files.protect, rules::protect);
   add_all(plan.files.protect_by_default, rules::protect);
+  if (!plan.files.home.path.empty()) make_private(plan.files.home);
+}
+
+void PathRules::make_private(const HomeRules& home) {
+  home_ = rules_.size();
+  rules_.push_back({std::string(rules::hide), home.path});
+  shown_ = base::PathSet(home.shown);
+}
+
+bool PathRules::is_in_home_alone(std::string_view path, RuleId root) const {
+  return home_ != 0 && base::is_within(path, rules_[home_].path) &&
+         (root == 0 || !base::is_within(rules_[root].path, rules_[home_].path));
 }
 
 void PathRules::add(const std::string& path, std::string_view rule) {
@@ -89,6 +101,9 @@ PathRules::Verdict PathRules::verdict(bool allowed, RuleId rule) const {
 
 PathRules::Verdict PathRules::may_read(std::string_view path) const {
   const RuleId hidden = look_up(guards_, guard_key(path)).hidden;
+  if (hidden == 0 && home_ != 0 && is_in_home_alone(path, look_up(roots_, base::comparable(path)).writable) &&
+      !shown_.covers(path))
+    return verdict(false, home_);
   return verdict(hidden == 0, hidden);
 }
 
@@ -102,6 +117,7 @@ PathRules::Verdict PathRules::may_write(std::string_view path, Effect effect) co
   }
   const Cover roots = look_up(roots_, key);
   const RuleId root = effect == Effect::modify ? roots.writable : roots.writable_parent;
+  if (is_in_home_alone(path, root)) return verdict(false, may_read(path).allowed ? 0 : home_);
   if (root != 0 && effect == Effect::subtree && guards.guard_below != 0)
     return verdict(false, guards.guard_below);
   return verdict(root != 0, root);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/path.hpp"
 #include "launcher/protocol/plan.hpp"
 
 namespace cordon::protocol {
@@ -38,6 +39,9 @@ class PathRules {
   /// `trust` and `protect` make `path` read-only, `hide` closes it, and any other rule makes it writable.
   void add(const std::string& path, std::string_view rule);
 
+  /// Once.
+  void make_private(const HomeRules& home);
+
   [[nodiscard]] Verdict may_read(std::string_view path) const;
   [[nodiscard]] Verdict may_write(std::string_view path, Effect effect = Effect::modify) const;
 
@@ -67,7 +71,12 @@ class PathRules {
   [[nodiscard]] static Cover look_up(const Tree& tree, std::string_view key);
   [[nodiscard]] Verdict verdict(bool allowed, RuleId rule) const;
 
+  /// Whether `path` is in the private home, where its innermost `root` counts only if it is in there too.
+  [[nodiscard]] bool is_in_home_alone(std::string_view path, RuleId root) const;
+
   std::vector<Rule> rules_{1};
+  RuleId home_ = 0;
+  base::PathSet shown_;
   /// Apart, since a guard also covers the other spellings of its path, and a root does not.
   Tree roots_{1};
   Tree guards_{1};

@@ -3,6 +3,7 @@
 #include "base/codec.hpp"
 #include "base/encoding.hpp"
 #include "base/environment.hpp"
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/secret_names.hpp"
@@ -32,9 +33,9 @@ Result<Plan> validated(Plan plan) {
   }
   const FileRules& files = plan.files;
   const Strings read_only = files.read_only();
-  for (const Strings* paths :
-       {&files.write, &files.create, &files.hide, &files.read, &files.lasting, &files.keep, &read_only,
-        &files.caches.paths, &files.caches.masked, &files.temp.paths, &files.temp.masked}) {
+  for (const Strings* paths : {&files.write, &files.create, &files.hide, &files.read, &files.lasting,
+                               &files.keep, &read_only, &files.caches.paths, &files.caches.masked,
+                               &files.temp.paths, &files.temp.masked, &files.home.shown}) {
     if (const auto path = std::ranges::find_if_not(*paths, base::is_tidy); path != paths->end())
       return fail(codes::usage, base::quote(*path) + " is not a resolved, absolute path");
   }
@@ -52,6 +53,7 @@ Strings FileRules::read_only() const {
 Strings FileRules::pinned() const {
   Strings guarded = read_only();
   base::append(guarded, hide);
+  if (!home.path.empty()) guarded.push_back(home.path);
   const base::PathSet roots(write);
   base::PathSet seen;
   Strings directories;
@@ -79,6 +81,34 @@ Strings FileRules::overlaid() const {
   Strings paths = temp.paths;
   base::append(paths, caches.paths);
   return paths;
+}
+
+bool HomeRules::holds(std::string_view other) const {
+  return !path.empty() && base::is_within(other, path);
+}
+
+bool HomeRules::has_copy_of(std::string_view other) const {
+  return std::ranges::find(copies, other, &FileCopy::path) != copies.end();
+}
+
+Strings FileRules::parts_shown() const {
+  base::PathSet left_out(hide);
+  for (const FileCopy& copy : home.copies) left_out.insert(copy.path);
+  Strings own = overlaid();
+  base::append(own, write);
+  const base::PathSet mounted(own);
+  Strings parts;
+  for (Strings open = home.shown; !open.empty();) {
+    const std::string path = std::move(open.back());
+    open.pop_back();
+    if (left_out.contains(path) || mounted.contains(path)) continue;
+    if (!left_out.has_any_within(path)) {
+      parts.push_back(path);
+      continue;
+    }
+    for (const std::string& name : base::list_directory(path)) open.push_back(base::child_of(path, name));
+  }
+  return parts;
 }
 
 bool NetworkRules::needs_ports() const {

@@ -46,6 +46,8 @@ struct EnvironmentRules {
   Strings without_caches;
   /// The same, with `{port}` for the proxy's port.
   Strings with_proxy;
+  /// The same, for a command that cannot be shown copies of files.
+  Strings without_mounts;
 };
 
 /// Directories that a command sees as the host has them, while its changes go to a layer. Only the namespace
@@ -61,6 +63,26 @@ struct Overlay {
   std::string layer;
 };
 
+struct FileCopy {
+  std::string path;
+  std::string contents;
+};
+
+/// A directory that is hidden but for the writable roots in it, and for these.
+struct HomeRules {
+  /// Empty: there is none.
+  std::string path;
+  /// Read-only, and none within another. One may be a link.
+  Strings shown;
+  /// With mounts, the command sees these in place of the host's files.
+  std::vector<FileCopy> copies;
+  /// And these as directories, with only what is shown in them.
+  Strings folders;
+
+  [[nodiscard]] bool holds(std::string_view other) const;
+  [[nodiscard]] bool has_copy_of(std::string_view other) const;
+};
+
 /// Paths are absolute and link-free; the launcher refuses one that no longer is.
 struct FileRules {
   /// The writable roots, none within another.
@@ -74,6 +96,7 @@ struct FileRules {
   Strings protect;
   Strings protect_by_default;
   Strings hide;
+  HomeRules home;
   /// With `limit_reads`, nothing outside `read` and `write` can be opened, not even a harmless device.
   Strings read;
   bool limit_reads = false;
@@ -91,6 +114,9 @@ struct FileRules {
   /// The directories between a root and a guarded path: moving one would free the name below it.
   [[nodiscard]] Strings pinned() const;
   [[nodiscard]] Strings overlaid() const;
+  [[nodiscard]] bool hides_any() const { return !hide.empty() || !home.path.empty(); }
+  /// `home.shown`, where a directory that holds a hidden path or a copy gives way to its other entries.
+  [[nodiscard]] Strings parts_shown() const;
 };
 
 struct NetworkRules {

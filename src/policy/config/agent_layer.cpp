@@ -5,6 +5,7 @@
 #include "policy/config/agent_places.hpp"
 #include "policy/credential_stores.hpp"
 #include "policy/host_lists.hpp"
+#include "policy/private_home.hpp"
 
 namespace cordon::config {
 
@@ -15,6 +16,11 @@ Result<AgentLayer> AgentLayer::make(const AgentChoice& agent, const std::string&
   layer.settings.protect = CORDON_TRY(places.find(profile.settings));
   if (!agent.runs_inside) return layer;
   layer.settings.write = places.state;
+  // People link their settings from a repository of dotfiles. A command could make a link that `*` matches.
+  std::vector<std::string> own = profile.settings;
+  std::erase_if(
+      own, [](const std::string& entry) { return !entry.starts_with("{state}") || entry.contains('*'); });
+  layer.settings.read = policy::targets_in_home(CORDON_TRY(places.find(own)));
   layer.settings.benign = CORDON_TRY(places.find(profile.benign));
   layer.hosts = CORDON_TRY(policy::expand_host_patterns(profile.hosts));
   layer.logins = policy::logins_in(places.state);
@@ -35,7 +41,7 @@ Policy AgentLayer::over(Policy policy) const {
     all.network = Network::hosts;
     all.allow_hosts = hosts;
   }
-  if (base::contains(policy.guards.hide, policy::credentials_list)) all.read = logins;
+  if (base::contains(policy.guards.hide, policy::credentials_list)) base::append(all.read, logins);
   base::append(policy.guards.secret_names.keep, secrets);
   // The agent's own records are no part of its work.
   base::append(policy.history.skipped, settings.write);

@@ -14,8 +14,9 @@ namespace cordon::config {
 
 using Texts = std::vector<std::string>;
 
-/// Each has the defaults of those before it. `agent` is `cordon agent`.
-enum class FrontEnd { library, command_line, agent };
+/// Each has the defaults of those before it. A `server` is `cordon mcp` or `cordon acp`, and `agent` is
+/// `cordon agent`.
+enum class FrontEnd { library, command_line, server, agent };
 
 struct Setting {
   enum class Kind { toggle, word, list };

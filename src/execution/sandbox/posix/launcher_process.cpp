@@ -19,9 +19,11 @@ Started take_waiting(Standby& standby, const Command& command) {
 }
 
 Result<Started> spawn_with_plan(protocol::Plan plan, const Command& command) {
-  const StartedLauncher::Wiring wiring{.takes_request = plan.path_count() > protocol::few_paths,
-                                       .credentials = plan.network.credentials_descriptor,
-                                       .loopback = plan.network.loopback_descriptor};
+  // Other users can read a command line.
+  const StartedLauncher::Wiring wiring{
+      .takes_request = plan.path_count() > protocol::few_paths || !plan.files.home.copies.empty(),
+      .credentials = plan.network.credentials_descriptor,
+      .loopback = plan.network.loopback_descriptor};
   StartedLauncher::Numbers().add_to(plan);
   Started started = CORDON_TRY(StartedLauncher::spawn(
       {.argv = wiring.takes_request ? std::vector{plan.host.launcher} : launcher_argv(plan),

@@ -103,16 +103,20 @@ LauncherFollower::LauncherFollower(std::shared_ptr<StartedLauncher> launcher, co
 bool LauncherFollower::attend(std::span<pollfd> others) {
   enum : std::size_t { output, errors, reports };
   std::vector<pollfd> polled;
-  polled.reserve(sources_.size() + others.size());
+  polled.reserve(sources_.size() + others.size() + 1);
   for (const int source : sources_) polled.push_back({source, POLLIN, 0});
   // Once the command has gone, only what is already buffered is still read.
   const bool is_running = sources_[reports] >= 0;
   for (const pollfd& other : others) polled.push_back({is_running ? other.fd : -1, other.events, 0});
+  polled.push_back({is_running && hooks_.view && has_started() ? hooks_.view->descriptor() : -1, POLLIN, 0});
   const int ready = poll(polled.data(), polled.size(), is_running ? -1 : 0);
   for (std::size_t at = 0; at < others.size(); ++at)
     others[at].revents = polled[sources_.size() + at].revents;
   if (ready <= 0) return ready < 0 && errno == EINTR;
 
+  if (polled.back().revents != 0) {
+    for (const protocol::Mend& mend : hooks_.view->attend(*status_.features)) launcher_->instruct(mend);
+  }
   for (const std::size_t stream : {output, errors}) {
     std::string bytes;
     if (polled[stream].revents != 0 && !base::read_some(sources_.at(stream), bytes)) sources_.at(stream) = -1;

@@ -92,6 +92,7 @@ Result<int> agent_main(Arguments arguments) {
                                            " is not on PATH; install it, or set `program` under [agents.",
                                            name, "] in the config"));
   }
+  reveal_programs(command.argv, setup);
   base::append(command.argv, its_arguments);
   setup.agent = AgentChoice{.profile = profile};
   TerminalClaim claim;
@@ -109,6 +110,7 @@ Result<int> agent_main(Arguments arguments) {
   setup.environment = foreground;
   setup.new_session = true;
   const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
+  tell_if_home_is_open(runner);
   agent::ConfinedAgent confined = CORDON_TRY(agent::ConfinedAgent::prepare(profile, runner));
   confined.equip(command);
   foreground->variables = confined.variables();

@@ -35,16 +35,20 @@ constexpr Rights change_names = LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_
                                 LANDLOCK_ACCESS_FS_MAKE_SYM | LANDLOCK_ACCESS_FS_REFER;
 
 /// On a mount backend these back up the mounts, which cover only what exists at launch.
-std::vector<std::string> hidden_by_landlock(const protocol::Plan& plan) {
+std::vector<std::string> hidden_by_landlock(const protocol::Plan& plan,
+                                            const protocol::BackendFeatures& features) {
   std::vector<std::string> paths = plan.files.hide;
   const base::PathSet roots(plan.files.write);
-  std::erase_if(paths, [&](const std::string& path) { return roots.covers(path); });
+  const protocol::HomeRules& home = plan.files.home;
+  // A private home that is a mount has nothing that was not put there.
+  std::erase_if(paths, [&](const std::string& path) { return roots.covers(path) || home.holds(path); });
+  if (!home.path.empty() && !protocol::uses_mounts(features.backend)) paths.push_back(home.path);
   return paths;
 }
 
 RulesetAttributes negotiate(const protocol::Plan& plan, const protocol::BackendFeatures& features) {
   RulesetAttributes handled{.filesystem = use_file | change_names};
-  if (hidden_by_landlock(plan).empty()) handled.filesystem &= ~read_right;
+  if (hidden_by_landlock(plan, features).empty()) handled.filesystem &= ~read_right;
   if (plan.files.limit_reads) handled.filesystem |= read_right | list_right;
   if (features.landlock_abi < abi::reparenting) handled.filesystem &= ~Rights{LANDLOCK_ACCESS_FS_REFER};
   // This costs every read a walk up its path, but mounts do not cover a descriptor that arrives over a
@@ -155,8 +159,12 @@ Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Bac
       }
     }
   }
-  if (const auto hidden = hidden_by_landlock(plan); !hidden.empty())
+  if (const auto hidden = hidden_by_landlock(plan, features); !hidden.empty())
     allow_reads_around(ruleset, "/", base::PathSet(hidden));
+  if (!protocol::uses_mounts(features.backend)) {
+    const base::PathSet hidden(plan.files.hide);
+    for (const std::string& path : plan.files.home.shown) allow_reads_around(ruleset, path, hidden);
+  }
   return std::move(ruleset.descriptor);
 }
 

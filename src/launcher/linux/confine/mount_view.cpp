@@ -1,7 +1,12 @@
 #include "launcher/linux/confine/mount_view.hpp"
 
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/wait.h>
 
+#include <cstdio>
 #include <functional>
 
 #include "base/files.hpp"
@@ -124,14 +129,12 @@ Result<> bind_in_place(const std::string& path, const Originals& originals, std:
   return mount_failure("bind", path);
 }
 
-Descriptor make_closed_directory() {
+Descriptor make_tmpfs(const char* mode, unsigned flags = 0) {
   const Descriptor context(fsopen("tmpfs", FSOPEN_CLOEXEC));
-  if (!context || fsconfig(context.get(), FSCONFIG_SET_STRING, "mode", "000", 0) != 0 ||
-      fsconfig(context.get(), FSCONFIG_SET_FLAG, "ro", nullptr, 0) != 0 ||
+  if (!context || fsconfig(context.get(), FSCONFIG_SET_STRING, "mode", mode, 0) != 0 ||
       fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
     return {};
-  return Descriptor(
-      fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOSUID));
+  return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, flags | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOSUID));
 }
 
 /// A device on a nodev mount cannot be opened, even by root.
@@ -151,13 +154,127 @@ Result<> hide(const std::vector<std::string>& paths) {
     const bool is_directory = S_ISDIR(status->st_mode);
     Descriptor& first = is_directory ? first_directory : first_file;
     if (const Descriptor copy = clone_tree(first)) return move_tree(copy, place);
-    first = is_directory ? make_closed_directory() : make_closed_file();
+    first = is_directory ? make_tmpfs("000", MOUNT_ATTR_RDONLY) : make_closed_file();
     return move_tree(first, place);
   };
   for (const std::string& path : paths) {
     if (!cover(path, close_off)) return mount_failure("hide", path);
   }
   return {};
+}
+
+/// A tmpfs at `path` that has only what is put there. `top` is a writable mount of it.
+struct Scaffold {
+  std::string path;
+  Descriptor top;
+
+  [[nodiscard]] bool add_tree(const std::string& place, const Descriptor& tree) const {
+    const std::optional<struct stat> status = status_of(tree.get());
+    const auto [parent, name] = make_way(place);
+    if (status && S_ISDIR(status->st_mode)) {
+      mkdirat(parent.get(), name.c_str(), 0755);
+    } else {
+      mknodat(parent.get(), name.c_str(), S_IFREG, 0);
+    }
+    return move_tree(tree, pin_exactly(place));
+  }
+
+  [[nodiscard]] bool add_link(const std::string& place, const std::string& target) const {
+    const auto [parent, name] = make_way(place);
+    return symlinkat(target.c_str(), parent.get(), name.c_str()) == 0;
+  }
+
+  [[nodiscard]] bool add_copy(const std::string& place, std::string_view contents) const {
+    const auto [parent, name] = make_way(place);
+    const Descriptor file(openat(parent.get(), ".cordon", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    return file && base::write_all(file.get(), contents) &&
+           renameat(parent.get(), ".cordon", parent.get(), name.c_str()) == 0;
+  }
+
+  [[nodiscard]] std::pair<Descriptor, std::string> make_way(const std::string& place) const {
+    Descriptor here = pin(top.get(), ".");
+    const std::string way = base::parent_of(place).substr(path.size());
+    for (const std::string_view name : base::split(way, '/')) {
+      // gpg and ssh object to more, and only root's commands can become another user.
+      mkdirat(here.get(), std::string(name).c_str(), geteuid() == 0 ? 0755 : 0700);
+      here = pin(here.get(), std::string(name).c_str(), O_NOFOLLOW | O_DIRECTORY);
+    }
+    return {std::move(here), std::string(base::name_of(place))};
+  }
+};
+
+/// Comes last, and takes what stays visible from the finished view, with all the guards in it.
+Result<> make_home_private(const protocol::FileRules& files) {
+  const std::vector<std::string> shown = files.parts_shown();
+  const Descriptor covered = pin_exactly(files.home.path);
+  const auto find = [&](const std::string& path) {
+    return open_resolving(covered.get(), path.c_str() + files.home.path.size() + 1, O_PATH | O_NOFOLLOW,
+                          RESOLVE_NO_SYMLINKS);
+  };
+  const Scaffold home{files.home.path, make_tmpfs("755")};
+  if (!move_tree(home.top, covered)) return mount_failure("hide", home.path);
+  for (const std::string& path : shown) {
+    const Descriptor object = find(path);
+    const std::optional<std::string> target = read_link(object.get(), "");
+    const Descriptor tree = target ? Descriptor() : clone_tree(object);
+    if (target ? !home.add_link(path, *target)
+               : object && !(change_flags(tree.get(), MOUNT_ATTR_RDONLY) && home.add_tree(path, tree)))
+      return mount_failure("show", path);
+  }
+  for (const std::string& path : files.home.folders) std::ignore = home.make_way(path + "/-");
+  std::vector<Graft> over_caches;
+  for (const auto& [path, contents] : files.home.copies) {
+    if (!home.add_copy(path, contents)) return base::system_failure("copy", path);
+    if (!base::is_within_any(path, files.caches.paths)) continue;
+    over_caches.push_back(CORDON_TRY(copy_of(pin_exactly(path), path)));
+    CORDON_TRY(set_flags(over_caches.back().tree.get(), MOUNT_ATTR_RDONLY));
+  }
+  std::vector<std::string> writable = files.caches.paths;
+  base::append(writable, files.write);
+  std::erase_if(writable, [&](const std::string& path) { return !files.home.holds(path); });
+  for (const std::string& path : base::outermost(std::move(writable))) {
+    if (!home.add_tree(path, clone_tree(find(path)))) return mount_failure("show", path);
+  }
+  // A command may have removed the overlay's file, or put a link in its place.
+  for (const Graft& copy : over_caches) {
+    if (!attach(copy) && errno != ENOENT && errno != ELOOP) return mount_failure("hide", copy.path);
+  }
+  mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
+  return check(mount_setattr(home.top.get(), "", AT_EMPTY_PATH, &read_only, sizeof read_only), "close",
+               home.path);
+}
+
+/// Landlock knew the old file by its inode. It knows all of /proc, so the name becomes a link to there.
+bool show_by_link(const std::string& path, const Descriptor& tree) {
+  const std::string place = "/proc/fs/cordon/" + base::stable_digest(path);
+  if (!pin_exactly("/proc/fs/cordon") && !move_tree(make_tmpfs("755"), pin_exactly("/proc/fs"))) return false;
+  const Scaffold shelf{"/proc/fs", pin_exactly("/proc/fs")};
+  umount2(place.c_str(), MNT_DETACH);
+  std::ignore = shelf.add_link(place + "-link", place);
+  return shelf.add_tree(place, tree) &&
+         move_tree(clone_tree(pin(AT_FDCWD, (place + "-link").c_str(), O_NOFOLLOW)), pin_exactly(path));
+}
+
+bool mend_in_child(int mounts, const std::string& home, const protocol::Mend& mend) {
+  using enum protocol::Mend::Kind;
+  // Fails if we are in that user namespace already, and otherwise the next steps fail too.
+  setns(Descriptor(ioctl(mounts, NS_GET_USERNS)).get(), CLONE_NEWUSER);
+  // Only in a copy of the host's namespace may an ordinary user take a mount from it.
+  const Descriptor tree =
+      mend.kind == show && unshare(CLONE_NEWNS) == 0 ? clone_tree(pin_exactly(mend.path)) : Descriptor();
+  if (mend.kind == show && !change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, MS_PRIVATE))
+    return false;
+  if (setns(mounts, CLONE_NEWNS) != 0) return false;
+  if (mend.kind == hide) return launcher::hide({mend.path}).has_value();
+  if (home.empty() || !base::is_within(mend.path, home)) return show_by_link(mend.path, tree);
+  const Scaffold scaffold{home, Descriptor(open_tree(AT_FDCWD, home.c_str(), OPEN_TREE_CLONE))};
+  mount_attr writable{.attr_clr = MOUNT_ATTR_RDONLY};
+  if (mount_setattr(scaffold.top.get(), "", AT_EMPTY_PATH, &writable, sizeof writable) != 0) return false;
+  if (mend.kind == copy) return scaffold.add_copy(mend.path, mend.contents);
+  // Nothing can be mounted on a file that has been removed.
+  return scaffold.add_tree(mend.path, tree) ||
+         (errno == ENOENT && umount2(mend.path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0 &&
+          scaffold.add_tree(mend.path, tree));
 }
 
 Result<Graft> copy_root(const std::string& root, const Originals& originals, bool block_devices) {
@@ -248,7 +365,7 @@ Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::
   const std::string directory = CORDON_TRY(base::current_directory());
   // A read-only mount does not stop a write to a device. Landlock does, but leaves a disk readable.
   const bool block_devices = features.landlock_abi < protocol::landlock_abi::device_ioctls ||
-                             !plan.files.hide.empty() || base::is_within_any("/dev", plan.files.write);
+                             plan.files.hides_any() || base::is_within_any("/dev", plan.files.write);
   const Descriptor everything = pin(AT_FDCWD, "/");
 
   // Private first: nothing below may reach the host, and no later mount of the host's may arrive writable.
@@ -287,10 +404,18 @@ Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::
     CORDON_TRY(bind_in_place(path, originals, MOUNT_ATTR_RDONLY | device_flags));
   CORDON_TRY(originals.detach_spare());
   CORDON_TRY(hide(plan.files.hide));
+  if (!plan.files.home.path.empty()) CORDON_TRY(make_home_private(plan.files));
 
   // The old working directory lies beneath the new mounts.
   CORDON_TRY(check(chdir(directory.c_str()), "enter", directory));
   return writable_proc;
+}
+
+int mend_view(int mounts, const std::string& home, const protocol::Mend& mend) {
+  const pid_t child = fork();
+  if (child == 0) _exit(mend_in_child(mounts, home, mend) ? 0 : std::max(errno, 1));
+  int status = 0;
+  return child < 0 || waitpid(child, &status, 0) < 0 ? errno : WIFEXITED(status) ? WEXITSTATUS(status) : EIO;
 }
 
 Result<> seal_bubblewrap_view() {

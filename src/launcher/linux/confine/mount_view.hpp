@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launcher/linux/confine/overlay.hpp"
-#include "launcher/protocol/assessment.hpp"
+#include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
 
@@ -11,6 +11,10 @@ namespace cordon::launcher {
 [[nodiscard]] Result<Descriptor> build_mount_view(const protocol::Plan& plan,
                                                   const protocol::BackendFeatures& features,
                                                   const std::vector<const Branch*>& branches);
+
+/// For the front: changes the view in the mount namespace `mounts`, for a command that runs. Returns an
+/// errno.
+[[nodiscard]] int mend_view(int mounts, const std::string& home, const protocol::Mend& mend);
 
 /// bubblewrap binds devices on writable mounts, through which root could chmod the host's /dev/null, and lets
 /// the host's later mounts in. Root can mend both.

@@ -294,6 +294,9 @@ protocol::Plan Overlays::settle(protocol::Plan plan, protocol::Backend backend) 
   if (!plan.files.temp.paths.empty()) plan.files.trusted.push_back(plan.files.temp.layer);
   base::append(plan.environment.changes, plan.files.caches.paths.empty() ? plan.environment.without_caches
                                                                          : plan.environment.with_caches);
+  if (const std::vector<std::string>& first = plan.environment.without_mounts;
+      !protocol::uses_mounts(backend))
+    plan.environment.changes.insert(plan.environment.changes.begin(), first.begin(), first.end());
   plan.environment.with_caches = plan.environment.without_caches = {};
   return plan;
 }

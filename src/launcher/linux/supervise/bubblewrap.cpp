@@ -31,6 +31,23 @@ struct KeeperState {
   int standard_error = -1;
 };
 
+/// What fills the private home. bubblewrap closes the descriptors that it reads the copies from.
+Result<std::vector<std::string>> home_flags(const protocol::FileRules& files) {
+  std::vector<std::string> flags;
+  for (const std::string& path : files.parts_shown()) {
+    const std::optional<std::string> target = read_link(AT_FDCWD, path.c_str());
+    flags.insert(flags.end(), {target ? "--symlink" : "--ro-bind-try", target.value_or(path), path});
+  }
+  for (const std::string& path : files.home.folders) flags.insert(flags.end(), {"--dir", path});
+  for (const auto& [path, contents] : files.home.copies) {
+    const int file = memfd_create("cordon-copy", 0);
+    CORDON_TRY(base::write_all(file, contents));
+    lseek(file, 0, SEEK_SET);
+    flags.insert(flags.end(), {"--perms", "0600", "--file", std::to_string(file), path});
+  }
+  return flags;
+}
+
 Result<std::vector<std::string>> command_line(const protocol::Plan& plan, const Sharing& sharing,
                                               int setup_file) {
   // bubblewrap takes paths and follows links in them, so this is as close to pinning as it gets.
@@ -38,7 +55,7 @@ Result<std::vector<std::string>> command_line(const protocol::Plan& plan, const 
     if (!pin_exactly(root) && errno != ENOSYS) return base::system_failure("bind", root);
   }
   std::vector<std::string> argv{plan.host.bwrap};
-  base::append(argv, protocol::bubblewrap_flags(plan));
+  base::append(argv, protocol::bubblewrap_flags(plan, CORDON_TRY(home_flags(plan.files))));
   if (argv.size() > max_mounts * flags_per_mount) {
     return fail(codes::sandbox_unavailable,
                 base::concat("the policy's paths", protocol::past_the_limit, std::to_string(max_mounts),

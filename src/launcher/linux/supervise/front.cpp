@@ -7,7 +7,9 @@
 
 #include <map>
 
+#include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/confine/mount_view.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/watch/executor.hpp"
@@ -175,6 +177,7 @@ class Front {
     const bool is_open = from_host_.read_from(plan_.host.instruction_descriptor);
     while (const std::optional<protocol::Instruction> instruction = from_host_.next()) {
       if (std::holds_alternative<protocol::Cancel>(*instruction)) cancel();
+      if (const auto* change = std::get_if<protocol::Mend>(&*instruction)) mend(*change);
       if (const auto* signal = std::get_if<protocol::Signal>(&*instruction)) pass_signal(signal->number);
       if (const auto* answer = std::get_if<protocol::Answer>(&*instruction)) deliver(*answer);
     }
@@ -186,6 +189,7 @@ class Front {
     const auto question = open_questions_.extract(answer.id);
     if (!question) return;
     // Before the grant can be used.
+    for (const std::string& path : answer.show) mend({protocol::Mend::Kind::show, path});
     if (question.mapped() && answer.allowed && !std::exchange(has_granted_, true))
       instruct(protocol::Widened{});
     answer.id == LazyProxy::question_id ? inputs_.proxy->answer(answer.allowed) : instruct(answer);
@@ -193,6 +197,18 @@ class Front {
 
   void hear_proxy(std::string_view bytes) {
     for (const protocol::Question& question : inputs_.proxy->hear(bytes)) handle(question);
+  }
+
+  void mend(const protocol::Mend& change) {
+    if (!view_ && keeper_.view_channel) view_ = base::receive_descriptors(keeper_.view_channel.get());
+    const bool has_view = view_ && !view_->descriptors.empty();
+    const int error =
+        has_view ? mend_view(view_->descriptors[0].get(), plan_.files.home.path, change) : EBADF;
+    if (error == 0 || change.kind != protocol::Mend::Kind::hide) return;
+    inputs_.on_report(
+        protocol::Note{base::concat("the command was ended, since ", base::quote(change.path),
+                                    " could not be hidden again: ", base::describe_errno(error))});
+    cancel();
   }
 
   void cancel() {
@@ -341,6 +357,7 @@ class Front {
   protocol::MessageReader<protocol::Report> from_keeper_;
   protocol::MessageReader<protocol::Instruction> from_host_;
   std::optional<protocol::Ending> refused_to_keep_;
+  std::optional<base::PassedDescriptors> view_;
   int stop_signal_ = 0;
   Attempt attempt_;
 };

@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/mount_view.hpp"
@@ -58,6 +59,9 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   const protocol::Assessment assessment = protocol::assess(plan, features);
   CORDON_TRY(protocol::check_promises(plan, features, assessment));
 
+  if (const Descriptor view(links.view_channel); view)
+    std::ignore =
+        base::send_descriptors(view.get(), 0, {Descriptor(open("/proc/self/ns/mnt", O_RDONLY)).get()});
   apply_environment(protocol::changes_of(plan.environment));
   const ProxyPort proxy_port =
       plan.lists_hosts()
@@ -169,14 +173,18 @@ Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backen
   base::Pipe channel = CORDON_TRY(make_socket_pair());
   base::Pipe bubblewrap_errors =
       backend == protocol::Backend::bwrap ? CORDON_TRY(base::make_pipe()) : base::Pipe{};
+  base::Pipe view = protocol::uses_mounts(backend) && plan.files.hides_any() ? CORDON_TRY(make_socket_pair())
+                                                                             : base::Pipe{};
 
   const Forked forked = fork_for(plan, backend, setup.sharing, setup.holder);
   if (forked.child < 0) return std::unexpected(forked.ready.error());
   if (forked.child > 0)
-    return Keeper{forked.child, std::move(channel.read), std::move(bubblewrap_errors.read)};
+    return Keeper{forked.child, std::move(channel.read), std::move(bubblewrap_errors.read),
+                  std::move(view.read)};
 
   KeeperLinks links = setup;
   links.channel = channel.write.get();
+  links.view_channel = view.write.get();
   // A dry run's changes can be seen only from inside.
   if (plan.undo.dry_run) links.undo.root = journal::open_root().release();
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {

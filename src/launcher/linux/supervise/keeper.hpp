@@ -35,6 +35,8 @@ struct KeeperLinks {
   /// They lead to the front, and to the proxy.
   int channel = -1;
   int proxy_channel = -1;
+  /// The front gets the command's mount namespace by this one.
+  int view_channel = -1;
   UndoHandles undo;
   /// The file of the session's space.
   int space = -1;
@@ -48,7 +50,8 @@ struct KeeperLinks {
 
   [[nodiscard]] std::vector<int> descriptors() const {
     std::vector<int> all = published;
-    all.insert(all.end(), {channel, proxy_channel, undo.store, undo.root, space, cgroup, hosts_proc});
+    all.insert(all.end(),
+               {channel, proxy_channel, view_channel, undo.store, undo.root, space, cgroup, hosts_proc});
     return all;
   }
 };
@@ -64,6 +67,7 @@ struct Keeper {
   Descriptor channel;
   /// What bubblewrap itself prints.
   Descriptor bubblewrap_errors;
+  Descriptor view_channel;
 };
 
 struct KeeperSetup : KeeperLinks {

@@ -17,13 +17,14 @@ namespace {
 
 /// The proxy reads what the command sends, so it runs confined too.
 protocol::Plan plan_for_proxy(const protocol::Plan& plan) {
-  protocol::Plan own{.backends = plan.backends,
-                     .argv = plan.network.proxy,
-                     .files = {.hide = plan.files.hide},
-                     .network = {.guard_sockets = true},
-                     .watch = {.is_on = false},
-                     .lifetime = {.setup_timeout_ms = plan.lifetime.setup_timeout_ms},
-                     .host = {.launcher = plan.host.launcher, .bwrap = plan.host.bwrap}};
+  protocol::Plan own{
+      .backends = plan.backends,
+      .argv = plan.network.proxy,
+      .files = {.hide = plan.files.hide, .home = {plan.files.home.path, plan.files.home.shown}},
+      .network = {.guard_sockets = true},
+      .watch = {.is_on = false},
+      .lifetime = {.setup_timeout_ms = plan.lifetime.setup_timeout_ms},
+      .host = {.launcher = plan.host.launcher, .bwrap = plan.host.bwrap}};
   if (plan.network.credentials_descriptor >= 0)
     own.processes.passed_descriptors = {protocol::proxys_credentials_descriptor};
   return own;

@@ -24,9 +24,13 @@ bool has_only_our_filter(const ProcFields& status) {
 }
 
 /// Caches and the like are writable too, but only in the command's view.
-bool grants_all_names(const PathRules& paths, const Call& call, const CallNames& names) {
+bool grants_all_names(const PathRules& paths, const Call& call, const CallNames& names,
+                      bool by_name = false) {
+  // A file that is granted by its name can be saved through another such file.
+  const bool swaps_files = by_name && call.action == Action::rename && S_ISREG(names.source.status.st_mode) &&
+                           (!names.target.object || S_ISREG(names.target.status.st_mode));
   const auto grants = [&](const std::string& path, Effect effect) {
-    const PathRules::Verdict verdict = paths.may_write(path, effect);
+    const PathRules::Verdict verdict = paths.may_write(path, swaps_files ? Effect::modify : effect);
     return verdict.allowed && verdict.rule == rules::grant;
   };
   // A granted path that is absent can be made, as the launcher would have made it.
@@ -65,7 +69,7 @@ bool could_open_a_socket(const protocol::Plan& plan, const Call& call, const Cal
 }
 
 bool could_be_granted(const protocol::Refusal& refusal) {
-  return (refusal.rule == rules::mode || refusal.rule == rules::protect) && !refusal.remedy.empty();
+  return refusal.rule != rules::trust && !refusal.remedy.empty();
 }
 
 }  // namespace
@@ -89,11 +93,15 @@ std::optional<Response> Judge::execute_if_granted(const Call& call, Refusals& re
     const CallNames names{
         look_up(call.target, effect_of(call) != Effect::modify),
         has_source(call.action) ? look_up(call.source, call.action == Action::rename) : Resolved{}};
-    if (own_failure || !can_execute_on_host(call, names) || grants_all_names(watcher_.paths, call, names) ||
-        would_displace_root(watcher_.plan, call, names))
+    // The way to a name in the private home appears with its grant.
+    const bool is_hidden = !watcher_.paths.may_read(names.target.path).allowed;
+    if (own_failure || !(is_hidden || can_execute_on_host(call, names)) ||
+        grants_all_names(watcher_.paths, call, names) || would_displace_root(watcher_.plan, call, names))
       break;
     const std::shared_ptr<const PathRules> widened = widened_paths();
-    if (widened && grants_all_names(*widened, call, names)) {
+    if (widened && grants_all_names(*widened, call, names, /*by_name=*/true)) {
+      if (is_hidden && round > 0 && call.action == Action::mkdir && names.target.object) return Response{0};
+      if (!can_execute_on_host(call, names)) break;
       if (std::optional<Response> made = execute_granted(call, names, *widened, *mask)) return made;
       continue;
     }
@@ -103,7 +111,8 @@ std::optional<Response> Judge::execute_if_granted(const Call& call, Refusals& re
       refusals = std::move(remaining);
     }
     if (own_failure || refusals.empty() || !std::ranges::all_of(refusals, could_be_granted)) break;
-    protocol::Refusal first = attributed(refusals[0]);
+    protocol::Refusal first =
+        attributed(widened && widened->may_write(refusals[0].path).allowed ? refusals.back() : refusals[0]);
     if (first.noise != protocol::Noise::no || !ask_for_grant(widened.get(), std::move(first))) break;
   }
   return std::nullopt;

@@ -58,8 +58,10 @@ struct Examination {
       default:
         would_succeed = changes_metadata(call.action) ? target.object && could_change() : could_create();
     }
-    // What lies below a hidden path cannot be seen from in here.
-    if (!would_succeed && paths.may_read(target.path).allowed) return {};
+    // What lies below a hidden path cannot be seen from in here. `mkdir -p` passes through a private home.
+    if (!would_succeed &&
+        (paths.may_read(target.path).allowed || (call.action == Action::mkdir && target.object)))
+      return {};
     Refusals found = refusal_of(operation, target.path, effect_of(call));
     // A directory that does not exist yet can be granted itself.
     if (call.action == Action::mkdir && !found.empty() && found[0].rule == rules::mode)
