@@ -52,3 +52,26 @@ def test_a_fifo_in_the_place_of_gitignore_holds_nothing_up(project):
     project.setup("rm .gitignore; mkfifo .gitignore; sleep 0.02; make -s")
     succeeded(project.cordon("undo"))
     assert built(project) == "old\n"
+
+
+@pytest.mark.parametrize("edit", ["rm src/b", "mv src/b b", "mv src kept; mkdir src; echo new >src/a"])
+def test_a_source_that_comes_back_is_built_in(box, edit):
+    box.write(box.ws / "Makefile", "made: $(sort $(wildcard src/*))\n\tcat $^ >made\n")
+    box.setup("mkdir src; echo a >src/a; echo b >src/b")
+    succeeded(box.sh(edit))
+    box.setup("sleep 0.02; make -s")
+    succeeded(box.cordon("undo"))
+    assert built(box) == "a\nb\n"
+
+
+@pytest.mark.parametrize("is_ignored", [True, False])
+def test_ignored_output_that_was_built_again_is_not_in_the_way(box, is_ignored):
+    box.write(box.ws / "Makefile", "f.o: source\n\tcksum <source >f.o\n")
+    box.setup("seq 9 >source; make -s; sleep 0.02" + "; echo '*.o' >.gitignore" * is_ignored)
+    succeeded(box.sh("sed -i s/1/theirs/ source; make -s"))
+    box.setup("sleep 0.02; sed -i s/9/mine/ source; make -s; sleep 0.02")
+    done = box.cordon("undo")
+    assert done.returncode == (0 if is_ignored else 1) and "f.o" in done.stderr
+    if is_ignored:
+        assert (box.ws / "source").read_text().split() == [*"12345678", "mine"]
+        box.setup("make -s; cksum <source | cmp - f.o")

@@ -110,7 +110,7 @@ def test_paths_are_typed_from_the_current_directory(box):
     box.setup("echo mine >web/a")
     inner = box.ws / "web"
     assert numbers(answer(box, "history", "b", cwd=inner)) == [1]
-    assert "to take back the rest, add --except a;" in box.cordon("undo", cwd=inner).stderr
+    assert ": --except a leaves that alone" in box.cordon("undo", cwd=inner).stderr
     succeeded(box.cordon("undo", "--except", "a", cwd=inner))
     assert os.listdir(inner) == ["a"]
 

@@ -231,6 +231,7 @@ def test_an_edit_elsewhere_in_the_file_is_kept(box, edit):
     ("a b c d", "a c d", "a d", "a b d"),
     ("a b c d e f g h", "A b c d e f G h", "A B c d e f G H", "a B c d e f g H"),
     ("a b c", "a B c", "a mine c", None),
+    ("a b c", "a c", "a b C", None),
     ("a b c", "a c", "a mine c", None),
     ("a d", "a b c d", "a b mine c d", None)])
 def test_edits_that_only_touch_are_merged(box, before, left, edited, wanted, ending):
@@ -243,6 +244,24 @@ def test_edits_that_only_touch_are_merged(box, before, left, edited, wanted, end
             word + ending for word in wanted.split()).encode().decode("unicode_escape").encode()
     else:
         assert "in the same lines" in refusal(box)
+
+
+def test_so_are_they_where_the_last_line_has_no_end(box):
+    box.setup("printf 'a\\nb\\nc' >f")
+    step(box, "sed -i s/b/B/ f")
+    box.setup("sed -i s/c/C/ f")
+    undo(box)
+    assert texts(box) == {"f": "a\nb\nC"}
+
+
+@pytest.mark.parametrize("script", ["echo new >d/new", "chmod 777 d/old"])
+def test_a_file_that_the_person_has_moved_away_is_told_of(box, script):
+    box.setup("mkdir d; echo old >d/old")
+    step(box, script)
+    box.setup("mv d e")
+    done = box.cordon("undo")
+    name = script.split("/")[1]
+    assert done.returncode == 0 and f"'d/{name}' has been moved to 'e/{name}'" in done.stderr
 
 
 def test_every_conflict_is_named_and_so_is_all_that_force_overwrites(box):
@@ -435,6 +454,32 @@ def test_a_commit_made_afterwards_is_never_dropped(box):
     step(box, "echo theirs >>code; git commit -qam theirs")
     box.setup("git commit -q --allow-empty -m mine")
     assert "refs/heads/main" in refusal(box)
+
+
+COMMIT = "echo agent >>code; git commit -qam agent"
+
+
+@pytest.mark.parametrize("before, script, later, named", [
+    (":", "git branch side", "git checkout -q side", "refs/heads/side"),
+    (":", "git branch side", "git worktree add -q other side", "refs/heads/side"),
+    (":", COMMIT, "git checkout -qb mine", "HEAD"),
+    ("git branch side", "git checkout -q side", "echo mine >mine; git add mine; git commit -qm mine", "refs/heads/side"),
+    ("git pack-refs --all", COMMIT, "git pack-refs --all", "refs/heads/main")])
+def test_a_branch_does_not_go_back_from_under_what_the_person_did_next(box, before, script, later, named):
+    box.setup(REPOSITORY + before)
+    step(box, script)
+    box.setup(f"sleep 0.02; {later}")
+    said = refusal(box)
+    assert f".git/{named}" in names_in(said) and "--except .git leaves" in said
+
+
+@pytest.mark.parametrize("later", ["git pack-refs --all", "git checkout -qb side; git checkout -q main"])
+def test_a_commit_goes_back_after_what_leaves_its_branch_the_same(box, later):
+    box.setup(REPOSITORY)
+    step(box, COMMIT)
+    box.setup(f"sleep 0.02; {later}")
+    undo(box)
+    box.setup('[ "$(git log --format=%s; git status --porcelain)" = first ]')
 
 
 def test_gits_config_is_merged_by_key(box):

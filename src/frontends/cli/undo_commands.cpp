@@ -1,3 +1,5 @@
+#include <set>
+
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
@@ -82,10 +84,14 @@ class Restore {
     for (std::size_t at = 0; at < paths.size(); ++at)
       tell(concat("  ", project_.shown(paths[at]), " ", result.conflict_reasons.at(at)));
     if (!request.redo) {
-      std::string flags = paths.size() > max_spelled_out ? " --except PATH for each" : "";
-      for (std::size_t at = 0; at < paths.size() && paths.size() <= max_spelled_out; ++at)
-        flags += " --except " + project_.typed(paths[at]);
-      tell(concat("to take back the rest, add", flags, "; --path PATH restores only that path"));
+      // A part of what git did would leave the repository at odds with itself.
+      std::set<std::string> left;
+      for (const std::string& path : paths)
+        left.insert(undo::is_in_git(path) ? path.substr(0, path.find("/.git/")) + "/.git" : path);
+      std::string flags;
+      for (const std::string& path : left) flags += concat("--except ", project_.typed(path), " ");
+      tell(concat(left.size() > max_spelled_out ? "--except PATH " : flags, "leaves ",
+                  is_one ? "that" : "those", " alone, and --path PATH restores only that path"));
     }
     if (result.can_force) {
       project_.advise(concat("--force overwrites the later changes, and 'cordon ",

@@ -26,6 +26,10 @@ struct Findings {
   std::set<std::string> merged;
   /// Directories that a step made, and that somebody else has put something in.
   std::vector<std::string> kept_directories;
+  /// Files that stay as a step left them, from where that was to where somebody has moved them.
+  std::map<std::string, std::string> moved_away;
+  /// Build output that stays, since it has been built again.
+  std::set<std::string> rebuilt;
   /// For each path, words to follow it.
   std::map<std::string, std::string> not_restored;
 };

@@ -10,6 +10,8 @@
 namespace cordon::undo {
 namespace {
 
+constexpr std::size_t max_merged_bytes = 64 << 20;
+
 /// Each key with its values.
 using Table = std::map<std::string, std::vector<std::string>>;
 
@@ -96,25 +98,23 @@ Result<std::string> merge_config(ScratchGit& git, const LaterEdit& edit, const s
 
 Result<std::string> merge_text(ScratchGit& git, const LaterEdit& edit, const std::string& older) {
   constexpr int most_conflicts = 127;
-  std::string merged = CORDON_TRY(git.copy_of(edit.edited));
-  const int status =
-      CORDON_TRY(git.run({{"merge-file", "--quiet", "--diff3",
-                           "--marker-size=" + std::to_string(conflict_marker_size), merged,
-                           CORDON_TRY(git.copy_of(edit.base)), CORDON_TRY(git.copy_of(older))}}))
-          .status;
-  if (status == 0) return merged;
-  if (status > most_conflicts) return overlap("");
-  const std::string marked = CORDON_TRY(base::read_file(merged, SIZE_MAX - 1));
-  const std::optional<std::string> joined = join_neighbouring_edits(marked);
-  // In a conflict at the very end, git adds a newline where one is missing.
-  const auto lacks_newline = [](const std::string& file) {
-    const std::string text = read_contents(file, SIZE_MAX - 1);
-    return !text.empty() && !text.ends_with('\n');
+  // In a conflict git ends a last line that has no newline, so each version gets one more for now.
+  const auto ended = [&](const std::string& file) -> Result<std::string> {
+    std::string copy = CORDON_TRY(git.copy_of(file));
+    CORDON_TRY(base::write_file(copy, CORDON_TRY(base::read_file(copy, max_merged_bytes)) + '\n'));
+    return copy;
   };
-  const bool may_gain_newline =
-      marked.ends_with('\n') && std::ranges::any_of(std::array{edit.edited, edit.base, older}, lacks_newline);
-  if (!joined || may_gain_newline) return overlap(", in the same lines");
-  CORDON_TRY(base::write_file(merged, *joined));
+  std::string merged = CORDON_TRY(ended(edit.edited));
+  const std::string markers = "--marker-size=" + std::to_string(conflict_marker_size);
+  const int status = CORDON_TRY(git.run({{"merge-file", "--quiet", "--diff3", markers, merged,
+                                          CORDON_TRY(ended(edit.base)), CORDON_TRY(ended(older))}}))
+                         .status;
+  if (status > most_conflicts) return overlap("");
+  std::optional<std::string> text =
+      join_neighbouring_edits(CORDON_TRY(base::read_file(merged, SIZE_MAX - 1)));
+  if (!text) return overlap(", in the same lines");
+  if (text->ends_with('\n')) text->pop_back();
+  CORDON_TRY(base::write_file(merged, *text));
   return merged;
 }
 

@@ -32,6 +32,11 @@ bool join_edits(Lines ours, Lines base, Lines theirs, std::string& joined) {
   LineEdit lower = edit_between(base, theirs);
   if (std::pair(lower.first, lower.last) < std::pair(upper.first, upper.last)) std::swap(upper, lower);
   if (upper.last > lower.first || upper.first == lower.last) return false;
+  // A line that both bring may be one line.
+  const auto is_same_text = [](std::string_view one, std::string_view other) {
+    return one == other && one.find_first_not_of(" \t\r\n") != std::string_view::npos;
+  };
+  if (std::ranges::find_first_of(upper.lines, lower.lines, is_same_text) != upper.lines.end()) return false;
   for (const Lines part :
        {base.first(upper.first), upper.lines, base.subspan(upper.last, lower.first - upper.last), lower.lines,
         base.subspan(lower.last)}) {

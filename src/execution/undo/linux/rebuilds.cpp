@@ -4,9 +4,10 @@
 #include <set>
 
 #include "base/path.hpp"
-#include "base/text.hpp"
 #include "execution/undo/linux/file_kinds.hpp"
+#include "execution/undo/linux/ignored.hpp"
 #include "execution/undo/linux/tree_search.hpp"
+#include "execution/undo/linux/worth.hpp"
 #include "execution/undo/summary.hpp"
 
 namespace cordon::undo {
@@ -15,39 +16,36 @@ namespace {
 /// Past this many names it is cheaper to assume a build than to look for one.
 constexpr std::size_t max_names_searched = 20'000;
 
-/// By their paths.
-using Sources = std::map<std::string, Node*, std::less<>>;
-
 bool is_source(const Node& node, const std::string& path, ToolOutput& output) {
   constexpr std::size_t telling_bytes = 8000;
   // A larger file, and one with other names, is known to older steps by its time.
-  return node.wanted.size <= journal::max_digested_bytes && node.wanted.links < 2 && !is_in_git(path) &&
+  return node.wanted.size <= small_file_bytes && node.wanted.links < 2 && !is_in_git(path) &&
          !output.has(path) && !read_contents(node.file(), telling_bytes).contains('\0');
 }
 
-class Replacements {
+/// The files that a draft puts at a path, and those that it takes away.
+class Exchanges {
  public:
-  Replacements(Draft& draft, const std::string& top) : output_(top) { gather(draft.root(), "/"); }
+  explicit Exchanges(Draft& draft) : draft_(draft) { gather(draft.root(), "/", false); }
 
-  [[nodiscard]] const Sources& sources() const { return sources_; }
-
+  [[nodiscard]] const std::map<std::string, Node*>& arrivals() const { return arrivals_; }
   [[nodiscard]] bool takes_back(const FileState& file) const {
     return taken_back_.contains({file.device, file.inode});
   }
 
  private:
-  void gather(Node& directory, const std::string& path) {
+  void gather(Node& directory, const std::string& path, bool replaces_another) {
+    if (replaces_another) draft_.list(directory);
     for (auto& [name, slot] : directory.names) {
       const Node* const was = slot.was;
-      const bool is_replaced = was != nullptr && (was != slot.is || !was->contents.empty());
-      if (is_replaced) note_gone(*was);
-      if (was != nullptr && was->wanted.modified != was->present.modified) note_gone(*was);
+      const bool differs = was != slot.is || (was != nullptr && !was->contents.empty());
+      if (was != nullptr && (differs || was->wanted.modified != was->present.modified)) note_gone(*was);
       if (slot.is == nullptr) continue;
       const std::string inner = base::child_of(path, name);
-      if (slot.is->wanted.is_directory()) gather(*slot.is, inner);
-      if (is_replaced && was->present.is_file() && slot.is->wanted.is_file() && !slot.is->is_merged &&
-          is_source(*slot.is, inner, output_))
-        sources_.emplace(inner, slot.is);
+      if (slot.is->wanted.is_directory())
+        gather(*slot.is, inner, replaces_another || (differs && was != nullptr));
+      if ((differs || replaces_another) && slot.is->wanted.is_file() && !slot.is->is_merged)
+        arrivals_.emplace(inner, slot.is);
     }
   }
 
@@ -58,41 +56,29 @@ class Replacements {
     }
   }
 
-  ToolOutput output_;
-  Sources sources_;
+  Draft& draft_;
+  std::map<std::string, Node*> arrivals_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> taken_back_;
 };
-
-bool would_stall_git(const std::string& directory, const std::string& top) {
-  const FileState rules = state_at(base::child_of(directory, ".gitignore")).value_or(FileState{});
-  return (rules.exists() && !rules.is_file()) ||
-         (directory.size() > top.size() && would_stall_git(base::parent_of(directory), top));
-}
-
-void leave_out_ignored(Sources& sources, ScratchGit& git, const std::string& top) {
-  std::string asked;
-  for (const auto& [path, node] : sources) {
-    if (base::is_within(path, top) && !would_stall_git(base::parent_of(path), top)) asked += path + '\0';
-  }
-  // git fails where none is ignored.
-  const std::string ignored =
-      git.output_of({{"check-ignore", "--no-index", "-z", "--stdin"}, asked, 20, {"GIT_WORK_TREE=" + top}})
-          .value_or("");
-  for (const std::string_view path : base::split(ignored, '\0')) sources.erase(std::string(path));
-}
 
 }  // namespace
 
 void provoke_rebuilds(Draft& draft, ScratchGit& git, const std::string& top, std::int64_t since) {
-  Replacements replacements(draft, top);
+  const Exchanges exchanges(draft);
   const auto is_newer = [&](const std::string&, const FileState& file) {
-    return file.modified > since && !replacements.takes_back(file);
+    return file.modified > since && !exchanges.takes_back(file);
   };
-  if (replacements.sources().empty() || has_file(top, max_names_searched, is_newer) == false) return;
-  Sources sources = replacements.sources();
-  leave_out_ignored(sources, git, top);
+  if (exchanges.arrivals().empty() || has_file(top, max_names_searched, is_newer) == false) return;
+  ToolOutput output(top);
+  std::vector<std::string> sources;
+  for (const auto& [path, node] : exchanges.arrivals()) {
+    if (is_source(*node, path, output)) sources.push_back(path);
+  }
+  const std::set<std::string> ignored = ignored_among(sources, git, top);
   const std::int64_t now = journal::current_time();
-  for (const auto& [path, source] : sources) source->wanted.modified = now;
+  for (const std::string& path : sources) {
+    if (!ignored.contains(path)) exchanges.arrivals().at(path)->wanted.modified = now;
+  }
 }
 
 }  // namespace cordon::undo

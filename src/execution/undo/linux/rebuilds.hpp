@@ -6,7 +6,7 @@
 namespace cordon::undo {
 
 /// `make` and its like rebuild only what is older than its source. If a file that stays may have been built
-/// after `since`, this gives the present time to each source whose contents the draft replaces. Tools' output
+/// after `since`, this gives the present time to each source that the draft puts in place. Tools' output
 /// keeps its old time, which is what gets that rebuilt.
 void provoke_rebuilds(Draft& draft, ScratchGit& git, const std::string& top, std::int64_t since);
 

@@ -1,8 +1,10 @@
 #include "execution/undo/linux/restore_plan.hpp"
 
 #include "base/path.hpp"
+#include "execution/undo/linux/branches.hpp"
 #include "execution/undo/linux/databases.hpp"
 #include "execution/undo/linux/file_kinds.hpp"
+#include "execution/undo/linux/ignored.hpp"
 #include "execution/undo/linux/rebuilds.hpp"
 #include "execution/undo/linux/rewinder.hpp"
 
@@ -166,9 +168,7 @@ void RestorePlan::name_all_in_the_way() {
   }
 }
 
-Result<> RestorePlan::make() {
-  std::ranges::sort(changes_, {}, [](const Chosen& each) { return each.change.began; });
-  git_.emplace(history_.store(), scope_.roots);
+void RestorePlan::rewind() {
   find_entangled();
   drop_spanned_edits();
   for (const auto& [path, step] : still_open_) {
@@ -183,6 +183,33 @@ Result<> RestorePlan::make() {
            findings_)
       .rewind(changes_, history_.top());
   keep_databases_whole(changes_, draft_, findings_);
+  keep_branches_whole(changes_, draft_, findings_);
+}
+
+// Nobody wants to be asked about an object file, and the next build makes it fit its source.
+bool RestorePlan::leave_rebuilt_output() {
+  ToolOutput output(history_.top());
+  std::vector<std::string> paths;
+  for (const auto& [path, conflict] : findings_.conflicts) {
+    if (conflict.can_force && output.has(path)) paths.push_back(path);
+  }
+  std::set<std::string> rebuilt = ignored_among(paths, *git_, history_.top());
+  for (const auto& [step, change] : changes_) {
+    if (change.moves()) rebuilt.erase(change.path);
+    if (change.moves()) rebuilt.erase(change.other);
+  }
+  if (std::erase_if(changes_, [&](const Chosen& each) { return rebuilt.contains(each.change.path); }) == 0)
+    return false;
+  draft_ = {};
+  findings_ = {.rebuilt = std::move(rebuilt)};
+  return true;
+}
+
+Result<> RestorePlan::make() {
+  std::ranges::sort(changes_, {}, [](const Chosen& each) { return each.change.began; });
+  git_.emplace(history_.store(), scope_.roots);
+  rewind();
+  if (leave_rebuilt_output()) rewind();
   CORDON_TRY(Result<>(draft_.status()));
   if (!changes_.empty()) provoke_rebuilds(draft_, *git_, history_.top(), changes_.front().change.began);
   restorer_.emplace(draft_, scope_);
@@ -210,7 +237,8 @@ UndoResult RestorePlan::result(bool force, std::size_t max_paths, const std::str
   if (!result.conflicts.empty() && max_paths != SIZE_MAX) return result;
   result.changes = restorer_->changes().summary(max_paths);
   result.changes.complete = true;
-  if (is_empty(result.changes) && findings_.not_restored.empty() && findings_.kept_directories.empty())
+  if (is_empty(result.changes) && findings_.not_restored.empty() && findings_.kept_directories.empty() &&
+      findings_.moved_away.empty() && findings_.rebuilt.empty())
     result.changes.notes.emplace_back("no file had to change, since none of that was there any more");
   for (const std::string& path : findings_.merged) {
     if (!is_in_git(path)) result.merged.push_back(path);
@@ -218,6 +246,20 @@ UndoResult RestorePlan::result(bool force, std::size_t max_paths, const std::str
   for (const std::string& path : base::outermost(findings_.kept_directories))
     result.changes.notes.push_back(base::quote(shown_path(path, workspace)) +
                                    " stays, since it holds something else now");
+  const auto and_more = [](std::size_t count) {
+    return count > 1 ? base::concat(" (and ", std::to_string(count - 1), " more)") : "";
+  };
+  if (const auto& moved = findings_.moved_away; !moved.empty()) {
+    result.changes.notes.push_back(base::concat(base::quote(shown_path(moved.begin()->first, workspace)),
+                                                " has been moved to ",
+                                                base::quote(shown_path(moved.begin()->second, workspace)),
+                                                ", and stays as it is", and_more(moved.size())));
+  }
+  if (const auto& rebuilt = findings_.rebuilt; !rebuilt.empty()) {
+    result.changes.notes.push_back(base::concat("build output that has changed since stays as it is: ",
+                                                base::quote(shown_path(*rebuilt.begin(), workspace)),
+                                                and_more(rebuilt.size())));
+  }
   for (const auto& [path, why] : findings_.not_restored) {
     if (result.not_restored.size() == max_listed_changes) {
       result.not_restored.push_back(

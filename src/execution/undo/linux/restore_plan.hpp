@@ -37,6 +37,10 @@ class RestorePlan {
  private:
   [[nodiscard]] std::string link_to(const FileState& file);
   [[nodiscard]] bool was_restoring_at(std::int64_t time);
+  void rewind();
+  /// Drops the changes of ignored build output that is in conflict. If there were any, the plan must start
+  /// again.
+  [[nodiscard]] bool leave_rebuilt_output();
   void find_entangled();
   void drop_spanned_edits();
   void find_files_in_use();

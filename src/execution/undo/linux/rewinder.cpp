@@ -9,6 +9,7 @@
 #include "execution/undo/linux/file_kinds.hpp"
 #include "execution/undo/linux/merging.hpp"
 #include "execution/undo/linux/tree_search.hpp"
+#include "execution/undo/summary.hpp"
 
 namespace cordon::undo {
 namespace {
@@ -272,6 +273,24 @@ void Rewinder::take_back_contents(Slot& slot) {
   node->rewound_to = change.began;
 }
 
+void Rewinder::note_missing() {
+  const FileState& left = change_->after;
+  if (left.is_file() && left.born != 0 && left.links == 1 && !is_in_git(change_->path))
+    missing_.emplace(left.identity(), change_->path);
+}
+
+void Rewinder::find_missing(const std::string& top) {
+  constexpr std::size_t max_names_searched = 20'000;
+  const auto was_last = [&](const std::string& path, const FileState& file) {
+    const auto found = missing_.extract(file.identity());
+    const Node* const node = found ? draft_.find(path) : nullptr;
+    if (node != nullptr && node->present.is_same_inode(file))
+      findings_.moved_away.emplace(found.mapped(), path);
+    return missing_.empty();
+  };
+  if (!missing_.empty()) std::ignore = has_file(top, max_names_searched, was_last);
+}
+
 void Rewinder::take_back_edit() {
   const Change& change = *change_;
   const bool has_contents =
@@ -294,7 +313,8 @@ void Rewinder::take_back_edit() {
   if (Slot other{.is = change.before.links > 1 ? draft_.known_as(change.before) : nullptr};
       other.is != nullptr)
     return take_back_in(other);
-  if (!has_contents || is_git_scratch(change.path)) return;
+  if (!has_contents) return note_missing();
+  if (is_git_scratch(change.path)) return;
   slot != nullptr && slot->is != nullptr ? conflict(*slot->is, "has been replaced since")
                                          : conflict(change.path, "has been moved or deleted since");
   if (Node* const node = copy_back(step_->contents_before(change))) {
@@ -330,6 +350,7 @@ bool Rewinder::vacate(Slot& slot) {
   if (slot.is == nullptr) {
     if (change.after.exists() && change.before.exists() && !slot.later_edit && !is_git_scratch(change.path))
       conflict(change.path, "has been moved or deleted since");
+    if (!change.before.exists()) note_missing();
     return true;
   }
   if (slot.is->wanted.is_directory()) return vacate_directory(slot);
@@ -356,7 +377,7 @@ bool Rewinder::vacate(Slot& slot) {
 void Rewinder::take_back_name() {
   const Change& change = *change_;
   Slot* const slot = change.before.exists() ? &make_way(change.path) : draft_.slot(change.path);
-  if (slot == nullptr) return;
+  if (slot == nullptr) return note_missing();
   // So that a change made through this name is taken back under the other too.
   if (!change.other.empty()) std::ignore = draft_.find(change.other);
   const bool is_lost = change.before.is_file() && step_->contents_before(change).empty() && !change.has_link;
@@ -466,6 +487,7 @@ void Rewinder::rewind(const std::vector<Chosen>& changes, const std::string& top
     }
   }
   if (step_ != nullptr) finish(draft_.root(), "/");
+  find_missing(top);
   for (const auto& [node, copy] : copies_) {
     if (copy.links > 0 && draft_.find(copy.path) == node)
       findings_.not_restored.emplace(copy.path, "was a hard link, and comes back as a separate file");

@@ -30,6 +30,9 @@ class Rewinder {
   using Identity = decltype(FileState{}.identity());
 
   void find_other_names(const std::vector<Chosen>& changes, const std::string& top);
+  /// For a file that is not where the change left it, and may have been moved.
+  void note_missing();
+  void find_missing(const std::string& top);
   void take_back_edit();
   void take_back_contents(Slot& slot);
   void take_back_metadata(Node& node);
@@ -72,6 +75,7 @@ class Rewinder {
   std::map<const Node*, Copy> copies_;
   /// The files in the tree that had several names when they were changed.
   std::map<Identity, Node*> originals_;
+  std::map<Identity, std::string> missing_;
 };
 
 }  // namespace cordon::undo
