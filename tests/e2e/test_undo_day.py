@@ -463,7 +463,7 @@ COMMIT = "echo agent >>code; git commit -qam agent"
     (":", "git branch side", "git checkout -q side", "refs/heads/side"),
     (":", "git branch side", "git worktree add -q other side", "refs/heads/side"),
     (":", COMMIT, "git checkout -qb mine", "HEAD"),
-    ("git branch side", "git checkout -q side", "echo mine >mine; git add mine; git commit -qm mine", "refs/heads/side"),
+    ("git branch side", "git checkout -q side", "echo x >mine; git add mine; git commit -qm mine", "refs/heads/side"),
     ("git pack-refs --all", COMMIT, "git pack-refs --all", "refs/heads/main")])
 def test_a_branch_does_not_go_back_from_under_what_the_person_did_next(box, before, script, later, named):
     box.setup(REPOSITORY + before)
