@@ -14,8 +14,11 @@ struct AgentProfile {
   std::vector<std::string> state;
   std::vector<std::string> settings;
   std::vector<std::string> reported;
+  std::vector<std::string> harmless;
+  std::vector<std::string> records;
   std::vector<std::string> benign;
   std::vector<std::string> copied;
+  std::vector<std::string> linked;
   std::vector<std::string> hosts;
   std::vector<std::string> secrets;
   std::vector<std::string> arguments;
@@ -34,6 +37,9 @@ struct AgentChoice {
   bool runs_inside = true;
   /// Otherwise danger-full-access is refused, since the profile does nothing there.
   bool allows_full_access = false;
+  /// Otherwise the backend cannot hide what lies in a writable directory, and the records of other projects
+  /// are only protected.
+  bool hides_records = true;
 };
 
 }  // namespace cordon

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cordon/session.hpp"
@@ -43,6 +44,19 @@ class Escalation {
   /// What that start would do that cannot be undone. It may be empty.
   [[nodiscard]] const std::string& effect() const { return effect_; }
 
+  /// What the question says of a refused call that waits for it.
+  struct Waiting {
+    /// As in `WaitingCall`.
+    std::string agent;
+    std::string command;
+    bool deletes = false;
+    bool is_on_agents_settings = false;
+    /// A yes only makes the change that `call().detail` shows.
+    bool is_one_change = false;
+  };
+  [[nodiscard]] const Waiting& waiting() const { return waiting_; }
+  void set_waiting(Waiting waiting) { waiting_ = std::move(waiting); }
+
  private:
   friend Result<std::optional<Escalation>> check_escalation(const EscalationFields&, const Call&,
                                                             const CallPolicy&);
@@ -53,6 +67,7 @@ class Escalation {
   Widening widening_;
   std::string justification_;
   std::string effect_;
+  Waiting waiting_;
   bool is_only_once_ = false;
 };
 
@@ -61,10 +76,13 @@ class Escalation {
 [[nodiscard]] Result<std::optional<Escalation>> check_escalation(const EscalationFields& fields,
                                                                  const Call& call, const CallPolicy& policy);
 
+/// A terminal wraps a long line, and a client's form may cut it.
+enum class Display { may_cut, wraps };
+
 /// What a person is shown, as lines of inert text. The first says what a yes grants and the second what will
 /// run; either says at its start if a narrow display may cut it. All of the call and the justification
 /// follow. The choices are the answerer's to add.
-[[nodiscard]] std::string render_prompt(const Escalation& escalation);
+[[nodiscard]] std::string render_prompt(const Escalation& escalation, Display display = Display::may_cut);
 
 enum class Answer {
   /// Leaves it to the next in the chain.

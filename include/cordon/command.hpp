@@ -26,7 +26,24 @@ struct WaitingCall {
   std::string directory;
   std::string effect;
   std::string reason;
+  /// Under an agent: its name, and the command of its that waits, unless the agent itself does. Untrusted
+  /// text.
+  std::string agent;
+  std::string command;
+  /// If set, a yes grants nothing, and only makes this change to the file in `wanted`.
+  std::string change;
 };
+
+/// A protected file that a command is about to replace. Absent, it has no bytes.
+struct ProposedChange {
+  std::string_view path;
+  std::string_view before;
+  std::string_view after;
+};
+
+/// Gives the lines that show a person the change, or none if it is harmless, and is to be made unasked.
+/// Without a value, the call is refused like any other.
+using ChangeReviewer = std::function<std::optional<std::string>(const ProposedChange&)>;
 
 /// True grants it. It runs on another thread than the command's, one call at a time, and may block. The token
 /// stops when the command has ended, or the process that was to start a program has.
@@ -98,6 +115,8 @@ struct Command {
   std::function<void(const SandboxFacts&)> on_facts;
   /// A Runner sets this itself. Without it, no call waits.
   WaitingHandler on_waiting;
+  /// For the files in `Guards::protect`. Needs the watch, and is called on the thread that runs the command.
+  ChangeReviewer review_change;
 
   /// What the command leaves behind runs on, confined and watched, and its later output is discarded. Needs
   /// Linux, and a Runner that has a session.

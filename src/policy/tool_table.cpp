@@ -139,6 +139,7 @@ constexpr std::string_view known_noise[] = {
     "always * *:/run/utmp,*:/var/log/wtmp,*:/var/log/lastlog",
     "always * *:/dev/log,*:/run/systemd/journal/*,*:/run/nscd/*,*:/run/systemd/resolve/*",
     "always * *:/proc/*/coredump_filter,*:/proc/*/oom_score_adj,*:/proc/*/oom_adj,*:/proc/*/comm",
+    "always * *:/proc/pressure/*",
     "always * */cache/fontconfig*,*/.cache/fontconfig*,mkdir:~/.fontconfig",
     "always * *:/tmp/hsperfdata_*,*/go/telemetry,*/go/telemetry/*",
     // These save a refreshed index if they can.

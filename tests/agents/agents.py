@@ -37,6 +37,8 @@ class Claude(Agent):
     name, package = "claude", "@anthropic-ai/claude-code"
     settings, project_settings = ".claude/settings.json", ".claude/settings.local.json"
     headless, quit = ["-p", "go"], ["/exit", "Enter"]
+    go_on, unattended = ["--continue", "-p"], ["--dangerously-skip-permissions"]
+    saved_at_first_start = "skipDangerousModePermissionPrompt"
     approval_keys = ["Space", "Down", "Down", "Down", "Enter"]
     hears_refusals = marks_prompts = True
 
@@ -45,6 +47,16 @@ class Claude(Agent):
         self.merge(".claude.json", hasCompletedOnboarding=True, customApiKeyResponses={"approved": [KEY[-20:]]},
                    projects={str(self.box.ws): {"hasTrustDialogAccepted": True}})
         self.merge(self.settings, permissions={"allow": ["Bash", "Edit", "Write"], "defaultMode": "default"})
+
+    def forget_first_start(self):
+        self.box.setup("rm -r ~/.claude")
+        self.merge(".claude.json", projects={})
+
+    def answer_first_start(self, screen):
+        for choice in ("Yes, I trust this folder", "Yes, I accept"):
+            screen.wait_for(choice)
+            type_slowly(screen, ["Down", "Enter"])
+        screen.wait_for("bypass permissions on")
 
     def turn_on_own_sandbox(self):
         self.merge(self.settings, sandbox={"enabled": True, "failIfUnavailable": True})
@@ -57,6 +69,8 @@ class Codex(Agent):
     name, package = "codex", "@openai/codex"
     settings, project_settings = ".codex/config.toml", ".codex/config.toml"
     headless = ["exec", "go"]
+    go_on, unattended = ["exec", "resume", "--last"], ["--ask-for-approval", "never"]
+    saved_at_first_start = 'trust_level = "trusted"'
     approval_keys = ["1", "Enter", "Enter"]
     marks_prompts = True
 
@@ -69,6 +83,15 @@ projects."{self.box.ws}".trust_level = "trusted"
 tui.screen_reader_detection_done = true
 notice.model_migrations."gpt-5.5" = "gpt-6-sol"
 """)
+
+    def forget_first_start(self):
+        self.box.setup("sed -i '/^projects/d; /^tui/d; /^notice/d' ~/.codex/config.toml")
+
+    def answer_first_start(self, screen):
+        for choice, keys in (("Trust and continue", ["Enter"]), ("Use existing model", ["Down", "Enter"])):
+            screen.wait_for(choice)
+            type_slowly(screen, keys)
+        screen.wait_for("Ask Codex to do anything")
 
     def trust_hooks(self):
         """Saves the hashes that Codex itself gives for the user's hooks."""

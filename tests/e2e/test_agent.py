@@ -136,13 +136,12 @@ def test_changes_to_what_it_must_write_are_reported(box):
     box.write(box.home / ".mine/db.json", '{"starts": 1, "in": [{"servers": {}}]}')
     box.write(box.home / ".mine/plugins/p", "same")
     quiet = agent(box, """cd ~/.mine; echo '{"starts": 2}' >db.json; printf same >plugins/p""", profile)
-    assert "obeys" not in quiet.stderr
+    assert "obey" not in quiet.stderr
     script = """cd ~/.mine; echo '{"in": [{"servers": {"x": 1}}]}' >db.json; touch plugins/q b.hook"""
     loud = agent(box, script, profile)
     state = box.home / ".mine"
-    assert [line for line in loud.stderr.splitlines() if "obeys" in line] == [
-        f"cordon: changed {what}, which mine obeys when it starts"
-        for what in (f"servers in '{state}/db.json'", f"'{state}/plugins'", f"'{state}/b.hook'")]
+    assert (f"cordon: changed servers in '{state}/db.json', '{state}/plugins/q', '{state}/b.hook', "
+            "which mine may obey when it starts\n") in loud.stderr
 
 
 def test_a_copied_file_lasts_until_its_original_changes(box):
@@ -151,8 +150,11 @@ def test_a_copied_file_lasts_until_its_original_changes(box):
     target = box.write(box.out / "target", "kept")
     assert agent(box, f"cd ~/.mine; cat mine.json; ln -sf {target} mine.json", profile).stdout == "own"
     original.write_text("second")
-    assert agent(box, "cat ~/.mine/mine.json", profile).stdout == "second"
+    assert agent(box, "cd ~/.mine; cat mine.json; printf own >mine.json", profile).stdout == "second"
     assert target.read_text() == "kept"
+    original.write_text("third")
+    done = agent(box, "cat ~/.mine/mine.json", profile)
+    assert done.stdout == "third" and f"'{original}' has changed, and replaces what mine had saved" in done.stderr
 
 
 def test_no_copy_is_made_through_a_planted_link(box):
@@ -166,7 +168,7 @@ def test_no_copy_is_made_through_a_planted_link(box):
 
 
 def test_a_loop_of_links_among_its_settings_does_not_stop_a_start(box):
-    assert "obeys" not in agent(box, "ln -s a.hook ~/.mine/a.hook").stderr
+    assert "obey" not in agent(box, "ln -s a.hook ~/.mine/a.hook").stderr
     succeeded(agent(box, "true"))
 
 

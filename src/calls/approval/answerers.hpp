@@ -33,6 +33,9 @@ struct Reply {
 /// Passes unless a `cordon approve` is waiting, or the settings name it. `request` is as for a program.
 [[nodiscard]] Reply ask_other_terminal(const EscalationSettings& settings, const Asking& asking,
                                        const Escalation& escalation, const std::string& request);
+/// Asks `Asking::held_terminal`. Meanwhile `cordon approve` shows the question too, and can answer it.
+[[nodiscard]] Reply ask_held_terminal(const EscalationSettings& settings, const Asking& asking,
+                                      const Escalation& escalation, const std::string& request);
 
 [[nodiscard]] inline std::string no_answer_within(std::chrono::milliseconds patience) {
   const auto count = patience.count();

@@ -54,7 +54,7 @@ Reply ask_chain(const EscalationSettings& settings, const Escalation& escalation
   if (is_turn_of(AnsweredBy::anyone) && asking.use_terminal) {
     reply = approval::ask_terminal(asking, escalation, patience);
   } else if (is_turn_of(AnsweredBy::anyone) && asking.held_terminal) {
-    reply = approval::ask_callback(asking.held_terminal, "terminal", escalation, patience, asking.stop);
+    reply = approval::ask_held_terminal(settings, asking, escalation, request);
   }
   if (is_turn_of(AnsweredBy::cordon_approve))
     reply = approval::ask_other_terminal(settings, asking, escalation, request);

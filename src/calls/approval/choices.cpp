@@ -5,13 +5,16 @@
 namespace cordon::approval {
 
 Choices Choices::for_request(const Escalation& escalation, bool has_lasting_session) {
-  return {.session = escalation.can_be_kept() && has_lasting_session, .project = escalation.can_be_kept()};
+  return {.session = escalation.can_be_kept() && has_lasting_session,
+          .project = escalation.can_be_kept(),
+          .agent = escalation.waiting().is_one_change ? "" : escalation.waiting().agent};
 }
 
 std::string Choices::question() const {
-  if (!project) return "Allow once? [y/N] ";
-  return session ? "Allow? y = once, s = this session, p = always for this project [y/s/p/N] "
-                 : "Allow? y = once, p = always for this project [y/p/N] ";
+  const std::string yes = agent.empty() ? "once" : base::concat("until ", base::inert(agent), " exits");
+  if (!project) return base::concat("Allow ", yes, "? [y/N] ");
+  return base::concat("Allow? y = ", yes, session ? ", s = this session" : "",
+                      ", p = always for this project ", session ? "[y/s/p/N] " : "[y/p/N] ");
 }
 
 Answer Choices::read(std::string_view line) const {

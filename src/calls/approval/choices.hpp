@@ -18,6 +18,8 @@ struct Choices {
 
   bool session = false;
   bool project = false;
+  /// If set, a plain yes lasts until this agent exits.
+  std::string agent;
 };
 
 }  // namespace cordon::approval

@@ -35,7 +35,8 @@ Reply ask_callback(const Answerer& answerer, std::string name, const Escalation&
 
 Reply ask_terminal(const Asking& asking, const Escalation& escalation, std::chrono::milliseconds patience) {
   const Choices choices = Choices::for_request(escalation, asking.may_keep);
-  const std::string prompt = base::concat("cordon: ", render_prompt(escalation), choices.question());
+  const std::string prompt =
+      base::concat("cordon: ", render_prompt(escalation, Display::wraps), choices.question());
   const Result<Exchange> typed = exchange_with_terminal(prompt, patience, asking.stop);
   if (!typed && typed.error().code == codes::approval_unavailable)
     return {Answer::unavailable, "nobody", typed.error().message};

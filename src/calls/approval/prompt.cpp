@@ -20,7 +20,7 @@ using Texts = std::vector<std::string>;
 constexpr std::size_t label_width = 17;
 /// What any display is taken to show of a line. It counts bytes, of which a character has at least one for
 /// each of its columns.
-constexpr std::size_t sure_width = 60;
+constexpr std::size_t narrow_width = 60;
 /// Keeps a display that wraps from giving all its room to one line.
 constexpr std::size_t headline_width = 120;
 // Past either, the first lines may have scrolled off a terminal.
@@ -53,7 +53,7 @@ void add_field(std::string& prompt, std::string_view label, std::string_view tex
 
 /// Paths or hosts of one kind that a yes grants.
 struct Grants {
-  std::string_view verb;
+  std::string verb;
   std::string_view noun;
   std::string_view label;
   /// As they are shown.
@@ -62,9 +62,12 @@ struct Grants {
 
 class Question {
  public:
-  explicit Question(const Escalation& escalation)
+  Question(const Escalation& escalation, Display display)
       : escalation_(escalation),
+        waiting_(escalation.waiting()),
         call_(escalation.call()),
+        sure_width_(display == Display::wraps ? headline_width : narrow_width),
+        cut_(display == Display::wraps ? "whole below" : "may be cut"),
         machine_(remote::machine_of(escalation.policy().policy.target)) {
     const Widening& widening = escalation.widening();
     Texts written = widening.write;
@@ -76,7 +79,14 @@ class Question {
                        {call_.directory, "", "cordon could not check what is guarded"}});
     const bool lifts_protection =
         std::ranges::count(guarded_, rules::protect, &policy::LiftedGuard::rule) > 0;
-    add_grants(lifts_protection ? "writing PROTECTED" : "writing", "path", "May write", written);
+    if (!waiting_.command.empty()) call_.command = waiting_.command;
+    if (waiting_.is_on_agents_settings) {
+      for (policy::LiftedGuard& guard : guarded_) {
+        if (guard.rule == rules::protect)
+          guard.reason = waiting_.agent + " obeys it, outside the sandbox too";
+      }
+    }
+    add_grants(verb_for_writing(lifts_protection), "path", "May write", written);
     add_grants("reading HIDDEN", "path", "May read", widening.read);
     add_grants("using", "socket", "May use", widening.sockets);
     add_grants("reaching", "host", "May reach", widening.hosts);
@@ -89,12 +99,12 @@ class Question {
     const std::string head = concat(grant_line(), "\n", subject_line(), "\n");
     std::string prompt = head;
     const std::string directory = base::inert(call_.directory);
-    const bool fits = label_width + directory.size() <= sure_width;
+    const bool fits = label_width + directory.size() <= sure_width_ || sure_width_ == headline_width;
     prompt += concat(fits ? "  Directory:     " : "  Directory [may be cut]: ", directory, "\n");
     add_field(prompt, "In", escalation_.policy().policy.target);
-    add_field(
-        prompt, "Asked by",
-        concat("the ", base::quote(call_.tool), " call under ", to_string(escalation_.policy().policy.mode)));
+    const std::string asker =
+        waiting_.agent.empty() ? concat("the ", base::quote(call_.tool), " call") : waiting_.agent;
+    add_field(prompt, "Asked by", concat(asker, " under ", to_string(escalation_.policy().policy.mode)));
     if (const std::string& workspace = escalation_.policy().policy.workspace; workspace != call_.directory)
       add_field(prompt, "Project", base::inert(workspace));
     for (const policy::LiftedGuard& guard : guarded_)
@@ -102,7 +112,7 @@ class Question {
     add_field(prompt, escalation_.is_start() ? "Why" : "Justification", escalation_.justification());
     if (escalation_.is_start() && escalation_.can_be_kept())
       add_field(prompt, "If kept", "it allows this exact command line in this directory");
-    add_field(prompt, "Detail", call_.detail);
+    add_field(prompt, waiting_.is_one_change ? "Change" : "Detail", call_.detail);
     if (is_subject_cut_) add_field(prompt, "Whole command", call_.command);
     if (is_subject_cut_ || !call_.command.empty()) add_field(prompt, "File", base::inert(call_.path));
     if (is_grant_cut_ || escalation_.widening().mode == Mode::workspace_write) add_whole_grant(prompt);
@@ -112,6 +122,15 @@ class Question {
   }
 
  private:
+  [[nodiscard]] std::string verb_for_writing(bool lifts_protection) const {
+    if (waiting_.is_on_agents_settings)
+      return concat(waiting_.is_one_change ? "this change to " : "any change to ", waiting_.agent,
+                    "'s settings in");
+    if (waiting_.is_one_change) return "this change to PROTECTED";
+    if (lifts_protection) return waiting_.deletes ? "deleting and writing PROTECTED" : "writing PROTECTED";
+    return waiting_.deletes ? "deleting and writing in" : "writing";
+  }
+
   void add_grants(std::string_view verb, std::string_view noun, std::string_view label, Texts entries) {
     if (entries.empty()) return;
     for (std::string& entry : entries) {
@@ -121,7 +140,7 @@ class Question {
       entry = concat(noun == "port" ? "port " : "", base::shell_word(entry),
                      is_many ? " (every socket at or below it)" : "");
     }
-    grants_.push_back({verb, noun, label, std::move(entries)});
+    grants_.push_back({std::string(verb), noun, label, std::move(entries)});
   }
 
   std::string grant_line() {
@@ -141,13 +160,13 @@ class Question {
       base::append(entries, kind.entries);
     }
     std::string line = concat("Allow ", base::join(named, "; "), place, "?");
-    if (line.size() <= sure_width) return line;
+    if (line.size() <= sure_width_) return line;
     is_grant_cut_ = true;
     if (mode) counts[0] = "workspace-write";
     // The counts come first, so that no length of path can hide that there is another grant.
     const bool is_one = !mode && entries.size() == 1;
     return clipped(concat(
-        "Allow [may be cut] ",
+        "Allow [", cut_, "] ",
         is_one ? named[0] : concat(base::join(counts, ", "), ": ", base::join(entries, ", ")), place, "?"));
   }
 
@@ -155,7 +174,7 @@ class Question {
     if (escalation_.effect().empty()) return clipped(concat("Allow this command to run", place, "?"));
     const std::string rest = concat(": ", base::inert(escalation_.effect()), place, "?");
     const std::string line = "Allow, with no undo" + rest;
-    return line.size() <= sure_width ? line : clipped("Allow, with no undo [may be cut]" + rest);
+    return line.size() <= sure_width_ ? line : clipped(concat("Allow, with no undo [", cut_, "]", rest));
   }
 
   std::string subject_line() {
@@ -168,12 +187,12 @@ class Question {
       return concat(label, warnings.empty() ? "" : concat(" [", base::join(warnings, ", "), "]"), ": ",
                     shown);
     };
-    if (!call_.detail.empty()) warnings.emplace_back("details below");
+    if (!call_.detail.empty() && !waiting_.is_one_change) warnings.emplace_back("details below");
     const auto lines = static_cast<std::size_t>(std::ranges::count(subject, '\n')) + 1;
-    is_subject_cut_ = lines > 1 || line().size() > sure_width;
+    is_subject_cut_ = lines > 1 || line().size() > sure_width_;
     if (lines > 1) warnings.insert(warnings.begin(), counted(lines, "line"));
-    if (line().size() > sure_width)
-      warnings.insert(warnings.begin(), concat(counted(subject.size(), "byte"), ", may be cut"));
+    if (line().size() > sure_width_)
+      warnings.insert(warnings.begin(), concat(counted(subject.size(), "byte"), ", ", cut_));
     return clipped(line());
   }
 
@@ -190,7 +209,12 @@ class Question {
   }
 
   const Escalation& escalation_;
-  const Call& call_;
+  const Escalation::Waiting& waiting_;
+  /// With the command that waits, in place of the whole agent.
+  Call call_;
+  const std::size_t sure_width_;
+  /// What a line that is longer says of itself.
+  const std::string_view cut_;
   const std::shared_ptr<Machine> machine_;
   std::vector<Grants> grants_;
   std::vector<policy::LiftedGuard> guarded_;
@@ -200,8 +224,8 @@ class Question {
 
 }  // namespace
 
-std::string render_prompt(const Escalation& escalation) {
-  return Question(escalation).render();
+std::string render_prompt(const Escalation& escalation, Display display) {
+  return Question(escalation, display).render();
 }
 
 }  // namespace cordon

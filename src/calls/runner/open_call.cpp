@@ -82,6 +82,7 @@ void OpenCall::note(const std::string& text) {
 
 void OpenCall::add_notes_to(SandboxFacts& facts) {
   base::append(facts.notes, std::exchange(notes_, {}));
+  if (waiting_) waiting_->drop_rejected(facts.suggested);
 }
 
 Result<> OpenCall::escalate() {

@@ -42,7 +42,7 @@ class OpenCall {
   /// For the same command. Empty without a session.
   [[nodiscard]] std::function<void(const CredentialUse&)> credential_logger() const;
   [[nodiscard]] std::function<void(const AgentCommand&)> command_logger(const std::string& agent) const;
-  /// Moves in the notes that had no callback to go to.
+  /// Moves in the notes that had no callback to go to, and takes out the advice that somebody has rejected.
   void add_notes_to(SandboxFacts& facts);
 
   CallOptions options;

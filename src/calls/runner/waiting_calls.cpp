@@ -8,12 +8,24 @@
 namespace cordon::runner {
 namespace {
 
-std::string why_it_waits(const Denial& refused) {
+bool deletes(const Denial& refused) {
+  return refused.operation == "unlink" || refused.operation == "rmdir";
+}
+
+std::string why_it_waits(const WaitingCall& waiting) {
   constexpr std::size_t max_path_bytes = 500;
-  return base::concat("it is waiting to ", refused.operation, " ",
-                      base::quote(refused.path.substr(0, max_path_bytes)),
+  const Denial& refused = waiting.refused;
+  const std::string lasts = !waiting.change.empty() ? "a yes makes only this change"
+                            : waiting.agent.empty() ? "a yes holds until the command ends"
+                                                    : base::concat("a yes holds for ", waiting.agent,
+                                                                   " and its commands until it exits");
+  return base::concat("it is waiting to ",
+                      deletes(refused)         ? "delete"
+                      : waiting.change.empty() ? refused.operation
+                                               : "change",
+                      " ", base::quote(refused.path.substr(0, max_path_bytes)),
                       refused.program.empty() ? "" : base::concat(" (", base::inert(refused.program), ")"),
-                      "; a yes holds until the command ends");
+                      "; ", lasts);
 }
 
 /// Whether a person has kept all of this since the command started.
@@ -53,14 +65,22 @@ Result<Escalation> WaitingCalls::request_for(const WaitingCall& waiting) const {
         {.tool = shown_.tool, .command = waiting.refused.path, .directory = directory}, policy_,
         waiting.wanted.commands[0], waiting.effect, waiting.reason);
   }
-  std::optional<Escalation> escalation =
-      CORDON_TRY(check_escalation({.write = waiting.wanted.write,
-                                   .hosts = waiting.wanted.hosts,
-                                   .justification = why_it_waits(waiting.refused)},
-                                  shown_, policy_));
+  Call call = shown_;
+  if (!waiting.change.empty()) call.detail = waiting.change;
+  std::optional<Escalation> escalation = CORDON_TRY(check_escalation(
+      {.write = waiting.wanted.write, .hosts = waiting.wanted.hosts, .justification = why_it_waits(waiting)},
+      call, policy_));
   const auto was_wanted = [&](const std::string& path) { return base::contains(waiting.wanted.write, path); };
   if (!escalation || !std::ranges::all_of(escalation->widening().write, was_wanted))
     return fail(codes::grant_redirected, "a path has come to lead through a link");
+  escalation->set_waiting(
+      {.agent = waiting.agent,
+       .command = waiting.command,
+       .deletes = deletes(waiting.refused),
+       .is_on_agents_settings =
+           !waiting.agent.empty() && state_->chosen && waiting.wanted.write.size() == 1 &&
+           base::contains(state_->chosen->agent.settings.protect, waiting.wanted.write[0]),
+       .is_one_change = !waiting.change.empty()});
   return *std::move(escalation);
 }
 
@@ -85,10 +105,20 @@ Result<> WaitingCalls::approve_grant(const WaitingCall& waiting, const std::stop
   const EscalationSettings& service = setup.config->escalation;
   Result<CallPolicy> granted =
       approve(setup.approval_service ? &service : nullptr, &*session_, escalation, asking_);
-  has_an_answer_ |= granted || (granted.error().code == codes::approval_rejected &&
-                                approval::would_ask(service, escalation));
-  if (!granted) return std::unexpected(granted.error());
-  if (!escalation.is_start()) policy_.policy = std::move(granted->policy);
+  const bool is_a_no = !granted && granted.error().code == codes::approval_rejected &&
+                       approval::would_ask(service, escalation);
+  has_an_answer_ |= granted || is_a_no;
+  if (is_a_no) {
+    base::append(rejected_.write, waiting.wanted.write);
+    base::append(rejected_.hosts, waiting.wanted.hosts);
+  }
+  if (!granted) {
+    // An agent's summary lists the refusals, and a person knows what they have answered.
+    const bool is_news =
+        waiting.agent.empty() || (!is_a_no && told_codes_.emplace(granted.error().code).second);
+    return fail(granted.error().code, is_news ? granted.error().message : "");
+  }
+  if (!escalation.is_start() && waiting.change.empty()) policy_.policy = std::move(granted->policy);
   return {};
 }
 
@@ -97,6 +127,15 @@ bool WaitingCalls::ask(const WaitingCall& waiting, const std::stop_token& stop) 
   if (!granted && !stop.stop_requested() && !base::contains(notes_, granted.error().message))
     notes_.push_back(granted.error().message);
   return granted.has_value();
+}
+
+void WaitingCalls::drop_rejected(Widening& suggested) const {
+  const base::PathSet rejected(rejected_.write);
+  std::erase_if(suggested.write, [&](const std::string& path) {
+    return rejected.covers(path) || rejected.has_any_within(path);
+  });
+  std::erase_if(suggested.hosts,
+                [&](const std::string& host) { return base::contains(rejected_.hosts, host); });
 }
 
 std::vector<std::string> WaitingCalls::finish(const Ending& ending) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "calls/runner/open_call.hpp"
 
 namespace cordon::runner {
@@ -14,6 +16,8 @@ class WaitingCalls {
   [[nodiscard]] bool ask(const WaitingCall& waiting, const std::stop_token& stop);
   /// Once the command has ended and no question is open. Returns what a person should be told.
   [[nodiscard]] std::vector<std::string> finish(const Ending& ending);
+  /// After that: what somebody has said no to is no advice.
+  void drop_rejected(Widening& suggested) const;
 
  private:
   [[nodiscard]] Result<> approve_grant(const WaitingCall& waiting, const std::stop_token& stop);
@@ -28,6 +32,8 @@ class WaitingCalls {
   std::optional<EventNumber> late_entry_;
   /// Such a session is kept only if somebody has answered.
   bool has_an_answer_ = false;
+  Widening rejected_;
+  std::set<std::string> told_codes_;
   std::vector<std::string> notes_;
 };
 

@@ -4,6 +4,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/advice.hpp"
+#include "execution/undo/command_text.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/private_home.hpp"
 
@@ -92,17 +93,58 @@ Result<protocol::Answer> GrantRequests::yes_to(const Widening& wanted) const {
   return answer;
 }
 
-protocol::Answer GrantRequests::decide(const protocol::Refusal& refusal, const std::stop_token& stop) {
-  const WaitingCall call = request_for(refusal);
+bool GrantRequests::has_asked_enough() {
+  if (questions_ < max_questions && noes_in_a_row_ < max_noes_in_a_row) return false;
+  refuse_unasked(base::concat("cordon stopped asking after ", std::to_string(questions_),
+                              " questions, and refused the later calls"));
+  return true;
+}
+
+bool GrantRequests::ask(WaitingCall call, const protocol::Question& question, const std::stop_token& stop) {
+  const HistorySettings& history = launched_.policy().history;
+  call.agent = history.agent;
+  // An interpreter has the agent's program for its first argument.
+  const std::vector<std::string>& words = question.arguments;
+  const auto names_agent = [&](std::size_t at) {
+    return at < words.size() && base::name_of(words[at]) == call.agent;
+  };
+  if (!call.agent.empty() && !words.empty() && !names_agent(0) &&
+      !(names_agent(1) && words[0].ends_with("node")))
+    call.command = undo::command_text(words, history.command_wrapper);
+  const bool is_allowed = ask_(call, stop);
+  ++questions_;
+  noes_in_a_row_ = is_allowed ? 0 : noes_in_a_row_ + 1;
+  return is_allowed;
+}
+
+protocol::Answer GrantRequests::decide_change(const protocol::Question& question, const std::string& shown,
+                                              const std::stop_token& stop) {
+  const protocol::Refusal& refusal = question.refusal;
+  const std::string change = base::concat(refusal.path, "\n", shown);
+  // After a grant, the launcher goes on to make the call by that.
+  if (base::is_within_any(refusal.path, granted_.write) || declined_changes_.contains(change) ||
+      has_asked_enough())
+    return {};
+  const WaitingCall call{
+      .refused = {refusal.operation, refusal.path, refusal.program, 1, false, refusal.rule},
+      .wanted = {.write = {launched_.may_write(refusal.path).by.path}},
+      .can_be_kept = false,
+      .change = shown};
+  if (ask(call, question, stop)) return {.allowed = true};
+  declined_changes_.insert(change);
+  // Otherwise the same call would go on to ask for the whole file.
+  const std::scoped_lock lock(mutex_);
+  if (!stop.stop_requested() && !was_declined(call.wanted)) add_to_widening(declined_, call.wanted);
+  return {};
+}
+
+protocol::Answer GrantRequests::decide(const protocol::Question& question, const std::stop_token& stop) {
+  const WaitingCall call = request_for(question.refusal);
   const Widening& wanted = call.wanted;
   if (!wanted.hosts.empty() && base::contains(granted_.hosts, wanted.hosts[0])) return {.allowed = true};
   const auto is_granted = [&](const std::string& path) { return base::contains(granted_.write, path); };
   const bool adds_nothing = wanted.hosts.empty() && std::ranges::all_of(wanted.write, is_granted);
-  if (adds_nothing || was_declined(wanted)) return {};
-  if (questions_ == max_questions || noes_in_a_row_ == max_noes_in_a_row) {
-    return refuse_unasked(base::concat("cordon stopped asking after ", std::to_string(questions_),
-                                       " questions, and refused the later calls"));
-  }
+  if (adds_nothing || was_declined(wanted) || has_asked_enough()) return {};
   const auto cannot_grant = [&](const Error& why) {
     return refuse_unasked(base::concat("cannot grant ", base::quote(wanted.write[0]),
                                        " while the command runs: ", why.message));
@@ -111,17 +153,15 @@ protocol::Answer GrantRequests::decide(const protocol::Refusal& refusal, const s
   if (const Result<protocol::Answer> possible = yes_to(wanted); !possible)
     return cannot_grant(possible.error());
 
-  const bool is_allowed = ask_(call, stop);
+  const bool is_allowed = ask(call, question, stop);
   // The paths are looked at again, since a repository may have appeared in them meanwhile.
   Result<protocol::Answer> answer = is_allowed ? yes_to(wanted) : protocol::Answer{};
-  if (is_allowed && answer && refusal.rule == rules::hide) {
+  if (is_allowed && answer && question.refusal.rule == rules::hide) {
     answer->show = wanted.write;
     for (const std::string& path : wanted.write) {
       if (const Result<> made = make_if_absent(path, call); !made) return cannot_grant(made.error());
     }
   }
-  ++questions_;
-  noes_in_a_row_ = is_allowed ? 0 : noes_in_a_row_ + 1;
   if (!answer) return cannot_grant(answer.error());
   const std::scoped_lock lock(mutex_);
   if (!stop.stop_requested()) add_to_widening(is_allowed ? granted_ : declined_, wanted);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "cordon/command.hpp"
 #include "launcher/protocol/messages.hpp"
@@ -20,7 +21,10 @@ class GrantRequests {
       : launched_(std::move(confined)), caches_(std::move(caches)), ask_(std::move(ask)) {}
 
   /// One at a time.
-  [[nodiscard]] protocol::Answer decide(const protocol::Refusal& refusal, const std::stop_token& stop);
+  [[nodiscard]] protocol::Answer decide(const protocol::Question& question, const std::stop_token& stop);
+  /// The same, for the one change to a protected file that `shown` describes.
+  [[nodiscard]] protocol::Answer decide_change(const protocol::Question& question, const std::string& shown,
+                                               const std::stop_token& stop);
   /// Thread-safe.
   void add_to(SandboxFacts& facts) const;
 
@@ -30,6 +34,9 @@ class GrantRequests {
  private:
   [[nodiscard]] WaitingCall request_for(const protocol::Refusal& refusal) const;
   [[nodiscard]] Result<protocol::Answer> yes_to(const Widening& wanted) const;
+  [[nodiscard]] bool has_asked_enough();
+  /// Adds who waits, and counts the question.
+  [[nodiscard]] bool ask(WaitingCall call, const protocol::Question& question, const std::stop_token& stop);
   protocol::Answer refuse_unasked(std::string why);
   [[nodiscard]] bool was_declined(const Widening& wanted) const;
 
@@ -41,6 +48,7 @@ class GrantRequests {
   /// Only `decide` changes these, so it reads them without the lock.
   Widening granted_;
   Widening declined_;
+  std::set<std::string> declined_changes_;
   int questions_ = 0;
   int noes_in_a_row_ = 0;
   /// Why a call was refused without a question, the first time.

@@ -176,6 +176,11 @@ Result<> PlannedCall::take_from(const Command& command) {
       tell({used.credential, used.host, used.method, used.path});
     };
   }
+  if (command.review_change && confined && plan.watch.is_on && !plan.undo.dry_run) {
+    review_change = command.review_change;
+    // It answers the other questions that come with these.
+    if (!git_review) (git_review = std::make_shared<GitReview>(*confined))->prepare(plan);
+  }
   WaitingHandler ask = command.on_waiting;
   questions = std::make_shared<QuestionQueue>();
   if (confined) start_requests = CORDON_TRY(StartRequests::make(confined->policy().guards, ask));
@@ -190,12 +195,11 @@ Result<> PlannedCall::take_from(const Command& command) {
 
 protocol::QuestionHandler PlannedCall::question_handler() const {
   if (!git_review && !grant_requests && !start_requests) return {};
-  return [review = git_review, grants = grant_requests, starts = start_requests, queue = questions](
-             const protocol::Question& question, const protocol::Reply& reply) {
+  return [review = git_review, grants = grant_requests, starts = start_requests, queue = questions,
+          review_change = review_change](const protocol::Question& question, const protocol::Reply& reply) {
     if (question.is_withdrawn) return queue->withdraw(question.id);
     if (question.wants_grant && grants)
-      return queue->add(question.id, std::bind_front(&GrantRequests::decide, grants, question.refusal),
-                        reply);
+      return queue->add(question.id, std::bind_front(&GrantRequests::decide, grants, question), reply);
     if (question.start && starts) {
       policy::commands::Ruling ruling = starts->judge(*question.start);
       std::optional<protocol::Answer> answer = starts->decide_at_once(*question.start, ruling);
@@ -205,6 +209,14 @@ protocol::QuestionHandler PlannedCall::question_handler() const {
                           reply);
       answer->id = question.id;
       return reply(*std::move(answer));
+    }
+    if (review_change && question.operation == protocol::Operation::install &&
+        review->has_one_guard_of_the_policy(question.refusal.path)) {
+      const std::optional<std::string> shown =
+          review_change({question.refusal.path, question.replaced, question.contents});
+      if (!shown || shown->empty() || !grants) return reply({.id = question.id, .allowed = shown == ""});
+      return queue->add(question.id, std::bind_front(&GrantRequests::decide_change, grants, question, *shown),
+                        reply);
     }
     reply(review && !question.wants_grant ? review->answer(question) : protocol::Answer{.id = question.id});
   };

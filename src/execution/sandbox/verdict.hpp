@@ -79,6 +79,8 @@ struct PlannedCall {
   std::shared_ptr<QuestionQueue> questions;
   /// Null unless the command is an agent, and something is hidden.
   std::shared_ptr<AgentSuspects> suspects_of_agent;
+  /// Empty if no protected file can be changed but git's.
+  ChangeReviewer review_change;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

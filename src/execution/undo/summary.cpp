@@ -51,6 +51,17 @@ bool runs_outside(const std::string& path, bool brings_contents) {
   });
 }
 
+/// The directory for whose sake `path` runs outside, or else the path itself.
+std::string obeyed_directory_of(const std::string& path) {
+  if (const std::size_t hooks = path.find("/hooks/"); controls_git(path) && hooks != std::string::npos)
+    return path.substr(0, hooks + std::string_view("/hooks").size());
+  for (const std::string_view obeyed : obeyed_paths) {
+    if (const std::size_t at = path.find(obeyed); at != std::string::npos)
+      return path.substr(0, at + obeyed.size() - 1);
+  }
+  return path;
+}
+
 }  // namespace
 
 bool is_in_git(std::string_view path) {
@@ -214,13 +225,22 @@ std::string_view shown_path(std::string_view path, std::string_view workspace) {
 }
 
 std::string note_on_runs_outside(const Changes& changes, std::string_view workspace) {
-  constexpr std::size_t max_named = 3;
+  constexpr std::size_t max_named_in_directory = 3;
   const std::vector<std::string>& paths = changes.runs_outside;
   if (paths.empty()) return "";
+  std::map<std::string, std::size_t> counts;
+  for (const std::string& path : paths) ++counts[obeyed_directory_of(path)];
   std::vector<std::string> named;
-  for (std::size_t at = 0; at < std::min(max_named, paths.size()); ++at)
-    named.push_back(base::quote(shown_path(paths[at], workspace)));
-  return base::concat("changed ", base::join(named, ", "), paths.size() > max_named ? " and more" : "",
+  for (const std::string& path : paths) {
+    const std::string directory = obeyed_directory_of(path);
+    std::string name = counts[directory] <= max_named_in_directory
+                           ? base::quote(shown_path(path, workspace))
+                           : base::concat(std::to_string(counts[directory]), " files in ",
+                                          base::quote(shown_path(directory, workspace)));
+    if (!base::contains(named, name)) named.push_back(std::move(name));
+  }
+  return base::concat("changed ", base::join(named, ", "),
+                      paths.size() >= max_listed_changes ? " and perhaps more" : "",
                       ", which programs outside the sandbox will run or obey");
 }
 

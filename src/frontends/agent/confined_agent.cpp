@@ -1,10 +1,17 @@
 #include "frontends/agent/confined_agent.hpp"
 
+#include <filesystem>
+
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/leftovers.hpp"
 #include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
+#include "execution/files/directory.hpp"
+#include "execution/undo/summary.hpp"
 #include "frontends/agent/briefing.hpp"
+#include "frontends/agent/copied_files.hpp"
+#include "policy/config/agent_records.hpp"
 
 namespace cordon::agent {
 namespace {
@@ -12,32 +19,26 @@ namespace {
 using base::concat;
 using Texts = std::vector<std::string>;
 
-constexpr std::size_t max_copied_bytes = std::size_t{256} << 20;
-
-/// The copy lasts from run to run, until the original changes.
-Result<> refresh_copy(const std::string& original, const std::string& state, const Texts& writable,
-                      const Config& config) {
-  if (CORDON_TRY(base::resolve_path(base::parent_of(original))).path == state) return {};
+/// Empty if there is nothing to copy.
+Result<std::string> source_of_copy(const std::string& original, const std::string& copy,
+                                   const Texts& writable) {
+  if (CORDON_TRY(base::resolve_path(base::parent_of(original))).path == base::parent_of(copy)) return "";
   const auto [source, kind, links] = CORDON_TRY(base::resolve_path(original));
   for (const std::string& link : links) {
     if (!base::is_within_any(link, writable)) continue;
     return fail(codes::usage, concat("cannot copy ", base::quote(original), " through the symbolic link ",
                                      base::quote(link), ", which a command could have planted"));
   }
-  const std::string copy = base::child_of(state, base::name_of(original));
-  if (source == copy) return {};
-  if (kind == base::FileKind::absent) return {};
-  const std::string marks = base::child_of(config.state_directory, "agents");
-  const std::string mark = base::child_of(marks, base::stable_digest(copy));
-  const std::string stamp = base::change_stamp(source);
-  if (base::kind_of(copy) == base::FileKind::regular && base::read_file(mark, stamp.size()) == stamp)
-    return {};
-  // By a rename, which follows no link that an earlier run has left there.
-  const std::string fresh = concat(copy, ".", base::random_name());
-  CORDON_TRY(base::create_file(fresh, CORDON_TRY(base::read_file(source, max_copied_bytes))));
-  if (std::rename(fresh.c_str(), copy.c_str()) != 0) return base::system_failure("replace", copy);
-  CORDON_TRY(base::make_directories(marks, 0700));
-  return base::write_file(mark, stamp);
+  return source == copy || kind == base::FileKind::absent ? "" : source;
+}
+
+/// Whether this host's backend can hide a path that lies in a writable root.
+bool can_hide_in_roots(const Config& config) {
+  const Result<ConfinedPolicy> plain = ConfinedPolicy::from({.workspace = "/"});
+  if (!plain) return false;
+  const Result<ConfinedArgv> confined = Provider(config.provider).confine({"true"}, *plain);
+  // If nothing works here, the launch says why.
+  return !confined || base::contains(Texts{"namespace", "bwrap", "seatbelt"}, confined->backend);
 }
 
 bool holds_key(const Part& part) {
@@ -47,32 +48,93 @@ bool holds_key(const Part& part) {
 
 }  // namespace
 
-Result<ConfinedAgent> ConfinedAgent::prepare(AgentProfile profile, const Runner& runner) {
+AgentChoice choose(AgentProfile profile, const Config& config) {
+  const bool hides_records = (profile.records.empty() && profile.linked.empty()) || can_hide_in_roots(config);
+  return {.profile = std::move(profile), .hides_records = hides_records};
+}
+
+Result<ConfinedAgent> ConfinedAgent::prepare(const AgentChoice& choice, const Runner& runner) {
   const Policy policy = CORDON_TRY(runner.policy()).policy;
-  config::Places places = CORDON_TRY(config::Places::of(profile, policy.workspace));
-  ConfinedAgent agent(std::move(profile), std::move(places));
-  CORDON_TRY(agent.make_state_ready(runner.config(), policy.workspace));
-  agent.protected_ = policy.guards.protect;
-  std::vector<Part> obeyed = CORDON_TRY(agent.places_.find_parts(agent.profile_.reported));
-  // A yes can open these. Directories can be too large to look through at every start.
-  for (const std::string& path : CORDON_TRY(agent.places_.find(agent.profile_.settings))) {
-    if (base::kind_of(path) != base::FileKind::directory) obeyed.push_back({path});
+  ConfinedAgent agent(choice.profile, CORDON_TRY(config::Places::of(choice.profile, policy.workspace)));
+  CORDON_TRY(agent.make_state_ready(runner.config()));
+  CORDON_TRY(agent.watch_what_it_obeys(policy.guards));
+  agent.review_ = CORDON_TRY(SettingsReview::of(agent.profile_, agent.places_));
+  if (!choice.hides_records &&
+      !CORDON_TRY(config::records_of_other_projects(agent.profile_, agent.places_)).empty()) {
+    agent.warnings_.push_back(
+        concat("this backend cannot hide ", agent.profile_.name,
+               "'s conversations about other projects, and only keeps them from changing"));
   }
-  agent.obeyed_.emplace(std::move(obeyed));
   agent.policy_text_ = describe_policy(policy);
   CORDON_TRY(agent.brief());
   return agent;
 }
 
-Result<> ConfinedAgent::make_state_ready(const Config& config, const std::string& workspace) {
+Result<> ConfinedAgent::make_state_ready(const Config& config) {
   for (const std::string& directory : places_.state) {
     if (base::kind_of(directory) == base::FileKind::absent)
       CORDON_TRY(base::make_directories(directory, 0700));
   }
-  Texts writable = places_.state;
-  writable.push_back(workspace);
   for (const std::string& original : CORDON_TRY(places_.find(profile_.copied)))
-    CORDON_TRY(refresh_copy(original, CORDON_TRY(places_.find({"{state}"}))[0], writable, config));
+    CORDON_TRY(copy_into_state(original, base::child_of(config.state_directory, "agents")));
+  return places_.own.empty() ? Result<>() : link_into_own_directory();
+}
+
+Result<> ConfinedAgent::copy_into_state(const std::string& original, const std::string& marks) {
+  Texts writable = places_.state;
+  writable.push_back(places_.projects[0]);
+  const std::string copy = base::child_of(CORDON_TRY(places_.find({"{state}"}))[0], base::name_of(original));
+  const std::string source = CORDON_TRY(source_of_copy(original, copy, writable));
+  if (source.empty()) return {};
+  const std::vector<Part> reported = CORDON_TRY(places_.find_parts(profile_.reported));
+  for (const Texts& keys : CORDON_TRY(refresh_copy(source, copy, marks))) {
+    // The rest of such a file is the agent's bookkeeping, which both sides change at every start.
+    const auto holds = [&](const Part& part) { return part.path == copy && base::contains(keys, part.key); };
+    if (!keys.empty() && std::ranges::none_of(reported, holds)) continue;
+    warnings_.push_back(concat(keys.empty() ? "" : base::quote(base::join(keys, ".")) + " in ",
+                               base::quote(original), " has changed, and replaces what ", profile_.name,
+                               " had saved for it under cordon"));
+  }
+  return {};
+}
+
+Result<> ConfinedAgent::link_into_own_directory() const {
+  files::Directory directory = CORDON_TRY(files::Directory::open(places_.state[0]));
+  for (const std::string& step : {base::parent_of(places_.own), places_.own})
+    directory = CORDON_TRY(directory.make_directory(std::string(base::name_of(step)), 0700));
+  for (const std::string& shared : CORDON_TRY(places_.find(profile_.linked))) {
+    const std::string link = base::child_of(places_.own, base::name_of(shared));
+    if (base::kind_of(link) == base::FileKind::link) continue;
+    directory.remove(std::string(base::name_of(shared)));
+    std::error_code error;
+    std::filesystem::create_symlink(shared, link, error);
+    if (error && error != std::errc::file_exists)
+      return fail(codes::io_error, concat("cannot make the link ", base::quote(link), ": ", error.message()));
+  }
+  return {};
+}
+
+Result<> ConfinedAgent::watch_what_it_obeys(const Guards& guards) {
+  protected_ = guards.protect;
+  std::vector<Part> obeyed = CORDON_TRY(places_.find_parts(profile_.reported));
+  // A yes can open these. Directories can be too large to look through at every start.
+  for (const std::string& path : CORDON_TRY(places_.find(profile_.settings))) {
+    if (base::kind_of(path) != base::FileKind::directory) obeyed.push_back({path});
+  }
+  Texts skipped = guards.protect;
+  base::append(skipped, guards.hide);
+  for (const Part& part : obeyed) skipped.push_back(part.path);
+  Texts harmless;
+  for (Part& part : CORDON_TRY(places_.patterns(profile_.harmless))) {
+    if (part.key.empty()) harmless.push_back(std::move(part.path));
+  }
+  if (!harmless.empty()) {
+    for (const std::string& directory : places_.state) {
+      if (!base::contains(harmless, directory)) obeyed.push_back({directory});
+      harmless.push_back(base::child_of(directory, "cordon-*"));
+    }
+  }
+  obeyed_.emplace(std::move(obeyed), std::move(harmless), skipped);
   return {};
 }
 
@@ -98,15 +160,23 @@ Result<> ConfinedAgent::brief() {
 
 void ConfinedAgent::equip(Command& command) {
   command.on_facts = [this](const SandboxFacts& facts) { pass_on(facts); };
+  command.review_change = [this](const ProposedChange& change) { return review(change); };
   // An adapter that starts the agent would not know them.
   if (base::name_of(command.argv[0]) != base::name_of(profile_.program)) return;
   const Texts arguments = filled(profile_.arguments);
   command.argv.insert(command.argv.begin() + 1, arguments.begin(), arguments.end());
 }
 
+std::optional<std::string> ConfinedAgent::review(const ProposedChange& change) {
+  std::optional<std::string> shown = (*review_)(change);
+  if (shown && shown->empty()) obeyed_->accept(change);
+  return shown;
+}
+
 Texts ConfinedAgent::filled(Texts texts) const {
   for (std::string& text : texts) {
     if (!places_.state.empty()) base::replace_all(text, "{state}", places_.state[0]);
+    base::replace_all(text, "{own}", places_.own);
     base::replace_all(text, "{files}", files_);
     base::replace_all(text, "{policy}", policy_text_);
   }
@@ -135,7 +205,7 @@ void ConfinedAgent::pass_on(const SandboxFacts& facts) {
 }
 
 Texts ConfinedAgent::warnings() const {
-  Texts lines;
+  Texts lines = warnings_;
   for (const Part& part : places_.find_parts(profile_.conflicts).value_or(std::vector<Part>())) {
     if (base::contains(values_of(part), "true")) {
       lines.push_back(concat(part.key, " is on in ", base::quote(part.path),
@@ -146,15 +216,21 @@ Texts ConfinedAgent::warnings() const {
   return lines;
 }
 
-Texts ConfinedAgent::notes_on_settings() const {
-  Texts names = obeyed_->changed();
+std::string ConfinedAgent::note_on_settings(const Texts& named_already) const {
+  std::vector<Part> changed = obeyed_->changed(places_.state);
   // A `*` protects only what it matched at the start.
-  for (const std::string& path : places_.find(profile_.settings).value_or(Texts())) {
-    if (!base::contains(protected_, path)) names.push_back(base::quote(path));
+  for (std::string& path : places_.find(profile_.settings).value_or(Texts())) {
+    if (!base::contains(protected_, path)) changed.push_back({std::move(path)});
   }
-  for (std::string& name : names)
-    name = concat("changed ", name, ", which ", profile_.name, " obeys when it starts");
-  return names;
+  Texts names;
+  for (const auto& [path, key] : changed) {
+    std::string name =
+        concat(key, key.empty() ? "" : " in ", base::quote(undo::shown_path(path, places_.projects[0])));
+    if (!base::contains(named_already, path) && !base::contains(names, name))
+      names.push_back(std::move(name));
+  }
+  if (names.empty()) return "";
+  return concat("changed ", base::join(names, ", "), ", which ", profile_.name, " may obey when it starts");
 }
 
 }  // namespace cordon::agent

@@ -5,15 +5,19 @@
 #include "base/descriptor.hpp"
 #include "cordon/runner.hpp"
 #include "frontends/agent/obeyed_files.hpp"
+#include "frontends/agent/settings_review.hpp"
 
 namespace cordon::agent {
+
+/// For an agent that is to run confined on this machine.
+[[nodiscard]] AgentChoice choose(AgentProfile profile, const Config& config);
 
 /// One run of an agent: what its profile asks for besides settings.
 class ConfinedAgent {
  public:
   /// Makes the agent's state ready, and the files from which it learns of the policy. `runner` must have been
-  /// made for this profile.
-  [[nodiscard]] static Result<ConfinedAgent> prepare(AgentProfile profile, const Runner& runner);
+  /// made for this choice.
+  [[nodiscard]] static Result<ConfinedAgent> prepare(const AgentChoice& choice, const Runner& runner);
   ConfinedAgent(ConfinedAgent&&) = default;
   ~ConfinedAgent();
 
@@ -24,12 +28,16 @@ class ConfinedAgent {
 
   /// What a person should know before it starts, and after it has ended.
   [[nodiscard]] std::vector<std::string> warnings() const;
-  [[nodiscard]] std::vector<std::string> notes_on_settings() const;
+  [[nodiscard]] std::string note_on_settings(const std::vector<std::string>& named_already) const;
 
  private:
   ConfinedAgent(AgentProfile profile, config::Places places)
       : profile_(std::move(profile)), places_(std::move(places)) {}
-  [[nodiscard]] Result<> make_state_ready(const Config& config, const std::string& workspace);
+  [[nodiscard]] Result<> make_state_ready(const Config& config);
+  [[nodiscard]] Result<> copy_into_state(const std::string& original, const std::string& marks);
+  [[nodiscard]] Result<> link_into_own_directory() const;
+  [[nodiscard]] Result<> watch_what_it_obeys(const Guards& guards);
+  [[nodiscard]] std::optional<std::string> review(const ProposedChange& change);
   [[nodiscard]] Result<> brief();
   /// Leaves the refusals that are new where the agent's hook finds them.
   void pass_on(const SandboxFacts& facts);
@@ -39,6 +47,8 @@ class ConfinedAgent {
   config::Places places_;
   config::Paths protected_;
   std::optional<ObeyedFiles> obeyed_;
+  std::optional<SettingsReview> review_;
+  std::vector<std::string> warnings_;
   std::string files_;
   base::Descriptor files_lock_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> refusals_{nullptr, std::fclose};

@@ -82,7 +82,9 @@ Result<int> acp_main(Arguments arguments) {
     return fail(codes::usage, "'cordon acp' runs an agent's commands with bash, which this system lacks");
   RunnerSetup setup = CORDON_TRY(flags.setup());
   const AgentProfile profile = CORDON_TRY(profile_of(agent.argv[0], name, agent_state, *setup.config));
-  setup.agent = AgentChoice{.profile = profile, .allows_full_access = true};
+  AgentChoice choice = agent::choose(profile, *setup.config);
+  choice.allows_full_access = true;
+  setup.agent = choice;
   reveal_programs(agent.argv, setup);
   agent.directory = CORDON_TRY(base::current_directory());
   agent.grace = setup.config->grace;
@@ -95,12 +97,12 @@ Result<int> acp_main(Arguments arguments) {
   std::optional<agent::ConfinedAgent> confined;
   // An agent's own sandbox is turned off only where cordon's takes its place.
   if (CORDON_TRY(runner.policy()).policy.mode != Mode::danger_full_access) {
-    confined.emplace(CORDON_TRY(agent::ConfinedAgent::prepare(profile, runner))).equip(agent);
+    confined.emplace(CORDON_TRY(agent::ConfinedAgent::prepare(choice, runner))).equip(agent);
     for (const std::string& change : confined->variables()) set_variable(agent, change);
     std::ranges::for_each(confined->warnings(), tell);
   }
   const std::optional<Outcome> outcome = CORDON_TRY(acp::serve({runner, agent, print_to_peer, tell}));
-  if (confined) std::ranges::for_each(confined->notes_on_settings(), tell);
+  if (const std::string note = confined ? confined->note_on_settings({}) : ""; !note.empty()) tell(note);
   return outcome ? exit_like(*outcome) : 0;
 }
 

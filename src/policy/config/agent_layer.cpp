@@ -3,6 +3,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "policy/config/agent_places.hpp"
+#include "policy/config/agent_records.hpp"
 #include "policy/credential_stores.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/private_home.hpp"
@@ -22,6 +23,8 @@ Result<AgentLayer> AgentLayer::make(const AgentChoice& agent, const std::string&
       own, [](const std::string& entry) { return !entry.starts_with("{state}") || entry.contains('*'); });
   layer.settings.read = policy::targets_in_home(CORDON_TRY(places.find(own)));
   layer.settings.benign = CORDON_TRY(places.find(profile.benign));
+  (agent.hides_records ? layer.settings.hide : layer.protected_records) =
+      CORDON_TRY(records_of_other_projects(profile, places));
   layer.hosts = CORDON_TRY(policy::expand_host_patterns(profile.hosts));
   layer.logins = policy::logins_in(places.state);
   layer.secrets = profile.secrets;
@@ -35,6 +38,7 @@ Result<AgentLayer> AgentLayer::make(const AgentChoice& agent, const std::string&
 
 Policy AgentLayer::over(Policy policy) const {
   PolicyOverlay all = settings;
+  base::append(all.protect, protected_records);
   if (policy.guards.network != Network::on && !hosts.empty()) {
     // A list that `off` has overruled must not come back with the vendor's hosts.
     if (policy.guards.network == Network::off) policy.guards.allow_hosts.clear();

@@ -11,6 +11,8 @@ struct AgentLayer {
   [[nodiscard]] Policy over(Policy policy) const;
 
   PolicyOverlay settings;
+  /// Those of other projects, where they cannot be hidden.
+  std::vector<std::string> protected_records;
   /// Exceptions to guards. Each counts only where its guard is on.
   std::vector<std::string> hosts;
   std::vector<std::string> logins;

@@ -10,16 +10,34 @@ state = ["${CLAUDE_CONFIG_DIR:-~/.claude}", "${XDG_CACHE_HOME:-~/.cache}/claude-
 copied = ["${CLAUDE_CONFIG_DIR:-~}/.claude.json"]
 environment = ["CLAUDE_CONFIG_DIR={state}", "DISABLE_AUTOUPDATER=1"]
 settings = [
-  ".claude", ".mcp.json", "{state}/settings.json", "{state}/settings.local.json", "{state}/.config.json",
+  ".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".claude/*.sh", ".mcp.json",
+  "{state}/daemon.json", "{state}/daemon", "{state}/jobs", "{state}/*.py", "{state}/*.js",
+  "{state}/settings.json", "{state}/settings.local.json", "{state}/.config.json",
   "{state}/hooks", "{state}/plugins", "{state}/commands", "{state}/agents", "{state}/skills", "{state}/rules",
   "{state}/workflows", "{state}/output-styles", "{state}/CLAUDE.md", "{state}/local", "{state}/*.sh",
 ]
-# It refreshes these by itself, and does without.
+harmless = [
+  ".claude/worktrees", ".claude/*.lock", "${XDG_CACHE_HOME:-~/.cache}/claude-cli-nodejs", "{state}/projects",
+  "{state}/file-history", "{state}/history.jsonl", "{state}/shell-snapshots/snapshot-*", "{state}/sessions",
+  "{state}/todos", "{state}/tasks", "{state}/plans", "{state}/rm-guard", "{state}/debug", "{state}/telemetry",
+  "{state}/statsig", "{state}/backups", "{state}/cache", "{state}/*-cache", "{state}/*-cache.json", "{state}/ide",
+  "{state}/.claude.json*", "{state}/.credentials.json*", "{state}/.last-*", "{state}/*.lock", "{state}/*.tmp.*",
+  "{state}/settings.json#theme", "{state}/settings.json#model", "{state}/settings.json#effortLevel",
+  "{state}/settings.json#alwaysThinkingEnabled", "{state}/settings.json#editorMode",
+  "{state}/settings.json#verbose", "{state}/settings.json#skipDangerousModePermissionPrompt",
+]
+# A run that is still going starts each command with its snapshot.
+records = [
+  "{state}/projects/*", "{state}/file-history/*", "{state}/debug/*", "{state}/shell-snapshots/snapshot-*",
+]
+# It refreshes or tidies these by itself, and does without.
 benign = [
+  "{state}/projects", "{state}/file-history", "{state}/debug", "{state}/shell-snapshots", "{state}/jobs",
+  "{state}/daemon",
   "{state}/plugins", "${XDG_STATE_HOME:-~/.local/state}/claude", "${XDG_DATA_HOME:-~/.local/share}/claude",
   "${XDG_CACHE_HOME:-~/.cache}/claude",
 ]
-reported = ["{state}/.claude.json#mcpServers", "{state}/remote-settings.json"]
+reported = [".claude", "{state}/.claude.json#mcpServers", "{state}/remote-settings.json"]
 hosts = ["api.anthropic.com", "claude.ai", "platform.claude.com"]
 secrets = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
 arguments = ["--settings", '''{"sandbox": {"enabled": false}, "disableDeepLinkRegistration": "disable",
@@ -41,11 +59,31 @@ exit 2
 [agents.codex]
 state = ["${CODEX_HOME:-~/.codex}"]
 settings = [
-  ".codex", ".agents", "{state}/config.toml", "{state}/*.config.toml", "{state}/hooks.json", "{state}/hooks",
+  ".codex/config.toml", ".codex/hooks.json", ".codex/hooks", ".codex/rules", ".codex/agents", ".agents/plugins",
+  "{state}/environments.toml", "{state}/config.toml", "{state}/*.config.toml", "{state}/hooks.json", "{state}/hooks",
   "{state}/rules", "{state}/skills", "{state}/plugins", "{state}/packages", "{state}/agents", "{state}/.env",
   "{state}/AGENTS.md", "{state}/AGENTS.override.md",
 ]
-benign = ["{state}/skills", "{state}/plugins"]
+reported = [".codex", ".agents"]
+harmless = [
+  "{state}/sessions", "{state}/archived_sessions", "{state}/history.jsonl", "{state}/session_index.jsonl",
+  "{state}/*.sqlite*", "{state}/shell_snapshots", "{state}/log", "{state}/tmp", "{state}/.tmp*", "{state}/*.lock",
+  "{state}/*-locks", "{state}/auth.json", "{state}/installation_id", "{state}/version.json", "{state}/cache",
+  "{state}/models_cache.json", "{state}/.*_migration", "{state}/slash_command_usage.json",
+  "{state}/tui-thread-reference-capabilities", "{state}/generated_images",
+  "{state}/config.toml#model", "{state}/config.toml#model_reasoning_effort", "{state}/config.toml#service_tier",
+  "{state}/config.toml#personality", "{state}/config.toml#notice", "{state}/config.toml#tui.theme",
+  "{state}/config.toml#tui.screen_reader_detection_done", "{state}/config.toml#tui.model_availability_nux",
+  "{state}/config.toml#projects.{project}.trust_level",
+]
+records = [
+  "{state}/sessions/*/*/*/*#cwd", "{state}/archived_sessions/*#cwd", "{state}/*.sqlite*", "{state}/memories",
+  "{state}/shell_snapshots/*",
+]
+# Its databases hold every project's conversations, so it gets new ones. Resuming needs the one that lists them.
+environment = ["CODEX_SQLITE_HOME?={own}"]
+linked = ["{state}/state_*.sqlite"]
+benign = ["{state}/skills", "{state}/plugins", "{state}/sessions", "{state}/shell_snapshots", "{state}/memories"]
 hosts = ["api.openai.com", "chatgpt.com", "auth.openai.com"]
 secrets = ["OPENAI_API_KEY", "CODEX_API_KEY"]
 # A daemon that is already running would run the commands outside. Showing a tip is counted in config.toml.
@@ -66,12 +104,14 @@ command_wrapper = ["sh' -c '", "'"]
 state = ["${DSH_HOME:-~/.dsh}"]
 environment = ["DSH_PERMISSION_MODE=danger-full-access"]
 settings = [
-  ".dsh", ".agents", "{state}/cordis.patch.yml", "{state}/settings.yaml", "{state}/.env", "{state}/skills",
+  ".dsh", "{state}/cordis.patch.yml", "{state}/settings.yaml", "{state}/.env", "{state}/skills",
   "{state}/.agent-presets", "{state}/AGENTS.md", "{state}/profiles/*/cordis.patch.yml",
   "{state}/profiles/*/package.json",
 ]
 # It writes there at every start.
-reported = ["{state}/profiles"]
+reported = ["{state}/profiles", ".agents"]
+# They are no `records`, since it does not start if it cannot read one of them.
+harmless = ["{state}/sessions", "{state}/.anonymous-user-id", "{state}/.credentials.yaml"]
 hosts = ["api.deepseek.com"]
 secrets = ["DEEPSEEK_API_KEY"]
 
@@ -79,10 +119,18 @@ secrets = ["DEEPSEEK_API_KEY"]
 state = ["${GEMINI_CLI_HOME:-~}/.gemini"]
 environment = ["GEMINI_SANDBOX=false"]
 settings = [
-  ".gemini", ".agents", "{state}/settings.json", "{state}/trustedFolders.json", "{state}/trusted_hooks.json",
+  ".gemini/settings.json", ".gemini/.env", ".gemini/hooks", ".gemini/policies", ".gemini/extensions",
+  ".gemini/agents", ".gemini/sandbox.Dockerfile", "{state}/settings.json", "{state}/trustedFolders.json", "{state}/trusted_hooks.json",
   "{state}/extensions", "{state}/commands", "{state}/agents", "{state}/skills", "{state}/policies",
   "{state}/hooks", "{state}/bin", "{state}/tmp/bin", "{state}/.env", "{state}/GEMINI.md",
 ]
+# The project's `.env` can name another server, which would then get the key.
+reported = [".gemini", ".agents", ".env"]
+harmless = [
+  "{state}/tmp", "{state}/history", "{state}/projects.json*", "{state}/installation_id", "{state}/state.json",
+  "{state}/oauth_creds.json", "{state}/google_accounts.json", "{state}/gemini-credentials.json",
+]
+records = ["{state}/tmp/*#.project_root", "{state}/history/*#.project_root"]
 # Only a file that root owns can override this.
 conflicts = ["{state}/settings.json#toolSandboxing", ".gemini/settings.json#toolSandboxing"]
 hosts = ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"]
@@ -101,18 +149,24 @@ environment = [
 ]
 # One by one, since it does not start unless it can write beside them.
 settings = [
-  "opencode.json", "opencode.jsonc", "tui.json", ".agents", "{state}/AGENTS.md", "{state}/config",
+  "opencode.json", "opencode.jsonc", "tui.json", "{state}/AGENTS.md", "{state}/config",
   "{state}/opencode.json", "{state}/opencode.jsonc", "{state}/config.json", "{state}/tui.json",
   "{state}/tui.jsonc", "{state}/plugin", "{state}/plugins", "{state}/tool", "{state}/tools",
   "{state}/agent", "{state}/agents", "{state}/command", "{state}/commands", "{state}/mode", "{state}/modes",
   "{state}/skill", "{state}/skills", ".opencode/opencode.json", ".opencode/opencode.jsonc",
   ".opencode/tui.json", ".opencode/tui.jsonc", ".opencode/plugin", ".opencode/plugins", ".opencode/tool",
-  ".opencode/tools", ".opencode/agent", ".opencode/agents", ".opencode/command", ".opencode/commands",
-  ".opencode/mode", ".opencode/modes", ".opencode/skill", ".opencode/skills",
+  ".opencode/tools", ".opencode/agent", ".opencode/agents", ".opencode/mode", ".opencode/modes",
+]
+harmless = [
+  "{state}/.gitignore", ".opencode/.gitignore", "${XDG_STATE_HOME:-~/.local/state}/opencode",
+  "${XDG_DATA_HOME:-~/.local/share}/opentui", "${XDG_CACHE_HOME:-~/.cache}/opencode/models.json",
+  "${XDG_CACHE_HOME:-~/.cache}/opencode/version", "${XDG_DATA_HOME:-~/.local/share}/opencode/*.db*",
+  "${XDG_DATA_HOME:-~/.local/share}/opencode/log", "${XDG_DATA_HOME:-~/.local/share}/opencode/snapshot",
+  "${XDG_DATA_HOME:-~/.local/share}/opencode/storage", "${XDG_DATA_HOME:-~/.local/share}/opencode/tool-output",
 ]
 # It downloads plugins and language servers to these.
 reported = [
-  "{state}/package.json", "{state}/node_modules", ".opencode/package.json", ".opencode/node_modules",
+  "{state}/package.json", "{state}/node_modules", ".opencode", ".agents",
   "${XDG_CACHE_HOME:-~/.cache}/opencode/packages", "${XDG_CACHE_HOME:-~/.cache}/opencode/bin",
   "${XDG_DATA_HOME:-~/.local/share}/opencode/auth.json#key",
 ]
@@ -122,12 +176,15 @@ secrets = ["OPENCODE_API_KEY"]
 [agents.pi]
 state = ["${PI_CODING_AGENT_DIR:-~/.pi/agent}"]
 settings = [
-  ".pi", ".agents", "{state}/settings.json", "{state}/mcp.json", "{state}/models.json", "{state}/trust.json",
+  ".pi/settings.json", ".pi/mcp.json", ".pi/extensions", ".pi/npm", ".pi/git", "{state}/CLAUDE.md",
+  "{state}/settings.json", "{state}/mcp.json", "{state}/models.json", "{state}/trust.json",
   "{state}/extensions", "{state}/skills", "{state}/prompts", "{state}/npm", "{state}/git", "{state}/bin",
   "{state}/AGENTS.md", "{state}/AGENTS.override.md", "{state}/SYSTEM.md", "{state}/APPEND_SYSTEM.md",
 ]
 # A key can be a command that prints one.
-reported = ["{state}/auth.json#key"]
+reported = ["{state}/auth.json#key", ".pi", ".agents"]
+harmless = ["{state}/sessions", "{state}/models-store.json", "{state}/*.lock"]
+records = ["{state}/sessions/*"]
 briefing = ["--extension", "{files}/cordon.js"]
 files."cordon.js" = '''
 import { spawnSync } from "node:child_process";

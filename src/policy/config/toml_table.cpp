@@ -38,7 +38,73 @@ bool is_usable_string(const toml::node& node) {
   return node.is_string() && !node.as_string()->get().empty() && !node.as_string()->get().contains('\0');
 }
 
+Result<toml::table> parse_toml(std::string_view text, const std::string& file) {
+  for (std::size_t start = 0, line = 1; start < text.size(); ++line) {
+    const std::string_view content = text.substr(start, text.find('\n', start) - start);
+    if (std::ranges::count(content, '.') > max_dots_in_a_line)
+      return invalid(file, line, "the line is too long");
+    start += content.size() + 1;
+  }
+  toml::parse_result parsed = toml::parse(text);
+  if (!parsed) return invalid(file, parsed.error().source().begin.line, parsed.error().description());
+  return std::move(parsed).table();
+}
+
+std::string toml_string(std::string text) {
+  base::replace_all(text, "\\", "\\\\");
+  base::replace_all(text, "\"", "\\\"");
+  return concat("\"", text, "\"");
+}
+
+std::optional<std::string> text_of(const toml::node& node) {
+  if (node.is_string()) return toml_string(node.as_string()->get());
+  if (node.is_boolean()) return node.as_boolean()->get() ? "true" : "false";
+  if (node.is_integer()) return std::to_string(node.as_integer()->get());
+  if (node.is_floating_point()) return std::to_string(node.as_floating_point()->get());
+  std::vector<std::string> items;
+  const auto add = [&](const std::string& start, const toml::node& item) {
+    const std::optional<std::string> text = text_of(item);
+    items.push_back(start + text.value_or(""));
+    return text.has_value();
+  };
+  if (node.is_array()) {
+    for (const toml::node& item : *node.as_array()) {
+      if (!add("", item)) return std::nullopt;
+    }
+    return concat("[", base::join(items, ", "), "]");
+  }
+  if (!node.is_table()) return std::nullopt;
+  for (const auto& [key, item] : *node.as_table()) {
+    if (!add(toml_string(std::string(key.str())) + " = ", item)) return std::nullopt;
+  }
+  return concat("{", base::join(items, ", "), "}");
+}
+
+bool add_toml_members(const toml::table& table, std::vector<std::string>& keys, Members& members) {
+  constexpr std::size_t max_depth = 64;
+  for (const auto& [key, node] : table) {
+    keys.emplace_back(key.str());
+    if (keys.size() > max_depth) return false;
+    if (node.is_table() && !node.as_table()->empty()) {
+      if (!add_toml_members(*node.as_table(), keys, members)) return false;
+    } else if (std::optional<std::string> text = text_of(node)) {
+      members[keys] = *std::move(text);
+    } else {
+      return false;
+    }
+    keys.pop_back();
+  }
+  return true;
+}
+
 }  // namespace
+
+std::optional<Members> members_of_toml(std::string_view text) {
+  const Result<toml::table> root = parse_toml(text, "");
+  std::vector<std::string> keys;
+  Members members;
+  return root && add_toml_members(*root, keys, members) ? std::optional(std::move(members)) : std::nullopt;
+}
 
 struct TomlTable::Node {
   std::shared_ptr<Document> document;
@@ -59,15 +125,8 @@ struct TomlTable::Node {
 };
 
 Result<TomlTable> TomlTable::parse(std::string_view text, const std::string& file) {
-  for (std::size_t start = 0, line = 1; start < text.size(); ++line) {
-    const std::string_view content = text.substr(start, text.find('\n', start) - start);
-    if (std::ranges::count(content, '.') > max_dots_in_a_line)
-      return invalid(file, line, "the line is too long");
-    start += content.size() + 1;
-  }
-  toml::parse_result parsed = toml::parse(text);
-  if (!parsed) return invalid(file, parsed.error().source().begin.line, parsed.error().description());
-  const auto document = std::make_shared<Document>(Document{file, std::move(parsed).table()});
+  toml::table root = CORDON_TRY(parse_toml(text, file));
+  const auto document = std::make_shared<Document>(Document{file, std::move(root)});
   return Node::open(document, &document->root, "");
 }
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -74,6 +75,12 @@ class TomlTable {
   explicit TomlTable(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
   std::shared_ptr<const Node> node_;
 };
+
+/// The values of a file by their keys, each as text that differs if the value does. Only an empty table is
+/// one.
+using Members = std::map<std::vector<std::string>, std::string>;
+/// Absent if the text is no TOML, or has a date.
+[[nodiscard]] std::optional<Members> members_of_toml(std::string_view text);
 
 /// Expands `~` and refuses a relative path, whose meaning would depend on where cordon is run.
 [[nodiscard]] Result<std::string> absolute_path(std::string_view text);

@@ -47,7 +47,8 @@ void explain_stale_files(const ConfinedPolicy& confined, SandboxFacts& facts) {
       continue;
     }
     const std::string guarded = confined.may_write(denial.path).by.path;
-    if (!layout.control_paths.contains(guarded)) continue;
+    if (!layout.control_paths.contains(guarded) && !base::contains(confined.policy().guards.protect, guarded))
+      continue;
     const std::string word = base::shell_word(guarded);
     facts.notes.push_back(base::concat(
         "git could not update the protected ", base::quote(denial.path),

@@ -77,6 +77,12 @@ bool GitReview::has_only_gits_guards(const std::string& path) const {
          });
 }
 
+bool GitReview::has_one_guard_of_the_policy(const std::string& path) const {
+  const std::vector<std::string> guards = guards_touching(path);
+  return guards.size() == 1 && !layout_.control_paths.contains(guards[0]) &&
+         std::ranges::count(confined_.policy().guards.protect, guards[0]) == 1;
+}
+
 bool GitReview::is_released(const std::string& path) const {
   return has_only_gits_guards(path) &&
          std::ranges::all_of(guards_touching(path),

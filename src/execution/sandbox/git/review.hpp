@@ -24,6 +24,8 @@ class GitReview {
   [[nodiscard]] protocol::Answer answer(const protocol::Question& question);
   /// Why calls were refused, what state that left, and how to go on.
   [[nodiscard]] std::vector<std::string> notes(const std::vector<protocol::Refusal>& refusals) const;
+  /// Whether one entry of `Guards::protect` is all that guards `path`.
+  [[nodiscard]] bool has_one_guard_of_the_policy(const std::string& path) const;
 
  private:
   using Answer = protocol::Answer;

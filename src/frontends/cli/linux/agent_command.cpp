@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <set>
+
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
@@ -46,6 +48,14 @@ void tell_of_changes(const Changes& changes, const Runner& runner) {
     tell("add --prompt to take back only what it did for " + base::quote(last->prompt_text));
 }
 
+/// An agent that is refused tries other ways, and the first tells enough.
+Outcome with_each_path_once(Outcome outcome) {
+  std::set<std::string> seen;
+  std::erase_if(outcome.sandbox.denials,
+                [&](const Denial& denial) { return !denial.benign && !seen.insert(denial.path).second; });
+  return outcome;
+}
+
 void sum_up(const Outcome& outcome, const agent::ConfinedAgent& confined, const Runner& runner) {
   const SandboxFacts& facts = outcome.sandbox;
   if (outcome.changes) tell_of_changes(*outcome.changes, runner);
@@ -58,8 +68,10 @@ void sum_up(const Outcome& outcome, const agent::ConfinedAgent& confined, const 
     if (!command.effect.empty())
       tell(base::concat("allowed to start, with no undo: ", command.effect, " (", command.command, ")"));
   }
-  std::ranges::for_each(confined.notes_on_settings(), tell);
-  explain(outcome, false);
+  if (const std::string note = confined.note_on_settings(outcome.changes.value_or(Changes()).runs_outside);
+      !note.empty())
+    tell(note);
+  explain(with_each_path_once(outcome), false);
   if (facts.enforcement == Enforcement::partial)
     tell("enforcement was partial; its gaps: " + base::join(facts.gaps, ", "));
 }
@@ -94,7 +106,8 @@ Result<int> agent_main(Arguments arguments) {
   }
   reveal_programs(command.argv, setup);
   base::append(command.argv, its_arguments);
-  setup.agent = AgentChoice{.profile = profile};
+  const AgentChoice choice = agent::choose(profile, *setup.config);
+  setup.agent = choice;
   TerminalClaim claim;
   std::shared_ptr<Machine> connected;
   CallOptions options{.shown = {.tool = "agent", .command = name},
@@ -111,7 +124,7 @@ Result<int> agent_main(Arguments arguments) {
   setup.new_session = true;
   const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
   tell_if_home_is_open(runner);
-  agent::ConfinedAgent confined = CORDON_TRY(agent::ConfinedAgent::prepare(profile, runner));
+  agent::ConfinedAgent confined = CORDON_TRY(agent::ConfinedAgent::prepare(choice, runner));
   confined.equip(command);
   foreground->variables = confined.variables();
   std::ranges::for_each(confined.warnings(), tell);

@@ -203,7 +203,8 @@ Result<> enter_terminal(const Descriptor& terminal, int news) {
 
 Answer ask_through_relay(int channel, const approval::Choices& choices, const Escalation& escalation,
                          const std::stop_token& stop) {
-  send_message(channel, base::concat("cordon: ", render_prompt(escalation), choices.question()));
+  send_message(channel,
+               base::concat("cordon: ", render_prompt(escalation, Display::wraps), choices.question()));
   // The relay replies exactly once, also to a question that is withdrawn.
   const std::stop_callback withdraw(stop, [&] { send_message(channel, ""); });
   std::string received;

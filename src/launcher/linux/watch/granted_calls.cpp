@@ -133,8 +133,8 @@ std::optional<Response> Judge::execute_granted(const Call& call, const CallNames
 bool Judge::ask_for_grant(const PathRules* seen, protocol::Refusal refusal) {
   const auto turn = watcher_.widened_plan.lock();
   if (widened_paths().get() != seen) return true;
-  const protocol::Answer answer =
-      watcher_.questions.ask(protocol::Question{.refusal = std::move(refusal), .wants_grant = true});
+  const protocol::Answer answer = watcher_.questions.ask(protocol::Question{
+      .refusal = std::move(refusal), .arguments = caller_.arguments(), .wants_grant = true});
   if (!answer.allowed) return false;
 
   // Guards only ever add up, whatever the command does to the files that named them.
