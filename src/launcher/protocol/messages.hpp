@@ -201,6 +201,8 @@ struct Answer {
   bool allowed = false;
   /// No guard applies to this call after all, so it is left to the kernel like any other.
   bool is_unguarded = false;
+  /// The call seems to succeed, and changes nothing.
+  bool is_skipped = false;
   /// Files that are to lose their protecting mounts after an allowed `rename`.
   std::vector<std::string> uncover;
   /// From the front: the errno of a `DelegatedCall`.

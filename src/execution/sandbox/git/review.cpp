@@ -1,5 +1,7 @@
 #include "execution/sandbox/git/review.hpp"
 
+#include <array>
+
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -31,7 +33,13 @@ void GitReview::prepare(protocol::Plan& plan) const {
 protocol::Answer GitReview::answer(const Question& question) {
   using protocol::Operation;
   Answer answer;
-  if (question.operation == Operation::unlink || question.operation == Operation::rmdir) {
+  if (const std::string manager = manager_of_installed_hook(question); !manager.empty()) {
+    const std::string hooks = confined_.may_write(question.refusal.path).by.path;
+    answer =
+        refuse(base::concat(manager, " has installed its hooks in ", base::quote(hooks),
+                            " before, and they were left as they are; to update them, grant that directory"));
+    answer.is_skipped = true;
+  } else if (question.operation == Operation::unlink || question.operation == Operation::rmdir) {
     answer = review_removal(question);
   } else if (question.operation == Operation::rename) {
     answer = review_move(question);
@@ -42,6 +50,22 @@ protocol::Answer GitReview::answer(const Question& question) {
   }
   answer.id = question.id;
   return answer;
+}
+
+// They write the same hooks again at each install of a project's packages, in place, and fail if they cannot.
+std::string GitReview::manager_of_installed_hook(const Question& question) const {
+  constexpr std::array managers{"husky", "pre-commit"};
+  const protocol::Refusal& refusal = question.refusal;
+  const std::vector<std::string>& words = question.arguments;
+  // The first word is the interpreter.
+  const std::string_view program = words.size() > 1 ? base::name_of(words[1]) : "";
+  if (!base::contains(managers, program) || (program == "pre-commit" && !base::contains(words, "install")) ||
+      !base::contains(std::array{"write", "unlink", "chmod"}, refusal.operation) ||
+      base::kind_of(refusal.path) != base::FileKind::regular || !has_only_gits_guards(refusal.path))
+    return "";
+  const auto guard = layout_.control_paths.find(confined_.may_write(refusal.path).by.path);
+  const bool is_hook = guard != layout_.control_paths.end() && guard->second == policy::git::Role::hooks;
+  return is_hook ? std::string(program) : "";
 }
 
 std::vector<std::string> GitReview::notes(const std::vector<protocol::Refusal>& refusals) const {

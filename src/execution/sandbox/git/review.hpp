@@ -40,6 +40,9 @@ class GitReview {
     bool is_locked = false;
   };
 
+  /// Empty unless the caller is a hook manager that rewrites a hook which exists.
+  [[nodiscard]] std::string manager_of_installed_hook(const Question& question) const;
+
   // In review_config.cpp.
   [[nodiscard]] Answer review_config(const Question& question);
   [[nodiscard]] const policy::git::KnownRepository* repository_configured_by(const std::string& path) const;

@@ -3,6 +3,8 @@
 // asked about, and then done, is a copy: of the names, of their directories' identities, and of a file's
 // bytes.
 
+#include <sys/mman.h>
+
 #include <cstdio>
 
 #include "base/files.hpp"
@@ -114,6 +116,9 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
     question.refusal.path = copy.operation == Operation::rename ? source.path : target.path;
 
   const protocol::Answer answer = watcher_.questions.ask(question);
+  if (answer.is_skipped && call.action == Action::open)
+    return Response::hand_in(Descriptor(memfd_create("skipped", MFD_CLOEXEC)), call.flags);
+  if (answer.is_skipped) return Response{0};
   if (answer.is_unguarded) {
     save(call, CallPaths{target.path, source.path});
     return Response{};

@@ -256,6 +256,9 @@ Response Judge::mediate(const Call& call) {
   if (is_allowed) return execute(call, names);
 
   Refusals refusals = examine(call, names, watcher_.paths);
+  if (const std::optional<Response> skipped = ask_about_guard(call, names, refusals);
+      skipped && skipped->error)
+    return {skipped->error};
   if (std::optional<Response> made = execute_if_granted(call, refusals)) return *std::move(made);
   if (refusals.empty()) return {EPERM};
   record(std::move(refusals[0]));
