@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cordon/runner.hpp"
+#include "execution/environment/machine.hpp"
 #include "frontends/cli/terminal_claim.hpp"
 
 namespace cordon::cli {

@@ -187,8 +187,6 @@ constexpr std::uint32_t unmediated_requests[] = {
 
 }  // namespace
 
-const std::uint32_t first_call_mark = X86_ONLY(arch_prctl) != no_number ? 0x1002 : 8192;
-
 std::span<const Syscall> syscall_table() {
   return rows::table;
 }

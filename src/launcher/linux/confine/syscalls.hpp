@@ -113,8 +113,13 @@ struct Architecture {
 inline constexpr std::uint32_t newest_known_syscall = 469;
 inline constexpr int fchmodat2_number = 452;
 inline constexpr int file_setattr_number = 469;
-/// ARCH_SET_FS on x86-64. On arm64, the size of Go's set of processors.
-extern const std::uint32_t first_call_mark;
+#if defined(__x86_64__)
+/// ARCH_SET_FS.
+inline constexpr std::uint32_t first_call_mark = 0x1002;
+#else
+/// The size of Go's set of processors.
+inline constexpr std::uint32_t first_call_mark = 8192;
+#endif
 
 [[nodiscard]] std::span<const Syscall> syscall_table();
 /// The native one first. Every call of any other architecture fails with ENOSYS.
