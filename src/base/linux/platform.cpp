@@ -1,11 +1,15 @@
 #include "base/posix/platform.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdint>
 #include <cstring>
 
@@ -34,19 +38,38 @@ char** raw_environment() {
   return environ;
 }
 
-// They are the ones that glibc keeps for itself, which none of its calls will name.
-sigset_t signals_that_spawning_would_ignore() {
-  constexpr int first_real_time_signal = 32;
-  std::uint64_t bits = 0;
-  for (int number = first_real_time_signal; number < SIGRTMIN; ++number) {
-    // The kernel's struct, which starts with the handler.
-    std::array<sighandler_t, 4> action{};
-    syscall(SYS_rt_sigaction, number, nullptr, action.data(), sizeof bits);
-    if (action[0] != SIG_IGN) bits |= std::uint64_t{1} << (number - 1);
-  }
-  sigset_t signals{};
-  std::memcpy(&signals, &bits, sizeof bits);
-  return signals;
+// posix_spawn resets each signal's handler with two system calls, a twentieth of a launch. No handler can run
+// in this child, which has every signal blocked until exec resets them.
+std::expected<pid_t, int> spawn_in_foreground(char* const* argv, char* const* variables,
+                                              const std::vector<int>& descriptors) {
+  struct Child {
+    char* const* argv;
+    char* const* variables;
+    const std::vector<int>& descriptors;
+    int error = 0;
+
+    [[gnu::no_sanitize_address]] static int enter(void* opaque) {
+      Child& own = *static_cast<Child*>(opaque);
+      for (int at = 0; at < std::ssize(own.descriptors) && own.error == 0; ++at) {
+        const int source = own.descriptors[at];
+        const bool moves = at < 3 && at != source;
+        if (source >= 0 && (moves ? dup2(source, at) : fcntl(source, F_SETFD, 0)) < 0) own.error = errno;
+      }
+      if (own.error == 0 && execve(own.argv[0], own.argv, own.variables) != 0) own.error = errno;
+      return 127;
+    }
+  } child{argv, variables, descriptors};
+  alignas(16) std::array<char, 32 << 10> stack;
+  // The C library would leave out the two signals that it keeps for itself.
+  const std::uint64_t all = UINT64_MAX;
+  std::uint64_t usual = 0;
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &usual, sizeof all);
+  const pid_t id = clone(Child::enter, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
+  const int error = id < 0 ? errno : child.error;
+  if (id > 0 && error != 0) waitpid(id, nullptr, 0);
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &usual, nullptr, sizeof usual);
+  if (error != 0) return std::unexpected(error);
+  return id;
 }
 
 int close_other_descriptors(posix_spawnattr_t& /*attributes*/, posix_spawn_file_actions_t& actions,

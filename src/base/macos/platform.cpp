@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdlib>
 
 #include "base/conventions.hpp"
@@ -50,10 +52,9 @@ char** raw_environment() {
   return *_NSGetEnviron();
 }
 
-sigset_t signals_that_spawning_would_ignore() {
-  sigset_t none;
-  sigemptyset(&none);
-  return none;
+std::expected<pid_t, int> spawn_in_foreground(char* const* /*argv*/, char* const* /*variables*/,
+                                              const std::vector<int>& /*descriptors*/) {
+  return std::unexpected(ENOSYS);
 }
 
 int close_other_descriptors(posix_spawnattr_t& attributes, posix_spawn_file_actions_t& actions, int count) {

@@ -1,5 +1,7 @@
 #include "base/posix/platform.hpp"
 
+#include <cerrno>
+
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/path.hpp"
@@ -15,10 +17,9 @@ char** raw_environment() {
   return environ;
 }
 
-sigset_t signals_that_spawning_would_ignore() {
-  sigset_t none;
-  sigemptyset(&none);
-  return none;
+std::expected<pid_t, int> spawn_in_foreground(char* const* /*argv*/, char* const* /*variables*/,
+                                              const std::vector<int>& /*descriptors*/) {
+  return std::unexpected(ENOSYS);
 }
 
 int close_other_descriptors(posix_spawnattr_t& /*attributes*/, posix_spawn_file_actions_t& actions,

@@ -2,9 +2,9 @@
 
 #include <spawn.h>
 
-#include <csignal>
-
+#include <expected>
 #include <string>
+#include <vector>
 
 // What differs between the POSIX systems.
 
@@ -20,8 +20,8 @@ namespace cordon::base {
 /// Rewrites a link-free path as the system itself spells it, where one file has several spellings.
 void respell(std::string& path);
 
-/// Those that this process does not ignore, but that posix_spawn makes its child ignore unless told
-/// otherwise.
-[[nodiscard]] sigset_t signals_that_spawning_would_ignore();
+/// For `SpawnRequest::is_foreground`. The error is an errno value.
+[[nodiscard]] std::expected<pid_t, int> spawn_in_foreground(char* const* argv, char* const* variables,
+                                                            const std::vector<int>& descriptors);
 
 }  // namespace cordon::base

@@ -20,15 +20,6 @@ class SpawnSettings {
     posix_spawnattr_init(&attributes);
     posix_spawn_file_actions_init(&actions);
     sigset_t signals;
-    if (request.is_foreground) {
-      sigfillset(&signals);
-      note(posix_spawnattr_setsigmask(&attributes, &signals));
-      signals = signals_that_spawning_would_ignore();
-      note(posix_spawnattr_setsigdefault(&attributes, &signals));
-      note(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
-      add_descriptors(request.descriptors);
-      return;
-    }
     sigemptyset(&signals);
     note(posix_spawnattr_setsigmask(&attributes, &signals));
     sigfillset(&signals);
@@ -53,13 +44,6 @@ class SpawnSettings {
  private:
   void note(int returned) {
     if (error == 0) error = returned;
-  }
-
-  void add_descriptors(const std::vector<int>& sources) {
-    for (int at = 0; at < std::ssize(sources); ++at) {
-      if (sources[at] >= 0)
-        note(posix_spawn_file_actions_adddup2(&actions, sources[at], at < 3 ? at : sources[at]));
-    }
   }
 
   void arrange_descriptors(const SpawnRequest& request) {
@@ -104,14 +88,20 @@ int encode_wait_status(const ExitStatus& status) {
 
 std::expected<Process, int> Process::spawn(const SpawnRequest& request) {
   if (request.argv.empty()) return std::unexpected(EINVAL);
-  const SpawnSettings settings(request);
-  if (settings.error != 0) return std::unexpected(settings.error);
   const std::vector<char*> argv = c_strings(request.argv);
   const std::vector<char*> variables =
       request.environment ? c_strings(*request.environment) : std::vector<char*>{};
+  char* const* const environment = request.environment ? variables.data() : raw_environment();
+  if (request.is_foreground) {
+    const std::expected<pid_t, int> id = spawn_in_foreground(argv.data(), environment, request.descriptors);
+    if (!id) return std::unexpected(id.error());
+    return Process(*id);
+  }
+  const SpawnSettings settings(request);
+  if (settings.error != 0) return std::unexpected(settings.error);
   pid_t id = 0;
-  const int error = posix_spawn(&id, argv[0], &settings.actions, &settings.attributes, argv.data(),
-                                request.environment ? variables.data() : raw_environment());
+  const int error =
+      posix_spawn(&id, argv[0], &settings.actions, &settings.attributes, argv.data(), environment);
   if (error != 0) return std::unexpected(error);
   return Process(id);
 }
