@@ -57,6 +57,12 @@ def test_the_terminal_is_usable_by_every_name(shell):
     shell.expect("a\r\nb\r\nc\r\n0 0\r\nprompt> ")
 
 
+def test_the_terminal_and_harmless_devices_can_be_read_with_a_path_hidden(shell, each_host):
+    run = shell.run.replace(" run ", f" run --hide {each_host.out} ")
+    shell.type(f"{run} sh -ec ': </dev/tty; : <$(tty); : </dev/stdin; head -c 3 /dev/urandom | wc -c'\n")
+    shell.expect("3\r\nprompt> ")
+
+
 def test_ctrl_c_lets_the_trap_finish(shell):
     shell.type(f"{shell.run} sh -c 'trap \"sleep 1 && exit 7\" INT; echo ready; while :; do sleep 0.1; done'\n")
     shell.expect("ready")

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/confine/inherited.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -72,9 +73,11 @@ class Ruleset {
 
   /// A rule that cannot be added only leaves the command with less.
   bool allow(int object, Rights rights) const {
-    const std::optional<struct stat> status = status_of(object);
-    if (!status) return false;
-    if (!S_ISDIR(status->st_mode)) rights &= ~(change_names | list_right);
+    if ((rights & (change_names | list_right)) != 0) {
+      const std::optional<struct stat> status = status_of(object);
+      if (!status) return false;
+      if (!S_ISDIR(status->st_mode)) rights &= ~(change_names | list_right);
+    }
     const landlock_path_beneath_attr rule{.allowed_access = rights & handled_, .parent_fd = object};
     return rule.allowed_access == 0 ||
            syscall(SYS_landlock_add_rule, descriptor.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
@@ -94,15 +97,21 @@ class Ruleset {
 };
 
 /// Landlock only grants, so hiding a path means granting each sibling on the way down to it.
-void allow_reads_around(const Ruleset& ruleset, const std::string& path, const base::PathSet& hidden) {
+void allow_reads_around(const Ruleset& ruleset, const std::string& path, const base::PathSet& hidden,
+                        protocol::Backend backend) {
   if (hidden.contains(path)) return;
+  // With a hidden path, that view blocks the host's many devices. Those that it shows have rules of their
+  // own.
+  if (struct stat node{}; backend == protocol::Backend::namespaces && path.starts_with("/dev/") &&
+                          path != console_path && lstat(path.c_str(), &node) == 0 && S_ISCHR(node.st_mode))
+    return;
   const Descriptor object = pin(AT_FDCWD, path.c_str(), O_NOFOLLOW);
   const std::optional<struct stat> status = status_of(object.get());
   // Root could read a hidden file's blocks from the disk.
   if (!status || S_ISLNK(status->st_mode) || S_ISBLK(status->st_mode)) return;
   if (hidden.has_any_within(path) || path == "/dev") {
     for (const std::string& name : base::list_directory(path))
-      allow_reads_around(ruleset, base::child_of(path, name), hidden);
+      allow_reads_around(ruleset, base::child_of(path, name), hidden, backend);
   } else {
     ruleset.allow(object.get(), read_right);
   }
@@ -160,10 +169,11 @@ Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Bac
     }
   }
   if (const auto hidden = hidden_by_landlock(plan, features); !hidden.empty())
-    allow_reads_around(ruleset, "/", base::PathSet(hidden));
+    allow_reads_around(ruleset, "/", base::PathSet(hidden), features.backend);
   if (!protocol::uses_mounts(features.backend)) {
     const base::PathSet hidden(plan.files.hide);
-    for (const std::string& path : plan.files.home.shown) allow_reads_around(ruleset, path, hidden);
+    for (const std::string& path : plan.files.home.shown)
+      allow_reads_around(ruleset, path, hidden, features.backend);
   }
   return std::move(ruleset.descriptor);
 }
