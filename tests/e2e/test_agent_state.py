@@ -2,6 +2,7 @@
 import json
 import re
 import shlex
+import uuid
 
 import pytest
 
@@ -51,8 +52,12 @@ def test_claude_sees_what_belongs_to_its_project(box):
     state = box.home / ".claude"
     for project, text in {box.ws: "own", box.ws / ".claude/worktrees/f": "own-worktree", box.root: "above",
                           f"{box.ws}-private": "neighbour", f"{box.ws}2": "namesake"}.items():
-        box.write(state / "projects" / slug(project) / f"id-{text}.jsonl", f"{text}\n")
-        box.write(state / "file-history" / f"id-{text}" / "f", f"{text}-backup\n")
+        conversation = uuid.uuid4()
+        box.write(state / "projects" / slug(project) / f"{conversation}.jsonl", f"{text}\n")
+        box.write(state / "file-history" / str(conversation) / "f", f"{text}-backup\n")
+    # As a command could have, to claim the last of them.
+    for name in (conversation, slug(project)):
+        box.write(state / "projects" / slug(box.ws) / f"{name}.jsonl")
     assert readable(box, "claude", "~/.claude/projects ~/.claude/file-history") == [
         "own", "own-backup", "own-worktree", "own-worktree-backup"]
     assert "neighbour" in readable(box, "claude", state / "projects", "--read", state / "projects")
@@ -175,6 +180,14 @@ def test_any_other_change_is_refused_if_nobody_answers(box, before, after):
     before, after = (text.replace("WS", str(box.ws)) for text in (before, after))
     config = box.write(box.home / ".codex/config.toml", before)
     assert "protect guard" in run_as(box, "codex", saving(config, after)).stderr and config.read_text() == before
+
+
+def test_a_very_deep_file_is_refused_like_any_other(box):
+    for name, file, text in (("codex", ".codex/config.toml", f"{'a.' * 1990}a = [\n{{" * 100 + "}]" * 100),
+                             ("claude", ".claude/settings.json", '{"theme":' * 50_000 + "1" + "}" * 50_000)):
+        box.write(box.ws / "deep", text)
+        done = run_as(box, name, f"cp deep ~/{file}.tmp.1; mv ~/{file}.tmp.1 ~/{file}")
+        assert done.returncode == 1 and "protect guard" in done.stderr and not (box.home / file).exists()
 
 
 def test_trust_in_a_project_that_has_settings_is_a_question(box):

@@ -68,6 +68,24 @@ bool is_of_project(const Part& record, const Places& places) {
          (base::is_within(project, places.projects[0]) || base::contains(places.project_names, project));
 }
 
+/// Empty unless the name is a UUID, with or without an extension.
+std::string id_in(std::string_view name) {
+  constexpr std::size_t uuid_length = 36;
+  name = name.substr(0, name.find('.'));
+  const bool is_id = name.size() == uuid_length && name[0] != '-' &&
+                     name.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
+  return is_id ? std::string(name) : "";
+}
+
+std::set<std::string> conversations_in(const Paths& directories) {
+  std::set<std::string> ids;
+  for (const std::string& directory : directories) {
+    for (const std::string& name : base::list_directory(directory)) ids.insert(id_in(name));
+  }
+  ids.erase("");
+  return ids;
+}
+
 /// Each hidden path costs a mount, so a year, month or day that is over, and has nothing of `own`, goes
 /// whole.
 Paths by_period(Paths others, const Paths& own) {
@@ -105,24 +123,20 @@ Result<Paths> records_of_other_projects(const AgentProfile& profile, const Place
   };
   Paths own;
   Paths others;
-  std::set<std::string> conversations;
-  const auto stem_of = [](std::string_view name) { return std::string(name.substr(0, name.find('.'))); };
   for (const Part& record : CORDON_TRY(places.find_parts(entries))) {
     // Through a link, a command could have anything hidden from the next run.
     const Result<base::ResolvedPath> found = base::resolve_path(record.path);
     if (!found || found->kind == base::FileKind::absent || !found->links.empty() ||
         settings.has_any_within(found->path) || is_shared(found->path))
       continue;
-    if (found->path != places.own && !is_of_project(record, places) &&
-        !conversations.contains(stem_of(base::name_of(found->path)))) {
-      others.push_back(found->path);
-      continue;
-    }
-    own.push_back(found->path);
-    for (const std::string& name : base::list_directory(found->path)) {
-      if (name.ends_with(".jsonl")) conversations.insert(stem_of(name));
-    }
+    (found->path == places.own || is_of_project(record, places) ? own : others).push_back(found->path);
   }
+  // A command can give a transcript the name of another project's.
+  std::set<std::string> conversations = conversations_in(own);
+  if (!conversations.empty()) {
+    for (const std::string& id : conversations_in(others)) conversations.erase(id);
+  }
+  std::erase_if(others, [&](const std::string& path) { return conversations.contains(id_in(base::name_of(path))); });
   return by_period(std::move(others), own);
 }
 

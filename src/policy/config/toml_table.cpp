@@ -100,6 +100,8 @@ bool add_toml_members(const toml::table& table, std::vector<std::string>& keys, 
 }  // namespace
 
 std::optional<Members> members_of_toml(std::string_view text) {
+  // A command wrote it, and nested values can take a dotted key on from line to line.
+  if (std::ranges::count(text, '.') > 2 * max_dots_in_a_line) return std::nullopt;
   const Result<toml::table> root = parse_toml(text, "");
   std::vector<std::string> keys;
   Members members;

@@ -79,7 +79,7 @@ class TomlTable {
 /// The values of a file by their keys, each as text that differs if the value does. Only an empty table is
 /// one.
 using Members = std::map<std::vector<std::string>, std::string>;
-/// Absent if the text is no TOML, or has a date.
+/// Absent if the text is no TOML, has a date, or may be nested very deeply.
 [[nodiscard]] std::optional<Members> members_of_toml(std::string_view text);
 
 /// Expands `~` and refuses a relative path, whose meaning would depend on where cordon is run.
