@@ -65,18 +65,18 @@ void read_tunnelled_request(std::string_view bytes) {
   int uses = 0;
   const auto credentials =
       Credentials::make(
-          {{"test", "stand-in", value, {"a.example"}, {"X-Own"}, {"GET,POST /open/*/x"}}},
+          {{"test", "stand-in", {"a.example"}, {"X-Own"}, {"GET,POST /open/*/x"}}},
           [&](const cordon::protocol::ProxyReport& each) {
             reports += each.text + each.credential + each.method + each.path;
             uses += each.kind == cordon::protocol::ProxyReport::Kind::used ? 1 : 0;
           },
-          [] { return true; })
+          [&](const policy::ValueRequest& /*request*/) { return policy::ValueReply{value}; })
           .value();
   const policy::Endpoint endpoint = policy::parse_endpoint("a.example:443").value();
   HttpParser request(HttpParser::Kind::request);
   if (!request.read_head(bytes).value_or(false) || !request.head().target.starts_with('/')) return;
   HttpHead head = request.head();
-  const Result<> put = credentials->put_into(head, {endpoint, head.target}, Transport::confidential);
+  const Result<bool> put = credentials->put_into(head, {endpoint, head.target}, Transport::confidential);
   require(!reports.contains(value) && (put || !put.error().message.contains(value)));
   const bool is_changed = !std::ranges::equal(head.fields, request.head().fields, {}, &HttpHead::Field::value,
                                               &HttpHead::Field::value);

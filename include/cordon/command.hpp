@@ -125,9 +125,9 @@ struct Command {
   bool is_agent = false;
   /// A Runner sets this itself.
   std::optional<SessionPlace> place;
-  /// Called on the thread that runs the command. A Runner sets this itself, to log each use.
+  /// Called on any thread, until the command has ended. A Runner sets this itself, to log each use.
   std::function<void(const CredentialUse&)> on_credential_use;
-  /// The same.
+  /// Called on the thread that runs the command. A Runner sets this itself.
   std::function<void(const AgentCommand&)> on_agent_command;
 };
 

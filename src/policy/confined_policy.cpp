@@ -8,6 +8,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "launcher/protocol/path_rules.hpp"
+#include "policy/credential_stores.hpp"
 #include "policy/credentials.hpp"
 #include "policy/hiding.hpp"
 #include "policy/host_lists.hpp"
@@ -149,8 +150,23 @@ Result<std::vector<Credential>> hide_credentials(Guards& guards) {
   for (const Credential& credential : credentials) {
     for (const std::string& file : policy::files_of(credential)) add_once(guards.hide, file);
   }
-  add_once(guards.reveal, policy::authorities_directory());
+  if (!guards.hide.empty()) add_once(guards.reveal, policy::authorities_directory());
   return credentials;
+}
+
+/// Both lists hide all of ~/.ssh, but ssh finds its hosts there, and which of the agent's keys to use.
+void reveal_for_ssh(Guards& guards, const Rules& roots) {
+  if (!policy::uses_git_credential(guards) || (!base::contains(guards.hide, policy::credentials_list) &&
+                                               !base::contains(guards.hide, policy::home_list)))
+    return;
+  for (const std::string& file : policy::public_ssh_files()) {
+    const Result<base::ResolvedPath> resolved = base::resolve_path(file);
+    if (!resolved || policy::replaceable_link(*resolved, roots) != nullptr ||
+        base::is_within_any(file, guards.hide))
+      continue;
+    guards.reveal.push_back(resolved->path);
+    base::append(guards.reveal, resolved->links);
+  }
 }
 
 Result<> check_is_hidden(const Credential& credential, const ConfinedPolicy& confined) {
@@ -237,6 +253,7 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   policy::Roots roots = CORDON_TRY(with_every_file_read([&] { return policy::derive_roots(policy); }));
   CORDON_TRY(resolve_sockets(policy, roots.writable));
   CORDON_TRY(resolve_revealed(policy, roots.writable));
+  reveal_for_ssh(policy.guards, roots.writable);
   CORDON_TRY(add_trusted(policy, roots.writable, confined.read_only_));
   CORDON_TRY(add_protected(policy, roots, confined.read_only_));
   if (hides) {

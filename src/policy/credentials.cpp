@@ -18,13 +18,6 @@ constexpr std::string_view token_prefixes =
     "github_pat_ ghp_ gho_ ghu_ ghs_ glpat- npm_ pypi- hf_ xoxb- xoxp- AIza sk-ant-api03- sk-ant-oat01- "
     "sk-ant- sk-proj- sk-svcacct- sk-or-v1- sk-";
 
-bool has_only(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(base::ascii_lower(text), [&](char letter) {
-    return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
-           punctuation.contains(letter);
-  });
-}
-
 /// A login stays in the usual place when a variable names another.
 std::vector<std::string> gh_logins() {
   std::vector<std::string> files;
@@ -48,6 +41,36 @@ Result<> check_words(const std::vector<std::string>& words, std::string_view pun
 }
 
 }  // namespace
+
+bool has_only(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(base::ascii_lower(text), [&](char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
+           punctuation.contains(letter);
+  });
+}
+
+bool uses_git_credential(const Guards& guards) {
+  return base::contains(guards.credentials, git_credential) &&
+         !base::contains(guards.credentials, no_git_credential);
+}
+
+std::string first_named_credential(const Guards& guards) {
+  for (const std::string& name : guards.credentials) {
+    if (name != git_credential && name != no_git_credential) return name;
+  }
+  return "";
+}
+
+std::vector<std::string> public_ssh_files() {
+  const std::string directory = base::child_of(base::home_directory().value_or("/"), ".ssh");
+  std::vector<std::string> files;
+  for (const std::string& name : base::list_directory(directory)) {
+    if (name.ends_with(".pub") || name.ends_with(".conf") || name.starts_with("config") ||
+        base::contains(base::split("conf.d known_hosts known_hosts2 allowed_signers", ' '), name))
+      files.push_back(base::child_of(directory, name));
+  }
+  return files;
+}
 
 std::vector<std::string> npm_user_configs() {
   // npm takes the variable in any case, and the last that it finds.
@@ -102,6 +125,8 @@ Result<> check_credential(const Credential& credential) {
   constexpr std::size_t shortest_stand_in = 8;
   if (!has_only(credential.name, "._-"))
     return fail(codes::usage, "a credential's name has only letters, digits, '.', '_' and '-'");
+  if (credential.name == git_credential || credential.name == no_git_credential)
+    return fail(codes::usage, "this name is cordon's own; choose another");
   if (credential.variables.empty() || credential.hosts.empty())
     return fail(codes::usage, "a credential needs both `variable` and `hosts`");
   if (!credential.command.empty() && !credential.file.empty())
@@ -122,15 +147,17 @@ Result<> check_credential(const Credential& credential) {
 }
 
 Result<std::vector<Credential>> named_credentials(const Guards& guards) {
+  if (first_named_credential(guards).empty()) return {};
   std::vector<Credential> known = guards.credential_definitions;
   for (Credential& shipped : shipped_credentials()) {
     if (std::ranges::count(known, shipped.name, &Credential::name) == 0) known.push_back(std::move(shipped));
   }
   std::vector<Credential> named;
   for (const std::string& name : guards.credentials) {
+    if (name == git_credential || name == no_git_credential) continue;
     const auto found = std::ranges::find(known, name, &Credential::name);
     if (found == known.end()) {
-      std::string names;
+      std::string names = "git, ";
       for (const Credential& each : known) names += base::inert(each.name) + ", ";
       return fail(codes::usage, base::concat("unknown credential ", base::quote(name), "; expected one of: ",
                                              names, "or add [credentials.NAME] to the config"));

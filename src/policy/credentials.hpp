@@ -8,6 +8,21 @@
 
 namespace cordon::policy {
 
+/// The credential for a repository's remotes and signatures, and the name that turns it off. Neither has a
+/// definition.
+inline constexpr std::string_view git_credential = "git";
+inline constexpr std::string_view no_git_credential = "no-git";
+/// An entry of `allow_commands` that starts with this allows another use of a key.
+inline constexpr std::string_view key_use_command = "use-key";
+
+[[nodiscard]] bool uses_git_credential(const Guards& guards);
+/// Any but those two. Empty if there is none.
+[[nodiscard]] std::string first_named_credential(const Guards& guards);
+/// What ssh needs to read beside its keys. Those that exist.
+[[nodiscard]] std::vector<std::string> public_ssh_files();
+/// Whether `text` is not empty, and all letters, digits and `punctuation`.
+[[nodiscard]] bool has_only(std::string_view text, std::string_view punctuation);
+
 /// The usual file, then those that variables name. An entry that names none is empty.
 [[nodiscard]] std::vector<std::string> npm_user_configs();
 /// The file of the user's own settings that npm would read. Empty if there is none.
@@ -15,7 +30,8 @@ namespace cordon::policy {
 [[nodiscard]] std::vector<Credential> shipped_credentials();
 /// What is wrong with a definition, in words that follow its name.
 [[nodiscard]] Result<> check_credential(const Credential& credential);
-/// The definitions of `guards.credentials`, without repeats. Fails with USAGE for an unknown or a bad one.
+/// The definitions of `guards.credentials`, without repeats or `git`. Fails with USAGE for an unknown or a
+/// bad one.
 [[nodiscard]] Result<std::vector<Credential>> named_credentials(const Guards& guards);
 
 /// The files that hold the value.

@@ -180,12 +180,6 @@ constexpr std::string_view known_proxy_settings[] = {
      "-Dhttps.proxyPort={port} -Daether.connector.http.useSystemProperties=true"),
 };
 
-/// Loopback means the sandbox's own, unless the list names the host's.
-bool names_loopback(std::string_view pattern) {
-  return pattern.starts_with("127.") || pattern.starts_with("[::1]") ||
-         pattern.substr(0, pattern.find(':')) == "localhost";
-}
-
 std::string single_quoted(std::string_view text) {
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
@@ -195,9 +189,7 @@ std::string single_quoted(std::string_view text) {
 /// Runs the ssh that git would have run. It adds the proxy only if that is OpenSSH and has none for this
 /// host.
 std::string git_ssh_command(const std::string& program, std::string_view users_own) {
-  const std::string ssh = users_own.empty()
-                              ? R"sh($(git config core.sshCommand || echo '"${GIT_SSH:-ssh}"'))sh"
-                              : single_quoted(users_own);
+  const std::string ssh = users_ssh_command(users_own);
   return base::concat(
       "ssh_by_proxy() { ssh=", ssh, R"sh(; case $(eval "$ssh" -G '"$@"' 2>/dev/null </dev/null) in )sh",
       R"sh(""|*"proxycommand "*|*"proxyjump "*) ;; *) set -- -o )sh",
@@ -240,10 +232,21 @@ std::vector<std::string> noise_rules(const std::string& home, const std::vector<
   return rules;
 }
 
+bool names_loopback(std::string_view pattern) {
+  return pattern.starts_with("127.") || pattern.starts_with("[::1]") ||
+         pattern.substr(0, pattern.find(':')) == "localhost";
+}
+
+std::string users_ssh_command(std::string_view in_variable) {
+  return in_variable.empty() ? R"sh($(git config core.sshCommand || echo '"${GIT_SSH:-ssh}"'))sh"
+                             : single_quoted(in_variable);
+}
+
 std::vector<std::string> proxy_settings(const std::vector<std::string>& allowed_hosts,
                                         const std::string& program,
                                         const std::vector<std::string>& environment) {
   std::vector<std::string> settings(std::begin(known_proxy_settings), std::end(known_proxy_settings));
+  // Loopback means the sandbox's own, unless the list names the host's.
   const bool proxies_loopback = std::ranges::any_of(allowed_hosts, names_loopback);
   for (const char* name : {"no_proxy=", "NO_PROXY=", "npm_config_noproxy="})
     settings.push_back(base::concat(name, proxies_loopback ? "" : "localhost,127.0.0.1,::1"));

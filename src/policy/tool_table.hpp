@@ -66,6 +66,9 @@ struct HomeRow {
 [[nodiscard]] std::vector<std::string> noise_rules(const std::string& home,
                                                    const std::vector<std::string>& benign);
 
+[[nodiscard]] bool names_loopback(std::string_view pattern);
+/// A shell word for the ssh command that git would run, given the user's GIT_SSH_COMMAND.
+[[nodiscard]] std::string users_ssh_command(std::string_view in_variable);
 /// For `protocol::Plan::environment.with_proxy`. `program` is cordon, and `environment` the command's.
 [[nodiscard]] std::vector<std::string> proxy_settings(const std::vector<std::string>& allowed_hosts,
                                                       const std::string& program,

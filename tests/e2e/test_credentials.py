@@ -2,12 +2,15 @@
 import json
 import shlex
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from box import wait_until
-from credentials import BEARER, CURL, REAL, Api, define, trusted_certificate
-from mcp_client import Client
+from box import status_field, wait_until
+from credentials import BEARER, CURL, REAL, Api, define, got_the_value, trusted_certificate
+from mcp_client import Client, command_line
+from servers import HttpServer, make_certificate
 from sessions import Session, refusal, state_of, succeeded
 
 HOST = "a.invalid"
@@ -109,7 +112,52 @@ def test_the_file_that_defines_one_can_turn_it_on(box, api):
     for flags in (listed, [*listed, "--credential", "test"]):
         assert box.sh(request, flags=flags).stdout == "hello"
     define(box, api.address, more='credentials = ["test"]')
-    assert "always = true" in box.run("true").stderr
+    assert box.sh(request, flags=["--allow-host", api.address]).stdout == "hello"
+
+
+@pytest.mark.parametrize("source", ["file", "command"])
+def test_a_renewed_value_is_picked_up_during_a_call(box, api, source):
+    token = box.write(box.out / "token", "the-expired-value")
+    flags = define(box, api.address, **{source: token if source == "file" else ["/bin/cat", token]})
+    get = f"{CURL} {BEARER} {api.url}"
+    process = box.start(*box.run_argv("sh", "-c", f"{get}; touch tried; until [ -e go ]; do sleep 0.02; done; {get}",
+                                      flags=flags))
+    wait_until((box.ws / "tried").exists)
+    box.write(token, REAL)
+    box.write(box.ws / "go")
+    assert process.communicate()[0] == "unauthorizedhello"
+
+
+def test_with_the_network_open_other_hosts_are_left_alone(each_backend):
+    box = each_backend
+    own = make_certificate(box.root, file="own.pem")
+    with Api(certificate=trusted_certificate(box)) as api, HttpServer(certificate=own) as other:
+        flags = define(box, api.address)[:2]
+        done = box.sh(f"""{CURL} {BEARER} {api.url}; {CURL} {BEARER} --cacert {own} {other.url}
+            {CURL} {BEARER} --proxy "http://${{https_proxy#*@}}" {api.url}""", flags=flags)
+        assert done.stdout == "hellohello" and "407" in done.stderr
+        assert len(api.requests) == 1 and not got_the_value(other)
+
+
+def test_the_default_credential_needs_nothing(each_host):
+    """No repository, no key, and no ssh or gpg on PATH."""
+    box = each_host
+    box.mkdir(box.home / ".ssh"), box.mkdir(box.home / ".gnupg/private-keys-v1.d")
+    box.configure('[agents.mine]\nprogram = "/bin/true"')
+    for state in (box.out / "state", box.out / ("long" * 30)):
+        done = box.cordon("agent", "mine", "--backend", box.backend, "--hide", "@credentials",
+                          env={"PATH": str(box.out), "CORDON_STATE_DIR": str(state)})
+        assert done.returncode == 0 and ("too long for a socket" in done.stderr) == ("long" in state.name)
+
+
+def test_the_config_can_allow_the_socket_that_a_variable_names(box):
+    box.configure('allow_sockets = ["$SSH_AUTH_SOCK"]')
+    succeeded(box.run("true"))
+    box.env["SSH_AUTH_SOCK"] = path = str(box.out / "agent")
+    box.start("ssh-agent", "-Da", path)
+    wait_until(lambda: box.bare("ssh-add", "-l").returncode == 1)
+    assert succeeded(box.sh("ssh-add -D 2>&1", flags=["--credential", "git"])) == "All identities removed.\n"
+    assert "$SSH_AUTH_SOCK is not an absolute path" in box.run("true", env={"SSH_AUTH_SOCK": "agent"}).stderr
 
 
 def test_it_ends_with_its_call(box, api):
@@ -147,8 +195,7 @@ def test_the_stand_in_has_the_values_shape_and_never_changes(box):
 
 def test_without_the_proxy_it_is_an_error(box):
     flags = define(box, HOST)
-    for more in ([], ["--network", "off"]):
-        assert error_of(box, [*flags[:2], *more]).endswith(f"only a host list starts; add --allow-host {HOST}")
+    assert error_of(box, [*flags[:2], "--network", "off"]).endswith(f"which is off; add --allow-host {HOST}")
     assert "danger-full-access has none" in error_of(box, [*flags[:2], "--mode", "danger-full-access"])
     assert "needs a network namespace" in error_of(box, [*flags, "--backend", "landlock"])
     assert "cannot carry a credential" in refusal(box.cordon("confine", *flags, "--", "true"))["message"]
@@ -156,7 +203,7 @@ def test_without_the_proxy_it_is_an_error(box):
 
 def test_a_missing_or_exposed_value_is_an_error(box):
     flags = define(box, HOST)
-    assert "expected one of: test, github, npm" in error_of(box, ["--credential", "gitub"])
+    assert "expected one of: git, test, github, npm" in error_of(box, ["--credential", "gitub"])
     assert "set TOKEN in cordon's own environment" in error_of(box, flags, env={"TOKEN": ""})
     assert "not one line" in error_of(box, flags, env={"TOKEN": f"{REAL}\r\nX-Other: 1"})
     assert "commands can change" in error_of(box, flags, env={"SSL_CERT_FILE": str(box.write(box.ws / "roots.pem"))})
@@ -289,3 +336,30 @@ def test_hide_keeps_the_command_from_fetching_the_value_itself(box):
     assert REAL in box.run(*fetch, flags=define(box, HOST, command=fetch)).stdout
     done = box.run(*fetch, flags=define(box, HOST, command=fetch, hide=["~/store"]))
     assert done.returncode == 1 and REAL not in done.stdout
+
+
+def test_the_ssh_filter_is_confined_and_outlives_nothing(each_backend):
+    box = each_backend
+    box.mkdir(box.home / ".ssh")
+    code = """import os, socket, sys
+agent = socket.socket(socket.AF_UNIX)
+agent.connect(os.environ["SSH_AUTH_SOCK"])
+for request in (b"\\x0b", b"\\x13", b"\\x0d\\xff", b""):
+    agent.sendall(len(request).to_bytes(4, "big") + request)
+    print(agent.recv(99)[4], end=" ")
+print(flush=True)
+sys.stdin.read()"""
+    process = box.start(*box.run_argv("python3", "-Sc", code, flags=["--credential", "git"]), stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "12 5 5 5 \n"
+    start = f"{box.program}\0key-filter".encode()
+    filters = [pid for pid in descendants(process.pid) if command_line(pid).startswith(start)]
+    assert [(status_field(pid, "NoNewPrivs"), status_field(pid, "Seccomp")) for pid in filters] == [("1", "2")]
+    started = descendants(process.pid)
+    process.kill()
+    wait_until(lambda: not any(map(command_line, started)), "the filter and the private agent to end")
+
+
+def descendants(process):
+    children = [int(word) for file in Path(f"/proc/{process}/task").glob("*/children")
+                for word in file.read_text().split()]
+    return [each for child in children for each in (child, *descendants(child))]

@@ -1,6 +1,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/approval/answerers.hpp"
+#include "calls/approval/grant_scope.hpp"
 #include "calls/session/events.hpp"
 #include "calls/session/granted_paths.hpp"
 #include "calls/session/project_grants.hpp"
@@ -28,8 +29,10 @@ std::string target(const Widening& widening) {
 std::unexpected<Error> refusal(const Reply& reply, const Escalation& escalation) {
   constexpr std::size_t max_command_bytes = 200;
   const std::string what =
-      escalation.is_start() ? "running " + base::quote(escalation.call().command.substr(0, max_command_bytes))
-                            : "escalating this command to " + target(escalation.widening());
+      approval::is_key_use(escalation) ? "using a key to " + base::inert(escalation.effect())
+      : escalation.is_start()
+          ? "running " + base::quote(escalation.call().command.substr(0, max_command_bytes))
+          : "escalating this command to " + target(escalation.widening());
   const std::string why = reply.reason.empty() ? "" : ": " + base::inert(reply.reason);
   if (reply.answer == Answer::reject)
     return fail(codes::approval_rejected, concat("the user rejected ", what, why));

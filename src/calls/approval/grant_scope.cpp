@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "base/text.hpp"
 #include "calls/approval/grant_scope.hpp"
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
+#include "policy/credentials.hpp"
 
 namespace cordon::approval {
 
@@ -24,6 +26,11 @@ std::vector<PathRule> roots_opened_by_mode(const Escalation& escalation) {
   std::vector<PathRule> named{{policy.workspace, std::string(rules::workspace)}};
   for (const std::string& path : policy.standing_write) named.push_back({path, std::string(rules::grant)});
   return named;
+}
+
+bool is_key_use(const Escalation& escalation) {
+  return escalation.is_start() &&
+         escalation.widening().commands[0].starts_with(base::concat(policy::key_use_command, " "));
 }
 
 }  // namespace cordon::approval

@@ -17,5 +17,7 @@ namespace cordon::approval {
   return outer.scope == Scope::any || (outer.scope == inner.scope && outer.host == inner.host) ||
          (outer.scope == Scope::subdomains && inner.host.is_below(outer.host.text));
 }
+/// Whether it asks to use one of the user's keys, for its `effect`. It is put as a start is.
+[[nodiscard]] bool is_key_use(const Escalation& escalation);
 
 }  // namespace cordon::approval

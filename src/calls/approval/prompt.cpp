@@ -110,7 +110,7 @@ class Question {
     for (const policy::LiftedGuard& guard : guarded_)
       add_field(prompt, "Guarded", concat(base::shell_word(guard.path), ": ", guard.reason));
     add_field(prompt, escalation_.is_start() ? "Why" : "Justification", escalation_.justification());
-    if (escalation_.is_start() && escalation_.can_be_kept())
+    if (escalation_.is_start() && escalation_.can_be_kept() && !approval::is_key_use(escalation_))
       add_field(prompt, "If kept", "it allows this exact command line in this directory");
     add_field(prompt, waiting_.is_one_change ? "Change" : "Detail", call_.detail);
     if (is_subject_cut_) add_field(prompt, "Whole command", call_.command);
@@ -173,8 +173,10 @@ class Question {
   [[nodiscard]] std::string start_line(const std::string& place) const {
     if (escalation_.effect().empty()) return clipped(concat("Allow this command to run", place, "?"));
     const std::string rest = concat(": ", base::inert(escalation_.effect()), place, "?");
-    const std::string line = "Allow, with no undo" + rest;
-    return line.size() <= sure_width_ ? line : clipped(concat("Allow, with no undo [", cut_, "]", rest));
+    const std::string start =
+        approval::is_key_use(escalation_) ? "Allow, with your key" : "Allow, with no undo";
+    return start.size() + rest.size() <= sure_width_ ? start + rest
+                                                     : clipped(concat(start, " [", cut_, "]", rest));
   }
 
   std::string subject_line() {

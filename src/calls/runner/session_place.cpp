@@ -5,6 +5,7 @@
 #include "calls/session/running_calls.hpp"
 #include "execution/sandbox/call_records.hpp"
 #include "policy/config/settings.hpp"
+#include "policy/credentials.hpp"
 
 namespace cordon::runner {
 namespace {
@@ -19,6 +20,9 @@ std::string space_of(const CallPolicy& call) {
   if (guards.network == Network::hosts) guards.network = Network::off;
   guards.optional_ports = guards.ask_before = guards.refuse = guards.allow_commands = {};
   policy.approved = policy.trusted = policy.programs = policy.benign = {};
+  // Its sockets and its proxy's login are each call's own.
+  for (const std::string_view name : {policy::git_credential, policy::no_git_credential})
+    std::erase(guards.credentials, name);
   policy.temp_directory.clear();
   policy.memory = policy.max_processes = 0;
   policy.ask = policy.undo = policy.require_full = false;

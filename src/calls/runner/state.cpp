@@ -1,5 +1,6 @@
 #include "calls/runner/state.hpp"
 
+#include "base/leftovers.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/runner/session_place.hpp"
@@ -9,6 +10,7 @@
 #include "execution/remote/remote.hpp"
 #include "policy/config/choice.hpp"
 #include "policy/config/other_home.hpp"
+#include "policy/credentials.hpp"
 
 namespace cordon {
 namespace {
@@ -97,6 +99,7 @@ Result<> bind_to_target(Policy& policy, const std::string& target) {
   policy.target = target;
   if (target.empty()) return {};
   policy.guards.credential_definitions.clear();
+  std::erase(policy.guards.credentials, policy::no_git_credential);
   if (policy.guards.credentials.empty()) return {};
   return fail(codes::usage, base::concat("a credential cannot be used in ", target,
                                          ", since its value would have to go there"));
@@ -149,8 +152,11 @@ Result<> Runner::State::choose_policy() {
 
 Result<CallPolicy> Runner::State::policy() const {
   CallPolicy current = CORDON_TRY(origin ? origin->own_policy() : own_policy());
-  if (origin || setup.agent)
-    current.policy = overlaid(std::move(current.policy), config::settings_for_models());
+  if (!origin && !setup.agent) return current;
+  PolicyOverlay for_models = config::settings_for_models();
+  // Keys are served only on Linux, and stay on this machine.
+  if (!setup.target.empty() || base::leftovers_ledger().empty()) for_models.credentials.clear();
+  current.policy = overlaid(std::move(current.policy), for_models);
   return current;
 }
 

@@ -4,6 +4,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/approval/answerers.hpp"
+#include "cordon/confined_policy.hpp"
 
 namespace cordon::runner {
 namespace {
@@ -61,9 +62,11 @@ WaitingCalls::WaitingCalls(std::shared_ptr<const Runner::State> state, std::opti
 Result<Escalation> WaitingCalls::request_for(const WaitingCall& waiting) const {
   if (!waiting.wanted.commands.empty()) {
     const std::string& directory = waiting.directory.empty() ? policy_.policy.workspace : waiting.directory;
-    return Escalation::to_start(
-        {.tool = shown_.tool, .command = waiting.refused.path, .directory = directory}, policy_,
-        waiting.wanted.commands[0], waiting.effect, waiting.reason);
+    const bool is_key = waiting.refused.rule == rules::credential;
+    return Escalation::to_start({.tool = shown_.tool,
+                                 .command = is_key ? shown_.command : waiting.refused.path,
+                                 .directory = directory},
+                                policy_, waiting.wanted.commands[0], waiting.effect, waiting.reason);
   }
   Call call = shown_;
   if (!waiting.change.empty()) call.detail = waiting.change;

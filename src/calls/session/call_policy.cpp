@@ -7,6 +7,7 @@
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
 #include "policy/config/settings.hpp"
+#include "policy/credentials.hpp"
 
 namespace cordon {
 namespace {
@@ -28,7 +29,7 @@ Result<Policy> narrowed(const Policy& policy, const Narrowing& narrow) {
   Policy result = CORDON_TRY(narrow(policy));
   result.mode = std::min(result.mode, policy.mode);
   for (const std::string& name : result.guards.credentials) {
-    if (base::contains(policy.guards.credentials, name)) continue;
+    if (base::contains(policy.guards.credentials, name) || name == policy::no_git_credential) continue;
     return fail(codes::usage,
                 concat("a call may narrow its session's policy, but this one asks for the credential ",
                        base::quote(name), "; name it in the session's preset"));

@@ -8,6 +8,7 @@
 #include "calls/session/record.hpp"
 #include "execution/remote/remote.hpp"
 #include "policy/config/settings.hpp"
+#include "policy/credentials.hpp"
 
 namespace cordon::session {
 namespace {
@@ -74,6 +75,8 @@ bool exceeds_preset(const CallPolicy& call, const std::optional<std::string>& pr
   plain->workspace = call.policy.workspace;
   plain->target = call.policy.target;
   plain->temp_directory = call.policy.temp_directory;
+  // What runs on cannot use it.
+  plain->guards.credentials.emplace_back(policy::git_credential);
   return config::what_widens(*plain, call.policy).has_value();
 }
 

@@ -1,7 +1,10 @@
 #include "execution/proxy/client.hpp"
 
+#include "base/encoding.hpp"
 #include "base/result.hpp"
+#include "base/text.hpp"
 #include "execution/proxy/credentials.hpp"
+#include "execution/proxy/failure.hpp"
 #include "execution/proxy/handshake.hpp"
 #include "execution/proxy/http_messages.hpp"
 #include "execution/proxy/interception.hpp"
@@ -13,6 +16,22 @@ namespace {
 
 // How long a client gets to take its last bytes and close.
 constexpr std::chrono::seconds parting{2};
+
+/// Empty if the request has none.
+std::string_view field_of(const HttpHead& head, std::string_view name) {
+  for (const HttpHead::Field& field : head.fields) {
+    if (base::ascii_lower(field.name) == name) return field.value;
+  }
+  return "";
+}
+
+/// Takes as long wherever they differ.
+bool is_same_secret(std::string_view given, std::string_view wanted) {
+  int difference = given.size() == wanted.size() ? 0 : 1;
+  for (std::size_t at = 0; at < std::min(given.size(), wanted.size()); ++at)
+    difference |= given[at] ^ wanted[at];
+  return difference == 0;
+}
 
 class Client {
  public:
@@ -28,7 +47,25 @@ class Client {
  private:
   Result<> dispatch() {
     CORDON_TRY(socket_.fill(1, request_deadline_));
-    return socket_.unread[0] == socks::version ? serve_socks() : serve_http();
+    if (settings_.is_gateway && socket_.is_unix()) return serve_without_tls();
+    return socket_.unread[0] == socks::version && !settings_.is_gateway ? serve_socks() : serve_http();
+  }
+
+  // gh sends its requests to a Unix socket as they would be inside TLS.
+  Result<> serve_without_tls() {
+    word_error_ = error_response;
+    HttpParser request(HttpParser::Kind::request);
+    for (std::size_t taken = 0;; taken = socket_.unread.size()) {
+      CORDON_TRY(socket_.fill(taken + 1, request_deadline_));
+      std::string_view more = std::string_view(socket_.unread).substr(taken);
+      if (CORDON_TRY(request.read_head(more))) break;
+    }
+    const Result<policy::Endpoint> endpoint = policy::parse_endpoint(field_of(request.head(), "host"), 443);
+    if (!endpoint) return fail(failure::malformed, "the request names no host");
+    if (!settings_.tls) return fail(failure::unreachable, "there are no certificates to verify servers by");
+    Route route = CORDON_TRY(open_route(settings_, Protocol::connect, *endpoint));
+    word_error_ = nullptr;
+    return add_tls(settings_, socket_, route, *endpoint);
   }
 
   Result<> serve_socks() {
@@ -43,13 +80,17 @@ class Client {
     word_error_ = error_response;
     HttpParser request(HttpParser::Kind::request);
     CORDON_TRY(receive_head(socket_, request, request_deadline_));
+    has_login_ = !settings_.login.empty() && is_same_secret(field_of(request.head(), "proxy-authorization"),
+                                                            "Basic " + base::base64(settings_.login));
+    if (settings_.is_gateway && !has_login_)
+      return fail(failure::no_login, "this proxy serves one command only");
     const HttpTarget target = CORDON_TRY(target_of(request.head()));
     if (request.head().method != "CONNECT") return forward(request, target);
     return tunnel(Protocol::connect, target.endpoint, tunnel_established);
   }
 
   [[nodiscard]] bool has_credential_for(const policy::Endpoint& endpoint) const {
-    return settings_.credentials && settings_.credentials->cover(endpoint);
+    return settings_.credentials && settings_.credentials->cover(endpoint, has_login_);
   }
 
   Result<> tunnel(Protocol protocol, const policy::Endpoint& endpoint, std::string_view success) {
@@ -70,16 +111,22 @@ class Client {
     socket_.unread.clear();
     Route route = CORDON_TRY(open_route(settings_, Protocol::http, target.endpoint));
     HttpHead sent = request.head();
-    if (has_credential_for(target.endpoint))
-      CORDON_TRY(settings_.credentials->put_into(
-          sent, target, route.is_local ? Transport::confidential : Transport::readable));
+    bool awaits_status = has_credential_for(target.endpoint) &&
+                         CORDON_TRY(settings_.credentials->put_into(
+                             sent, target, route.is_local ? Transport::confidential : Transport::readable));
     const std::string head = forwarded_request(sent, target, route.http_proxy ? &*route.http_proxy : nullptr);
     CORDON_TRY(route.socket.send(head + body_start, Clock::now() + settings_.limits.idle));
 
     ResponseFilter response;
     Result<> relayed = relay(
         socket_, route.socket, [&](std::string_view bytes) { return request.read_body(bytes); },
-        [&](std::string_view bytes) { return response.pass(bytes); }, settings_.limits.idle);
+        [&](std::string_view bytes) {
+          Result<std::string_view> passed = response.pass(bytes);
+          if (response.has_answered() && std::exchange(awaits_status, false))
+            settings_.credentials->take_status(target.endpoint, response.status());
+          return passed;
+        },
+        settings_.limits.idle);
     if (response.has_answered()) word_error_ = nullptr;
     return relayed;
   }
@@ -87,6 +134,7 @@ class Client {
   const Settings& settings_;
   Socket& socket_;
   Deadline request_deadline_ = Clock::now() + settings_.limits.request;
+  bool has_login_ = false;
   /// Null while the client's protocol has no place for an error.
   std::string (*word_error_)(const Error&) = nullptr;
 };

@@ -20,14 +20,17 @@ class Credentials {
  public:
   using Report = std::function<void(const protocol::ProxyReport&)>;
 
-  [[nodiscard]] static Result<std::shared_ptr<const Credentials>> make(
-      const std::vector<policy::CredentialHandover::Entry>& entries, Report report,
-      std::function<bool()> is_in_force);
+  using Fetch = std::function<policy::ValueReply(const policy::ValueRequest&)>;
 
-  [[nodiscard]] bool cover(const policy::Endpoint& endpoint) const;
+  [[nodiscard]] static Result<std::shared_ptr<const Credentials>> make(
+      const std::vector<policy::CredentialHandover::Entry>& entries, Report report, Fetch fetch);
+
+  [[nodiscard]] bool cover(const policy::Endpoint& endpoint, bool has_login) const;
   /// Replaces each stand-in that is a header's whole secret, and that is for this host. Fails, and leaves
-  /// `request` alone, if the request may not have one of them.
-  [[nodiscard]] Result<> put_into(HttpHead& request, const HttpTarget& target, Transport transport) const;
+  /// `request` alone, if the request may not have one of them. True if it replaced any.
+  [[nodiscard]] Result<bool> put_into(HttpHead& request, const HttpTarget& target, Transport transport) const;
+  /// For the status of the response to such a request. After a 401, the values are fetched anew.
+  void take_status(const policy::Endpoint& endpoint, int status) const;
   /// Tells the user, unless this or too much else has been told.
   void note(const std::string& text) const;
 
@@ -38,13 +41,12 @@ class Credentials {
     policy::RequestRules rules;
   };
 
-  /// Empty if it may have it.
-  [[nodiscard]] std::string objection(const Secret& secret, const HttpHead& request, const HttpTarget& target,
-                                      Transport transport) const;
+  [[nodiscard]] policy::ValueReply value_for(std::size_t entry, const HttpHead& request,
+                                             const HttpTarget& target, Transport transport) const;
 
   std::vector<Secret> secrets_;
   Report report_;
-  std::function<bool()> is_in_force_;
+  Fetch fetch_;
   mutable std::mutex notes_mutex_;
   mutable std::set<std::string> notes_;
 };

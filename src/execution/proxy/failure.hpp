@@ -7,6 +7,7 @@ namespace cordon::proxy::failure {
 
 inline constexpr std::string_view refused = "HOST_REFUSED";
 inline constexpr std::string_view withheld = "CREDENTIAL_WITHHELD";
+inline constexpr std::string_view no_login = "NO_LOGIN";
 inline constexpr std::string_view malformed = "MALFORMED";
 inline constexpr std::string_view too_large = "TOO_LARGE";
 inline constexpr std::string_view unsupported = "UNSUPPORTED";

@@ -104,7 +104,11 @@ std::string connect_request(const policy::Endpoint& endpoint, const Upstream& ne
 
 std::string error_response(const Error& error) {
   const std::string body = base::concat("cordon: ", error.message, "\n");
-  return base::concat("HTTP/1.1 ", status_of(error.code), "\r\nContent-Type: text/plain; charset=utf-8\r\n",
+  const std::string_view status =
+      error.code == failure::no_login
+          ? "407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=\"cordon\""
+          : status_of(error.code);
+  return base::concat("HTTP/1.1 ", status, "\r\nContent-Type: text/plain; charset=utf-8\r\n",
                       "Content-Length: ", std::to_string(body.size()), "\r\n", closing, body);
 }
 

@@ -39,6 +39,8 @@ class ResponseFilter {
   [[nodiscard]] Result<std::string_view> pass(std::string_view bytes);
   /// Whether the final head has passed, after which it is too late for an error response.
   [[nodiscard]] bool has_answered() const { return answered_; }
+  /// 0 until then.
+  [[nodiscard]] int status() const { return answered_ ? parser_.head().status : 0; }
 
  private:
   HttpParser parser_{HttpParser::Kind::response};
@@ -54,6 +56,8 @@ class ResponseTracker {
 
   /// The start of `bytes` that belongs to it.
   [[nodiscard]] Result<std::string_view> take(std::string_view bytes);
+  /// 0 until the final head has passed.
+  [[nodiscard]] int status() const { return stage_ == Stage::head ? 0 : parser_.head().status; }
   [[nodiscard]] bool is_whole() const { return stage_ == Stage::whole; }
   /// From here on neither side speaks HTTP.
   [[nodiscard]] bool has_switched() const { return stage_ == Stage::switched; }

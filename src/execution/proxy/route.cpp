@@ -28,6 +28,7 @@ Result<Addresses> addresses_of(const Settings& settings, const policy::Host& hos
 
 Result<Addresses> apply_address_rule(const Settings& settings, const policy::Endpoint& endpoint,
                                      Addresses addresses) {
+  if (settings.reaches_everything) return addresses;
   const policy::Host first = policy::Host::of(addresses.front());
   std::erase_if(addresses, [&](const policy::IpAddress& address) {
     return !policy::may_dial(settings.allowed, address, endpoint.port);
@@ -86,7 +87,7 @@ Result<Route> go_through(const Upstream& upstream, const Settings& settings, Pro
 
 Result<Route> open_route(const Settings& settings, Protocol protocol, const policy::Endpoint& endpoint) {
   // Before any lookup: a DNS query is itself a way to send data out.
-  if (!policy::is_listed(settings.allowed, endpoint)) {
+  if (!settings.reaches_everything && !policy::is_listed(settings.allowed, endpoint)) {
     if (!settings.ask || !settings.ask(endpoint))
       return refuse(settings, endpoint, protocol::ProxyReport::Kind::unlisted,
                     "it is not on the list of allowed hosts");

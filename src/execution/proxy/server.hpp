@@ -14,7 +14,7 @@ namespace cordon::proxy {
 /// `protocol/linux/proxy_handover.hpp`.
 ///
 /// If it `asks`, it first writes `HOST:PORT ask` for a host that is not listed, and reads `y` or `n` back.
-/// `credentials` is a socket that holds a `policy::CredentialHandover`.
+/// `credentials` is a socket to the call; see `policy/credential_handover.hpp`.
 [[nodiscard]] Result<> serve(std::vector<policy::HostPattern> allowed, bool asks,
                              std::optional<int> credentials);
 

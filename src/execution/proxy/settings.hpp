@@ -38,6 +38,10 @@ struct Settings {
   /// Null if the call has none.
   std::shared_ptr<const Credentials> credentials;
   std::shared_ptr<const TlsContexts> tls;
+  /// As in `policy::CredentialHandover`.
+  std::string login;
+  bool is_gateway = false;
+  bool reaches_everything = false;
 };
 
 }  // namespace cordon::proxy

@@ -24,6 +24,7 @@ struct Socket {
   /// Makes `unread` at least `count` bytes long. Fails at the end of input.
   [[nodiscard]] Result<> fill(std::size_t count, Deadline deadline);
   [[nodiscard]] Result<> send(std::string_view bytes, Deadline deadline) const;
+  [[nodiscard]] bool is_unix() const;
   /// Ends output and discards input until the peer closes. Closing on unread input would reset the
   /// connection, and the peer could lose the last bytes sent.
   void finish(Deadline deadline);

@@ -18,6 +18,9 @@ struct Authority {
 
 [[nodiscard]] Result<Authority> make_authority();
 
+/// Empty if OpenSSL fails.
+[[nodiscard]] std::string sha256(std::string_view bytes);
+
 using TlsConnection = std::unique_ptr<ssl_st, void (*)(ssl_st*)>;
 
 /// Starts TLS connections, which then need a handshake. Thread-safe.

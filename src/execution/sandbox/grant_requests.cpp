@@ -2,7 +2,9 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/credentials/remotes.hpp"
 #include "execution/sandbox/advice.hpp"
 #include "execution/undo/command_text.hpp"
 #include "policy/host_pattern.hpp"
@@ -84,6 +86,7 @@ Result<protocol::Answer> GrantRequests::yes_to(const Widening& wanted) const {
   const Result<ConfinedPolicy> widened =
       ConfinedPolicy::from(widen(launched_.policy(), {.write = answer.granted}));
   if (!widened) return std::unexpected(widened.error());
+  CORDON_TRY(credentials::pin_exposed_remotes(*widened));
   const base::PathSet granted(answer.granted);
   for (const auto& [path, rule] : widened->read_only_paths()) {
     if (granted.covers(path)) (rule == rules::trust ? answer.trusted : answer.protect).push_back(path);

@@ -206,7 +206,9 @@ class SuspectSearch {
 
   void add_stores_of_programs() {
     const std::string text = base::concat(said_, "\n", base::ascii_lower(complaints_));
-    if (policy::mentions(text, "git")) {
+    // Those logins are served, and a refusal there has a note of its own.
+    const bool has_keys = policy::uses_git_credential(confined_.policy().guards);
+    if (policy::mentions(text, "git") && !has_keys) {
       const policy::git::Keys keys =
           policy::git::keys_in_use(command_.directory, policy::mentions(said_, "-S -s --gpg-sign --sign"));
       if (policy::mentions(text, "commit tag merge rebase cherry-pick revert pull sign"))
@@ -215,7 +217,9 @@ class SuspectSearch {
         std::ranges::for_each(keys.for_remotes, [&](const std::string& path) { add_store(path); });
     }
     for (const policy::CredentialStore& store : policy::credential_stores()) {
-      if (!names_program(text, store.programs)) continue;
+      if (!names_program(text, store.programs) ||
+          (has_keys && policy::mentions(store.programs, "ssh gh npm")))
+        continue;
       for (const std::string& path : store.paths()) add_store(path);
     }
   }

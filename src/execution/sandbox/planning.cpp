@@ -1,7 +1,6 @@
 #include "execution/sandbox/planning.hpp"
 
 #include "base/conventions.hpp"
-#include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/leftovers.hpp"
 #include "base/path.hpp"
@@ -13,6 +12,7 @@
 #include "execution/sandbox/native_backends.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "launcher/protocol/bubblewrap_flags.hpp"
+#include "policy/credentials.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/quantities.hpp"
 #include "policy/roots.hpp"
@@ -126,8 +126,6 @@ Result<> plan_proxy(const Guards& guards, const Strings& environment, protocol::
   Strings& argv = plan.network.proxy = {program, "proxy"};
   for (const std::string& host : guards.network == Network::hosts ? guards.allow_hosts : Strings())
     argv.insert(argv.end(), {"--allow-host", host});
-  if (!guards.credentials.empty())
-    argv.insert(argv.end(), {"--credentials", std::to_string(protocol::proxys_credentials_descriptor)});
   if (guards.network == Network::hosts)
     plan.environment.with_proxy = policy::proxy_settings(guards.allow_hosts, program, environment);
   return {};
@@ -224,28 +222,13 @@ Result<protocol::Plan> make_full_access_plan(const Strings& argv, const Policy& 
   CORDON_TRY(check_argv(argv));
   if (policy.mode != Mode::danger_full_access)
     return fail(codes::usage, "only danger-full-access runs unconfined");
-  if (!policy.guards.credentials.empty()) {
-    return fail(codes::usage, base::concat("the credential ", base::quote(policy.guards.credentials[0]),
+  if (const std::string name = policy::first_named_credential(policy.guards); !name.empty()) {
+    return fail(codes::usage, base::concat("the credential ", base::quote(name),
                                            " needs the proxy, and danger-full-access has none"));
   }
   protocol::Plan plan{.backends = {protocol::Backend::none}, .argv = argv};
   CORDON_TRY(plan_limits_and_ports(policy, plan));
   return plan;
-}
-
-Strings launcher_argv(protocol::Plan plan) {
-  // Linux takes no argument of more than 128 KiB.
-  constexpr std::size_t max_piece_bytes = 100'000;
-  Strings words{plan.host.launcher};
-  for (const protocol::Backend backend : std::exchange(plan.backends, {}))
-    words.insert(words.end(), {"--backend", std::string(protocol::to_string(backend))});
-  const Strings argv = std::exchange(plan.argv, {});
-  const std::string text = base::base64(protocol::seal(plan));
-  for (std::size_t at = 0; at < text.size(); at += max_piece_bytes)
-    words.insert(words.end(), {"--plan", text.substr(at, max_piece_bytes)});
-  words.emplace_back(argv.empty() ? "--probe" : "--");
-  base::append(words, argv);
-  return words;
 }
 
 }  // namespace cordon::sandbox

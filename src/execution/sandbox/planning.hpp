@@ -23,7 +23,4 @@ namespace cordon::sandbox {
 [[nodiscard]] Result<protocol::Plan> make_full_access_plan(const std::vector<std::string>& argv,
                                                            const Policy& policy);
 
-/// The launcher followed by the plan's arguments.
-[[nodiscard]] std::vector<std::string> launcher_argv(protocol::Plan plan);
-
 }  // namespace cordon::sandbox

@@ -10,6 +10,7 @@
 #include "execution/sandbox/provider_state.hpp"
 #include "execution/sandbox/start_requests.hpp"
 #include "execution/sandbox/verdict.hpp"
+#include "execution/status/launcher_argv.hpp"
 
 namespace cordon {
 namespace {
@@ -138,7 +139,7 @@ Result<ConfinedArgv> Provider::confine(const std::vector<std::string>& argv, con
   }
   // An operator's runner does not scrub.
   const bool is_complete = features.backend == protocol::Backend::custom && !plan.environment.scrub;
-  confined.argv = is_complete ? plan.argv : sandbox::launcher_argv(plan);
+  confined.argv = is_complete ? plan.argv : protocol::launcher_argv(plan);
   CORDON_TRY(check_fits_a_command_line(plan, confined.argv));
   confined.backend = protocol::to_string(features.backend);
   confined.enforcement = assessment.enforcement();

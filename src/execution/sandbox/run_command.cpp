@@ -21,8 +21,8 @@ Result<> settle_backend(Provider& provider, PlannedCall& call) {
   // The outcome reports what was achieved, so only what the policy itself demands is binding.
   plan.demands.limit_gaps = false;
   // On a shared loopback, another command could use this one's credentials.
-  if (plan.network.is_closed && !call.credentials && protocol::uses_mounts(features.backend) &&
-      (plan.session.space.empty() || !features.watch)) {
+  if (plan.network.is_closed && !(call.credentials && call.credentials->has_named()) &&
+      protocol::uses_mounts(features.backend) && (plan.session.space.empty() || !features.watch)) {
     // Any command on a loopback can reach another's proxy, so only those with the same list share one.
     const std::string hosts = base::join(call.confined->policy().guards.allow_hosts, " ");
     plan.network.loopback_descriptor =

@@ -1,11 +1,15 @@
 #include "execution/sandbox/verdict.hpp"
 
+#include <condition_variable>
+#include <mutex>
+
+#include "base/path.hpp"
 #include "base/process.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
+#include "execution/credentials/remotes.hpp"
 #include "execution/sandbox/advice.hpp"
-#include "execution/sandbox/call_credentials.hpp"
 #include "execution/sandbox/call_records.hpp"
 #include "execution/sandbox/git/notes.hpp"
 #include "execution/sandbox/git/review.hpp"
@@ -93,7 +97,7 @@ void add_limit_and_kept_processes(const PlannedCall& call, const protocol::Endin
         "that "
         "grant is kept for the session, start it again");
   }
-  if (call.credentials && ending.kept > 0)
+  if (call.credentials && call.credentials->has_named() && ending.kept > 0)
     notes.emplace_back("what runs on has lost this call's credentials");
   if (ending.exceeded == protocol::Limit::none) return;
   const bool is_memory = ending.exceeded == protocol::Limit::memory;
@@ -103,6 +107,34 @@ void add_limit_and_kept_processes(const PlannedCall& call, const protocol::Endin
                             ending.peak};
   notes.push_back(concat(call.plan.processes.is_agent ? "a command of the agent's" : "the command",
                          " was ended at ", policy::describe(*outcome.limit_exceeded)));
+}
+
+bool has_repository(const std::string& workspace) {
+  return base::kind_of(base::child_of(workspace, ".git")) != base::FileKind::absent;
+}
+
+/// Has a question about a key wait its turn among the command's others.
+WaitingHandler through(const std::shared_ptr<QuestionQueue>& queue, const WaitingHandler& ask) {
+  if (!ask) return {};
+  return [=](const WaitingCall& call, const std::stop_token& stop) {
+    struct Awaited {
+      std::mutex mutex;
+      std::condition_variable_any has_come;
+      std::optional<bool> answer;
+    };
+    const auto awaited = std::make_shared<Awaited>();
+    queue->add(
+        UINT64_MAX,
+        [=](const std::stop_token& ended) { return protocol::Answer{.allowed = ask(call, ended)}; },
+        [=](const protocol::Answer& answer) {
+          const std::scoped_lock lock(awaited->mutex);
+          awaited->answer = answer.allowed;
+          awaited->has_come.notify_one();
+        });
+    std::unique_lock lock(awaited->mutex);
+    awaited->has_come.wait(lock, stop, [&] { return awaited->answer.has_value(); });
+    return awaited->answer.value_or(false);
+  };
 }
 
 }  // namespace
@@ -127,9 +159,12 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
   ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(policy));
   std::vector<policy::ToolCache> caches;
   protocol::Plan plan = CORDON_TRY(make_plan(argv, confined, settings, environment, &caches));
-  std::shared_ptr<CallCredentials> credentials =
-      policy.guards.credentials.empty() ? nullptr
-                                        : CORDON_TRY(plan_credentials(policy, confined, environment, plan));
+  CORDON_TRY(credentials::pin_exposed_remotes(confined));
+  const bool had_repository = has_repository(confined.policy().workspace);
+  std::shared_ptr<credentials::CallCredentials> credentials =
+      policy.guards.credentials.empty()
+          ? nullptr
+          : CORDON_TRY(credentials::plan_credentials(policy, confined, environment, plan));
   std::shared_ptr<undo::Recording> recording = policy.dry_run ? CORDON_TRY(undo::plan_dry_run(confined, plan))
                                                : policy.undo  ? undo::plan_recording(confined, plan)
                                                               : nullptr;
@@ -147,7 +182,8 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
                      .reports_changes = policy.undo || policy.dry_run,
                      .recording = std::move(recording),
                      .caches = std::move(caches),
-                     .credentials = std::move(credentials)};
+                     .credentials = std::move(credentials),
+                     .had_repository = had_repository};
 }
 
 Result<> PlannedCall::take_from(const Command& command) {
@@ -183,6 +219,7 @@ Result<> PlannedCall::take_from(const Command& command) {
   }
   WaitingHandler ask = command.on_waiting;
   questions = std::make_shared<QuestionQueue>();
+  if (credentials) CORDON_TRY(credentials->start({through(questions, ask), command.on_credential_use}));
   if (confined) start_requests = CORDON_TRY(StartRequests::make(confined->policy().guards, ask));
   if (start_requests) start_requests->prepare(confined->policy().guards, plan);
   // A granted write would be real.
@@ -224,6 +261,7 @@ protocol::QuestionHandler PlannedCall::question_handler() const {
 
 void PlannedCall::stop_asking() const {
   if (questions) questions->finish();
+  if (credentials) credentials->finish();
 }
 
 void PlannedCall::note_progress(const protocol::Status& status, const Command& command) const {
@@ -284,7 +322,7 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   advice.explain_refusals(facts);
   base::append(facts.notes, notes_on(status, plan));
   if (suspects_of_agent) suspects_of_agent->add_to(facts);
-  if (credentials) base::append(facts.notes, notes_of(*credentials));
+  if (credentials) credentials->add_to(facts);
   if (grant_requests) grant_requests->add_to(facts);
   if (start_requests) start_requests->add_to(facts);
   if (start_requests && plan.lifetime.keep_running && plan.commands.stand_in.empty()) {
@@ -308,6 +346,9 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
   if (reports_changes)
     outcome.changes = undo::report_changes(confined ? &*confined : nullptr, recording.get(), status);
   if (!confined) return outcome;
+  if (!had_repository && has_repository(workspace)) std::ignore = credentials::pin_no_remotes(workspace);
+  if (credentials && (exit.code.value_or(0) != 0 || plan.processes.is_agent) && plan.files.hides_any())
+    base::append(outcome.sandbox.notes, credentials->lacks());
   // What the review refused, a person may have allowed.
   if (git_review && (outcome.sandbox.denied || outcome.sandbox.granted.empty()))
     base::append(outcome.sandbox.notes, git_review->notes(status.refusals));

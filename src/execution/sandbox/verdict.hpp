@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cordon/command.hpp"
+#include "execution/credentials/call_credentials.hpp"
 #include "execution/status/status.hpp"
 #include "execution/undo/undo.hpp"
 #include "launcher/protocol/backend.hpp"
@@ -14,7 +15,6 @@
 namespace cordon::sandbox {
 
 class AgentSuspects;
-class CallCredentials;
 class GitReview;
 class GrantRequests;
 class QuestionQueue;
@@ -69,8 +69,8 @@ struct PlannedCall {
   std::string directory;
   /// Both streams, for whoever runs the plan to fill. Absent if they are not captured, or nothing is hidden.
   std::optional<StreamSample> output;
-  /// Null if the policy names none. The proxy stops using them when this goes.
-  std::shared_ptr<CallCredentials> credentials;
+  /// Null if there are none to serve. They end when this goes.
+  std::shared_ptr<credentials::CallCredentials> credentials;
   /// For whoever runs the plan.
   protocol::CredentialHandler on_credential_used;
   /// Null if there is no rule on commands.
@@ -81,6 +81,8 @@ struct PlannedCall {
   std::shared_ptr<AgentSuspects> suspects_of_agent;
   /// Empty if no protected file can be changed but git's.
   ChangeReviewer review_change;
+  /// Whether the workspace had a `.git` at the start.
+  bool had_repository = true;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

@@ -24,6 +24,14 @@ Result<int> authority_main(Arguments arguments) {
   return proxy_main(arguments);
 }
 
+Result<int> key_filter_main(Arguments arguments) {
+  return proxy_main(arguments);
+}
+
+Result<int> gpg_main(Arguments arguments) {
+  return proxy_main(arguments);
+}
+
 Result<int> tunnel_main(Arguments arguments) {
   return proxy_main(arguments);
 }

@@ -23,6 +23,9 @@ inline constexpr int exit_refused = 125;
 [[nodiscard]] Result<int> cache_main(Arguments arguments);
 [[nodiscard]] Result<int> mcp_main(Arguments arguments);
 [[nodiscard]] Result<int> proxy_main(Arguments arguments);
+[[nodiscard]] Result<int> key_filter_main(Arguments arguments);
+/// The first argument is the path by which git started it.
+[[nodiscard]] Result<int> gpg_main(Arguments arguments);
 [[nodiscard]] Result<int> authority_main(Arguments arguments);
 [[nodiscard]] Result<int> tunnel_main(Arguments arguments);
 [[nodiscard]] Result<int> serve_target_main(Arguments arguments);

@@ -10,6 +10,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
+#include "execution/credentials/gpg_program.hpp"
 #include "execution/remote/remote.hpp"
 #include "execution/sandbox/start_requests.hpp"
 #include "execution/verify/verify.hpp"
@@ -55,6 +56,8 @@ const Subcommand subcommands[] = {
     {"proxy", "", proxy_main},
     {sandbox::StartRequests::stand_in_command, "", judge_start_main},
     {"authority", "", authority_main},
+    {"key-filter", "", key_filter_main},
+    {credentials::gpg_program_name, "", gpg_main},
     {"tunnel", "", tunnel_main},
     {remote::serve_command, "", serve_target_main},
     {verify::attempt_command, "", attempt_main},
@@ -149,6 +152,8 @@ int main(int argc, char** argv) try {
   std::vector<std::string> words = cordon::base::program_arguments(argc, argv);
   if (cordon::base::name_of(argv[0]) == "landlock-run")
     words.insert(words.begin(), {"compat", "landlock-run"});
+  if (cordon::base::name_of(argv[0]) == cordon::credentials::gpg_program_name)
+    words.insert(words.begin(), {std::string(cordon::credentials::gpg_program_name), argv[0]});
   cordon::Result<int> status = cordon::cli::enter(words);
   if (const cordon::Result<> printed = cordon::cli::check_output(); status && !printed)
     status = std::unexpected(printed.error());

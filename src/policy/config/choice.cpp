@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "policy/config/other_home.hpp"
 #include "policy/config/toml_table.hpp"
+#include "policy/credentials.hpp"
 #include "policy/patterns.hpp"
 
 namespace cordon::config {
@@ -27,6 +28,25 @@ Result<std::string> read_path(const Setting& setting, Source source, const std::
   return source == Source::config ? absolute_path(text) : base::anchor_path(text);
 }
 
+Result<Texts> with_variables(const Texts& texts) {
+  Texts paths;
+  for (const std::string& text : texts) {
+    if (!text.starts_with('$')) {
+      paths.push_back(text);
+      continue;
+    }
+    const std::size_t end = std::min(text.find('/'), text.size());
+    std::string name = text.substr(1, end - 1);
+    if (name.starts_with('{') && name.ends_with('}')) name = name.substr(1, name.size() - 2);
+    if (!policy::has_only(name, "_")) return fail(codes::usage, base::quote(text) + " names no variable");
+    const std::optional<std::string> value = base::variable(name.c_str());
+    if (value && !base::is_absolute(*value))
+      return fail(codes::usage, base::concat("$", name, " is not an absolute path"));
+    if (value) paths.push_back(*value + text.substr(end));
+  }
+  return paths;
+}
+
 /// A target has no current directory but the workspace.
 Result<> anchor_in_target(const Setting& setting, Texts& texts, const std::string& home,
                           const std::string& workspace) {
@@ -43,6 +63,7 @@ Result<> anchor_in_target(const Setting& setting, Texts& texts, const std::strin
 }  // namespace
 
 Result<> read_setting(const Setting& setting, Source source, Texts texts, PolicyOverlay& overlay) {
+  if (setting.takes_variables && source != Source::as_given) texts = CORDON_TRY(with_variables(texts));
   if (setting.paths != Setting::Paths::none) {
     for (std::string& text : texts) text = CORDON_TRY(read_path(setting, source, text));
   }

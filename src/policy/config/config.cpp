@@ -64,7 +64,7 @@ void read_history(const TomlTable& table, HistorySettings& history) {
 Result<> read_config(std::string_view text, Config& config) {
   Result<TomlTable> parsed = TomlTable::parse(text, config.path);
   if (!parsed && parsed.error().message.contains("array 'credentials."))
-    parsed.error().message += "; in place of the list, set `always = true` in each [credentials.NAME]";
+    parsed = TomlTable::parse(config::with_credential_list_apart(text), config.path);
   const TomlTable root = CORDON_TRY(parsed);
   config::read_policy(root, config);
   read_provider(root, config.provider);

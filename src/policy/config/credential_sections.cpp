@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "base/text.hpp"
+#include "policy/config/settings.hpp"
 #include "policy/credentials.hpp"
 
 namespace cordon::config {
@@ -44,10 +46,24 @@ void read_credential(const TomlTable& table, Credential& credential) {
 
 }  // namespace
 
+std::string with_credential_list_apart(std::string_view text) {
+  constexpr std::string_view key = "credentials";
+  std::string changed(text);
+  for (const std::string_view line : base::split(text, '\n')) {
+    const std::string_view rest = line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+    if (rest.starts_with(key) && rest.find_first_not_of(" \t", key.size()) == rest.find('='))
+      return changed.erase(rest.data() - text.data() + key.size() - 1, 1);
+  }
+  return changed;
+}
+
 void read_credentials(const TomlTable& root, Config& config) {
   if (!root.has_table("credentials")) return;
   const std::vector<Credential> shipped = policy::shipped_credentials();
   const TomlTable tables = root.table("credentials");
+  const auto list = std::ranges::find(settings(), "credentials", &Setting::key);
+  if (const Result<> stored = list->store(config.defaults, root.strings("credential")); !stored)
+    root.reject("credential", stored.error().message);
   for (const std::string& name : tables.keys()) {
     const auto known = std::ranges::find(shipped, name, &Credential::name);
     Credential& credential =
@@ -55,7 +71,6 @@ void read_credentials(const TomlTable& root, Config& config) {
     credential.defined_in = config.path;
     const TomlTable table = tables.table(name);
     read_credential(table, credential);
-    // TOML has no room for the list `credentials` beside these tables.
     if (table.boolean("always") == true) config.defaults.credentials.push_back(name);
     if (const Result<> checked = policy::check_credential(credential); !checked)
       tables.reject(name, checked.error().message);

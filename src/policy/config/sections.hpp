@@ -20,6 +20,9 @@ void read_sessions(const TomlTable& root, Config& config);
 /// Each `[agents.NAME]`.
 [[nodiscard]] std::vector<AgentProfile> read_agents(const TomlTable& root);
 /// Each `[credentials.NAME]`, laid over the shipped one of that name.
+/// TOML has no room for the list `credentials` beside tables of that name, so this gives it the key
+/// `credential`.
+[[nodiscard]] std::string with_credential_list_apart(std::string_view text);
 void read_credentials(const TomlTable& root, Config& config);
 
 }  // namespace cordon::config

@@ -10,6 +10,8 @@
 #include "policy/commands/rules.hpp"
 #include "policy/config/setting_rows.hpp"
 #include "policy/config/toml_table.hpp"
+#include "policy/credential_stores.hpp"
+#include "policy/credentials.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/quantities.hpp"
@@ -106,8 +108,24 @@ bool keeps_secrets(const Policy& before, const Policy& after) {
   return exceeds(was.words, is.words) || exceeds(was.drop, is.drop) || exceeds(is.keep, was.keep);
 }
 
+/// Whoever names `git` expects the keys to be unreadable. Where it is a default, so is hiding them.
+Result<> store_credentials(Overlay& overlay, const Texts& names) {
+  base::append(overlay.credentials, names);
+  if (base::contains(names, policy::git_credential) &&
+      !base::contains(overlay.hide, policy::credentials_list))
+    overlay.hide.emplace_back(policy::credentials_list);
+  return {};
+}
+
+bool adds_credentials(const Policy& before, const Policy& after) {
+  Texts added = after.guards.credentials;
+  std::erase(added, policy::no_git_credential);
+  if (!policy::uses_git_credential(after.guards)) std::erase(added, policy::git_credential);
+  return exceeds(added, before.guards.credentials);
+}
+
 bool redefines_credentials(const Policy& before, const Policy& after) {
-  return !after.guards.credentials.empty() &&
+  return !policy::first_named_credential(after.guards).empty() &&
          after.guards.credential_definitions != before.guards.credential_definitions;
 }
 
@@ -258,6 +276,7 @@ constexpr Setting table[] = {
                          .logged_as = "sockets",
                          .paths = Paths::granted,
                          .expand_name = abstract_socket,
+                         .takes_variables = true,
                          .grant = {&Widening::sockets, &Asked::sockets, "--escalate-socket",
                                    "Ask to use this socket; repeatable", "sockets", "use the socket"}}),
     row<&Overlay::network, &Guards::network, opens_network>(
@@ -313,13 +332,15 @@ constexpr Setting table[] = {
                                       .help = "Remove variables whose names look secret",
                                       .logged_as = "scrub_environment"}),
     row<nullptr, &Guards::secret_names, keeps_secrets>("more secrets in the environment"),
-    row<&Overlay::credentials, &Guards::credentials, Wider::more>(
+    row<&Overlay::credentials, &Guards::credentials, adds_credentials>(
         "more credentials", {.key = "credentials",
                              .flag = "--credential",
                              .value_name = "NAME",
                              .purpose = guards,
-                             .help = "Log in with this credential, without seeing it; repeatable",
-                             .logged_as = "credentials"}),
+                             .help = "Use git's keys, or this credential, without seeing it; repeatable",
+                             .logged_as = "credentials",
+                             .for_models = policy::git_credential,
+                             .store = store_credentials}),
     row<nullptr, &Guards::credential_definitions, redefines_credentials>("other credentials"),
     row<&Overlay::ask_before, &Guards::ask_before, Wider::less>(
         "fewer rules on commands", {.key = "ask_before",

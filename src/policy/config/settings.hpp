@@ -58,6 +58,8 @@ struct Setting {
   Result<Texts> (*expand_name)(const std::string&) = nullptr;
   /// Also `@dotenv`. A relative pattern starts at the workspace, unless it comes from a flag.
   bool takes_patterns = false;
+  /// A path may start with `$NAME`, and is left out while that is unset.
+  bool takes_variables = false;
   /// The config may give its values without quotes.
   bool takes_numbers = false;
   /// Asking for it under danger-full-access, which would ignore it, is an error.

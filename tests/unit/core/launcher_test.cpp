@@ -10,6 +10,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/planning.hpp"
+#include "execution/status/launcher_argv.hpp"
 #include "launcher/linux/confine/filter.hpp"
 #include "launcher/linux/confine/syscalls.hpp"
 #include "launcher/protocol/messages.hpp"
@@ -115,7 +116,7 @@ TEST(Wire, CarriesAnyTextInPlansAndMessages) {
         .network = {.allow_sockets = {text(), std::string(round == 0 ? 300'000 : 0, 'x')}},
         .watch = {.is_on = round % 2 == 0},
         .lifetime = {.timeout_ms = round}};
-    const std::vector<std::string> arguments = sandbox::launcher_argv(plan);
+    const std::vector<std::string> arguments = protocol::launcher_argv(plan);
     for (const std::string& word : arguments) ASSERT_LT(word.size(), 128U << 10);
     ASSERT_EQ(protocol::seal(protocol::parse_arguments(std::span(arguments).subspan(1)).value()),
               protocol::seal(plan));

@@ -8,6 +8,7 @@
 #include "cordon/classify.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "execution/sandbox/verdict.hpp"
+#include "execution/status/launcher_argv.hpp"
 #include "launcher/portable/seatbelt_profile.hpp"
 #include "launcher/protocol/assessment.hpp"
 #include "launcher/protocol/path_rules.hpp"
@@ -79,7 +80,7 @@ TEST(SeatbeltProfile, AllowsWhatThePlanDoesAndNoMore) {
     const SeatbeltProfile profile = seatbelt_profile(plan, setting);
     for (int probe = 0; probe < 8; ++probe) {
       const std::string path = dice.path();
-      SCOPED_TRACE(path + " under " + base::join(sandbox::launcher_argv(plan), " "));
+      SCOPED_TRACE(path + " under " + base::join(protocol::launcher_argv(plan), " "));
       const bool hidden = base::is_within_any(path, plan.files.hide);
       const bool writable = base::is_within_any(path, plan.files.write) &&
                             !base::is_within_any(path, plan.files.read_only()) && !hidden;

@@ -21,14 +21,17 @@ class Interception {
   Interception(const Settings& settings, Socket& client, Socket& server, const policy::Endpoint& endpoint)
       : settings_(settings), endpoint_(endpoint), client_(client), server_(server) {}
 
-  Result<> serve_tls() {
+  Result<> serve_tls(bool client_speaks_it) {
     usual_port_ = 443;
     const Deadline deadline = Clock::now() + settings_.limits.connect;
     const Result<> verified =
         server_.start_tls(CORDON_TRY(settings_.tls->toward_server(endpoint_.host)), deadline);
     const std::string name = to_string(endpoint_);
-    const Result<> accepted = client_.start_tls(CORDON_TRY(settings_.tls->toward_client(endpoint_.host)),
-                                                Clock::now() + settings_.limits.request);
+    Result<> accepted;
+    if (client_speaks_it) {
+      accepted = client_.start_tls(CORDON_TRY(settings_.tls->toward_client(endpoint_.host)),
+                                   Clock::now() + settings_.limits.request);
+    }
     if (!accepted) {
       settings_.credentials->note(base::concat(
           "a program gave up on the proxy's TLS for ", name,
@@ -104,7 +107,8 @@ class Interception {
       return fail(failure::malformed, "a request in a tunnel must name a path");
     // A server may cut the path there, and so serve another than the one that the rules saw.
     if (head.target.contains('#')) return fail(failure::malformed, "a request's target cannot hold '#'");
-    CORDON_TRY(settings_.credentials->put_into(head, {endpoint_, head.target}, Transport::confidential));
+    awaits_status_ =
+        CORDON_TRY(settings_.credentials->put_into(head, {endpoint_, head.target}, Transport::confidential));
     const AfterRequest after = what_follows(head);
     const std::string start = base::concat(tunnelled_request(head, endpoint_, usual_port_, after),
                                            CORDON_TRY(request.take_body(from_client_)));
@@ -128,6 +132,8 @@ class Interception {
 
   Result<std::string_view> for_client(ResponseTracker& response, std::string_view bytes) {
     const std::string_view own = CORDON_TRY(response.take(bytes));
+    if (response.status() != 0 && std::exchange(awaits_status_, false))
+      settings_.credentials->take_status(endpoint_, response.status());
     return last_response_ ? last_response_->pass(own) : own;
   }
 
@@ -171,6 +177,8 @@ class Interception {
   std::uint16_t usual_port_ = 80;
   /// Received and not yet used.
   std::string_view from_client_;
+  /// The request has a credential.
+  bool awaits_status_ = false;
   /// It is then too late for an error response.
   bool has_answered_ = false;
   /// The server has been told that the client sends no more.
@@ -186,7 +194,11 @@ Result<> intercept(const Settings& settings, Socket& client, Route& route, const
   const bool is_tls = client.unread[0] == tls_handshake_record;
   if (!is_tls && !route.is_local) return relay(client, route.socket, {}, {}, settings.limits.idle);
   Interception interception(settings, client, route.socket, endpoint);
-  return is_tls ? interception.serve_tls() : interception.serve();
+  return is_tls ? interception.serve_tls(/*client_speaks_it=*/true) : interception.serve();
+}
+
+Result<> add_tls(const Settings& settings, Socket& client, Route& route, const policy::Endpoint& endpoint) {
+  return Interception(settings, client, route.socket, endpoint).serve_tls(/*client_speaks_it=*/false);
 }
 
 }  // namespace cordon::proxy

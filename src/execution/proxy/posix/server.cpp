@@ -13,8 +13,10 @@
 #include <system_error>
 #include <thread>
 
+#include "base/codec.hpp"
 #include "base/environment.hpp"
 #include "base/linux/descriptor_passing.hpp"
+#include "base/linux/frames.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/proxy/client.hpp"
@@ -76,23 +78,29 @@ class Server {
     if (asks) settings_.ask = [this](const policy::Endpoint& endpoint) { return ask(to_string(endpoint)); };
   }
 
-  /// The call wrote all of it before this process started, and closes its end to take it back.
   Result<> take_credentials(int socket) {
     // No core dump is to hold them.
     CORDON_TRY(base::check(prctl(PR_SET_DUMPABLE, 0), "close the proxy to tracing"));
-    CORDON_TRY(base::check(fcntl(socket, F_SETFL, O_NONBLOCK), "read the credentials"));
-    std::string bytes;
-    for (std::array<char, 4096> piece{};;) {
-      const ssize_t count = read(socket, piece.data(), piece.size());
-      if (count <= 0) break;
-      bytes.append(piece.data(), count);
-    }
-    const auto handover = policy::CredentialHandover::decode(bytes);
-    const auto is_in_force = [socket] {
-      pollfd closed{socket, POLLRDHUP, 0};
-      return poll(&closed, 1, 0) == 0;
+    const auto ask_call = [this, socket](std::string_view request) {
+      const std::scoped_lock lock(call_mutex_);
+      return base::send_frame(socket, request) ? base::receive_frame(socket, policy::max_handover_bytes)
+                                               : std::nullopt;
     };
-    settings_.credentials = CORDON_TRY(Credentials::make(handover.entries, settings_.report, is_in_force));
+    // A process that was kept running may be the first to connect.
+    const std::optional<policy::CredentialHandover> given =
+        ask_call("").and_then(base::decode<policy::CredentialHandover>);
+    if (!given) return {};
+    const policy::CredentialHandover& handover = *given;
+    settings_.login = handover.login;
+    settings_.is_gateway = handover.is_gateway;
+    settings_.reaches_everything = handover.reaches_everything;
+    if (handover.authority.empty()) return {};
+    const auto fetch = [ask_call](const policy::ValueRequest& request) {
+      return ask_call(base::encode(request))
+          .and_then(base::decode<policy::ValueReply>)
+          .value_or(policy::ValueReply{.refusal = "ended with the call that had it"});
+    };
+    settings_.credentials = CORDON_TRY(Credentials::make(handover.entries, settings_.report, fetch));
     settings_.tls = CORDON_TRY(TlsContexts::make(handover.authority, handover.roots));
     return {};
   }
@@ -181,6 +189,7 @@ class Server {
   }
 
   Settings settings_;
+  std::mutex call_mutex_;
   std::mutex report_mutex_;
   /// One question is open at a time.
   std::mutex asking_mutex_;

@@ -92,6 +92,13 @@ Result<> Socket::send(std::string_view bytes, Deadline deadline) const {
   return {};
 }
 
+bool Socket::is_unix() const {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  return getsockname(descriptor.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
+         address.ss_family == AF_UNIX;
+}
+
 void Socket::finish(Deadline deadline) {
   shutdown(descriptor.get(), SHUT_WR);
   do {

@@ -1,6 +1,7 @@
 #include "execution/proxy/tls.hpp"
 
 #include <openssl/pem.h>
+#include <openssl/sha.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
@@ -21,7 +22,7 @@ using Context = Owned<SSL_CTX, SSL_CTX_free>;
 using Buffer = Owned<BIO, BIO_free>;
 using Extensions = std::vector<std::pair<int, std::string>>;
 
-/// The key goes with its call, so this only has to outlast the longest one.
+/// The key goes with its process, so this only has to outlast the longest call.
 constexpr long lifetime_seconds = 30L * 24 * 3600;
 constexpr long clock_slack_seconds = 3600;
 /// A wildcard lets the command name any number of hosts.
@@ -110,7 +111,7 @@ Result<Authority> make_authority() {
   CORDON_TRY(start_openssl());
   const Key key = make_key();
   const Certificate certificate = CORDON_TRY(make_certificate(
-      "cordon authority for one call", key.get(), nullptr, key.get(),
+      "cordon authority", key.get(), nullptr, key.get(),
       {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"}, {NID_key_usage, "critical,keyCertSign"}}));
   const Buffer key_text(BIO_new(BIO_s_mem()));
   const Buffer certificate_text(BIO_new(BIO_s_mem()));
@@ -118,6 +119,13 @@ Result<Authority> make_authority() {
       PEM_write_bio_X509(certificate_text.get(), certificate.get()) != 1)
     return openssl_failure("write the authority");
   return Authority{take_text(key_text), take_text(certificate_text)};
+}
+
+std::string sha256(std::string_view bytes) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  const bool is_made = start_openssl() && SHA256(octets(bytes), bytes.size(),
+                                                 reinterpret_cast<unsigned char*>(digest.data())) != nullptr;
+  return is_made ? digest : "";
 }
 
 struct TlsContexts::State {

@@ -1,6 +1,7 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/credentials/remotes.hpp"
 #include "execution/sandbox/git/review.hpp"
 #include "policy/git/config_change.hpp"
 #include "policy/git/config_files.hpp"
@@ -75,6 +76,9 @@ protocol::Answer GitReview::review_config(const Question& question) {
   for (const std::string& name : git::remotes_in(git::parse_config(question.contents).entries)) {
     if (!had.contains(name)) added.insert(name);
   }
+  if (const Result<> pinned = added.empty() ? Result<>() : credentials::pin_remotes(repository->directory);
+      !pinned)
+    return refuse("a remote cannot be added: " + pinned.error().message);
   return {.allowed = true};
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "execution/sandbox/posix/started_launcher.hpp"
+#include "execution/status/launcher_argv.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -20,10 +21,11 @@ Started take_waiting(Standby& standby, const Command& command) {
 
 Result<Started> spawn_with_plan(protocol::Plan plan, const Command& command) {
   // Other users can read a command line.
-  const StartedLauncher::Wiring wiring{
-      .takes_request = plan.path_count() > protocol::few_paths || !plan.files.home.copies.empty(),
-      .credentials = plan.network.credentials_descriptor,
-      .loopback = plan.network.loopback_descriptor};
+  const StartedLauncher::Wiring wiring{.takes_request = plan.path_count() > protocol::few_paths ||
+                                                        !plan.files.home.copies.empty() ||
+                                                        !plan.network.authority_directory.empty(),
+                                       .credentials = plan.network.credentials_descriptor,
+                                       .loopback = plan.network.loopback_descriptor};
   StartedLauncher::Numbers().add_to(plan);
   Started started = CORDON_TRY(StartedLauncher::spawn(
       {.argv = wiring.takes_request ? std::vector{plan.host.launcher} : launcher_argv(plan),

@@ -7,6 +7,7 @@
 #include "base/windows/pipes.hpp"
 #include "cordon/classify.hpp"
 #include "execution/sandbox/planning.hpp"
+#include "execution/status/launcher_argv.hpp"
 
 namespace cordon::sandbox {
 

@@ -1,12 +1,12 @@
-#include "base/descriptor.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/credentials/gpg_program.hpp"
+#include "execution/key_filter/agent_filter.hpp"
 #include "execution/proxy/server.hpp"
 #include "execution/proxy/tls.hpp"
 #include "execution/proxy/tunnel.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
-#include "policy/credential_handover.hpp"
 #include "policy/host_lists.hpp"
 
 namespace cordon::cli {
@@ -32,17 +32,33 @@ Result<int> proxy_main(Arguments arguments) {
 }
 
 Result<int> authority_main(Arguments arguments) {
-  constexpr int proxys_socket = 3;
   Parser parser("cordon authority",
-                "Makes the certificate authority of a call that has credentials; cordon starts it itself. It "
-                "prints the certificate, and hands the key to the proxy on descriptor 3.",
+                "Prints a new certificate authority for the proxy, with its key; cordon starts it itself.",
                 "");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
   const auto [key, certificate] = CORDON_TRY(proxy::make_authority());
-  CORDON_TRY(
-      base::write_all(proxys_socket, policy::CredentialHandover{.authority = key + certificate}.encode()));
-  print(certificate);
+  print(key + certificate);
   return 0;
+}
+
+Result<int> key_filter_main(Arguments arguments) {
+  constexpr int max_agents = 64;
+  std::string count;
+  Parser parser("cordon key-filter",
+                "Stands between a command and your ssh agents; cordon starts it itself, for each connection.",
+                "");
+  parser.positional("AGENTS", count, "How many there are");
+  if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
+  const int agents = base::parse_number<int>(count).value_or(0);
+  if (agents < 1 || agents > max_agents)
+    return fail(codes::usage, base::quote(count) + " is not a number of agents");
+  key_filter::serve(agents, proxy::sha256);
+  return 0;
+}
+
+Result<int> gpg_main(Arguments arguments) {
+  if (arguments.empty()) return fail(codes::usage, "git starts this itself, as its gpg");
+  return credentials::act_as_gpg(arguments[0], arguments.subspan(1));
 }
 
 Result<int> tunnel_main(Arguments arguments) {

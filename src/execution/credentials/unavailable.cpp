@@ -1,16 +1,15 @@
-#include "execution/sandbox/call_credentials.hpp"
+#include "execution/credentials/call_credentials.hpp"
+#include "policy/credentials.hpp"
 
-namespace cordon::sandbox {
+namespace cordon::credentials {
 
-Result<std::shared_ptr<CallCredentials>> plan_credentials(const Policy& /*given*/,
+Result<std::shared_ptr<CallCredentials>> plan_credentials(const Policy& given,
                                                           const ConfinedPolicy& /*confined*/,
                                                           const std::vector<std::string>& /*environment*/,
                                                           protocol::Plan& /*plan*/) {
+  if (policy::first_named_credential(given.guards).empty() && !policy::uses_git_credential(given.guards))
+    return nullptr;
   return fail(codes::sandbox_unavailable, "a credential needs the proxy, which only Linux has");
 }
 
-std::vector<std::string> notes_of(const CallCredentials& /*call*/) {
-  return {};
-}
-
-}  // namespace cordon::sandbox
+}  // namespace cordon::credentials

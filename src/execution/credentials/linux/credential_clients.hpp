@@ -3,12 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "policy/credential_handover.hpp"
 #include "policy/reach.hpp"
 
 // Sets a command's tools up to trust the call's authority, and to send the stand-ins.
 
-namespace cordon::sandbox {
+namespace cordon::credentials {
 
 /// The certificates that this process's own clients would trust.
 struct TrustedRoots {
@@ -20,17 +19,28 @@ struct TrustedRoots {
   std::string indexed;
 };
 
-/// The file with the authority and those roots.
-inline constexpr std::string_view bundle_name = "bundle.pem";
+inline constexpr std::size_t max_bundle_bytes = 16 << 20;
+
+/// Leaves out a key that shares the text.
+[[nodiscard]] std::string certificates_in(std::string_view text);
+/// Its hosts, as a URL spells them.
+[[nodiscard]] std::vector<std::string> authorities_of(const Credential& credential);
+/// Has git send the stand-in to `origin`, such as https://example.com.
+[[nodiscard]] std::vector<std::string> git_login(const std::string& origin, const std::string& stand_in);
+[[nodiscard]] std::string npm_settings_without_logins(std::string_view text);
+
+struct Held {
+  std::string stand_in;
+  std::string value;
+};
 
 struct ClientSetup {
   /// Both return changes for `Plan::environment.changes`.
   [[nodiscard]] Result<std::vector<std::string>> trust(const std::string& certificate,
                                                        const TrustedRoots& roots) const;
   /// `held` has an entry for each of `credentials`.
-  [[nodiscard]] Result<std::vector<std::string>> log_in(
-      const std::vector<Credential>& credentials,
-      const std::vector<policy::CredentialHandover::Entry>& held) const;
+  [[nodiscard]] Result<std::vector<std::string>> log_in(const std::vector<Credential>& credentials,
+                                                        const std::vector<Held>& held) const;
 
   const Policy& policy;
   const policy::Reach& reach;
@@ -40,4 +50,4 @@ struct ClientSetup {
   std::vector<std::string>& notes;
 };
 
-}  // namespace cordon::sandbox
+}  // namespace cordon::credentials

@@ -1,9 +1,10 @@
-#include "execution/sandbox/linux/credential_values.hpp"
+#include "execution/credentials/linux/credential_values.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
 
 #include <chrono>
+#include <ranges>
 
 #include "base/conventions.hpp"
 #include "base/encoding.hpp"
@@ -13,18 +14,13 @@
 #include "base/text.hpp"
 #include "policy/tool_caches.hpp"
 
-namespace cordon::sandbox {
+namespace cordon::credentials {
 namespace {
 
 /// A shorter one would turn up by chance in other variables and in arguments.
 constexpr std::size_t min_value_bytes = 8;
 constexpr std::size_t max_value_bytes = 16 << 10;
 constexpr std::size_t max_source_bytes = 1 << 20;
-
-std::string_view stripped(std::string_view text, std::string_view unwanted = " \t\r\n") {
-  text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));
-  return text.substr(0, text.find_last_not_of(unwanted) + 1);
-}
 
 /// What follows a key's `=`, less its quotes and any comment. Absent if it is unclear where it ends.
 std::optional<std::string_view> unquoted(std::string_view rest) {
@@ -37,20 +33,6 @@ std::optional<std::string_view> unquoted(std::string_view rest) {
   }
   for (const char* comment : {" #", "\t#", " ;", "\t;"}) rest = rest.substr(0, rest.find(comment));
   return stripped(rest);
-}
-
-/// The last such line counts, as in an env file and in .npmrc.
-std::optional<std::string_view> value_of_key(std::string_view text, std::string_view key) {
-  constexpr std::string_view exported = "export ";
-  std::string_view rest;
-  for (std::string_view line : base::split(text, '\n')) {
-    line = stripped(line);
-    if (line.starts_with(exported)) line.remove_prefix(exported.size());
-    const std::size_t equals = line.find('=');
-    if (equals != std::string_view::npos && stripped(line.substr(0, equals)) == key)
-      rest = line.substr(equals + 1);
-  }
-  return unquoted(rest);
 }
 
 Result<std::string> value_in_file(const Credential& credential, const policy::Reach& reach) {
@@ -69,6 +51,60 @@ Result<std::string> value_in_file(const Credential& credential, const policy::Re
   return std::string(*value);
 }
 
+Result<std::string> run_for_value(const Credential& credential, const policy::Reach& reach,
+                                  const std::stop_token& stop) {
+  if (!credential.defined_in.empty() && reach.covers(credential.defined_in))
+    return fail(codes::usage, base::concat("it is named in ", base::quote(credential.defined_in),
+                                           ", which commands can change"));
+  for (const std::string& word : credential.command | std::views::drop(1)) {
+    if (base::is_absolute(word) && reach.covers(word))
+      return fail(codes::usage,
+                  base::concat("it is given ", base::quote(word), ", which commands can change"));
+  }
+  return output_of_unplanted({.argv = credential.command}, reach, stop);
+}
+
+Result<std::string> find_value(const Credential& credential, const policy::Reach& reach,
+                               const std::stop_token& stop) {
+  const bool has_source = !credential.command.empty() || !credential.file.empty();
+  std::string unset;
+  if (!has_source || credential.prefers_variables) {
+    for (const std::string& name : credential.variables) {
+      if (std::optional<std::string> value = base::variable(name.c_str())) return *std::move(value);
+    }
+    unset = base::concat("set ", base::join(credential.variables, " or "), " in cordon's own environment");
+    if (!has_source) return fail(codes::usage, unset);
+  }
+  const bool has_command = !credential.command.empty();
+  Result<std::string> value =
+      has_command ? run_for_value(credential, reach, stop) : value_in_file(credential, reach);
+  if (value) return value;
+  return fail(codes::usage,
+              base::concat(has_command ? base::quote(credential.command[0]) + " gave none: " : "",
+                           value.error().message, unset.empty() ? "" : "; you can also ", unset));
+}
+
+}  // namespace
+
+std::string_view stripped(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::optional<std::string_view> value_of_key(std::string_view text, std::string_view key) {
+  constexpr std::string_view exported = "export ";
+  std::string_view rest;
+  for (std::string_view line : base::split(text, '\n')) {
+    line = stripped(line);
+    if (line.starts_with(exported)) line.remove_prefix(exported.size());
+    const std::size_t equals = line.find('=');
+    if (equals != std::string_view::npos && stripped(line.substr(0, equals)) == key)
+      rest = line.substr(equals + 1);
+  }
+  return unquoted(rest);
+}
+
 Result<std::string> find_unplanted(const std::string& name, const policy::Reach& reach) {
   if (base::has_separator(name)) {
     if (reach.covers(name)) return fail(codes::usage, "commands can change it");
@@ -82,50 +118,14 @@ Result<std::string> find_unplanted(const std::string& name, const policy::Reach&
   return fail(codes::usage, "it is not on PATH, or only where commands can write");
 }
 
-Result<std::string> run_for_value(const Credential& credential, const policy::Reach& reach) {
-  if (!credential.defined_in.empty() && reach.covers(credential.defined_in))
-    return fail(codes::usage, base::concat("it is named in ", base::quote(credential.defined_in),
-                                           ", which commands can change"));
-  std::vector<std::string> argv = credential.command;
-  argv[0] = CORDON_TRY(find_unplanted(argv[0], reach));
-  for (const std::string& word : argv) {
-    if (base::is_absolute(word) && reach.covers(word))
-      return fail(codes::usage,
-                  base::concat("it is given ", base::quote(word), ", which commands can change"));
-  }
-  const base::Descriptor program(open(argv[0].c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  CORDON_TRY(reach.check_interpreter(base::read_all(program.get(), 0).value_or("")));
-  return output_of({.argv = argv, .environment = reach.environment_for(argv[0])}, LostStatus::fails);
-}
-
-Result<std::string> find_value(const Credential& credential, const policy::Reach& reach) {
-  const bool has_source = !credential.command.empty() || !credential.file.empty();
-  std::string unset;
-  if (!has_source || credential.prefers_variables) {
-    for (const std::string& name : credential.variables) {
-      if (std::optional<std::string> value = base::variable(name.c_str())) return *std::move(value);
-    }
-    unset = base::concat("set ", base::join(credential.variables, " or "), " in cordon's own environment");
-    if (!has_source) return fail(codes::usage, unset);
-  }
-  const bool has_command = !credential.command.empty();
-  Result<std::string> value =
-      has_command ? run_for_value(credential, reach) : value_in_file(credential, reach);
-  if (value) return value;
-  return fail(codes::usage,
-              base::concat(has_command ? base::quote(credential.command[0]) + " gave none: " : "",
-                           value.error().message, unset.empty() ? "" : "; you can also ", unset));
-}
-
-}  // namespace
-
-Result<std::string> output_of(base::SpawnRequest request, LostStatus lost) {
+Result<std::string> output_of(base::SpawnRequest request, LostStatus lost, const std::stop_token& stop) {
   constexpr int slice_ms = 20;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
   base::Pipe output = CORDON_TRY(base::make_pipe());
-  // Its messages are dropped, since they might quote a secret.
-  request.descriptors.insert(request.descriptors.begin(), {-1, output.write.get(), -1});
-  request.directory = base::neutral_directory();
+  // Its messages are dropped unless they are asked for, since they might quote a secret.
+  request.descriptors.resize(3, -1);
+  request.descriptors[1] = output.write.get();
+  if (request.directory.empty()) request.directory = base::neutral_directory();
   std::expected<base::Process, int> process = base::Process::spawn(request);
   if (!process)
     return fail(codes::spawn_failed, "it cannot be started: " + base::describe_errno(process.error()));
@@ -137,6 +137,7 @@ Result<std::string> output_of(base::SpawnRequest request, LostStatus lost) {
     if (text.size() > max_source_bytes) return fail(codes::io_error, "it printed more than 1 MiB");
     if (std::chrono::steady_clock::now() > deadline)
       return fail(codes::io_error, "it took more than a minute");
+    if (stop.stop_requested()) return fail(codes::io_error, "the call has ended");
     pollfd source{output.read.get(), POLLIN, 0};
     const int ready = poll(&source, 1, has_ended ? 0 : output.read ? slice_ms : 1);
     if (ready > 0 && !base::read_some(source.fd, text)) output.read.reset();
@@ -151,18 +152,32 @@ Result<std::string> output_of(base::SpawnRequest request, LostStatus lost) {
               base::concat("it exited ", std::to_string(*status.code), " (run it to see why)"));
 }
 
-Result<std::string> fetch_value(const Credential& credential, const policy::Reach& reach) {
-  const auto unusable = [&](std::string_view why) {
-    return fail(codes::usage,
-                base::concat("the credential ", base::quote(credential.name), " has no value: ", why));
-  };
-  const Result<std::string> found = find_value(credential, reach);
-  if (!found) return unusable(found.error().message);
-  const std::string_view value = stripped(*found);
+Result<std::string> output_of_unplanted(base::SpawnRequest request, const policy::Reach& reach,
+                                        const std::stop_token& stop) {
+  request.argv[0] = CORDON_TRY(find_unplanted(request.argv[0], reach));
+  const base::Descriptor program(open(request.argv[0].c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  CORDON_TRY(reach.check_interpreter(base::read_all(program.get(), 0).value_or("")));
+  std::vector<std::string> environment = reach.environment_for(request.argv[0]);
+  for (const std::string& change : request.environment.value_or(std::vector<std::string>())) {
+    const std::string start = change.substr(0, change.find('=')) + "=";
+    std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(start); });
+    if (change.contains('=')) environment.push_back(change);
+  }
+  request.environment = std::move(environment);
+  return output_of(std::move(request), LostStatus::fails, stop);
+}
+
+Result<std::string> checked_value(std::string_view found) {
+  const std::string_view value = stripped(found);
   if (value.size() < min_value_bytes || value.size() > max_value_bytes ||
       !std::ranges::all_of(value, [](char letter) { return letter >= ' ' && letter <= '~'; }))
-    return unusable("what was found is not one line of 8 to 16,384 printable ASCII characters");
+    return fail(codes::usage, "what was found is not one line of 8 to 16,384 printable ASCII characters");
   return std::string(value);
 }
 
-}  // namespace cordon::sandbox
+Result<std::string> fetch_value(const Credential& credential, const policy::Reach& reach,
+                                const std::stop_token& stop) {
+  return checked_value(CORDON_TRY(find_value(credential, reach, stop)));
+}
+
+}  // namespace cordon::credentials

@@ -1,4 +1,4 @@
-#include "execution/sandbox/linux/credential_clients.hpp"
+#include "execution/credentials/linux/credential_clients.hpp"
 
 #include "base/encoding.hpp"
 #include "base/environment.hpp"
@@ -7,16 +7,14 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "execution/credentials/linux/broker.hpp"
 #include "policy/credentials.hpp"
 #include "policy/request_rules.hpp"
 
-namespace cordon::sandbox {
+namespace cordon::credentials {
 namespace {
 
-using Held = policy::CredentialHandover::Entry;
 using VariableChanges = std::vector<std::string>;
-
-constexpr std::size_t max_bundle_bytes = 16 << 20;
 
 // Debian and Alpine, Fedora, and SUSE.
 constexpr const char* system_bundles[] = {"/etc/ssl/certs/ca-certificates.crt",
@@ -39,46 +37,6 @@ std::optional<std::string> copy_for_command(const std::string& path, const Clien
   if (!confined || !resolved || !confined->may_read(resolved->path).allowed) return std::nullopt;
   Result<std::string> text = base::read_file(resolved->path, max_bundle_bytes);
   return text ? std::optional(*std::move(text)) : std::nullopt;
-}
-
-/// Leaves out a key that shares the file.
-std::string certificates_in(std::string_view text) {
-  constexpr std::string_view first = "-----BEGIN CERTIFICATE-----";
-  constexpr std::string_view last = "-----END CERTIFICATE-----";
-  std::string certificates;
-  for (std::size_t at = text.find(first); at != std::string_view::npos; at = text.find(first, at)) {
-    const std::size_t end = text.find(last, at);
-    if (end == std::string_view::npos) break;
-    certificates.append(text.substr(at, end + last.size() - at)).append("\n");
-    at = end;
-  }
-  return certificates;
-}
-
-/// As a URL spells them.
-std::vector<std::string> authorities_of(const Credential& credential) {
-  std::vector<std::string> names;
-  for (policy::HostPattern& host :
-       policy::parse_credential_hosts(credential.hosts).value_or(std::vector<policy::HostPattern>())) {
-    if (host.port == 443) host.port.reset();
-    names.push_back(to_string(host));
-  }
-  return names;
-}
-
-/// The empty helper turns the user's own off for these hosts, so that none stores the stand-in.
-std::string git_login(const Credential& credential, const std::string& stand_in) {
-  std::vector<std::string> settings;
-  for (const std::string& host : authorities_of(credential)) {
-    for (const char* scheme : {"https://", "http://"}) {
-      const std::string key = base::concat("'credential.", scheme, host, ".helper=");
-      settings.push_back(key + "'");
-      settings.push_back(base::concat(
-          key, "!f() { test $1 != get || { echo username=x-access-token; echo password=", stand_in,
-          "; }; }; f'"));
-    }
-  }
-  return "GIT_CONFIG_PARAMETERS+=" + base::join(settings, " ");
 }
 
 /// A comment counts, since it may be a login that was turned off.
@@ -112,15 +70,57 @@ std::string users_npm_settings(const ClientSetup& setup, const std::vector<Held>
       copy_for_command(file, setup).and_then(base::SavedText::decode);
   if (!saved) return "";
   std::string kept;
-  for (const std::string_view original : base::split(saved->text, '\n')) {
-    const std::string line = without_url_login(original);
+  const std::string settings = npm_settings_without_logins(saved->text);
+  for (const std::string_view line : base::split(settings, '\n')) {
     const auto is_in_line = [&](const Held& each) { return line.contains(each.value); };
-    if (!is_npm_login(line) && std::ranges::none_of(held, is_in_line)) kept.append(line).append("\n");
+    if (std::ranges::none_of(held, is_in_line)) kept.append(line).append("\n");
   }
   return kept;
 }
 
 }  // namespace
+
+std::string certificates_in(std::string_view text) {
+  constexpr std::string_view first = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view last = "-----END CERTIFICATE-----";
+  std::string certificates;
+  for (std::size_t at = text.find(first); at != std::string_view::npos; at = text.find(first, at)) {
+    const std::size_t end = text.find(last, at);
+    if (end == std::string_view::npos) break;
+    certificates.append(text.substr(at, end + last.size() - at)).append("\n");
+    at = end;
+  }
+  return certificates;
+}
+
+std::vector<std::string> authorities_of(const Credential& credential) {
+  std::vector<std::string> names;
+  for (policy::HostPattern& host :
+       policy::parse_credential_hosts(credential.hosts).value_or(std::vector<policy::HostPattern>())) {
+    if (host.port == 443) host.port.reset();
+    names.push_back(to_string(host));
+  }
+  return names;
+}
+
+// The empty helper turns the user's own off for this host, so that none stores the stand-in.
+VariableChanges git_login(const std::string& origin, const std::string& stand_in) {
+  const std::string key = base::concat("credential.", origin, ".helper=");
+  // Each goes before those that are there already.
+  return {git_setting(base::concat(
+              key, "!f() { test $1 != get || { echo username=x-access-token; echo password=", stand_in,
+              "; }; }; f")),
+          git_setting(key)};
+}
+
+std::string npm_settings_without_logins(std::string_view text) {
+  std::string kept;
+  for (const std::string_view original : base::split(text, '\n')) {
+    const std::string line = without_url_login(original);
+    if (!is_npm_login(line)) kept.append(line).append("\n");
+  }
+  return kept;
+}
 
 Result<TrustedRoots> TrustedRoots::find(const policy::Reach& reach) {
   const auto* const usual = std::ranges::find_if(
@@ -164,7 +164,7 @@ Result<VariableChanges> ClientSetup::trust(const std::string& certificate, const
     return {};
   };
   const std::string trusted = certificates_in(CORDON_TRY(base::read_file(roots.file, max_bundle_bytes)));
-  const std::string bundle = base::child_of(directory, bundle_name);
+  const std::string bundle = base::child_of(directory, "bundle.pem");
   const std::string alone = base::child_of(directory, "authority.pem");
   CORDON_TRY(base::create_file(bundle, certificate + trusted));
   CORDON_TRY(base::create_file(alone, certificate));
@@ -181,7 +181,10 @@ Result<VariableChanges> ClientSetup::log_in(const std::vector<Credential>& crede
   for (std::size_t at = 0; at < credentials.size(); ++at) {
     const Credential& credential = credentials[at];
     const auto serves = [&](std::string_view tool) { return base::contains(credential.tools, tool); };
-    if (serves("git")) changes.push_back(git_login(credential, held[at].stand_in));
+    for (const std::string& host : serves("git") ? authorities_of(credential) : VariableChanges()) {
+      for (const char* scheme : {"https://", "http://"})
+        base::append(changes, git_login(scheme + host, held[at].stand_in));
+    }
     // gh does not start if it cannot read the hidden file that holds its token.
     if (serves("gh")) changes.push_back("GH_CONFIG_DIR=" + directory);
     if (!serves("npm")) continue;
@@ -195,4 +198,4 @@ Result<VariableChanges> ClientSetup::log_in(const std::vector<Credential>& crede
   return changes;
 }
 
-}  // namespace cordon::sandbox
+}  // namespace cordon::credentials

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Messages on a blocking stream socket, each after its length in four bytes, highest first, as ssh-agent has
+// them.
+
+namespace cordon::base {
+
+/// False if the peer has gone. Raises no SIGPIPE.
+bool send_frame(int socket, std::string_view bytes);
+/// Absent at the end of the stream, on an error, and for a message longer than `limit`.
+[[nodiscard]] std::optional<std::string> receive_frame(int socket, std::size_t limit);
+
+}  // namespace cordon::base

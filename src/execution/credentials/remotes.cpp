@@ -1,0 +1,154 @@
+#include "execution/credentials/remotes.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/files.hpp"
+#include "base/leftovers.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "policy/credentials.hpp"
+#include "policy/git/config_files.hpp"
+#include "policy/git/repository.hpp"
+
+namespace cordon::credentials {
+namespace {
+
+namespace git = policy::git;
+using Urls = std::vector<std::string>;
+
+std::optional<git::Repository> repository_around(std::string directory) {
+  for (;; directory = base::parent_of(directory)) {
+    if (std::optional<git::Repository> found = git::repository_of_work_tree(directory)) return found;
+    if (base::is_root(directory)) return std::nullopt;
+  }
+}
+
+/// With every spelling that a rewriting rule could give them.
+Urls urls_in(const git::ConfigEntries& config) {
+  Urls urls;
+  const auto add = [&](const std::string& url) {
+    if (!url.contains('\n') && !base::contains(urls, url)) urls.push_back(url);
+  };
+  for (const git::ConfigEntry& entry : config) {
+    if (entry.section() != "remote" || !entry.value || (entry.name() != "url" && entry.name() != "pushurl"))
+      continue;
+    add(*entry.value);
+    for (const git::ConfigEntry& rule : config) {
+      if (rule.section() == "url" && rule.name().ends_with("insteadof") && rule.subsection() && rule.value &&
+          entry.value->starts_with(*rule.value))
+        add(base::concat(*rule.subsection(), entry.value->substr(rule.value->size())));
+    }
+  }
+  return urls;
+}
+
+/// Absent for another transport, a URL with a password, and one that could pass for an option.
+std::optional<Remote> parse_remote(std::string_view url) {
+  constexpr auto npos = std::string_view::npos;
+  Remote remote{.is_ssh = !url.starts_with("https://")};
+  std::string_view place;
+  if (const std::size_t end = url.find("://"); end != npos) {
+    if (!base::contains(base::split("https ssh git+ssh ssh+git", ' '), url.substr(0, end)))
+      return std::nullopt;
+    url.remove_prefix(end + 3);
+    place = url.substr(0, url.find('/'));
+    remote.path = url.substr(place.size());
+    while (remote.path.ends_with('/')) remote.path.pop_back();
+  } else if (const std::size_t colon = url.find(':', url.contains("]:") ? url.find("]:") : 0);
+             colon != npos) {
+    place = url.substr(0, colon);
+  }
+  if (const std::size_t at = place.rfind('@'); at != npos) {
+    remote.user = place.substr(0, at);
+    place.remove_prefix(at + 1);
+  }
+  if (const std::size_t colon = place.rfind(':'); colon != npos && !place.ends_with(']')) {
+    remote.port = place.substr(colon + 1);
+    place = place.substr(0, colon);
+  }
+  remote.host = place;
+  const bool is_plain = policy::has_only(remote.host, "._-[]:") && remote.host[0] != '-' &&
+                        (remote.user.empty() || policy::has_only(remote.user, "._-%+@")) &&
+                        remote.port.find_first_not_of("0123456789") == std::string::npos;
+  return is_plain ? std::optional(remote) : std::nullopt;
+}
+
+/// Empty if there is no state directory.
+std::string pin_file(const std::string& repository) {
+  const std::string ledger = base::leftovers_ledger();
+  if (ledger.empty()) return "";
+  return base::child_of(base::child_of(base::parent_of(ledger), "remotes"), base::stable_digest(repository));
+}
+
+/// Its first line is the repository. One that cannot be read, or is another's, holds no remote.
+std::optional<Urls> pinned(const std::string& repository) {
+  const std::string file = pin_file(repository);
+  if (file.empty() || base::kind_of(file) == base::FileKind::absent) return std::nullopt;
+  const std::string text = base::read_file(file, git::max_config_size).value_or("");
+  const std::vector<std::string_view> lines = base::split(text, '\n');
+  if (lines.empty() || lines[0] != base::inert(repository)) return Urls();
+  return Urls(lines.begin() + 1, lines.end());
+}
+
+template <class Find>
+Result<> pin(const std::string& repository, const Find& find_urls) {
+  const std::string file = pin_file(repository);
+  // Inside another sandbox, trying would be reported as a refusal.
+  if (file.empty() || base::kind_of(file) != base::FileKind::absent ||
+      !base::can_create_in(base::nearest_existing(file)))
+    return {};
+  CORDON_TRY(base::make_directories(base::parent_of(file), 0700));
+  const Result<> made = base::create_file(
+      file, base::concat(base::inert(repository), "\n", base::join(find_urls(), "\n"), "\n"));
+  return base::kind_of(file) == base::FileKind::absent ? made : Result<>();
+}
+
+}  // namespace
+
+GitSettings GitSettings::of(const std::string& workspace) {
+  git::ConfigFiles files;
+  GitSettings settings{.trusted = files.read_shared().value_or(git::ConfigEntries())};
+  settings.shared_count = settings.trusted.size();
+  for (const base::ResolvedPath& file : files.sources()) settings.shared_files.push_back(file.path);
+  settings.all = settings.trusted;
+  const std::optional<git::Repository> repository = repository_around(workspace);
+  if (!repository || repository->common.empty()) return settings;
+  base::append(settings.all, files.read(repository->common, "config").value_or(git::ConfigEntries()));
+
+  // Read after the config, since a pin is written before the change that calls for it.
+  std::optional<Urls> users = pinned(base::child_of(repository->work_tree, ".git"));
+  if (!users) users = pinned(repository->common);
+  if (!users) settings.trusted = settings.all;
+  for (const std::string& url : urls_in(settings.all)) {
+    std::optional<Remote> remote = parse_remote(url);
+    if (!remote) continue;
+    remote->is_users = !users || base::contains(*users, url);
+    settings.remotes.push_back(*std::move(remote));
+  }
+  return settings;
+}
+
+Result<> pin_remotes(const std::string& repository) {
+  return pin(repository, [&] {
+    git::ConfigFiles files;
+    git::ConfigEntries config = files.read_shared().value_or(git::ConfigEntries());
+    base::append(config, files.read(repository, "config").value_or(git::ConfigEntries()));
+    return urls_in(config);
+  });
+}
+
+Result<> pin_exposed_remotes(const ConfinedPolicy& confined) {
+  const std::optional<git::Repository> repository = repository_around(confined.policy().workspace);
+  if (!repository || repository->common.empty() || confined.policy().dry_run ||
+      !confined.may_write(base::child_of(repository->common, "config")).allowed)
+    return {};
+  return pin_remotes(repository->common);
+}
+
+Result<> pin_no_remotes(const std::string& workspace) {
+  return pin(base::child_of(workspace, ".git"), [] { return Urls(); });
+}
+
+}  // namespace cordon::credentials

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cordon/confined_policy.hpp"
+#include "policy/git/config_syntax.hpp"
+
+// A remote that a confined command adds must not gain the user's keys. So before a command first can add one,
+// the repository's remotes are pinned in the state directory, and from then on only those count.
+
+namespace cordon::credentials {
+
+struct Remote {
+  bool is_ssh = false;
+  /// These two may be empty.
+  std::string user;
+  std::string port;
+  std::string host;
+  /// For HTTPS. Without a last slash.
+  std::string path;
+  /// No confined command can have added it.
+  bool is_users = false;
+};
+
+/// What git would read in a workspace.
+struct GitSettings {
+  [[nodiscard]] static GitSettings of(const std::string& workspace);
+
+  /// The system's and the user's, and then the repository's unless a command may have written those.
+  policy::git::ConfigEntries trusted;
+  /// How many of them come before the repository's.
+  std::size_t shared_count = 0;
+  /// The files of the first two.
+  std::vector<std::string> shared_files;
+  policy::git::ConfigEntries all;
+  /// Those over ssh or HTTPS.
+  std::vector<Remote> remotes;
+};
+
+/// Takes a repository's common directory. Does nothing if they are pinned already, or if this user has no
+/// state to keep.
+[[nodiscard]] Result<> pin_remotes(const std::string& repository);
+/// Pins them if commands can write the config of the workspace's repository.
+[[nodiscard]] Result<> pin_exposed_remotes(const ConfinedPolicy& confined);
+/// For a workspace that was no work tree's top when a command started: no remote of one there counts.
+[[nodiscard]] Result<> pin_no_remotes(const std::string& workspace);
+
+}  // namespace cordon::credentials

@@ -1,0 +1,1 @@
+cordon_layer(key_filter USES base)
