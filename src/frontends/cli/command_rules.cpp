@@ -4,6 +4,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
+#include "execution/remote/remote.hpp"
 #include "execution/sandbox/start_requests.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/rule_file.hpp"
@@ -46,8 +47,8 @@ std::string file_of_ruling(const Ruling& ruling, const CallPolicy& call, const C
 
 Result<> explain_command(const std::vector<std::string>& argv, const CallPolicy& call, const Config& config,
                          const PolicyOverlay& preset, bool json) {
-  const std::string directory =
-      call.policy.target.empty() ? base::current_directory().value_or("") : call.policy.workspace;
+  const bool is_local = remote::machine_of(call.policy.target)->is_local();
+  const std::string directory = is_local ? base::current_directory().value_or("") : call.policy.workspace;
   const Guards guards = call.policy.mode == Mode::danger_full_access ? Guards() : call.policy.guards;
   const Rules::Entries shipped{std::string(policy::commands::irreversible_list)};
   const auto judge = [&](const Rules::Entries& ask_before, const Rules::Entries& refuse,

@@ -28,7 +28,9 @@ constexpr std::string_view home_is_open = "your home directory is not hidden, si
 
 void tell_if_home_is_open(const Runner& runner) {
   const Result<CallPolicy> call = runner.policy();
-  if (!call || !call->policy.target.empty() || call->policy.mode == Mode::danger_full_access) return;
+  if (!call || !remote::machine_of(call->policy.target)->is_local() ||
+      call->policy.mode == Mode::danger_full_access)
+    return;
   if (const std::string why = policy::why_home_is_open(call->policy); !why.empty())
     tell(base::concat(home_is_open, why));
 }
