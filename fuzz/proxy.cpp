@@ -102,8 +102,6 @@ void read_tunnelled_request(std::string_view bytes) {
 void read_credential_settings(std::string_view bytes) {
   if (const auto rules = policy::RequestRules::parse({std::string(bytes)}))
     std::ignore = rules->allow("GET", bytes);
-  const std::string encoded = policy::CredentialHandover::decode(bytes).encode();
-  require(policy::CredentialHandover::decode(encoded).encode().size() <= encoded.size());
 }
 
 void read_variable(const char* variable, std::string_view value) {

@@ -86,6 +86,7 @@ def test_a_server_that_is_no_remote_needs_a_yes(box, forge):
     refused = client.bash(login(other), reply=DECLINE)
     assert refused["exit_code"] == 255 and other.logins() == 0 and len(refused.asked) == 1
     assert f"log in to [127.0.0.1]:{other.port} as tester" in refused.asked[0]["message"].splitlines()[0]
+    assert "a key or a token was withheld" in refused.text and "--read" not in refused.text
     assert client.bash(f"{login(other)} && {login(other)}", reply=ALLOW)["exit_code"] == 0 and other.logins() == 2
     assert len(client.bash(login(other), reply=KEEP).asked) == 1
     assert client.bash(login(other))["exit_code"] == 0
