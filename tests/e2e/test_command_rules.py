@@ -286,6 +286,34 @@ def test_an_exception_does_not_cover_what_its_command_starts(box):
     assert sorted(refused_commands(result)) == ["npm publish --tag canary --registry b", "twine upload"]
 
 
+def test_nor_the_same_command_in_another_directory(box):
+    install(box, script='#!/bin/sh\ntouch ran-$(basename "$PWD")\n[ ! -d inner ] || (cd inner; deploy "$@")\n')
+    box.mkdir(box.ws / "inner")
+    result = box.result("deploy production; :", [*RULE, "--allow-command", f"cd {box.ws} && deploy production"])
+    assert ran(box) == ["ws"] and not any((box.ws / "inner").iterdir())
+    assert refused_commands(result) == ["deploy production"]
+
+
+@pytest.mark.parametrize("spelling", ["current", "./app", "app/../app"])
+def test_a_rule_holds_in_its_directory_however_that_is_spelled(box, spelling):
+    install(box)
+    box.setup("mkdir app; ln -s app current")
+    result = box.result("cd current; deploy production; :", ["--refuse", f"cd {box.ws}/{spelling} && deploy"])
+    assert refused_commands(result) == ["deploy production"]
+
+
+def test_a_start_that_failed_vouches_for_no_other(box):
+    shutil.copy(shutil.which("touch"), install(box))
+    script = box.write(box.out / "start.py", """import os, sys, threading
+try:
+    os.execv("/nonexistent/program", ["program"])
+except OSError:
+    threading.Thread(target=os.execve, args=(os.open(sys.argv[1], os.O_RDONLY), ["deploy", "ran-it"], {})).start()
+""")
+    result = box.result(f"python3 -IS {script} ../out/bin/deploy; :", ["--refuse", "deploy"])
+    assert not ran(box) and refused_commands(result) == ["deploy ran-it"]
+
+
 HIDING = "import ctypes, subprocess, sys; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); subprocess.run(sys.argv[1:])"
 BY_DESCRIPTOR = "import os, sys; os.execve(os.open(sys.argv[1], os.O_RDONLY), ['other', *sys.argv[2:]], {})"
 UNREADABLE = {"hiding": f'{PYTHON} "{HIDING}" deploy', "execute-only": "../out/env deploy",
@@ -334,6 +362,20 @@ def test_a_question_goes_with_its_process(box, is_remote):
     second = next_question(box)
     succeeded(box.cordon("approve", second["id"], "allow"))
     assert process.wait(30) == 0 and second["command"] == "deploy second production" and ran(box) == ["second"]
+
+
+def test_a_question_that_went_unanswered_is_not_a_no(box):
+    install(box)
+    script = ("for n in 1 2; do deploy production & until [ -e kill$n ]; do sleep 0.02; done; kill -9 $!;"
+              "until [ -e go$n ]; do sleep 0.02; done; done; deploy production")
+    process = box.start(*box.run_argv("sh", "-c", script, flags=ELSEWHERE))
+    for number in "12":
+        question = next_question(box)
+        box.write(box.ws / f"kill{number}")
+        wait_until(lambda: question["id"] not in box.cordon("approve", "--list").stdout)
+        box.write(box.ws / f"go{number}")
+    succeeded(box.cordon("approve", next_question(box)["id"], "allow"))
+    assert process.wait(30) == 0 and ran(box) == ["production"]
 
 
 def test_a_loop_that_tries_again_stops_being_asked_about(box):

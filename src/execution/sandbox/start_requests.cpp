@@ -35,6 +35,10 @@ std::string refusal_message(const Ruling& ruling) {
                       ". Do not work around this; tell the user.\n");
 }
 
+protocol::Answer refusal_of(const Ruling& ruling) {
+  return {.error = EPERM, .refused = short_line_of(ruling), .message = refusal_message(ruling)};
+}
+
 WaitingCall waiting_call_for(const protocol::ProgramStart& start, const Ruling& ruling) {
   const std::string line = to_string(ruling.invocation);
   const std::optional<std::string> pattern =
@@ -80,13 +84,15 @@ std::optional<protocol::Answer> StartRequests::decide_at_once(const protocol::Pr
   {
     const std::scoped_lock lock(mutex_);
     for (const Decided& earlier : decided_) {
-      if (!ruling.continues(earlier.ruling)) continue;
+      const bool is_same_process = !start.lineage.empty() && start.lineage[0] == earlier.process;
+      const bool is_elsewhere = !is_same_process && !start.directory.empty() && !earlier.directory.empty() &&
+                                start.directory != earlier.directory;
+      if (!ruling.continues(earlier.ruling, is_elsewhere)) continue;
       if (earlier.is_allowed && ruling.kind != Ruling::Kind::refuse &&
           (earlier.process == 0 || base::contains(start.lineage, earlier.process)))
         return protocol::Answer{.is_unguarded = true};
       // After a no, many programs go on to the same name in the next directory of PATH.
-      if (!earlier.is_allowed && !start.lineage.empty() && start.lineage[0] == earlier.process)
-        return protocol::Answer{.error = EPERM};
+      if (!earlier.is_allowed && is_same_process) return protocol::Answer{.error = EPERM};
     }
   }
   if (ruling.kind != Ruling::Kind::ask || !ask_)
@@ -114,9 +120,9 @@ protocol::Answer StartRequests::decide(const protocol::ProgramStart& start, cons
                                        const std::stop_token& stop) {
   // Other starts may have been answered while this one waited for its turn.
   if (std::optional<protocol::Answer> answer = decide_at_once(start, ruling)) return *std::move(answer);
-  return conclude(
-      start, ruling,
-      !stop.stop_requested() && ask_(waiting_call_for(start, ruling), stop) && !stop.stop_requested());
+  const bool is_allowed = !stop.stop_requested() && ask_(waiting_call_for(start, ruling), stop);
+  // A question that was withdrawn got no answer, so it is not remembered as a no.
+  return stop.stop_requested() ? refusal_of(ruling) : conclude(start, ruling, is_allowed);
 }
 
 protocol::Answer StartRequests::conclude(const protocol::ProgramStart& start, const Ruling& ruling,
@@ -125,8 +131,7 @@ protocol::Answer StartRequests::conclude(const protocol::ProgramStart& start, co
   // The oldest may be the first start.
   if (decided_.size() == max_remembered_starts) decided_.erase(decided_.begin() + 1);
   decided_.push_back({start.lineage.empty() ? 0 : start.lineage[0], ruling, is_allowed, start.directory});
-  if (!is_allowed)
-    return {.error = EPERM, .refused = short_line_of(ruling), .message = refusal_message(ruling)};
+  if (!is_allowed) return refusal_of(ruling);
   if (allowed_.size() < max_remembered_starts) {
     allowed_.push_back({short_line_of(ruling), ruling.effect});
   } else {

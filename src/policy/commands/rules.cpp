@@ -1,7 +1,9 @@
 #include "policy/commands/rules.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "policy/commands/arguments.hpp"
@@ -35,10 +37,11 @@ bool enters_workspace(const Invocation& from, const Invocation& to) {
 
 }  // namespace
 
-bool Ruling::continues(const Ruling& earlier) const {
+bool Ruling::continues(const Ruling& earlier, bool is_in_other_directory) const {
   if (reason != earlier.reason || (reason.empty() && rule != earlier.rule)) return false;
   if (invocation.program != earlier.invocation.program) return hands_over(earlier.invocation, invocation);
   if (enters_workspace(earlier.invocation, invocation)) return true;
+  if (is_in_other_directory) return false;
   // An exception says for itself which arguments it covers.
   if (earlier.kind == Kind::allowed && kind != Kind::allowed) return invocation == earlier.invocation;
   // A wrapper may add arguments.
@@ -68,6 +71,15 @@ Result<Rules> Rules::from(const Entries& ask_before, const Entries& refuse, cons
   rules.ask_before_ = CORDON_TRY(parse(ask_before));
   rules.refuse_ = CORDON_TRY(parse(refuse));
   rules.allowed_ = CORDON_TRY(parse(allow_commands));
+  // A working directory has no link in it. An exception follows none, since a command could have planted it.
+  for (List* const list : {&rules.ask_before_, &rules.refuse_}) {
+    for (auto [text, pattern] : std::vector(list->patterns)) {
+      if (pattern.directory.empty()) continue;
+      const Result<base::ResolvedPath> real = base::resolve_path(pattern.directory);
+      if (real && std::exchange(pattern.directory, real->path) != real->path)
+        list->patterns.emplace_back(text, pattern);
+    }
+  }
   if (rules.allowed_.has_irreversible) rules.ask_before_.has_irreversible = false;
   return rules;
 }

@@ -27,7 +27,7 @@ struct Ruling {
 
   /// Whether this start, by the process that `earlier` was about or a descendant, is only that command on
   /// its way: a script reaching its interpreter, a wrapper the real program, or pnpm calling npm.
-  [[nodiscard]] bool continues(const Ruling& earlier) const;
+  [[nodiscard]] bool continues(const Ruling& earlier, bool is_in_other_directory = false) const;
 };
 
 /// Fails with USAGE unless `entry` is a pattern or `@irreversible`.

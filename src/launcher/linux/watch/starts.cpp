@@ -115,7 +115,8 @@ Response Judge::decide_start(const Syscall& entry, const seccomp_data& raw) {
     is_checked = S_ISREG(mode) && (mode & 0111) != 0;
     if (is_checked && !may_start(*std::move(start))) return {EPERM};
   }
-  watcher_.checked_starts.lock()->erase(caller_.thread());
+  // A thread that starts a program takes its process's id, which may have a mark from a start that failed.
+  for (const pid_t id : {caller_.thread(), caller_.process()}) watcher_.checked_starts.lock()->erase(id);
   if (is_checked && watcher_.options.watch_beginnings)
     watcher_.checked_starts.lock()->insert(caller_.thread());
   // Whatever kept the watch from checking now, it checks when the program begins.
