@@ -134,6 +134,17 @@ def test_the_token_is_for_the_remotes_repository_only(box, forge):
     assert presented(forge.web.requests[-1]).endswith(f"me:{REAL}")
 
 
+def test_gits_renewed_token_is_picked_up_during_a_call(box, forge):
+    renewed = forge.store.read_text()
+    box.write(forge.store, renewed.replace(REAL, "expired"))
+    script = "! git fetch web && touch tried && until [ -e go ]; do sleep 0.02; done && git fetch web"
+    process = box.start(*box.run_argv("sh", "-c", script, flags=GIT))
+    boxes.wait_until((box.ws / "tried").exists)
+    box.write(forge.store, renewed)
+    box.write(box.ws / "go")
+    assert process.wait(boxes.PATIENCE) == 0
+
+
 def test_a_repositorys_own_programs_are_not_run_outside(box, forge):
     forge.sign_with_gpg()
     mark = box.write(box.out / "mark", f"#!/bin/sh\ntouch {box.out}/ran\n", 0o755)

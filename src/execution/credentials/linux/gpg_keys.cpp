@@ -91,7 +91,7 @@ GpgKeys::Reply GpgKeys::sign(const Request& request) {
 }
 
 Result<std::string> GpgKeys::public_home() {
-  const std::string home = broker_.file("gnupg");
+  std::string home = broker_.file("gnupg");
   CORDON_TRY(base::make_directories(home, 0700));
   CORDON_TRY(
       broker_.run({.argv = {program(), "--batch", "--output=pubring.gpg", "--export"}, .directory = home}));

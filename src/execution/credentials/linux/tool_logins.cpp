@@ -168,7 +168,9 @@ Result<> ToolLogins::offer_git(const GitSettings& git, const std::vector<Credent
   }
   Result<> offered;
   for (auto& [authority, remotes] : by_authority) {
-    std::ranges::stable_partition(remotes, &Remote::is_users);
+    // git is asked for the login of the first.
+    if (const auto own = std::ranges::find_if(remotes, &Remote::is_users); own != remotes.end())
+      std::iter_swap(remotes.begin(), own);
     if (const Result<> plain = check_plain_tls(git, remotes[0].host); !plain) {
       offered = plain;
       continue;

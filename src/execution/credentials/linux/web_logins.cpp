@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 
 #include <memory>
+#include <set>
 
 #include "base/codec.hpp"
 #include "base/files.hpp"
@@ -115,7 +116,8 @@ Result<WebLogins::Trust> WebLogins::settle() {
     const policy::Reach reach = CORDON_TRY(broker_.reach());
     Trust trust{CORDON_TRY(TrustedRoots::find(reach)), CORDON_TRY(authority_of_process(broker_.program()))};
     std::string text = trust.authority + CORDON_TRY(base::read_file(trust.roots.file, max_bundle_bytes));
-    for (const std::string& file : more_roots_) {
+    for (const std::string& file : std::set(more_roots_.begin(), more_roots_.end())) {
+      if (file == trust.roots.file) continue;
       if (!reach.covers(file)) {
         text += base::read_file(file, max_bundle_bytes).value_or("");
       } else {

@@ -83,8 +83,8 @@ void Workers::run(Task task) {
     *place = std::thread([this, place, task = std::move(task)] {
       try {
         task();
-      } catch (
-          const std::exception&) {  // NOLINT(bugprone-empty-catch): its client is closed, and so refused.
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+        // Its client is closed, and so refused.
       }
       const std::scoped_lock done(mutex_);
       finished_.splice(finished_.end(), running_, place);
