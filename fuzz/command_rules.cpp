@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "policy/commands/rules.hpp"
 
@@ -16,6 +17,11 @@ void require(bool holds) {
 }
 
 }  // namespace
+
+// The input must not lead to the disk.
+cordon::Result<base::ResolvedPath> cordon::base::resolve_path(std::string_view path) {
+  return ResolvedPath{.path = std::string(path)};
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::vector<std::string_view> lines = base::split({reinterpret_cast<const char*>(data), size}, '\n');
