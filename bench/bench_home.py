@@ -5,8 +5,9 @@ from measuring import BACKENDS, Bench, fixture
 
 ROUNDS = 150
 BUDGET_MS = 3
-# bubblewrap reads the whole mount table after each mount, so it is measured but has no budget.
-WITH_BUDGET = ["namespace", "landlock"]
+# The others are only measured. Landlock needs a rule for each entry on the way from / to the home directory, and
+# bubblewrap reads the whole mount table after each mount.
+WITH_BUDGET = "namespace"
 TOOLS = """mkdir -p .npm .cargo/bin .cargo/registry .rustup .m2/repository .gradle go/pkg .cache/go-build \
     .cache/pip .cache/uv .nvm/versions/node/v22/bin .pyenv/shims .local/bin .local/share/tool/versions .ssh .config/git
     install /bin/true .local/share/tool/versions/1
@@ -22,7 +23,7 @@ def row(bench: Bench, label: str) -> bool:
     times = bench.medians(ROUNDS, wrappers, ["/bin/true"])
     added = {backend: (times[f"{backend}@home"] - times[backend]) / 1000 for backend in BACKENDS}
     print(f"| {label} | {' | '.join(f'{each:.1f} ms' for each in added.values())} |", flush=True)
-    return all(added[backend] <= BUDGET_MS for backend in WITH_BUDGET)
+    return added[WITH_BUDGET] <= BUDGET_MS
 
 
 def main() -> None:

@@ -45,7 +45,8 @@ bool is_secret_name(std::string_view name, const SecretRules& rules) {
   if (base::is_variable_among(name, harmless_names)) return false;
   const std::string words = spaced_words(name);
   const auto occurs = [&](std::string_view word) { return words.contains(spaced_words(word)); };
-  return std::ranges::any_of(secret_words, occurs) || std::ranges::any_of(rules.words, occurs);
+  const auto is_among = [](std::string_view word) { return base::contains(secret_words, word); };
+  return std::ranges::any_of(base::split(words, ' '), is_among) || std::ranges::any_of(rules.words, occurs);
 }
 
 std::vector<std::string> without_secrets(std::vector<std::string> environment, const SecretRules& rules) {

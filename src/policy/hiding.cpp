@@ -51,8 +51,11 @@ bool is_opened_by_revealing(const std::string& path, const base::PathSet& reveal
 /// What tools need may hold a login, and a variable or a link may have moved one out of the home directory.
 Result<> add_private_home(const Policy& policy, const std::vector<PathRule>& roots, const base::PathSet& open,
                           SharedResolver& listed, Hiding& hiding) {
-  const PrivateHome& home = hiding.home.emplace(find_private_home(policy, roots, hiding.hidden));
+  const PrivateHome& home = hiding.home.emplace(find_private_home(policy, roots, hiding.hidden, listed));
   for (const std::string& path : CORDON_TRY(expand_hidden(std::string(home_list), policy.guards.reveal))) {
+    // Most are absent, in a part of the home directory that is not shown.
+    if (home.rules.holds(path) && listed.is_absent(path) && !base::is_within_any(path, home.rules.shown))
+      continue;
     const Result<base::ResolvedPath> login = listed.resolve(path);
     if (!login || login->kind == base::FileKind::other || base::is_within(home.rules.path, login->path) ||
         home.rules.has_copy_of(login->path))

@@ -21,11 +21,14 @@ std::unexpected<Error> unknown_list(const std::string& entry, std::string_view k
 
 }  // namespace
 
+Result<Paths> check_hidden(const std::string& entry) {
+  if (!entry.starts_with('@') || entry == credentials_list || entry == home_list) return Paths{entry};
+  return unknown_list(entry, "@credentials, @dotenv, @home");
+}
+
 Result<Paths> expand_hidden(const std::string& entry, const Paths& revealed) {
-  if (!entry.starts_with('@')) return Paths{entry};
-  if (entry != credentials_list && entry != home_list)
-    return unknown_list(entry, "@credentials, @dotenv, @home");
-  return credential_paths(revealed);
+  Paths paths = CORDON_TRY(check_hidden(entry));
+  return entry.starts_with('@') ? credential_paths(revealed) : paths;
 }
 
 Result<Paths> check_login(const std::string& entry) {

@@ -13,6 +13,8 @@ namespace cordon::policy {
 /// `replace_patterns` comes first.
 [[nodiscard]] Result<std::vector<std::string>> expand_hidden(const std::string& entry,
                                                              const std::vector<std::string>& revealed);
+/// Knows the same lists, and passes them through too.
+[[nodiscard]] Result<std::vector<std::string>> check_hidden(const std::string& entry);
 /// Knows `@AGENT` for each agent whose login is among the credentials, and passes that through too.
 [[nodiscard]] Result<std::vector<std::string>> check_login(const std::string& entry);
 /// Knows `@gpu`, which gives the nodes that exist.

@@ -23,10 +23,6 @@ namespace {
 using base::FileKind;
 using Places = std::vector<std::string>;
 
-/// These keep the cost of a launch the same in any home.
-constexpr std::size_t max_entries_seen = 500;
-constexpr std::size_t max_programs_seen = 2000;
-
 constexpr std::string_view program_folders[] = {"bin", "sbin", "shims", "condabin"};
 constexpr std::string_view library_folders[] = {"lib",     "lib64",      "libexec",
                                                 "include", "pyvenv.cfg", "pkg/tool"};
@@ -42,10 +38,6 @@ constexpr std::string_view git_keys_of_paths[] = {"core.excludesfile",
 
 bool has_entry(const std::string& directory, std::string_view name) {
   return base::kind_of(base::child_of(directory, name)) != FileKind::absent;
-}
-
-std::vector<base::Listing::Entry> first_entries(const std::string& directory, std::size_t limit) {
-  return base::read_listing(directory, limit).value_or(base::Listing()).entries;
 }
 
 /// What the programs in the link-free `directory` were installed with.
@@ -78,8 +70,15 @@ Places installation_of(const std::string& program, const std::string& home) {
 
 class HomeSurvey {
  public:
-  HomeSurvey(const Policy& policy, const std::vector<PathRule>& roots, const Places& hidden)
-      : policy_(policy), home_(own_home()), hidden_(hidden) {
+  HomeSurvey(const Policy& policy, const std::vector<PathRule>& roots, const Places& hidden,
+             SharedResolver& resolver)
+      : policy_(policy), hidden_(hidden), resolver_(resolver) {
+    home_ = resolver_.resolve(named_home_).value_or(base::ResolvedPath()).path;
+    for (const std::string& directory : {home_, base::child_of(home_, ".config")}) {
+      for (const auto& [name, kind] : resolver_.list(directory)) {
+        if (kind == FileKind::link) links_.push_back(base::child_of(directory, name));
+      }
+    }
     for (const PathRule& root : roots) {
       if (root.path != home_ && base::is_within(home_, root.path)) continue;
       writable_.push_back(root.path);
@@ -133,6 +132,7 @@ class HomeSurvey {
   }
 
   void show(const std::string& path, Syntax syntax = Syntax::none) {
+    if (syntax == Syntax::none && resolver_.is_absent(path)) return;
     const std::optional<base::ResolvedPath> found = follow(path);
     if (!found) return;
     if (found->kind != FileKind::absent)
@@ -179,7 +179,8 @@ class HomeSurvey {
         for (const std::string_view name : base::split(row.names, ' ')) {
           const std::string path = base::child_of(directory, name);
           // A repository that someone else wrote may hold the workspace.
-          if (place != ".." || base::kind_of(path) != FileKind::link) show(path, row.syntax);
+          if (place != ".." || resolver_.is_absent(path) || base::kind_of(path) != FileKind::link)
+            show(path, row.syntax);
         }
       }
     }
@@ -209,7 +210,7 @@ class HomeSurvey {
     }
     for (const std::string& directory : unlisted) {
       if (visible_.covers(base::parent_of(directory))) continue;
-      for (const auto& [name, kind] : first_entries(directory, max_programs_seen)) {
+      for (const auto& [name, kind] : resolver_.list(directory)) {
         if (kind == FileKind::link) add_linked_program(base::child_of(directory, name));
       }
     }
@@ -254,11 +255,7 @@ class HomeSurvey {
         std::ranges::for_each(found->links, [&](const std::string& link) { add(link); });
     };
     add_links_of(base::variable("PWD").value_or(""));
-    for (const std::string& directory : {home_, base::child_of(home_, ".config")}) {
-      for (const auto& [name, kind] : first_entries(directory, max_entries_seen)) {
-        if (kind == FileKind::link) add_links_of(base::child_of(directory, name));
-      }
-    }
+    std::ranges::for_each(links_, add_links_of);
   }
 
   /// So that a tool which makes its own directory in one of them is refused that, and not the whole.
@@ -274,8 +271,7 @@ class HomeSurvey {
   /// Always copies, so that a token which the user adds later is never seen.
   void copy_settings() {
     for (const auto& [path, syntax] : found_.settings) {
-      const std::optional<base::ResolvedPath> found = follow(path);
-      if (!found || found->kind != FileKind::regular) continue;
+      if (resolver_.is_absent(path) || base::kind_of(path) != FileKind::regular) continue;
       const std::optional<std::string> text = read_settings(path);
       std::optional<std::string> copy = text ? without_tokens(*text, syntax) : std::nullopt;
       if (copy && copy == text) {
@@ -293,7 +289,9 @@ class HomeSurvey {
   base::PathSet hidden_;
   Places writable_;
   base::PathSet visible_;
-  SharedResolver resolver_;
+  SharedResolver& resolver_;
+  /// Those right in the home directory and in ~/.config.
+  Places links_;
   PrivateHome found_;
 };
 
@@ -348,9 +346,9 @@ void settle_private_home(Policy& policy) {
   });
 }
 
-PrivateHome find_private_home(const Policy& policy, const std::vector<PathRule>& roots,
-                              const Places& hidden) {
-  return HomeSurvey(policy, roots, hidden).find();
+PrivateHome find_private_home(const Policy& policy, const std::vector<PathRule>& roots, const Places& hidden,
+                              SharedResolver& resolver) {
+  return HomeSurvey(policy, roots, hidden, resolver).find();
 }
 
 bool is_plain_part_of_home(const ConfinedPolicy& confined, const std::string& path) {
@@ -394,7 +392,7 @@ Places targets_in_home(const Places& paths) {
   };
   for (const std::string& path : paths) {
     if (base::kind_of(path) == FileKind::link) add_target(path);
-    for (const auto& [name, kind] : first_entries(path, max_entries_seen)) {
+    for (const auto& [name, kind] : SharedResolver().list(path)) {
       if (kind == FileKind::link) add_target(base::child_of(path, name));
     }
   }

@@ -8,6 +8,7 @@
 #include "cordon/confined_policy.hpp"
 #include "launcher/protocol/plan.hpp"
 #include "policy/settings_files.hpp"
+#include "policy/shared_resolver.hpp"
 
 // What `@home` leaves readable. The work does not grow with the size of the home directory.
 
@@ -35,7 +36,7 @@ void settle_private_home(Policy& policy);
 
 /// For a resolved policy. Nothing in `hidden` is shown.
 [[nodiscard]] PrivateHome find_private_home(const Policy& policy, const std::vector<PathRule>& roots,
-                                            const std::vector<std::string>& hidden);
+                                            const std::vector<std::string>& hidden, SharedResolver& resolver);
 
 /// Whether only `@home` hides `path`, and nothing in it is a login or is visible already.
 [[nodiscard]] bool is_plain_part_of_home(const ConfinedPolicy& confined, const std::string& path);

@@ -1,32 +1,42 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
-#include <unordered_map>
+#include <string_view>
+#include <vector>
 
-#include "base/conventions.hpp"
+#include "base/listing.hpp"
 #include "base/path.hpp"
-#include "base/result.hpp"
 
 namespace cordon::policy {
 
-/// Resolves each directory once. The paths of a table share most of theirs, and most are absent.
+/// Looks at each name once. The paths of a table share most of their directories, and most are absent.
 class SharedResolver {
  public:
-  Result<base::ResolvedPath> resolve(const std::string& path) {
-    // On macOS and Windows a name can have another spelling, which only `resolve_path` finds.
-    if (base::conventions.folds_names || !path.starts_with('/') || !base::is_tidy(path) ||
-        base::is_root(path))
-      return base::resolve_path(path);
-    if (const auto known = known_.find(path); known != known_.end()) return known->second;
-    base::ResolvedPath found = CORDON_TRY(resolve(base::parent_of(path)));
-    found.path = base::child_of(found.path, base::name_of(path));
-    found.kind = found.kind == base::FileKind::directory ? base::kind_of(found.path) : base::FileKind::absent;
-    if (found.kind == base::FileKind::link) found = CORDON_TRY(base::resolve_path(path));
-    return known_[path] = std::move(found);
-  }
+  /// As `base::resolve_path`.
+  [[nodiscard]] Result<base::ResolvedPath> resolve(const std::string& path);
+  /// Cheaper, for the many paths that lead nowhere.
+  [[nodiscard]] bool is_absent(const std::string& path);
+  /// The entries of a link-free directory, which then need no look of their own. None if it is large.
+  std::vector<base::Listing::Entry> list(const std::string& directory);
 
  private:
-  std::unordered_map<std::string, base::ResolvedPath> known_;
+  struct Node {
+    base::FileKind kind = base::FileKind::directory;
+    /// A name that is not among the children is absent.
+    bool is_listed = false;
+    std::map<std::string, std::unique_ptr<Node>, std::less<>> children;
+  };
+
+  /// Null if it is absent. `path` is the child's.
+  [[nodiscard]] static Node* child_of(Node* directory, std::string_view name, std::string_view path);
+  /// Goes down a tidy path as far as the first link. Null if it is absent.
+  [[nodiscard]] Node* descend(std::string_view path, std::size_t& end);
+
+  Node root_;
 };
 
 }  // namespace cordon::policy

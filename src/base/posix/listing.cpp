@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <memory>
 
 #include "base/conventions.hpp"
@@ -47,6 +49,18 @@ Result<Listing> read_listing(const std::string& directory, std::size_t limit) {
       listing.entries.push_back({std::string(name), kind_of_entry(directory, *entry)});
   }
   return listing;
+}
+
+bool is_large_directory(const std::string& directory) {
+  constexpr off_t large = 48 << 10;
+  struct stat status{};
+  return stat(directory.c_str(), &status) == 0 && status.st_size > large;
+}
+
+std::string link_target(const std::string& link) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t length = readlink(link.c_str(), target.data(), target.size());
+  return length > 0 ? std::string(target.data(), length) : "";
 }
 
 bool matches_name(const std::string& pattern, const std::string& name) {

@@ -18,6 +18,15 @@ Result<Listing> read_listing(const std::string& directory, std::size_t limit) {
   return listing;
 }
 
+bool is_large_directory(const std::string& /*directory*/) {
+  return false;
+}
+
+// Links here are left to `resolve_path`.
+std::string link_target(const std::string& /*link*/) {
+  return "";
+}
+
 bool matches_name(const std::string& pattern, const std::string& name) {
   // Patterns take access away, so one with a character class, which is not understood here, counts as a
   // match.

@@ -248,7 +248,7 @@ constexpr Setting table[] = {
          .help = "Hide this path or pattern, @home, @credentials or @dotenv; repeatable",
          .logged_as = "hide",
          .paths = Paths::plain,
-         .expand_name = [](const std::string& name) { return policy::expand_hidden(name, {}); },
+         .expand_name = policy::check_hidden,
          .takes_patterns = true,
          .is_guard = true}),
     row<&Overlay::read, &Guards::reveal, Wider::more>(

@@ -123,6 +123,11 @@ class InodeWatch final : public ViewWatch {
 
   void finish(const protocol::BackendFeatures& features, bool failed, SandboxFacts& facts) override {
     rematched_.reset();
+    // Only what could have been exposed still matters.
+    if (protocol::uses_mounts(features.backend))
+      std::erase_if(watched_, [](const WatchedPath& each) {
+        return each.role != hidden_by_mount && each.role != hidden_outside;
+      });
     std::ignore = look(features);
     if (!exposed_.empty()) {
       facts.guards[std::string(rules::hide)] = GuardStrength::best_effort;
@@ -140,8 +145,8 @@ class InodeWatch final : public ViewWatch {
  private:
   using enum WatchedPath::Role;
 
-  void add(const std::string& path, WatchedPath::Role role, policy::Syntax syntax = policy::Syntax::none) {
-    watched_.push_back({path, role, FileIdentity::of(path), syntax});
+  void add(const std::string& path, WatchedPath::Role role) {
+    watched_.push_back({path, role, FileIdentity::of(path)});
   }
 
   void add_hidden(const protocol::FileRules& files) {
@@ -156,7 +161,10 @@ class InodeWatch final : public ViewWatch {
   }
 
   void add_home(const policy::PrivateHome& home, const protocol::FileRules& files) {
-    for (const auto& [path, syntax] : home.settings) add(path, settings, syntax);
+    for (const auto& [path, syntax] : home.settings) {
+      const bool exists = home.rules.has_copy_of(path) || base::contains(home.with_secrets, path);
+      watched_.push_back({path, settings, exists ? FileIdentity::of(path) : FileIdentity(), syntax});
+    }
     base::PathSet apart(files.hide);
     for (const std::string& root : files.write) apart.insert(root);
     for (const policy::SettingsFile& file : home.settings) apart.insert(file.path);

@@ -192,14 +192,17 @@ struct Scaffold {
   }
 
   [[nodiscard]] std::pair<Descriptor, std::string> make_way(const std::string& place) const {
-    Descriptor here = pin(top.get(), ".");
-    const std::string way = base::parent_of(place).substr(path.size());
-    for (const std::string_view name : base::split(way, '/')) {
-      // gpg and ssh object to more, and only root's commands can become another user.
-      mkdirat(here.get(), std::string(name).c_str(), geteuid() == 0 ? 0755 : 0700);
-      here = pin(here.get(), std::string(name).c_str(), O_NOFOLLOW | O_DIRECTORY);
-    }
-    return {std::move(here), std::string(base::name_of(place))};
+    const std::string above = base::parent_of(place);
+    const auto open_above = [&] {
+      return open_resolving(top.get(), ("." + above.substr(path.size())).c_str(), O_PATH,
+                            RESOLVE_NO_SYMLINKS);
+    };
+    if (Descriptor found = open_above(); found || errno != ENOENT)
+      return {std::move(found), std::string(base::name_of(place))};
+    const auto [parent, name] = make_way(above);
+    // gpg and ssh object to more, and only root's commands can become another user.
+    mkdirat(parent.get(), name.c_str(), geteuid() == 0 ? 0755 : 0700);
+    return {open_above(), std::string(base::name_of(place))};
   }
 };
 
@@ -233,7 +236,9 @@ Result<> make_home_private(const protocol::FileRules& files) {
   base::append(writable, files.write);
   std::erase_if(writable, [&](const std::string& path) { return !files.home.holds(path); });
   for (const std::string& path : base::outermost(std::move(writable))) {
-    if (!home.add_tree(path, clone_tree(find(path)))) return mount_failure("show", path);
+    // Moving is cheaper, but takes a mount of its own, which a protected directory above may have covered.
+    if (!home.add_tree(path, find(path)) && !home.add_tree(path, clone_tree(find(path))))
+      return mount_failure("move", path);
   }
   // A command may have removed the overlay's file, or put a link in its place.
   for (const Graft& copy : over_caches) {
