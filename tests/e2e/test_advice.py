@@ -1,9 +1,12 @@
 """One round of advice gets a command through, and what is harmless works as it does outside."""
+import json
 import os
 import shlex
+import shutil
 
 import pytest
 
+from asking import start_waiting
 from mcp_client import Client
 from servers import HttpServer
 
@@ -96,6 +99,29 @@ def test_a_rename_between_writable_places_is_explained(make_box):
     assert "a mount of its own" in box.result(script, flags=["--write", "../out"])["sandbox"]["notes"][0]
 
 
+@pytest.mark.skipif(not shutil.which("gpg", path="/usr/bin:/bin"), reason="gpg is not installed")
+@pytest.mark.parametrize("flags", [[], ["--hide", "@credentials"], ["--hide", "@home"]])
+def test_gpg_signs_without_a_grant_of_its_keys(box, flags):
+    box.setup("gpg -q --batch --passphrase '' --quick-gen-key me@example.invalid ed25519; gpg -k; gpgconf --kill all")
+    script, said = "echo text | gpg --clearsign", []
+    try:
+        for _ in range(5):
+            result = box.result(script, flags)
+            facts = result["sandbox"]
+            if result["exit_code"] == 0:
+                break
+            said += facts["notes"]
+            if "gpgconf --launch" in " ".join(facts["notes"]):
+                box.setup("gpgconf --launch gpg-agent >/dev/null 2>&1")
+            flags = [*flags, *(f"--read={path}" for path in facts.get("hidden_suspects", [])),
+                     *(f"--write={path}" for path in facts["suggested_writes"]),
+                     *(f"--allow-socket={path}" for path in facts.get("suggested_sockets", []))]
+    finally:
+        box.setup("gpgconf --kill all")
+    assert "BEGIN PGP SIGNATURE" in result["stdout"] and "can then sign and decrypt" in " ".join(said), (flags, said)
+    assert box.sh("cat ~/.gnupg/private-keys-v1.d/*", ["--hide", "@home", *flags]).stdout == ""
+
+
 @pytest.mark.parametrize("hidden", ["@credentials", "@home"])
 def test_for_ssh_only_its_own_files_are_suggested_and_the_key_is_called_a_secret(box, hidden):
     for name in ("config", "known_hosts", "id_ed25519", "work_key"):
@@ -104,3 +130,11 @@ def test_for_ssh_only_its_own_files_are_suggested_and_the_key_is_called_a_secret
     facts = box.result("../out/ssh host", ["--hide", hidden])["sandbox"]
     assert facts["hidden_suspects"] == [f"{box.home}/.ssh/{name}" for name in ("config", "known_hosts", "id_ed25519")]
     assert facts["notes"][-1].endswith(f"shows it the secrets in '{box.home}/.ssh/id_ed25519'")
+
+
+@pytest.mark.parametrize("flags", [[], ["--hide", "@home"]])
+def test_a_grant_of_direnvs_approvals_says_what_it_opens(box, flags):
+    approvals = box.mkdir(box.home / ".local/share/direnv/allow")
+    script = f"mkdir -p {approvals} && touch {approvals}/0123abcd"
+    assert "which .envrc files you have approved" in box.sh(script, flags).stderr
+    assert "which .envrc files you have approved" in json.dumps(start_waiting(box, script, *flags)[1])

@@ -103,10 +103,8 @@ void explain_grants(const std::vector<Refusal>& refusals, SandboxFacts& facts) {
   };
   if (facts.denied && facts.suggested.sockets.empty() && std::ranges::any_of(refusals, is_gpgs)) {
     facts.notes.emplace_back(
-        "gpg signs and decrypts through its agent, which cannot start in the sandbox; run 'gpgconf --launch "
-        "gpg-agent' "
-        "outside and try again. Only a change to the keyring needs its whole directory, with the secret "
-        "keys");
+        "gpg signs and decrypts through its agent, which cannot start in the sandbox; 'gpgconf --launch "
+        "gpg-agent' starts it outside. Only a change to the keyring needs all of gpg's directory");
   }
 }
 

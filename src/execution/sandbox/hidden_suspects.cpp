@@ -28,7 +28,7 @@ constexpr std::string_view signs_of_unread_file =
 constexpr std::string_view signs_of_refused_read = "permission denied|eacces|not permitted";
 constexpr std::string_view signs_of_missing_login =
     "denied|eacces|permitted|401|403|404|auth|credential|log in|login|logged|password|username|token|"
-    "publickey|host key|signing|to sign|secret key|registry|resolve|could not transfer|cannot access";
+    "publickey|host key|signing|to sign|secret key|registry|resolve|could not transfer|cannot access|gpg:";
 constexpr std::string_view signs_of_missing_variable =
     "environ|env var|dotenv|process.env|not set|unset|unbound|undefined|keyerror|missing|required";
 
@@ -37,8 +37,9 @@ struct PartsOfStore {
   std::string_view plain;
   std::string_view keys;
 };
-constexpr PartsOfStore parts_of_stores[] = {{".ssh", "config known_hosts", "id_ed25519 id_ecdsa id_rsa"},
-                                            {".gnupg", "gpg.conf pubring.kbx pubring.gpg trustdb.gpg", ""}};
+constexpr PartsOfStore parts_of_stores[] = {
+    {".ssh", "config known_hosts", "id_ed25519 id_ecdsa id_rsa"},
+    {".gnupg", "gpg.conf pubring.kbx pubring.gpg trustdb.gpg S.gpg-agent", ""}};
 
 /// The part of a note that says what a grant of these would give away.
 std::string warning_about(const std::vector<std::string>& paths) {

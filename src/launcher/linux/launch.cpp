@@ -32,6 +32,7 @@ bool would_fail_anyway(const protocol::Refusal& refusal) {
     const std::optional<int> port = base::parse_number<int>(refusal.path.substr(refusal.path.rfind(':') + 1));
     return !has_listener(port.value_or(0));
   }
+  if (refusal.rule == rules::sockets) return refusal.path.starts_with('/') && !base::is_socket(refusal.path);
   if (refusal.rule != rules::mode) return false;
   struct statvfs mount{};
   struct stat file{};

@@ -237,6 +237,15 @@ Response Judge::observe_connection(const Call& call, int socket) {
     if (auto made = watcher_.peers.connect(call, target, socket, caller_, credentials_, watcher_.permitted))
       return *std::move(made);
   }
+  if (const protocol::HomeRules& home = watcher_.plan.files.home;
+      !target.object && home.holds(target.path) && watcher_.paths.may_read(target.path).path == home.path) {
+    // The front drops this again unless the host has a socket there.
+    record({.operation = "connect",
+            .path = target.path,
+            .rule = std::string(rules::sockets),
+            .remedy = target.path});
+    return {};
+  }
   std::optional<protocol::Refusal> refusal = watcher_.connections.examine(call, target);
   if (!refusal) return {};
   const bool kernel_refuses =
