@@ -353,8 +353,8 @@ def test_flags_are_logged_with_each_call_and_write_is_inert_under_a_narrower_mod
     for mode, status in [("workspace-write", 0), ("read-only", 1), ("workspace-write", 0)]:
         client.set("--mode", mode)
         assert client.bash("touch ../out/f")["exit_code"] == status
-    guards = {"hide": [str(secret)], "protect": [str(locked)], "network": "off", "ask_before": ["@irreversible"],
-              "credentials": ["git"]}
+    guards = {"hide": ["@home", str(secret)], "protect": [str(locked)], "network": "off",
+              "ask_before": ["@irreversible"], "credentials": ["git"]}
     wide = {"write": [str(box.out)], **guards}
     assert [event["effective"] for event in client.events("call/started")] == [wide, guards, wide]
     assert str(secret) in box.cordon("session", "log", client.session).stdout

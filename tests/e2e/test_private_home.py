@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from acp_client import Editor
 from asking import Approver
 from mcp_client import Client
 from sessions import refusal, succeeded
@@ -38,7 +39,7 @@ def agent(box, *commands, flags=(), **options):
     box.configure('[agents.mine]\nprogram = "sh"\nstate = ["~/.mine"]')
     script = 'for each; do setsid -w sh -c "$each"; done; true'
     backend = ["--backend", box.backend] if box.backend else []
-    return box.cordon("agent", "mine", *HOME, *backend, *flags, "--", "-c", script, "sh", *commands, **options)
+    return box.cordon("agent", "mine", *backend, *flags, "--", "-c", script, "sh", *commands, **options)
 
 
 READ_ALL = "cd; cat " + " ".join(PRIVATE)
@@ -79,6 +80,14 @@ def test_guards_in_the_workspace_hold_there_too(each_host):
         assert box.sh("cat kept; ls other", [*HOME, "--hide", "kept"]).stdout == "other\n"
     assert box.sh("cat kept; touch new", [*HOME, "--mode", "read-only"]).stdout == "old\n"
     assert not (box.ws / "new").exists()
+
+
+@pytest.mark.parametrize("more", [0, 20])
+def test_a_protected_directory_around_the_workspace_shows_nothing_else(each_backend, more):
+    box = at_home(each_backend)
+    grants = [f"--write={box.mkdir(box.out / str(number))}" for number in range(more)]
+    done = box.sh(f"echo ran; touch f; {READ_ALL}", [*HOME, *grants, "--protect", "~/code"])
+    assert done.stdout == "ran\n" and not (box.ws / "f").exists()
 
 
 def test_installations_work_with_no_flag(each_backend):
@@ -178,14 +187,16 @@ def test_grants_are_exceptions_also_through_a_link(each_backend):
     assert (box.home / "code/other/f").exists() and (box.home / "new/place/f").exists()
 
 
-def test_an_allowed_socket_in_it_can_be_reached(each_backend):
+def test_a_socket_in_it_is_named_and_can_be_allowed(each_backend):
     box = each_backend
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(box.home / "s"))
         server.listen()
         (box.home / "s").chmod(0o777)
-        succeeded(box.run("/usr/bin/python3", "-c", f"import socket; socket.socket(1).connect('{box.home}/s')",
-                          flags=[*HOME, "--allow-socket", "~/s"]))
+        script = f"/usr/bin/python3 -c \"import socket; socket.socket(1).connect('{box.home}/s')\""
+        assert box.result(script, HOME)["sandbox"]["suggested_sockets"] == [f"{box.home}/s"]
+        assert not box.result(script.replace("/s'", "/absent'"), HOME)["sandbox"]["denied"]
+        succeeded(box.sh(script, [*HOME, "--allow-socket", "~/s"]))
 
 
 def test_reading_the_home_turns_off_that_list_alone(box):
@@ -269,6 +280,21 @@ def test_why_says_so(box):
     assert json.loads(succeeded(box.cordon("why", "--json", *HOME, "~/.gitconfig")))["readable"]
 
 
+def test_it_is_the_default_for_agents_and_servers_alone(box):
+    at_home(box)
+    assert "secret" in box.sh(READ_ALL).stdout
+    for flags, is_read in (([], False), (["--read", "~"], True)):
+        assert ("secret" in agent(box, READ_ALL, flags=flags).stdout) == is_read
+        client = Client(box, *flags)
+        first = client.bash(READ_ALL)
+        assert ("secret" in first["stdout"]) == is_read == ("seem not to exist" not in first.text)
+        assert (client.call("read", file_path="~/code/notes").code != "FS_SANDBOX_DENIED") == is_read
+        session = succeeded(box.cordon("session", "new")).strip()
+        assert ("secret" in Client(box, "--session", session, *flags).bash(READ_ALL)["stdout"]) == is_read
+        reply = Editor(box, *flags).request("fs/read_text_file", path=f"{box.home}/code/notes")
+        assert ("secret" in str(reply)) == is_read
+
+
 def test_an_agent_commits_with_a_tool_from_the_home(each_backend):
     box = at_home(each_backend)
     program(box, ".local/bin/tool", "echo tool")
@@ -284,7 +310,7 @@ def test_an_agent_that_is_installed_in_the_home_starts(each_backend, flags):
     program(box, ".local/share/claude/versions/1", f"echo started; {READ_ALL}")
     box.setup("mkdir ~/.local/bin; ln -s ../share/claude/versions/1 ~/.local/bin/claude")
     on_path(box, ".local/bin")
-    assert box.cordon("agent", "claude", *HOME, "--backend", box.backend, *flags).stdout == "started\n"
+    assert box.cordon("agent", "claude", "--backend", box.backend, *flags).stdout == "started\n"
 
 
 def test_an_agent_has_the_settings_that_are_linked_from_elsewhere(box):
@@ -295,7 +321,7 @@ def test_an_agent_has_the_settings_that_are_linked_from_elsewhere(box):
         ln -s ~/dotfiles/skill skills; ln -s ~/.ssh skills/keys; ln -s ~/code/notes planted.sh""")
     program(box, "bin/claude", "cd ~/.claude; cat settings.json skills/*/* planted.sh")
     on_path(box, "bin")
-    assert box.cordon("agent", "claude", *HOME).stdout == "linked\nskill\n"
+    assert box.cordon("agent", "claude").stdout == "linked\nskill\n"
 
 
 def test_the_person_and_the_model_learn_what_was_hidden(box):
@@ -315,3 +341,14 @@ def test_the_person_and_the_model_learn_of_a_closed_port(make_box):
         done = agent(box, f"bash -c ': <>/dev/tcp/127.0.0.1/{port}'",
                      f"until test -s {told}; do sleep 0.01; done; cat {told}", flags=["--preset", "strict"])
     assert f"--allow-local {port}" in done.stdout and f"--allow-local {port}" in done.stderr
+
+
+def test_the_user_is_told_where_it_cannot_be_given(box):
+    at_home(box)
+    assert "home directory is not hidden, since the workspace holds it" in agent(
+        box, "true", flags=["--workspace", box.root], env={"CORDON_STATE_DIR": str(box.out)}).stderr
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        moved = {"HOME": str(box.own(Path(home))), "CORDON_STATE_DIR": str(box.out), "XDG_CONFIG_HOME": str(box.out)}
+        assert "since it lies in the temp area" in box.cordon("mcp", "--backend", "landlock", env=moved).stderr
+    box.configure('runner_command = ["bwrap"]\nrunner_failure_signatures = ["bwrap: "]')
+    assert "home directory is not hidden, since the custom backend" in box.cordon("mcp").stderr

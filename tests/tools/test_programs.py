@@ -2,6 +2,8 @@
 import json
 import re
 import socket
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +57,17 @@ def test_tools_that_only_keep_house_are_silent(box, setting):
     assert box.run("go", "version", flags=SETTINGS[setting]).stderr == ""
     result = box.result("javac B.java", flags=SETTINGS[setting])
     assert (result["exit_code"], result["sandbox"]["denied"], result["sandbox"]["notes"]) == (1, False, [])
+
+
+@pytest.mark.parametrize("place", [".nvm/versions/node/v1", "opt/own"])
+def test_real_programs_that_are_installed_in_a_private_home(box, place):
+    installation = box.mkdir((box.home / place).parent) / Path(place).name
+    can_link = CONDA.stat().st_dev == box.home.stat().st_dev
+    subprocess.run(["cp", "-al" if can_link else "-a", CONDA.resolve(), installation], check=True)
+    box.env["PATH"] = f"{installation}/bin:/usr/bin:/bin"
+    script = "node -p process.execPath; npm --version >/dev/null && python -c 'import ssl; print(ssl.__file__)'"
+    for flags in SETTINGS.values():
+        assert [line.startswith(str(installation)) for line in quiet_output(box, script, flags).split()] == [True, True]
 
 
 def test_fakeroot_unpacks_an_archive_of_another_owner(box):

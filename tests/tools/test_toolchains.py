@@ -14,18 +14,19 @@ from registry import ADDRESS, HOST, NAMES
 from toolchains import TOOLS
 
 STRICT = ["--preset", "strict", "--allow-host", HOST, "--allow-host", ADDRESS]
-SETTINGS = {"namespace": ["--backend", "namespace"], "strict": ["--backend", "namespace", *STRICT],
-            "bwrap": ["--backend", "bwrap"], "landlock": ["--backend", "landlock"]}
+# As under an agent. What works with the home directory hidden works with it readable.
+SETTINGS = {name: ["--hide", "@home", "--backend", *flags] for name, flags in {
+    "namespace": ["namespace"], "strict": ["namespace", *STRICT], "bwrap": ["bwrap"], "landlock": ["landlock"]}.items()}
 # A grant of one of these would let a command plant something that the user runs later.
 PROGRAMS_AND_START_UP_FILES = [".cargo/bin", ".cargo/config.toml", ".gradle/init.d", ".m2/settings.xml", "go/bin",
                                ".local/bin", ".local/share/pnpm/pnpm", ".config/autostart"]
 
 
 def contents(home):
-    """Everything in the home directory but cordon's own files."""
+    """Everything in the home directory but cordon's own files and the project."""
     found = {}
     for directory, subdirectories, names in os.walk(home):
-        subdirectories[:] = [name for name in subdirectories if name != "cordon"]
+        subdirectories[:] = [name for name in subdirectories if name not in ("cordon", "own-project")]
         for path in (Path(directory, name) for name in names):
             found[path] = hashlib.sha1(path.read_bytes()).digest() if path.is_file() else None
     return found
@@ -42,6 +43,7 @@ def summary(result):
 class Project:
     def __init__(self, box, registry, tool):
         self.box, self.registry, self.tool = box, registry, tool
+        box.ws = box.mkdir(box.home / "code/own-project")
         box.env.update({name: self.expand(value) for name, value in tool.env.items()})
         for name, text in tool.files.items():
             box.write(box.ws / name, self.expand(text))

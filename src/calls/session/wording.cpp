@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "cordon/session.hpp"
+#include "execution/remote/remote.hpp"
 #include "policy/config/settings.hpp"
 #include "policy/private_home.hpp"
 
@@ -57,7 +58,8 @@ std::string describe(const Widening& widening) {
 }
 
 std::string policy_context(const CallPolicy& call) {
-  const Policy& policy = call.policy;
+  Policy policy = call.policy;
+  if (remote::machine_of(policy.target)->is_local()) policy::settle_private_home(policy);
   const bool confined = policy.mode != Mode::danger_full_access;
   std::string text = concat("Current sandbox policy. It replaces any stated earlier.\nSandbox mode: ",
                             to_string(policy.mode), ". ", file_policy(policy), "\n");

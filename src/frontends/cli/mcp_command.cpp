@@ -26,6 +26,7 @@ constexpr const char* mcp_examples = R"(Examples:
 Result<int> serve(const Runner& runner) {
   const std::unique_ptr<Toolbox> toolbox = CORDON_TRY(Toolbox::over(runner));
   tell("session " + runner.session()->id());
+  tell_if_home_is_open(runner);
   mcp::Server server(mcp::service_of(*toolbox, CORDON_VERSION), print_to_peer);
   const auto patience = std::chrono::ceil<std::chrono::seconds>(runner.config().grace + 5s);
   const rpc::Parting parting =
@@ -66,7 +67,6 @@ Result<int> mcp_main(Arguments arguments) {
   setup.long_lived = true;
   setup.approval_service = setup.config->tools.approval_service;
   const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
-  tell_if_home_is_open(runner);
   if (flags.session) return serve(runner);
 
   const EventNumber events = count_events(runner);

@@ -6,6 +6,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/effective.hpp"
+#include "cordon/sandbox.hpp"
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
 #include "execution/sandbox/planning.hpp"
@@ -22,7 +23,36 @@ using config::Setting;
 
 namespace {
 
-constexpr std::string_view home_is_open = "your home directory is not hidden, since ";
+/// Empty if it can be. A target has one of Linux's.
+std::string why_home_is_no_default(const Config& config, const std::string& target) {
+  const Result<std::vector<protocol::Backend>> chain = sandbox::backend_chain(config.provider);
+  if (!target.empty() || !chain || chain->empty()) return "";
+  if (protocol::is_native(chain->front())) {
+    // Only this case is worth a probe.
+    if (!base::is_within_any(policy::own_home(), policy::git::with_shared_places({}))) return "";
+    const Result<ConfinedPolicy> plain = ConfinedPolicy::from({.workspace = "/"});
+    const Result<ConfinedArgv> confined =
+        plain ? Provider(config.provider).confine({"true"}, *plain) : std::unexpected(plain.error());
+    return confined && confined->backend == "landlock"
+               ? "it lies in the temp area, where Landlock cannot hide it"
+               : "";
+  }
+  return base::concat("the ", protocol::to_string(chain->front()), " backend ",
+                      chain->front() == protocol::Backend::seatbelt ? "does that only with --hide @home"
+                                                                    : "cannot hide paths");
+}
+
+void hide_home_by_default(RunnerSetup& setup) {
+  // Under a session, a flag that shows more would count as widening it.
+  const auto is_home = [](const std::string& path) {
+    return base::resolve_path(path).value_or(base::ResolvedPath{path}).path == policy::own_home();
+  };
+  if (setup.session && setup.target.empty() && std::erase_if(setup.settings.read, is_home) > 0) return;
+  std::vector<std::string>& hidden = setup.config->defaults.hide;
+  if (why_home_is_no_default(*setup.config, setup.target).empty() &&
+      !base::contains(hidden, policy::home_list))
+    hidden.emplace_back(policy::home_list);
+}
 
 }  // namespace
 
@@ -31,8 +61,10 @@ void tell_if_home_is_open(const Runner& runner) {
   if (!call || !remote::machine_of(call->policy.target)->is_local() ||
       call->policy.mode == Mode::danger_full_access)
     return;
-  if (const std::string why = policy::why_home_is_open(call->policy); !why.empty())
-    tell(base::concat(home_is_open, why));
+  const std::string why = base::contains(call->policy.guards.hide, policy::home_list)
+                              ? policy::why_home_is_open(call->policy)
+                              : why_home_is_no_default(runner.config(), "");
+  if (!why.empty()) tell("your home directory is not hidden, since " + why);
 }
 
 void reveal_programs(const std::vector<std::string>& argv, RunnerSetup& setup) {
@@ -127,6 +159,7 @@ Result<RunnerSetup> PolicyFlags::setup() const {
     if (own.toggle) texts.emplace_back(*own.toggle ? "true" : "false");
     if (!texts.empty()) CORDON_TRY(read_setting(setting, origin, std::move(texts), setup.settings));
   }
+  if (front_end >= config::FrontEnd::server) hide_home_by_default(setup);
   return setup;
 }
 
