@@ -37,7 +37,7 @@ class Claude(Agent):
     name, package = "claude", "@anthropic-ai/claude-code"
     settings, project_settings = ".claude/settings.json", ".claude/settings.local.json"
     headless, quit = ["-p", "go"], ["/exit", "Enter"]
-    go_on, unattended = ["--continue", "-p"], ["--dangerously-skip-permissions"]
+    go_on, resume, unattended = ["--continue", "-p"], ["--continue"], ["--dangerously-skip-permissions"]
     saved_at_first_start = "skipDangerousModePermissionPrompt"
     approval_keys = ["Space", "Down", "Down", "Down", "Enter"]
     hears_refusals = marks_prompts = True
@@ -69,7 +69,7 @@ class Codex(Agent):
     name, package = "codex", "@openai/codex"
     settings, project_settings = ".codex/config.toml", ".codex/config.toml"
     headless = ["exec", "go"]
-    go_on, unattended = ["exec", "resume", "--last"], ["--ask-for-approval", "never"]
+    go_on, resume, unattended = ["exec", "resume", "--last"], ["resume", "--last"], ["--ask-for-approval", "never"]
     saved_at_first_start = 'trust_level = "trusted"'
     approval_keys = ["1", "Enter", "Enter"]
     marks_prompts = True
