@@ -17,6 +17,11 @@ enum class Syntax {
   xml,
 };
 
+/// For the codec.
+constexpr auto last_of(Syntax /*kind*/) {
+  return Syntax::xml;
+}
+
 struct SettingsFile {
   std::string path;
   Syntax syntax = Syntax::none;

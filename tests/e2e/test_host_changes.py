@@ -6,7 +6,7 @@ import time
 import pytest
 
 from box import PATIENCE, wait_until
-from sessions import succeeded
+from sessions import Session, succeeded
 
 HOME = ["--hide", "@home"]
 
@@ -122,3 +122,82 @@ def test_landlock_owns_up_to_a_token_that_is_added_in_place(make_box):
     settings.write_text("//npm.example/:_authToken=secret\n")
     facts = shell.end()
     assert facts["guards"]["hide"] == "best-effort" and str(settings) in facts["notes"][0]
+
+
+def link(path, target):
+    path.with_name("draft").symlink_to(target)
+    path.with_name("draft").rename(path)
+
+
+@pytest.mark.parametrize("starts_as_link", [False, True])
+def test_a_link_that_the_host_puts_there_has_its_target_hidden(with_mounts, starts_as_link):
+    box = with_mounts
+    name, vault = box.ws / ".env", box.write(box.out / "vault", "secret")
+    link(name, box.write(box.out / "first", "old")) if starts_as_link else box.write(name, "old")
+    shell = Shell(box, "--hide", ".env")
+    link(name, vault)
+    shell.comes_to_print("cat .env", "")
+    save(box, vault, "newer")
+    shell.comes_to_print("cat .env", "")
+    facts = shell.end()
+    assert facts["guards"]["hide"] == "best-effort" and f"'{name}'" in facts["notes"][0]
+
+
+def test_a_directory_that_becomes_a_link_does_not_end_the_command(with_mounts):
+    box = with_mounts
+    box.setup("mkdir conf c2; echo old >conf/k; echo secret >c2/k; echo plain >c2/other")
+    shell = Shell(box, "--hide", "conf/k")
+    box.setup("rm -r conf; ln -s c2 conf")
+    shell.comes_to_print("cat conf/k conf/other", "plain")
+    assert shell.end()["guards"]["hide"] == "best-effort" and shell.process.returncode == 0
+
+
+@pytest.mark.parametrize("change", ["echo new >t; mv t .env; rm .env", "ln .env k; echo new >t; mv t .env; mv k .env"])
+def test_a_file_that_came_and_went_is_owned_up_to(box, change):
+    box.write(box.ws / ".env", "old")
+    shell = Shell(box, "--hide", ".env")
+    box.setup(change)
+    shell.comes_to_print("cat .env", "")
+    assert shell.end()["guards"]["hide"] == "best-effort"
+
+
+def test_a_commands_own_link_hides_nothing(box):
+    box.setup("echo plain >code; echo old >mark")
+    shell = Shell(box, "--no-watch", "--hide", "later", "--hide", "mark")
+    shell("ln -s code later")
+    # Once this is hidden again, the link has been seen too.
+    save(box, box.ws / "mark", "new")
+    shell.comes_to_print("cat mark", "")
+    assert shell("cat code") == "plain"
+    assert any("did not follow" in note for note in shell.end()["notes"])
+
+
+def test_an_agent_keeps_its_own_match_until_someone_else_writes_it(box):
+    box.ws = box.mkdir(box.home / "app")
+    box.configure('[agents.mine]\nprogram = "sh"')
+    box.setup("echo blank >.env.example; echo plain >code")
+    shell = Shell(box, argv=[box.program, "agent", "mine", "--hide", "@dotenv", "--", "-c", Shell.LOOP])
+    shell("cp .env.example .env; ln -s code link.env; mkdir t; cp .env t; mv t sub; sed -i s/b/B/ .env")
+    box.write(box.ws / "mark.env", "secret")
+    shell.comes_to_print("cat mark.env", "")
+    assert shell("cat .env code sub/.env; rm sub/.env && echo gone") == "Blank plain blank gone"
+    # A change that soon after the agent's counts as part of it.
+    time.sleep(2.1)
+    (box.ws / ".env").write_text("secret")
+    shell.comes_to_print("cat .env", "")
+
+
+def test_what_runs_on_has_its_files_hidden_again(with_mounts):
+    box = with_mounts
+    secret, seen = box.write(box.ws / ".env", "old"), box.ws / "seen"
+    session = Session(box)
+    loop = '(while sleep .02; do echo "$(cat turn):$(cat .env)" >s; mv s seen; done) >/dev/null 2>&1 &'
+    try:
+        facts = json.loads(succeeded(session.sh(loop, "--hide", ".env", "--keep-running", "--json")))["sandbox"]
+        for turn in ("1", "2"):
+            save(box, secret, "secret")
+            box.write(box.ws / "turn", turn)
+            wait_until(lambda: seen.exists() and seen.read_text() == f"{turn}:\n", "the new file to be hidden")
+    finally:
+        session.do("stop")
+    assert facts["guards"]["hide"] == "best-effort" and "what runs on" in facts["notes"][0]

@@ -1,10 +1,16 @@
 #include "execution/sandbox/view_watch.hpp"
 
+#include "base/result.hpp"
+
 namespace cordon::sandbox {
 
-std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& /*confined*/, const protocol::Plan& /*plan*/,
+std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& /*confined*/, protocol::Plan& /*plan*/,
                                            const Policy* /*rematched*/) {
   return nullptr;
+}
+
+Result<> ViewWatch::stand_in() {
+  return fail(codes::usage, "cordon starts this command itself");
 }
 
 }  // namespace cordon::sandbox

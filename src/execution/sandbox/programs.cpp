@@ -49,4 +49,13 @@ std::string find_bubblewrap(const ProviderSettings& settings, const std::vector<
   return base::is_executable_file(system) ? system : find_trusted_program("bwrap", untrusted);
 }
 
+std::string reserve_own_program(protocol::Plan& plan) {
+  std::string program = base::child_of(base::parent_of(plan.host.launcher), "cordon");
+  if (!base::is_executable_file(program)) program = base::own_executable().value_or("");
+  if (!program.ends_with("/cordon")) return {};
+  if (base::is_within_any(program, plan.files.write) && !base::contains(plan.files.programs, program))
+    plan.files.programs.push_back(program);
+  return program;
+}
+
 }  // namespace cordon::sandbox

@@ -6,6 +6,7 @@
 
 #include "base/programs.hpp"
 #include "cordon/sandbox.hpp"
+#include "launcher/protocol/plan.hpp"
 
 // Whatever sets up confinement runs unconfined, so it must never be something that a command put there.
 
@@ -21,5 +22,9 @@ using base::find_trusted_program;
 
 /// The absolute path of the shared library that holds this code. Absent if the program itself holds it.
 [[nodiscard]] std::optional<std::string> own_library();
+
+/// The `cordon` that acts for processes which outlast their host. The plan then keeps them from changing it.
+/// Empty if there is none.
+[[nodiscard]] std::string reserve_own_program(protocol::Plan& plan);
 
 }  // namespace cordon::sandbox

@@ -3,12 +3,10 @@
 #include <cerrno>
 #include <ranges>
 
-#include "base/environment.hpp"
-#include "base/files.hpp"
-#include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "execution/sandbox/programs.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -64,11 +62,8 @@ Result<std::shared_ptr<StartRequests>> StartRequests::make(const Guards& guards,
 void StartRequests::prepare(const Guards& guards, protocol::Plan& plan) const {
   plan.commands = {.programs = rules_.programs(), .interpreters = policy::commands::interpreters()};
   if (!plan.lifetime.keep_running) return;
-  std::string program = base::child_of(base::parent_of(plan.host.launcher), "cordon");
-  if (!base::is_executable_file(program)) program = base::own_executable().value_or("");
-  if (!program.ends_with("/cordon")) return;
-  if (base::is_within_any(program, plan.files.write) && !base::contains(plan.files.programs, program))
-    plan.files.programs.push_back(program);
+  const std::string program = reserve_own_program(plan);
+  if (program.empty()) return;
   std::vector<std::string>& argv = plan.commands.stand_in = {program, std::string(stand_in_command)};
   for (const auto& [flag, entries] :
        {std::pair("--ask-before", &guards.ask_before), std::pair("--refuse", &guards.refuse),

@@ -13,6 +13,7 @@
 #include "execution/credentials/gpg_program.hpp"
 #include "execution/remote/remote.hpp"
 #include "execution/sandbox/start_requests.hpp"
+#include "execution/sandbox/view_watch.hpp"
 #include "execution/verify/verify.hpp"
 #include "frontends/cli/command_rules.hpp"
 #include "frontends/cli/commands.hpp"
@@ -31,6 +32,12 @@ struct Subcommand {
 };
 
 Result<int> help_main(Arguments arguments);
+
+Result<int> watch_view_main(Arguments arguments) {
+  if (!arguments.empty()) return fail(codes::usage, "cordon starts this command itself");
+  CORDON_TRY(sandbox::ViewWatch::stand_in());
+  return 0;
+}
 
 const Subcommand subcommands[] = {
     {"run", "Run a command in the sandbox", run_main, "Run commands"},
@@ -55,6 +62,7 @@ const Subcommand subcommands[] = {
     {"help", "Show this text, or a command's", help_main},
     {"proxy", "", proxy_main},
     {sandbox::StartRequests::stand_in_command, "", judge_start_main},
+    {sandbox::ViewWatch::stand_in_command, "", watch_view_main},
     {"authority", "", authority_main},
     {"key-filter", "", key_filter_main},
     {credentials::gpg_program_name, "", gpg_main},

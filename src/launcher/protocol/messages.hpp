@@ -84,6 +84,8 @@ struct Question {
   std::optional<ProgramStart> start;
   /// The process that waited for the earlier question with this id has gone. That one still gets its answer.
   bool is_withdrawn = false;
+  /// For `WatchRules::noticed_names`. The refusal has only a path, and any answer lets the call go on.
+  bool is_notice = false;
 };
 
 /// A path, and the identity of the directory in which the keeper found its last component.

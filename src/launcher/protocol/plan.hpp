@@ -168,6 +168,8 @@ struct WatchRules {
   Strings ask_before_removing;
   /// After a failed run, print its refusals on stderr, for callers that can pass no descriptor.
   bool announce = false;
+  /// The host hears of each call that changes a name which one of these patterns matches, before it goes on.
+  Strings noticed_names;
 };
 
 /// Before one of these programs starts, the host is asked.
@@ -229,6 +231,8 @@ struct Lifetime {
   /// With a record, what the command leaves behind runs on until no call has run in the space for `idle_ms`.
   bool keep_running = false;
   std::int64_t idle_ms = 0;
+  /// With mounts, what runs on still gets its `Mend`s, and ends if nobody is left to send them.
+  bool needs_mending = false;
 };
 
 /// The program that started the launcher, and what it has found on this machine.

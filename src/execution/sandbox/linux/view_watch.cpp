@@ -1,23 +1,33 @@
 #include "execution/sandbox/view_watch.hpp"
 
-#include <fcntl.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <chrono>
+#include <cstdint>
 #include <cstring>
 #include <optional>
 #include <set>
+#include <tuple>
+#include <utility>
 
+#include "base/codec.hpp"
 #include "base/descriptor.hpp"
 #include "base/listing.hpp"
 #include "base/path.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/sandbox/linux/agents_files.hpp"
+#include "execution/sandbox/linux/file_identity.hpp"
+#include "execution/sandbox/programs.hpp"
 #include "policy/patterns.hpp"
 #include "policy/private_home.hpp"
 
@@ -39,30 +49,16 @@ constexpr int idle_share = 50;
 constexpr std::size_t max_neighbours = 1000;
 constexpr std::size_t max_paths_in_note = 3;
 
-struct FileIdentity {
-  /// 0 if it is absent.
-  mode_t type = 0;
-  std::array<std::uint64_t, 4> inode{};
-  std::array<std::uint64_t, 3> version{};
-
-  static FileIdentity of(const std::string& path) {
-    struct statx file{};
-    if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &file) != 0)
-      return {};
-    // The time of birth tells a file from an earlier one whose number it has got.
-    return {static_cast<mode_t>(file.stx_mode & S_IFMT),
-            {file.stx_dev_minor, file.stx_ino, static_cast<std::uint64_t>(file.stx_btime.tv_sec),
-             file.stx_btime.tv_nsec},
-            {file.stx_size, static_cast<std::uint64_t>(file.stx_ctime.tv_sec), file.stx_ctime.tv_nsec}};
-  }
-};
-
 struct WatchedPath {
-  enum class Role {
+  enum class Role : std::uint8_t {
     /// In a writable root, where only a mount hides it.
     hidden_by_mount,
     /// Landlock sees to later files, where there is Landlock.
     hidden_outside,
+    /// Has come to match a pattern since the launch, so the watch does not keep the command from it.
+    later_match,
+    /// The same, while the agent was the last to write it.
+    agents_own,
     /// Beside a hidden path, so that Landlock has a rule for this file alone.
     neighbour,
     shown_in_home,
@@ -72,6 +68,20 @@ struct WatchedPath {
   Role role;
   FileIdentity seen;
   policy::Syntax syntax = policy::Syntax::none;
+  /// Where a hidden name leads, if there is a link on the way.
+  std::string target;
+
+  [[nodiscard]] bool is_to_hide() const { return role <= Role::agents_own; }
+};
+
+/// What a stand-in needs in order to go on.
+struct WatchState {
+  std::vector<WatchedPath> watched;
+  std::vector<std::string> roots;
+  std::vector<std::string> overlaid;
+  std::vector<std::string> hidden;
+  std::vector<std::string> revealed;
+  std::string workspace;
 };
 
 std::string some_of(const std::vector<std::string>& paths) {
@@ -85,21 +95,27 @@ std::string some_of(const std::vector<std::string>& paths) {
 
 class InodeWatch final : public ViewWatch {
  public:
-  InodeWatch(const ConfinedPolicy& confined, const protocol::FileRules& files, const Policy* rematched)
-      : roots_(files.write), overlaid_(files.overlaid()), workspace_(confined.policy().workspace) {
-    add_hidden(files);
-    if (const policy::PrivateHome* home = confined.private_home()) {
-      add_home(*home, files);
-    } else {
-      add_neighbours(confined, files);
-    }
-    const auto is_pattern = [](const std::string& entry) {
-      return entry == policy::dotenv_list || entry.find_first_of("*?") != std::string::npos;
-    };
-    if (rematched != nullptr && std::ranges::any_of(rematched->guards.hide, is_pattern))
-      rematched_ = *rematched;
+  explicit InodeWatch(WatchState state) : state_(std::move(state)) {
     wake_for(timer_);
     look_again_in(between_early_looks);
+  }
+
+  InodeWatch(const ConfinedPolicy& confined, protocol::Plan& plan, const Policy* rematched)
+      : InodeWatch({.roots = plan.files.write,
+                    .overlaid = plan.files.overlaid(),
+                    .hidden = plan.files.hide,
+                    .revealed = confined.policy().guards.reveal,
+                    .workspace = confined.policy().workspace}) {
+    add_hidden(plan.files);
+    add_links(confined, plan.files);
+    if (const policy::PrivateHome* home = confined.private_home()) {
+      add_home(*home, plan.files);
+    } else {
+      add_neighbours(confined, plan.files);
+    }
+    if (rematched != nullptr) add_patterns(*rematched, plan.watch);
+    if (plan.lifetime.keep_running && !watched_.empty()) program_ = reserve_own_program(plan);
+    plan.lifetime.needs_mending = !program_.empty();
   }
 
   [[nodiscard]] int descriptor() const override { return wakeups_.get(); }
@@ -121,20 +137,63 @@ class InodeWatch final : public ViewWatch {
     return mends;
   }
 
+  void note_call(const std::string& path) override { agents_files_.note_call(path); }
+
+  std::optional<base::Process> hand_over(const protocol::BackendFeatures& features,
+                                         int instructions) override {
+    if (!protocol::uses_mounts(features.backend)) {
+      if (!without_secrets_.empty())
+        note_on_kept_ =
+            "what runs on could read a token that is added to a settings file in the home directory";
+      return std::nullopt;
+    }
+    std::vector<std::string> at_risk;
+    for (const WatchedPath& each : watched_) {
+      if (each.role == hidden_by_mount || (each.role == hidden_outside && features.landlock_abi == 0))
+        at_risk.push_back(each.path);
+    }
+    if (!at_risk.empty()) {
+      note_on_kept_ = base::concat(
+          "if the hidden ", some_of(at_risk), " is replaced, what runs on can read it ",
+          program_.empty() ? "from then on, because there is no 'cordon' beside the launcher to hide it again"
+                           : "for a moment, until hidden again");
+    }
+    if (program_.empty()) return std::nullopt;
+    const base::Descriptor input(memfd_create("watch", MFD_CLOEXEC));
+    if (base::write_all(input.get(), base::encode(state_, features)) &&
+        lseek(input.get(), 0, SEEK_SET) == 0) {
+      auto started = base::Process::spawn({.argv = {program_, std::string(stand_in_command)},
+                                           .directory = "/",
+                                           .environment = std::vector<std::string>(),
+                                           .descriptors = {input.get(), instructions, -1}});
+      if (started) return *std::move(started);
+      errno = started.error();
+    }
+    note_on_kept_ = base::concat("what the command left behind was ended, since ", base::quote(program_),
+                                 " could not be started to keep files hidden: ", base::describe_errno(errno));
+    return std::nullopt;
+  }
+
   void finish(const protocol::BackendFeatures& features, bool failed, SandboxFacts& facts) override {
-    rematched_.reset();
+    patterns_.clear();
     // Only what could have been exposed still matters.
     if (protocol::uses_mounts(features.backend))
-      std::erase_if(watched_, [](const WatchedPath& each) {
-        return each.role != hidden_by_mount && each.role != hidden_outside;
-      });
+      std::erase_if(watched_, [](const WatchedPath& each) { return !each.is_to_hide(); });
     std::ignore = look(features);
-    if (!exposed_.empty()) {
+    const auto own_up = [&](std::string note) {
       facts.guards[std::string(rules::hide)] = GuardStrength::best_effort;
-      facts.notes.push_back(base::concat(
-          "the hidden ", some_of(exposed_), " changed while the command ran, and could be read ",
-          protocol::uses_mounts(features.backend) ? "for a moment, until hidden again" : "from then on"));
-    }
+      facts.notes.push_back(std::move(note));
+    };
+    const auto tell_of = [&](const std::vector<std::string>& paths, std::string_view how_long) {
+      if (paths.empty()) return;
+      own_up(base::concat("the hidden ", some_of(paths), " changed while the command ran, and could be read ",
+                          how_long));
+    };
+    tell_of(exposed_,
+            protocol::uses_mounts(features.backend) ? "for a moment, until hidden again" : "from then on");
+    tell_of(left_open_,
+            "through a link, which cordon did not follow: the command may have made it, or needs its target");
+    if (!note_on_kept_.empty()) own_up(note_on_kept_);
     if (failed && !lost_.empty()) {
       facts.notes.push_back(base::concat(some_of(lost_),
                                          " changed while the command ran, and Landlock cannot show it "
@@ -151,12 +210,35 @@ class InodeWatch final : public ViewWatch {
 
   void add_hidden(const protocol::FileRules& files) {
     for (const std::string& path : files.hide) {
-      known_hidden_.insert(path);
       if (roots_.covers(path)) {
         add(path, hidden_by_mount);
       } else if (!files.home.holds(path)) {
         add(path, hidden_outside);
       }
+    }
+  }
+
+  /// The plan has only their targets.
+  void add_links(const ConfinedPolicy& confined, const protocol::FileRules& files) {
+    for (const std::string& name : confined.policy().guards.hide) {
+      if (!base::is_tidy(name) || !known_names_.insert(name).second || hidden_.contains(name)) continue;
+      const Result<base::ResolvedPath> found = base::resolve_path(name);
+      if (!found || found->links.empty() || !hidden_.covers(found->path)) continue;
+      if (files.home.holds(name) && !roots_.covers(name)) continue;
+      watched_.push_back({.path = name,
+                          .role = hidden_by_mount,
+                          .seen = FileIdentity::of(name, FileIdentity::Links::followed),
+                          .target = found->path});
+    }
+  }
+
+  void add_patterns(const Policy& given, protocol::WatchRules& watch) {
+    for (const std::string& entry : given.guards.hide) {
+      const bool is_dotenv = entry == policy::dotenv_list;
+      if (!is_dotenv && entry.find_first_of("*?") == std::string::npos) continue;
+      patterns_.push_back(entry);
+      watch.noticed_names.emplace_back(is_dotenv ? std::string_view("*.[eE][nN][vV]*")
+                                                 : base::name_of(entry));
     }
   }
 
@@ -210,16 +292,20 @@ class InodeWatch final : public ViewWatch {
   /// Each time, since a directory may have been made or replaced.
   void watch_directories() {
     std::set<std::pair<std::string, bool>> directories;
-    if (rematched_) directories.emplace(workspace_, false);
-    for (const WatchedPath& each : watched_)
-      directories.emplace(base::parent_of(each.path), each.role == settings);
-    for (const auto& [directory, has_settings] : directories) {
+    if (!patterns_.empty()) directories.emplace(state_.workspace, false);
+    for (const WatchedPath& each : watched_) {
+      for (const std::string& path : {each.path, each.target}) {
+        if (path.empty()) continue;
+        directories.emplace(base::parent_of(path), each.role == settings || each.role == agents_own);
+        names_.emplace(base::name_of(path));
+      }
+    }
+    for (const auto& [directory, needs_writes] : directories) {
       const std::string nearest = base::nearest_existing(directory);
       if (nearest != directory) names_.emplace(base::split(directory.substr(nearest.size()), '/').at(0));
       inotify_add_watch(events_.get(), nearest.c_str(),
-                        IN_MASK_ADD | IN_CREATE | IN_MOVED_TO | (has_settings ? IN_CLOSE_WRITE : 0));
+                        IN_MASK_ADD | IN_CREATE | IN_MOVED_TO | (needs_writes ? IN_CLOSE_WRITE : 0));
     }
-    for (const WatchedPath& each : watched_) names_.emplace(base::name_of(each.path));
   }
 
   /// Whether one of them may be about a watched path.
@@ -237,73 +323,121 @@ class InodeWatch final : public ViewWatch {
   }
 
   [[nodiscard]] bool may_match(const std::string& name) const {
-    return rematched_ && std::ranges::any_of(rematched_->guards.hide, [&](const std::string& entry) {
-             return entry == policy::dotenv_list
-                        ? policy::is_env_file(name)
-                        : base::matches_name(std::string(base::name_of(entry)), name);
-           });
+    return std::ranges::any_of(patterns_, [&](const std::string& entry) {
+      return entry == policy::dotenv_list ? policy::is_env_file(name)
+                                          : base::matches_name(std::string(base::name_of(entry)), name);
+    });
   }
 
   void add_new_matches() {
-    const Result<ConfinedPolicy> now = ConfinedPolicy::from(*rematched_);
-    for (const std::string& path : now ? now->hidden_paths() : std::vector<std::string>()) {
-      if (roots_.covers(path) && base::is_within(path, workspace_) && known_hidden_.insert(path).second)
-        watched_.push_back({path, hidden_by_mount, {}});
+    std::vector<std::string> names = patterns_;
+    if (!policy::replace_patterns(names, state_.workspace)) return;
+    for (const std::string& name : names) {
+      if (roots_.covers(name) && base::is_within(name, state_.workspace) && !hidden_.covers(name) &&
+          !is_spared(name) && known_names_.insert(name).second)
+        watched_.push_back({name, later_match, {}});
     }
+  }
+
+  [[nodiscard]] bool is_spared(const std::string& path) const {
+    return base::is_within_any(path, state_.revealed) || roots_.has_any_within(path) ||
+           base::is_within(state_.workspace, path) || base::is_within_any(path, {"/dev", "/proc"});
   }
 
   std::vector<Mend> look(const protocol::BackendFeatures& features) {
-    if (rematched_) add_new_matches();
+    if (!patterns_.empty()) add_new_matches();
     std::vector<Mend> mends;
     for (WatchedPath& each : watched_) {
-      if (each.role == hidden_outside && features.landlock_abi > 0) continue;
-      const FileIdentity before = std::exchange(each.seen, FileIdentity::of(each.path));
-      const bool is_new = each.seen.inode != before.inode;
-      if (each.seen.type == 0 || S_ISLNK(each.seen.type)) continue;
-      if (!is_new && (each.role != settings || each.seen.version == before.version)) continue;
-      if (std::optional<Mend> mend = answer(each, is_new, features)) mends.push_back(*std::move(mend));
+      std::optional<Mend> mend = each.is_to_hide() ? keep_hidden(each, features) : keep_shown(each, features);
+      if (mend && protocol::uses_mounts(features.backend)) mends.push_back(*std::move(mend));
     }
-    if (!protocol::uses_mounts(features.backend)) mends.clear();
     return mends;
   }
 
-  std::optional<Mend> answer(const WatchedPath& changed, bool is_new,
-                             const protocol::BackendFeatures& features) {
-    const std::string& path = changed.path;
-    const auto note = [&](std::vector<std::string>& paths) {
-      if (!base::contains(paths, path)) paths.push_back(path);
-    };
-    const bool has_mounts = protocol::uses_mounts(features.backend);
-    if (changed.role == hidden_by_mount || changed.role == hidden_outside) {
-      if (changed.role == hidden_outside && features.overlays_caches && overlaid_.covers(path))
-        return std::nullopt;
-      note(exposed_);
-      return Mend{Mend::Kind::hide, path};
+  static void note(std::vector<std::string>& paths, const std::string& path) {
+    if (!base::contains(paths, path)) paths.push_back(path);
+  }
+
+  std::optional<Mend> keep_hidden(WatchedPath& name, const protocol::BackendFeatures& features) {
+    const FileIdentity before =
+        std::exchange(name.seen, FileIdentity::of(name.path, FileIdentity::Links::followed));
+    if (name.seen == before) return std::nullopt;
+    if (name.role != agents_own && name.seen.is_same_file(before) && !name.seen.was_moved_since(before))
+      return std::nullopt;
+    if (name.role == later_match || name.role == agents_own) {
+      if (!name.seen.exists()) return std::nullopt;
+      name.role = agents_files_.contains(name.path) ? agents_own : later_match;
+      if (name.role == agents_own) return std::nullopt;
     }
+    const base::ResolvedPath found = base::resolve_path(name.path).value_or(base::ResolvedPath{name.path});
+    const bool is_linked = !found.links.empty();
+    const std::string earlier = std::exchange(name.target, is_linked ? found.path : "");
+    if (name.role == hidden_outside && !is_linked &&
+        (features.landlock_abi > 0 || (features.overlays_caches && overlaid_.covers(name.path))))
+      return std::nullopt;
+    // That one is watched itself.
+    const bool leads_to_hidden = is_linked && hidden_.covers(found.path);
+    if (leads_to_hidden && earlier == found.path) return std::nullopt;
+    const bool needs_cover = name.seen.exists() && !leads_to_hidden && found.path != "/dev/null";
+    const bool was_covered = before.exists() && earlier.empty();
+    if (needs_cover && is_linked && !may_follow(name, found, was_covered, features)) {
+      note(left_open_, name.path);
+      return std::nullopt;
+    }
+    // Even if it is gone now, another file may have had the name since the last look.
+    note(exposed_, name.path);
+    return needs_cover ? std::optional(Mend{Mend::Kind::hide, found.path}) : std::nullopt;
+  }
+
+  /// Not if the command could have made one of the links, since it would then choose what is hidden.
+  [[nodiscard]] bool may_follow(const WatchedPath& name, const base::ResolvedPath& found, bool was_covered,
+                                const protocol::BackendFeatures& features) const {
+    return !is_spared(found.path) && std::ranges::all_of(found.links, [&](const std::string& link) {
+      if (!roots_.covers(link)) return true;
+      if (name.role == later_match)
+        return features.watch && link == name.path && !agents_files_.has_named(link);
+      return base::is_within(name.path, link) && (features.watch || was_covered);
+    });
+  }
+
+  std::optional<Mend> keep_shown(WatchedPath& changed, const protocol::BackendFeatures& features) {
+    const std::string& path = changed.path;
+    const FileIdentity before = std::exchange(changed.seen, FileIdentity::of(path));
+    const bool is_new = !changed.seen.is_same_file(before);
+    if (!changed.seen.exists() || S_ISLNK(changed.seen.mode)) return std::nullopt;
+    if (!is_new && (changed.role != settings || changed.seen == before)) return std::nullopt;
+    const bool has_mounts = protocol::uses_mounts(features.backend);
     if (changed.role != settings) {
-      if (!has_mounts) note(lost_);
-      if (changed.role == neighbour && (features.landlock_abi == 0 || !S_ISREG(changed.seen.type)))
+      if (!has_mounts) note(lost_, path);
+      if (changed.role == neighbour && (features.landlock_abi == 0 || !S_ISREG(changed.seen.mode)))
         return std::nullopt;
       return Mend{Mend::Kind::show, path};
     }
     const std::optional<std::string> text = policy::read_settings(path);
     std::optional<std::string> copy = text ? policy::without_tokens(*text, changed.syntax) : std::nullopt;
     // Landlock lets the command read the file itself, for as long as that is the same one.
-    if (!has_mounts && is_new && without_secrets_.erase(path) > 0) note(lost_);
-    if (!has_mounts && copy != text && without_secrets_.contains(path)) note(exposed_);
+    if (!has_mounts && is_new && without_secrets_.erase(path) > 0) note(lost_, path);
+    if (!has_mounts && copy != text && without_secrets_.contains(path)) note(exposed_, path);
     return copy ? std::optional(Mend{Mend::Kind::copy, path, *std::move(copy)}) : std::nullopt;
   }
 
-  base::PathSet roots_;
-  base::PathSet overlaid_;
-  std::string workspace_;
-  std::optional<Policy> rematched_;
-  std::vector<WatchedPath> watched_;
-  std::set<std::string> known_hidden_;
+  WatchState state_;
+  std::vector<WatchedPath>& watched_ = state_.watched;
+  base::PathSet roots_{state_.roots};
+  base::PathSet overlaid_{state_.overlaid};
+  base::PathSet hidden_{state_.hidden};
+  /// Those that are matched again, and the names that they and the other entries have stood for.
+  std::vector<std::string> patterns_;
+  std::set<std::string> known_names_;
+  AgentsFiles agents_files_;
+  /// For the stand-in. May be empty.
+  std::string program_;
+  std::string note_on_kept_;
   std::set<std::string> without_secrets_;
   /// Those that an event has to have.
   std::set<std::string> names_;
   std::vector<std::string> exposed_;
+  std::vector<std::string> left_open_;
   std::vector<std::string> lost_;
   WatchClock::time_point launched_ = WatchClock::now();
   base::Descriptor wakeups_{epoll_create1(EPOLL_CLOEXEC)};
@@ -313,10 +447,28 @@ class InodeWatch final : public ViewWatch {
 
 }  // namespace
 
-std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& confined, const protocol::Plan& plan,
+std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& confined, protocol::Plan& plan,
                                            const Policy* rematched) {
   if (!plan.files.hides_any() || !protocol::is_native(plan.backends[0])) return nullptr;
-  return std::make_shared<InodeWatch>(confined, plan.files, rematched);
+  return std::make_shared<InodeWatch>(confined, plan, rematched);
+}
+
+Result<> ViewWatch::stand_in() {
+  constexpr std::size_t max_bytes = 64 << 20;
+  const std::string bytes =
+      isatty(STDIN_FILENO) != 0 ? "" : base::read_all(STDIN_FILENO, max_bytes).value_or("");
+  auto given = base::decode<std::tuple<WatchState, protocol::BackendFeatures>>(bytes);
+  if (!given) return fail(codes::usage, "cordon starts this command itself");
+  auto& [state, features] = *given;
+  InodeWatch watch(std::move(state));
+  for (;;) {
+    std::array<pollfd, 2> sources{{{watch.descriptor(), POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
+    if (poll(sources.data(), sources.size(), -1) < 0 && errno != EINTR)
+      return base::system_failure("wait for changes");
+    if (sources[1].revents != 0) return {};
+    for (const Mend& mend : watch.attend(features))
+      CORDON_TRY(base::write_all(STDOUT_FILENO, protocol::encode(protocol::Instruction(mend))));
+  }
 }
 
 }  // namespace cordon::sandbox

@@ -136,6 +136,10 @@ void LauncherFollower::handle(const protocol::Report& report) {
     const protocol::Reply reply = [launcher = std::weak_ptr(launcher_)](const protocol::Answer& answer) {
       if (const std::shared_ptr<StartedLauncher> running = launcher.lock()) running->instruct(answer);
     };
+    if (question->is_notice) {
+      if (hooks_.view) hooks_.view->note_call(question->refusal.path);
+      return reply({.id = question->id});
+    }
     hooks_.on_question ? hooks_.on_question(*question, reply) : reply({.id = question->id, .allowed = false});
   } else if (const auto* used = std::get_if<protocol::CredentialUsed>(&report)) {
     if (hooks_.on_credential_used) hooks_.on_credential_used(*used);
@@ -152,6 +156,10 @@ void LauncherFollower::handle(const protocol::Report& report) {
 }
 
 Result<protocol::Status> LauncherFollower::finish(const std::string& name) {
+  if (status_.ending && status_.ending->kept > 0 && status_.features && hooks_.view) {
+    if (auto stand_in = hooks_.view->hand_over(*status_.features, launcher_->instructions.write.get()))
+      reap_in_background(*std::move(stand_in));
+  }
   if (status_.ending && !waits_for_exit_) {
     // All that is left is for the kernel to take the namespaces apart, or what runs on.
     reap_in_background(std::move(launcher_->process));

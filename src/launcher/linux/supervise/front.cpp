@@ -157,7 +157,8 @@ class Front {
         if (sources[i].revents != 0 && !read_captured(captured_[i - first_captured])) sources[i].fd = -1;
       }
       if (sources[channel].revents != 0 && !read_channel()) break;
-      if (phase_ == Phase::left_running) sources[host].fd = -1;
+      if (phase_ == Phase::left_running && !(plan_.lifetime.needs_mending && keeper_.view_channel))
+        sources[host].fd = -1;
       if (phase_ == Phase::left_running && !plan_.session.has_server) sources[parent].fd = -1;
       follow_questions();
       if (stop_signal_ != 0) stop_like_command(std::exchange(stop_signal_, 0), keeper_.channel.get());
@@ -176,8 +177,9 @@ class Front {
   bool read_host() {
     const bool is_open = from_host_.read_from(plan_.host.instruction_descriptor);
     while (const std::optional<protocol::Instruction> instruction = from_host_.next()) {
-      if (std::holds_alternative<protocol::Cancel>(*instruction)) cancel();
       if (const auto* change = std::get_if<protocol::Mend>(&*instruction)) mend(*change);
+      if (phase_ == Phase::left_running) continue;
+      if (std::holds_alternative<protocol::Cancel>(*instruction)) cancel();
       if (const auto* signal = std::get_if<protocol::Signal>(&*instruction)) pass_signal(signal->number);
       if (const auto* answer = std::get_if<protocol::Answer>(&*instruction)) deliver(*answer);
     }
@@ -204,7 +206,8 @@ class Front {
     const bool has_view = view_ && !view_->descriptors.empty();
     const int error =
         has_view ? mend_view(view_->descriptors[0].get(), plan_.files.home.path, change) : EBADF;
-    if (error == 0 || change.kind != protocol::Mend::Kind::hide) return;
+    // A link has come since the host looked, and it will look again.
+    if (error == 0 || error == ELOOP || change.kind != protocol::Mend::Kind::hide) return;
     inputs_.on_report(
         protocol::Note{base::concat("the command was ended, since ", base::quote(change.path),
                                     " could not be hidden again: ", base::describe_errno(error))});

@@ -2,9 +2,11 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <csignal>
 #include <new>
 
+#include "base/listing.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
@@ -328,7 +330,17 @@ protocol::Refusal Judge::attributed(protocol::Refusal refusal) const {
   return refusal;
 }
 
+void Judge::give_notice(const std::string& path) {
+  const auto matches = [&](const std::string& pattern) {
+    return base::matches_name(pattern, std::string(base::name_of(path)));
+  };
+  if (!path.starts_with('/') || std::ranges::none_of(watcher_.plan.watch.noticed_names, matches)) return;
+  const protocol::Question notice{.refusal = {.path = path}, .is_notice = true};
+  std::ignore = watcher_.questions.ask(notice, [this] { return is_waiting(); });
+}
+
 void Judge::save(const Call& call, const CallPaths& paths) {
+  give_notice(paths.target);
   if (!watcher_.saver.covers(paths)) return;
   const bool is_another = credentials_ != watcher_.own_credentials;
   if (is_another && !watcher_.own_credentials.adopt(watcher_.permitted)) _exit(protocol::exit_refused);
@@ -337,7 +349,7 @@ void Judge::save(const Call& call, const CallPaths& paths) {
 }
 
 void Judge::save(const Call& call, const CallNames& names) {
-  if (watcher_.plan.undo.store.empty()) return;
+  if (watcher_.plan.undo.store.empty()) return give_notice(names.target.path);
   for (const Resolved* const each : {&names.target, &names.source}) {
     if (each == &names.source && !has_source(call.action)) continue;
     if (!each->path.starts_with('/') || !watcher_.paths.may_read(each->path).allowed) return;
