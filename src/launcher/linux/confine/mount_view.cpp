@@ -1,64 +1,17 @@
 #include "launcher/linux/confine/mount_view.hpp"
 
-#include <linux/nsfs.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <sys/wait.h>
-
-#include <cstdio>
-#include <functional>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/confine/home_view.hpp"
 #include "launcher/linux/confine/inherited.hpp"
+#include "launcher/linux/confine/mounts.hpp"
 #include "launcher/linux/kernel.hpp"
 
 namespace cordon::launcher {
 namespace {
-
-/// A copy of a subtree that is not attached yet. It keeps the flags that the subtree had when it was taken.
-struct Graft {
-  std::string path;
-  Descriptor tree;
-};
-
-bool change_flags(int tree, std::uint64_t flags, std::uint64_t propagation = 0) {
-  mount_attr attributes{.attr_set = flags, .propagation = propagation};
-  return mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof attributes) == 0;
-}
-
-Result<> set_flags(int tree, std::uint64_t flags, std::uint64_t propagation = 0) {
-  return check(change_flags(tree, flags, propagation) ? 0 : -1, "change mount flags");
-}
-
-Descriptor clone_tree(const Descriptor& object) {
-  constexpr unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
-  return Descriptor(object ? open_tree(object.get(), "", flags) : -1);
-}
-
-bool move_tree(const Descriptor& tree, const Descriptor& place) {
-  return tree && place &&
-         move_mount(tree.get(), "", place.get(), "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
-}
-
-std::unexpected<Error> mount_failure(std::string_view action, const std::string& path) {
-  if (errno != ENOSPC) return base::system_failure(action, path);
-  return fail(codes::sandbox_unavailable, base::concat("the policy's paths", protocol::past_the_limit,
-                                                       "mounts in the sysctl fs.mount-max"));
-}
-
-Result<Graft> copy_of(const Descriptor& object, const std::string& path) {
-  Descriptor tree = clone_tree(object);
-  if (!tree) return mount_failure("bind", path);
-  return Graft{path, std::move(tree)};
-}
-
-Result<> attach(const Graft& graft) {
-  if (move_tree(graft.tree, pin_exactly(graft.path))) return {};
-  return mount_failure("mount over", graft.path);
-}
 
 /// Finds what is to be copied. To copy from a mount, the kernel looks at every mount on top of it, so a large
 /// view is built from a spare copy of the whole tree on which nothing is mounted.
@@ -104,21 +57,6 @@ class Originals {
   Descriptor spare_;
 };
 
-/// Mounts over whatever has the name. A file that the host has just replaced, as git replaces its config,
-/// takes no mount, so the name is then looked up again. False, with errno set, if it cannot be done.
-bool cover(const std::string& path, const std::function<bool(const Descriptor& place)>& mount_on) {
-  constexpr int max_tries = 1000;
-  for (int tries = 0; tries < max_tries; ++tries) {
-    const Descriptor place = pin_exactly(path);
-    // An absent name cannot be covered, and the assessment says so. Behind a closed directory the command can
-    // neither get there nor, outside the roots, open the way.
-    if (!place) return errno == ENOENT || errno == ENOTDIR || errno == EACCES;
-    if (mount_on(place)) return true;
-    if (errno != ENOENT) return false;
-  }
-  return false;
-}
-
 Result<> bind_in_place(const std::string& path, const Originals& originals, std::uint64_t flags) {
   const bool covered = cover(path, [&](const Descriptor& place) {
     const Descriptor tree = clone_tree(originals.open_as_shown(path));
@@ -127,159 +65,6 @@ Result<> bind_in_place(const std::string& path, const Originals& originals, std:
   // Nor can a link be covered.
   if (covered || errno == ELOOP) return {};
   return mount_failure("bind", path);
-}
-
-Descriptor make_tmpfs(const char* mode, unsigned flags = 0) {
-  const Descriptor context(fsopen("tmpfs", FSOPEN_CLOEXEC));
-  if (!context || fsconfig(context.get(), FSCONFIG_SET_STRING, "mode", mode, 0) != 0 ||
-      fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
-    return {};
-  return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, flags | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOSUID));
-}
-
-/// A device on a nodev mount cannot be opened, even by root.
-Descriptor make_closed_file() {
-  Descriptor tree = clone_tree(pin(AT_FDCWD, "/dev/null"));
-  return tree && change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV) ? std::move(tree)
-                                                                                : Descriptor();
-}
-
-Result<> hide(const std::vector<std::string>& paths) {
-  // Copying the first cover of each kind costs far less than making another.
-  Descriptor first_directory;
-  Descriptor first_file;
-  const auto close_off = [&](const Descriptor& place) {
-    const std::optional<struct stat> status = status_of(place.get());
-    if (!status) return false;
-    const bool is_directory = S_ISDIR(status->st_mode);
-    Descriptor& first = is_directory ? first_directory : first_file;
-    if (const Descriptor copy = clone_tree(first)) return move_tree(copy, place);
-    first = is_directory ? make_tmpfs("000", MOUNT_ATTR_RDONLY) : make_closed_file();
-    return move_tree(first, place);
-  };
-  for (const std::string& path : paths) {
-    if (!cover(path, close_off)) return mount_failure("hide", path);
-  }
-  return {};
-}
-
-/// A tmpfs at `path` that has only what is put there. `top` is a writable mount of it.
-struct Scaffold {
-  std::string path;
-  Descriptor top;
-
-  [[nodiscard]] bool add_tree(const std::string& place, const Descriptor& tree) const {
-    const std::optional<struct stat> status = status_of(tree.get());
-    const auto [parent, name] = make_way(place);
-    if (status && S_ISDIR(status->st_mode)) {
-      mkdirat(parent.get(), name.c_str(), 0755);
-    } else {
-      mknodat(parent.get(), name.c_str(), S_IFREG, 0);
-    }
-    return move_tree(tree, pin_exactly(place));
-  }
-
-  [[nodiscard]] bool add_link(const std::string& place, const std::string& target) const {
-    const auto [parent, name] = make_way(place);
-    return symlinkat(target.c_str(), parent.get(), name.c_str()) == 0;
-  }
-
-  [[nodiscard]] bool add_copy(const std::string& place, std::string_view contents) const {
-    const auto [parent, name] = make_way(place);
-    const Descriptor file(openat(parent.get(), ".cordon", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    return file && base::write_all(file.get(), contents) &&
-           renameat(parent.get(), ".cordon", parent.get(), name.c_str()) == 0;
-  }
-
-  [[nodiscard]] std::pair<Descriptor, std::string> make_way(const std::string& place) const {
-    const std::string above = base::parent_of(place);
-    const auto open_above = [&] {
-      return open_resolving(top.get(), ("." + above.substr(path.size())).c_str(), O_PATH,
-                            RESOLVE_NO_SYMLINKS);
-    };
-    if (Descriptor found = open_above(); found || errno != ENOENT)
-      return {std::move(found), std::string(base::name_of(place))};
-    const auto [parent, name] = make_way(above);
-    // gpg and ssh object to more, and only root's commands can become another user.
-    mkdirat(parent.get(), name.c_str(), geteuid() == 0 ? 0755 : 0700);
-    return {open_above(), std::string(base::name_of(place))};
-  }
-};
-
-/// Comes last, and takes what stays visible from the finished view, with all the guards in it.
-Result<> make_home_private(const protocol::FileRules& files) {
-  const std::vector<std::string> shown = files.parts_shown();
-  const Descriptor covered = pin_exactly(files.home.path);
-  const auto find = [&](const std::string& path) {
-    return open_resolving(covered.get(), path.c_str() + files.home.path.size() + 1, O_PATH | O_NOFOLLOW,
-                          RESOLVE_NO_SYMLINKS);
-  };
-  const Scaffold home{files.home.path, make_tmpfs("755")};
-  if (!move_tree(home.top, covered)) return mount_failure("hide", home.path);
-  for (const std::string& path : shown) {
-    const Descriptor object = find(path);
-    const std::optional<std::string> target = read_link(object.get(), "");
-    const Descriptor tree = target ? Descriptor() : clone_tree(object);
-    if (target ? !home.add_link(path, *target)
-               : object && !(change_flags(tree.get(), MOUNT_ATTR_RDONLY) && home.add_tree(path, tree)))
-      return mount_failure("show", path);
-  }
-  for (const std::string& path : files.home.folders) std::ignore = home.make_way(path + "/-");
-  std::vector<Graft> over_caches;
-  for (const auto& [path, contents] : files.home.copies) {
-    if (!home.add_copy(path, contents)) return base::system_failure("copy", path);
-    if (!base::is_within_any(path, files.caches.paths)) continue;
-    over_caches.push_back(CORDON_TRY(copy_of(pin_exactly(path), path)));
-    CORDON_TRY(set_flags(over_caches.back().tree.get(), MOUNT_ATTR_RDONLY));
-  }
-  std::vector<std::string> writable = files.caches.paths;
-  base::append(writable, files.write);
-  std::erase_if(writable, [&](const std::string& path) { return !files.home.holds(path); });
-  for (const std::string& path : base::outermost(std::move(writable))) {
-    // Moving is cheaper, but takes a mount of its own, which a protected directory above may have covered.
-    if (!home.add_tree(path, find(path)) && !home.add_tree(path, clone_tree(find(path))))
-      return mount_failure("move", path);
-  }
-  // A command may have removed the overlay's file, or put a link in its place.
-  for (const Graft& copy : over_caches) {
-    if (!attach(copy) && errno != ENOENT && errno != ELOOP) return mount_failure("hide", copy.path);
-  }
-  mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
-  return check(mount_setattr(home.top.get(), "", AT_EMPTY_PATH, &read_only, sizeof read_only), "close",
-               home.path);
-}
-
-/// Landlock knew the old file by its inode. It knows all of /proc, so the name becomes a link to there.
-bool show_by_link(const std::string& path, const Descriptor& tree) {
-  const std::string place = "/proc/fs/cordon/" + base::stable_digest(path);
-  if (!pin_exactly("/proc/fs/cordon") && !move_tree(make_tmpfs("755"), pin_exactly("/proc/fs"))) return false;
-  const Scaffold shelf{"/proc/fs", pin_exactly("/proc/fs")};
-  umount2(place.c_str(), MNT_DETACH);
-  std::ignore = shelf.add_link(place + "-link", place);
-  return shelf.add_tree(place, tree) &&
-         move_tree(clone_tree(pin(AT_FDCWD, (place + "-link").c_str(), O_NOFOLLOW)), pin_exactly(path));
-}
-
-bool mend_in_child(int mounts, const std::string& home, const protocol::Mend& mend) {
-  using enum protocol::Mend::Kind;
-  // Fails if we are in that user namespace already, and otherwise the next steps fail too.
-  setns(Descriptor(ioctl(mounts, NS_GET_USERNS)).get(), CLONE_NEWUSER);
-  // Only in a copy of the host's namespace may an ordinary user take a mount from it.
-  const Descriptor tree =
-      mend.kind == show && unshare(CLONE_NEWNS) == 0 ? clone_tree(pin_exactly(mend.path)) : Descriptor();
-  if (mend.kind == show && !change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, MS_PRIVATE))
-    return false;
-  if (setns(mounts, CLONE_NEWNS) != 0) return false;
-  if (mend.kind == hide) return launcher::hide({mend.path}).has_value();
-  if (home.empty() || !base::is_within(mend.path, home)) return show_by_link(mend.path, tree);
-  const Scaffold scaffold{home, Descriptor(open_tree(AT_FDCWD, home.c_str(), OPEN_TREE_CLONE))};
-  mount_attr writable{.attr_clr = MOUNT_ATTR_RDONLY};
-  if (mount_setattr(scaffold.top.get(), "", AT_EMPTY_PATH, &writable, sizeof writable) != 0) return false;
-  if (mend.kind == copy) return scaffold.add_copy(mend.path, mend.contents);
-  // Nothing can be mounted on a file that has been removed.
-  return scaffold.add_tree(mend.path, tree) ||
-         (errno == ENOENT && umount2(mend.path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0 &&
-          scaffold.add_tree(mend.path, tree));
 }
 
 Result<Graft> copy_root(const std::string& root, const Originals& originals, bool block_devices) {
@@ -414,13 +199,6 @@ Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::
   // The old working directory lies beneath the new mounts.
   CORDON_TRY(check(chdir(directory.c_str()), "enter", directory));
   return writable_proc;
-}
-
-int mend_view(int mounts, const std::string& home, const protocol::Mend& mend) {
-  const pid_t child = fork();
-  if (child == 0) _exit(mend_in_child(mounts, home, mend) ? 0 : std::max(errno, 1));
-  int status = 0;
-  return child < 0 || waitpid(child, &status, 0) < 0 ? errno : WIFEXITED(status) ? WEXITSTATUS(status) : EIO;
 }
 
 Result<> seal_bubblewrap_view() {

@@ -12,10 +12,6 @@ namespace cordon::launcher {
                                                   const protocol::BackendFeatures& features,
                                                   const std::vector<const Branch*>& branches);
 
-/// For the front: changes the view in the mount namespace `mounts`, for a command that runs. Returns an
-/// errno.
-[[nodiscard]] int mend_view(int mounts, const std::string& home, const protocol::Mend& mend);
-
 /// bubblewrap binds devices on writable mounts, through which root could chmod the host's /dev/null, and lets
 /// the host's later mounts in. Root can mend both.
 [[nodiscard]] Result<> seal_bubblewrap_view();

@@ -9,7 +9,7 @@
 
 #include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
-#include "launcher/linux/confine/mount_view.hpp"
+#include "launcher/linux/confine/mending.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/watch/executor.hpp"

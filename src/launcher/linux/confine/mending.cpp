@@ -1,0 +1,63 @@
+#include "launcher/linux/confine/mending.hpp"
+
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "launcher/linux/confine/home_view.hpp"
+#include "launcher/linux/confine/mounts.hpp"
+
+namespace cordon::launcher {
+
+namespace {
+
+/// Landlock knew the old file by its inode. It knows all of /proc, so the name becomes a link to there.
+bool show_by_link(const std::string& path, const Descriptor& tree) {
+  const std::string place = "/proc/fs/cordon/" + base::stable_digest(path);
+  if (!pin_exactly("/proc/fs/cordon") && !move_tree(make_tmpfs("755"), pin_exactly("/proc/fs"))) return false;
+  const Scaffold shelf{"/proc/fs", pin_exactly("/proc/fs")};
+  umount2(place.c_str(), MNT_DETACH);
+  std::ignore = shelf.add_link(place + "-link", place);
+  return shelf.add_tree(place, tree) &&
+         move_tree(clone_tree(pin(AT_FDCWD, (place + "-link").c_str(), O_NOFOLLOW)), pin_exactly(path));
+}
+
+bool mend_in_child(int mounts, const std::string& home, const protocol::Mend& mend) {
+  using enum protocol::Mend::Kind;
+  // Fails if we are in that user namespace already, and otherwise the next steps fail too.
+  setns(Descriptor(ioctl(mounts, NS_GET_USERNS)).get(), CLONE_NEWUSER);
+  // Only in a copy of the host's namespace may an ordinary user take a mount from it.
+  const Descriptor tree =
+      mend.kind == show && unshare(CLONE_NEWNS) == 0 ? clone_tree(pin_exactly(mend.path)) : Descriptor();
+  if (mend.kind == show && !change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, MS_PRIVATE))
+    return false;
+  if (setns(mounts, CLONE_NEWNS) != 0) return false;
+  if (mend.kind == hide) return launcher::hide({mend.path}).has_value();
+  if (home.empty() || !base::is_within(mend.path, home)) return show_by_link(mend.path, tree);
+  const Scaffold scaffold{home, Descriptor(open_tree(AT_FDCWD, home.c_str(), OPEN_TREE_CLONE))};
+  mount_attr writable{.attr_clr = MOUNT_ATTR_RDONLY};
+  if (mount_setattr(scaffold.top.get(), "", AT_EMPTY_PATH, &writable, sizeof writable) != 0) return false;
+  if (mend.kind == copy) return scaffold.add_copy(mend.path, mend.contents);
+  // Nothing can be mounted on a file that has been removed.
+  return scaffold.add_tree(mend.path, tree) ||
+         (errno == ENOENT && umount2(mend.path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0 &&
+          scaffold.add_tree(mend.path, tree));
+}
+
+}  // namespace
+
+int mend_view(int mounts, const std::string& home, const protocol::Mend& mend) {
+  const pid_t child = fork();
+  if (child == 0) _exit(mend_in_child(mounts, home, mend) ? 0 : std::max(errno, 1));
+  int status = 0;
+  return child < 0 || waitpid(child, &status, 0) < 0 ? errno : WIFEXITED(status) ? WEXITSTATUS(status) : EIO;
+}
+
+}  // namespace cordon::launcher
