@@ -22,7 +22,7 @@ void QuestionQueue::withdraw(std::uint64_t id) {
   std::unique_lock lock(mutex_);
   const auto entry = std::ranges::find(waiting_, id, &Entry::id);
   if (entry == waiting_.end()) return;
-  const std::stop_source stopping = entry->stopping;
+  std::stop_source stopping = entry->stopping;
   lock.unlock();
   stopping.request_stop();
 }
@@ -38,7 +38,7 @@ void QuestionQueue::finish() {
 void QuestionQueue::work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (has_work_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
-    const Entry entry = waiting_.front();
+    Entry entry = waiting_.front();
     lock.unlock();
     const std::stop_callback at_the_end(stop, [&] { entry.stopping.request_stop(); });
     protocol::Answer answer = entry.decide(entry.stopping.get_token());
