@@ -159,7 +159,13 @@ void reveal_for_ssh(Guards& guards, const Rules& roots) {
   if (!policy::uses_git_credential(guards) || (!base::contains(guards.hide, policy::credentials_list) &&
                                                !base::contains(guards.hide, policy::home_list)))
     return;
-  for (const std::string& file : policy::public_ssh_files()) {
+  const auto is_exposed = [&](const std::string& path) {
+    const Result<base::ResolvedPath> resolved = base::resolve_path(path);
+    return !resolved || policy::replaceable_link(*resolved, roots) != nullptr ||
+           std::ranges::any_of(
+               roots, [&](const PathRule& root) { return base::is_within(resolved->path, root.path); });
+  };
+  for (const std::string& file : policy::public_ssh_files(is_exposed)) {
     const Result<base::ResolvedPath> resolved = base::resolve_path(file);
     if (!resolved || policy::replaceable_link(*resolved, roots) != nullptr ||
         base::is_within_any(file, guards.hide))

@@ -9,6 +9,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "policy/request_rules.hpp"
+#include "policy/ssh_config.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -61,10 +62,12 @@ std::string first_named_credential(const Guards& guards) {
   return "";
 }
 
-std::vector<std::string> public_ssh_files() {
+std::vector<std::string> public_ssh_files(const std::function<bool(const std::string&)>& is_exposed) {
   const std::string directory = base::child_of(base::home_directory().value_or("/"), ".ssh");
-  std::vector<std::string> files;
+  const SshConfig config = SshConfig::read(base::child_of(directory, "config"), directory, is_exposed);
+  std::vector<std::string> files = config.files;
   for (const std::string& name : base::list_directory(directory)) {
+    // `ssh -F` may name a config that no other includes.
     if (name.ends_with(".pub") || name.ends_with(".conf") || name.starts_with("config") ||
         base::contains(base::split("conf.d known_hosts known_hosts2 allowed_signers", ' '), name))
       files.push_back(base::child_of(directory, name));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,10 @@ inline constexpr std::string_view key_use_command = "use-key";
 [[nodiscard]] bool uses_git_credential(const Guards& guards);
 /// Any but those two. Empty if there is none.
 [[nodiscard]] std::string first_named_credential(const Guards& guards);
-/// What ssh needs to read beside its keys. Those that exist.
-[[nodiscard]] std::vector<std::string> public_ssh_files();
+/// What ssh needs to read beside its keys. Those that exist. A config for which `is_exposed` holds has no
+/// say.
+[[nodiscard]] std::vector<std::string> public_ssh_files(
+    const std::function<bool(const std::string&)>& is_exposed);
 /// Whether `text` is not empty, and all letters, digits and `punctuation`.
 [[nodiscard]] bool has_only(std::string_view text, std::string_view punctuation);
 

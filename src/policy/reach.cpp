@@ -1,5 +1,7 @@
 #include "policy/reach.hpp"
 
+#include <algorithm>
+
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
@@ -32,6 +34,23 @@ constexpr std::string_view code_variables[] = {"LD_*",
                                                "PSModulePath",
                                                "DOTNET_STARTUP_HOOKS"};
 constexpr std::string_view place_variables[] = {"PATH", "PWD", "OLDPWD"};
+
+/// With its variables' values, and without its quotes.
+std::string expanded(std::string_view line) {
+  constexpr std::string_view letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+  std::string text;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == '$') {
+      const std::size_t start = at + (line.substr(at).starts_with("${") ? 2 : 1);
+      const std::size_t end = std::min(line.find_first_not_of(letters, start), line.size());
+      text += base::variable(std::string(line.substr(start, end - start)).c_str()).value_or("");
+      at = line.substr(end).starts_with('}') ? end : end - 1;
+    } else if (!std::string_view("\"'\\").contains(line[at])) {
+      text += line[at];
+    }
+  }
+  return text;
+}
 
 }  // namespace
 
@@ -81,6 +100,35 @@ bool Reach::redirects(std::string_view path) const {
 bool Reach::covers(std::string_view path) const {
   const Result<base::ResolvedPath> resolved = base::resolve_path(path);
   return !resolved || base::is_within_any(resolved->path, roots_) || redirects(path);
+}
+
+std::optional<std::string> Reach::covered_in(std::string_view line) const {
+  constexpr std::string_view breaks = " \t\n;|&()<>`=:,!";
+  constexpr std::size_t max_script_bytes = 1 << 20;
+  const auto is_exposed = [&](const std::string& path) {
+    if (path == "/dev/null") return false;
+    return covers(path) || (base::is_executable_file(path) &&
+                            !check_interpreter(base::read_file(path, max_script_bytes).value_or("")));
+  };
+  const std::string search_path = base::variable("PATH").value_or("");
+  const std::string text = expanded(line) + " ";
+  for (std::size_t start = text.find_first_not_of(breaks); start != std::string::npos;
+       start = text.find_first_not_of(breaks, text.find_first_of(breaks, start))) {
+    std::size_t end = text.find_first_of(breaks, start);
+    if (const std::string word = text.substr(start, end - start); !word.contains('/')) {
+      for (const std::string_view directory : base::split(search_path, base::conventions.list_separator)) {
+        std::string path = base::child_of(directory, word);
+        if (base::is_executable_file(path) && !covers(directory) && is_exposed(path)) return path;
+      }
+      continue;
+    }
+    // The quotes are gone, so a path may end at any later break.
+    for (; end != std::string::npos; end = text.find_first_of(breaks, end + 1)) {
+      std::string path = base::expand_home(text.substr(start, end - start)).value_or("");
+      if (base::is_absolute(path) && is_exposed(path)) return path;
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> Reach::environment_for(const std::string& program) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,9 @@ class Reach {
   [[nodiscard]] bool redirects(std::string_view path) const;
   /// Whether they can change that, or what is there.
   [[nodiscard]] bool covers(std::string_view path) const;
+
+  /// A file that a line for a shell names, or finds on PATH, and that they can change. Scripts are not read.
+  [[nodiscard]] std::optional<std::string> covered_in(std::string_view line) const;
 
   /// This process's environment, less what could make `program` run their code.
   [[nodiscard]] std::vector<std::string> environment_for(const std::string& program) const;

@@ -154,6 +154,97 @@ def test_a_repositorys_own_programs_are_not_run_outside(box, forge):
     assert forge.subjects()[0] == "one" and not (box.out / "ran").exists()
 
 
+@pytest.mark.parametrize("line", ["Include {ws}/ssh.cfg", "include = ../.ssh/outer", "Include {ws}/../*/s?h.cfg",
+                                  'Match exec "sh {ws}/check.sh"'])
+def test_a_command_cannot_run_code_through_the_ssh_config(box, forge, line):
+    box.write(box.home / ".ssh/outer", f'Host *\nInclude absent "{box.ws}/*.cfg"\n')
+    box.write(box.home / ".ssh/config", line.format(ws=box.ws) + "\n")
+    done = agent(box, f"""echo 'Match exec "touch {box.out}/ran"' > ssh.cfg; echo 'touch {box.out}/ran' > check.sh
+        ssh-add -l; false""")
+    assert "ED25519" in done.stdout and not (box.out / "ran").exists()
+    assert "your ssh config was not used" in done.stderr
+
+
+@pytest.mark.parametrize("key, value", [
+    ("credential.helper", "!sh {ws}/login"), ("credential.helper", '!f() {{ . "$PLACE"/login; }}; f'),
+    ("credential.helper", "linked"), ("core.askPass", "{ws}/login")])
+def test_a_command_cannot_run_code_through_gits_login(box, forge, key, value):
+    box.write(box.ws / "login", "#!/bin/sh\n", 0o755)
+    box.mkdir(box.out / "bin")
+    (box.out / "bin/git-credential-linked").symlink_to(box.ws / "login")
+    box.env.update(PLACE=str(box.ws), PATH=f"{box.env['PATH']}:{box.out}/bin")
+    forge.store.unlink()
+    box.setup(f"git config --global {key} '{value.format(ws=box.ws)}'")
+    result = box.result(f"echo 'touch {box.out}/ran' >> login; git fetch web", flags=GIT)
+    assert result["exit_code"] == 128 and not (box.out / "ran").exists()
+    assert ("commands can change" if key == "credential.helper" else "has no login") in json.dumps(result)
+
+
+@pytest.mark.parametrize("backend", ["namespace", "landlock"])
+def test_what_the_ssh_config_includes_stays_readable(programs, request, backend):
+    box = boxes.Box(programs, "ordinary", backend)
+    request.addfinalizer(box.close)
+    with Forge(box) as forge:
+        box.write(box.home / ".ssh/config", "Include ~/.ssh/work_hosts\n")
+        box.write(box.home / ".ssh/work_hosts", "Include ports/*\nHost work\nHostName 127.0.0.1\n")
+        box.write(box.home / ".ssh/ports/work", f"Port {forge.sshd.port}\n")
+        box.setup(f"git remote set-url origin work:{forge.web.repository}")
+        succeeded(agent(box, f"git fetch -q; ! cat {forge.key}"))
+
+
+def test_an_include_that_a_command_wrote_reveals_nothing(box, forge):
+    box.write(box.home / ".ssh/config", f"Include {box.ws}/ssh.cfg\n")
+    box.write(box.ws / "ssh.cfg", f"Include {forge.store}\n")
+    assert REAL not in succeeded(agent(box, f"cat {forge.store} || :"))
+
+
+@pytest.mark.parametrize("place", ["repository", "conditional include"])
+def test_the_helper_that_git_would_use_is_asked(box, forge, place):
+    box.write(box.home / "work.inc", "[credential]\nhelper = store\n")
+    box.write(box.home / "other.inc", "[credential]\nhelper = !echo username=other && echo password=wrong-one && :\n")
+    box.setup("git config --global --unset credential.helper")
+    box.setup("git config --global includeIf.gitdir:/elsewhere/.path ~/other.inc")
+    box.setup("git config credential.helper store" if place == "repository"
+              else f"git config --global includeIf.gitdir:{box.ws}/.path ~/work.inc")
+    quietly(box, "git fetch -q web; git remote add new https://example.invalid/new.git")
+    quietly(box, "git fetch -q web")
+
+
+def test_a_helper_that_is_skipped_is_named(box, forge):
+    box.setup("git config --global --unset credential.helper; git config credential.helper '!git credential-store'")
+    assert "git's helper '!git' was not run" in json.dumps(box.result("git fetch web", flags=GIT))
+
+
+def test_a_commands_remote_gains_no_token_by_a_rename(box, forge):
+    box.setup("git clone -q --bare repo.git second.git", cwd=forge.web.repository.parent)
+    box.setup(f"git init -q app; git -C app remote add web {forge.web.repository_url}")
+    succeeded(box.sh(f"git -C app remote add new {forge.web.url}/second.git", flags=["--workspace", "app"]))
+    box.setup("mv app moved")
+    flags = [*GIT, "--workspace", str(box.ws / "moved")]
+    assert box.sh("git -C moved fetch new", flags=flags).returncode == 128 and not got_the_value(forge.web)
+    succeeded(box.sh("git -C moved fetch web", flags=flags))
+
+
+def test_a_repository_that_a_command_made_below_gains_no_token(box, forge):
+    box.setup(f"git init -q mine; git -C mine remote add web {forge.web.repository_url}")
+    succeeded(agent(box, "mkdir made; cp -r mine/.git made/"))
+    result = box.result("git -C made fetch web", flags=[*GIT, "--workspace", str(box.ws / "made")])
+    assert "needs the user's yes" in " ".join(result["sandbox"]["notes"]) and not got_the_value(forge.web)
+    quietly(box, "git -C mine fetch -q web", "--workspace", str(box.ws / "mine"))
+
+
+def test_only_the_users_submodules_have_the_token(box, forge):
+    box.setup("for name in mine added listed; do git clone -q --bare repo.git $name.git; done",
+              cwd=forge.web.repository.parent)
+    box.setup(f"""git config submodule.mine.url {forge.web.url}/mine.git
+        git config -f .gitmodules submodule.listed.url {forge.web.url}/listed.git""")
+    succeeded(box.sh(f"git config submodule.added.url {forge.web.url}/added.git"))
+    for name in ("added", "listed"):
+        assert box.sh(f"git ls-remote {forge.web.url}/{name}.git", flags=GIT).returncode == 128
+    assert not got_the_value(forge.web)
+    quietly(box, f"git ls-remote {forge.web.url}/mine.git")
+
+
 def test_gpg_signs_only_what_git_does(box, forge):
     forge.sign_with_gpg()
     result = box.result('echo pay me | "$(git config gpg.program)" --status-fd=2 -bsau test', flags=GIT)

@@ -8,6 +8,7 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/credentials/file_identity.hpp"
 #include "policy/credentials.hpp"
 #include "policy/git/config_files.hpp"
 #include "policy/git/repository.hpp"
@@ -32,7 +33,8 @@ Urls urls_in(const git::ConfigEntries& config) {
     if (!url.contains('\n') && !base::contains(urls, url)) urls.push_back(url);
   };
   for (const git::ConfigEntry& entry : config) {
-    if (entry.section() != "remote" || !entry.value || (entry.name() != "url" && entry.name() != "pushurl"))
+    if ((entry.section() != "remote" && entry.section() != "submodule") || !entry.value ||
+        (entry.name() != "url" && entry.name() != "pushurl"))
       continue;
     add(*entry.value);
     for (const git::ConfigEntry& rule : config) {
@@ -75,34 +77,66 @@ std::optional<Remote> parse_remote(std::string_view url) {
   return is_plain ? std::optional(remote) : std::nullopt;
 }
 
-/// Empty if there is no state directory.
-std::string pin_file(const std::string& repository) {
-  const std::string ledger = base::leftovers_ledger();
-  if (ledger.empty()) return "";
-  return base::child_of(base::child_of(base::parent_of(ledger), "remotes"), base::stable_digest(repository));
+/// The names under which a place is filed. The first follows a rename, and the last outlasts a restored copy.
+std::vector<std::string> keys_of(const std::string& place) {
+  // A `.git` may not exist yet, and can be replaced.
+  const bool is_dot_git = base::name_of(place) == ".git";
+  const std::optional<FileIdentity> identity = identity_of(is_dot_git ? base::parent_of(place) : place);
+  if (!identity || identity->name.empty()) return {place};
+  return {identity->name + (is_dot_git ? "/.git" : ""), place};
 }
 
-/// Its first line is the repository. One that cannot be read, or is another's, holds no remote.
-std::optional<Urls> pinned(const std::string& repository) {
-  const std::string file = pin_file(repository);
-  if (file.empty() || base::kind_of(file) == base::FileKind::absent) return std::nullopt;
-  const std::string text = base::read_file(file, git::max_config_size).value_or("");
-  const std::vector<std::string_view> lines = base::split(text, '\n');
-  if (lines.empty() || lines[0] != base::inert(repository)) return Urls();
-  return Urls(lines.begin() + 1, lines.end());
+/// Empty if there is no state directory.
+std::string pin_file(const std::string& key) {
+  const std::string ledger = base::leftovers_ledger();
+  if (ledger.empty()) return "";
+  return base::child_of(base::child_of(base::parent_of(ledger), "remotes"), base::stable_digest(key));
+}
+
+/// A pin's first line is its key. One that cannot be read, or is another's, holds no remote.
+std::optional<Urls> pinned(const std::string& place) {
+  for (const std::string& key : keys_of(place)) {
+    const std::string file = pin_file(key);
+    if (file.empty() || base::kind_of(file) == base::FileKind::absent) continue;
+    const std::string text = base::read_file(file, git::max_config_size).value_or("");
+    const std::vector<std::string_view> lines = base::split(text, '\n');
+    if (lines.empty() || lines[0] != base::inert(key)) return Urls();
+    return Urls(lines.begin() + 1, lines.end());
+  }
+  return std::nullopt;
 }
 
 template <class Find>
-Result<> pin(const std::string& repository, const Find& find_urls) {
-  const std::string file = pin_file(repository);
-  // Inside another sandbox, trying would be reported as a refusal.
-  if (file.empty() || base::kind_of(file) != base::FileKind::absent ||
-      !base::can_create_in(base::nearest_existing(file)))
-    return {};
-  CORDON_TRY(base::make_directories(base::parent_of(file), 0700));
-  const Result<> made = base::create_file(
-      file, base::concat(base::inert(repository), "\n", base::join(find_urls(), "\n"), "\n"));
-  return base::kind_of(file) == base::FileKind::absent ? made : Result<>();
+Result<> pin(const std::string& place, const Find& find_urls) {
+  for (const std::string& key : keys_of(place)) {
+    const std::string file = pin_file(key);
+    // Inside another sandbox, trying would be reported as a refusal.
+    if (file.empty() || base::kind_of(file) != base::FileKind::absent ||
+        !base::can_create_in(base::nearest_existing(file)))
+      continue;
+    CORDON_TRY(base::make_directories(base::parent_of(file), 0700));
+    const std::optional<Urls> earlier = pinned(place);
+    const Result<> made = base::create_file(
+        file, base::concat(base::inert(key), "\n", base::join(earlier ? *earlier : find_urls(), "\n"), "\n"));
+    if (base::kind_of(file) == base::FileKind::absent) return made;
+  }
+  return {};
+}
+
+/// Whether its config was written after commands first worked in a directory above it.
+bool may_be_a_commands(const std::string& repository) {
+  std::string directory = base::name_of(repository) == ".git" ? base::parent_of(repository) : repository;
+  const std::optional<FileIdentity> config = identity_of(base::child_of(repository, "config"));
+  while (!base::is_root(directory)) {
+    directory = base::parent_of(directory);
+    std::vector<std::string> keys = keys_of(directory);
+    base::append(keys, keys_of(base::child_of(directory, ".git")));
+    for (const std::string& key : keys) {
+      const std::optional<FileIdentity> mark = identity_of(pin_file(key));
+      if (mark && (!config || config->changed >= mark->changed)) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -115,11 +149,13 @@ GitSettings GitSettings::of(const std::string& workspace) {
   settings.all = settings.trusted;
   const std::optional<git::Repository> repository = repository_around(workspace);
   if (!repository || repository->common.empty()) return settings;
+  settings.directory = repository->directory;
   base::append(settings.all, files.read(repository->common, "config").value_or(git::ConfigEntries()));
 
   // Read after the config, since a pin is written before the change that calls for it.
   std::optional<Urls> users = pinned(base::child_of(repository->work_tree, ".git"));
   if (!users) users = pinned(repository->common);
+  if (!users && may_be_a_commands(repository->common)) users.emplace();
   if (!users) settings.trusted = settings.all;
   for (const std::string& url : urls_in(settings.all)) {
     std::optional<Remote> remote = parse_remote(url);
@@ -132,6 +168,7 @@ GitSettings GitSettings::of(const std::string& workspace) {
 
 Result<> pin_remotes(const std::string& repository) {
   return pin(repository, [&] {
+    if (may_be_a_commands(repository)) return Urls();
     git::ConfigFiles files;
     git::ConfigEntries config = files.read_shared().value_or(git::ConfigEntries());
     base::append(config, files.read(repository, "config").value_or(git::ConfigEntries()));
@@ -149,6 +186,10 @@ Result<> pin_exposed_remotes(const ConfinedPolicy& confined) {
 
 Result<> pin_no_remotes(const std::string& workspace) {
   return pin(base::child_of(workspace, ".git"), [] { return Urls(); });
+}
+
+Result<> mark_as_workspace(const std::string& workspace) {
+  return pin(workspace, [] { return Urls(); });
 }
 
 }  // namespace cordon::credentials

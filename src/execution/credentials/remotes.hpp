@@ -34,7 +34,9 @@ struct GitSettings {
   /// The files of the first two.
   std::vector<std::string> shared_files;
   policy::git::ConfigEntries all;
-  /// Those over ssh or HTTPS.
+  /// The repository's, if there is one.
+  std::string directory;
+  /// Those over ssh or HTTPS, with the submodules that its config has.
   std::vector<Remote> remotes;
 };
 
@@ -45,5 +47,7 @@ struct GitSettings {
 [[nodiscard]] Result<> pin_exposed_remotes(const ConfinedPolicy& confined);
 /// For a workspace that was no work tree's top when a command started: no remote of one there counts.
 [[nodiscard]] Result<> pin_no_remotes(const std::string& workspace);
+/// From now on, no remote counts of a repository below it whose config is written later.
+[[nodiscard]] Result<> mark_as_workspace(const std::string& workspace);
 
 }  // namespace cordon::credentials

@@ -57,9 +57,9 @@ Result<std::string> run_for_value(const Credential& credential, const policy::Re
     return fail(codes::usage, base::concat("it is named in ", base::quote(credential.defined_in),
                                            ", which commands can change"));
   for (const std::string& word : credential.command | std::views::drop(1)) {
-    if (base::is_absolute(word) && reach.covers(word))
+    if (const std::optional<std::string> named = reach.covered_in(word))
       return fail(codes::usage,
-                  base::concat("it is given ", base::quote(word), ", which commands can change"));
+                  base::concat("it is given ", base::quote(*named), ", which commands can change"));
   }
   return output_of_unplanted({.argv = credential.command}, reach, stop);
 }

@@ -1,6 +1,7 @@
 #include "execution/credentials/linux/ssh_keys.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <list>
@@ -16,6 +17,7 @@
 #include "base/text.hpp"
 #include "execution/credentials/linux/credential_values.hpp"
 #include "policy/credentials.hpp"
+#include "policy/ssh_config.hpp"
 #include "policy/tool_caches.hpp"
 #include "policy/tool_table.hpp"
 
@@ -78,6 +80,37 @@ std::string name_of_host(const std::string& host_key) {
   return "";
 }
 
+/// ssh finds its config by the user database, whatever HOME says.
+std::string config_of_account() {
+  const std::string accounts = base::read_file("/etc/passwd", 16 << 20).value_or("");
+  for (const std::string_view line : base::split(accounts, '\n')) {
+    const std::vector<std::string_view> fields = base::split(line, ':');
+    if (fields.size() >= 6 && fields[2] == std::to_string(getuid()))
+      return base::child_of(fields[fields.size() - 2], ".ssh/config");
+  }
+  return in_ssh_directory("config");
+}
+
+/// Something through which a command could make ssh run a program, given these options.
+std::optional<std::string> exposed_part_of_config(const Strings& options, const policy::Reach& reach) {
+  std::vector<std::pair<std::string, std::string>> tops{{config_of_account(), in_ssh_directory(".")},
+                                                        {"/etc/ssh/ssh_config", "/etc/ssh"}};
+  for (std::size_t at = 0; at + 1 < options.size(); at += 2) {
+    if (options[at] == "-F") tops = {{options[at + 1], in_ssh_directory(".")}};
+  }
+  for (const auto& [file, directory] : tops) {
+    if (file == "none" || file == "/dev/null") continue;
+    const auto config =
+        policy::SshConfig::read(file, directory, std::bind_front(&policy::Reach::covers, &reach));
+    if (!config.doubts.empty()) return config.doubts[0];
+    for (std::string line : config.matches) {
+      base::replace_all(line, "%d", "~");
+      if (std::optional<std::string> named = reach.covered_in(line)) return named;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result<> SshKeys::offer(const Strings& environment, protocol::Plan& plan) {
@@ -121,7 +154,13 @@ Strings SshKeys::ssh_options(const policy::Reach& reach) {
 
 void SshKeys::look_up(const Remote& remote, Strings argv, const policy::Reach& reach) {
   argv.insert(argv.begin(), {"ssh", "-G"});
-  if (reach.covers(in_ssh_directory("config"))) argv.insert(argv.end(), {"-F", "none"});
+  if (const std::optional<std::string> exposed =
+          exposed_part_of_config({argv.begin() + 2, argv.end()}, reach)) {
+    argv.insert(argv.end(), {"-F", "none"});
+    broker_.note(base::concat(
+        "your ssh config was not used to tell which hosts are your remotes, since it depends on ",
+        base::quote(*exposed), ", which commands may be able to change"));
+  }
   if (!remote.port.empty()) argv.insert(argv.end(), {"-p", remote.port});
   if (!remote.user.empty()) argv.insert(argv.end(), {"-l", remote.user});
   const bool is_bracketed = remote.host.starts_with('[');

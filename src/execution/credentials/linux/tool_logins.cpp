@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/encoding.hpp"
 #include "base/environment.hpp"
@@ -67,7 +68,35 @@ std::string netrc_file() {
   return base::home_directory().value_or("") + "/.netrc";
 }
 
-/// git runs outside any repository, since a helper that one names would run unconfined.
+/// The `credential` settings that git would use in the repository, whose conditional includes only git can
+/// judge.
+policy::git::ConfigEntries credential_settings(Broker& broker, const GitSettings& git) {
+  const std::string printed =
+      broker
+          .run({.argv = {"git", "config", "-z", "--get-regexp", R"(^credential\.)"},
+                .environment = Strings{"GIT_DIR=" + (git.directory.empty() ? "/dev/null" : git.directory),
+                                       "GIT_CONFIG"}})
+          .value_or("");
+  policy::git::ConfigEntries entries;
+  for (const std::string_view entry : base::split(printed, '\0')) {
+    const std::size_t end = entry.find('\n');
+    entries.push_back({std::string(entry.substr(0, end))});
+    if (end != std::string_view::npos) entries.back().value = entry.substr(end + 1);
+  }
+  return entries;
+}
+
+/// Why a helper must not run unconfined. Empty if it may.
+std::string objection_to_helper(const std::string& helper, bool is_shared, const policy::Reach& reach) {
+  if (helper.empty()) return "";
+  if (!is_shared && !policy::has_only(helper, "-_"))
+    return "a repository's own helper must be a plain name; move it to your global git config";
+  const bool is_named = !helper.starts_with('!') && !base::is_absolute(helper);
+  const std::optional<std::string> named = reach.covered_in(is_named ? "git-credential-" + helper : helper);
+  return named ? "commands can change " + base::quote(*named) : "";
+}
+
+/// git runs outside any repository, and with only the helpers that no command can have changed.
 Result<std::string> ask_git_for_login(Broker& broker, const GitSettings& git, const Remote& remote,
                                       const std::string& authority) {
   const policy::Reach reach = CORDON_TRY(broker.reach());
@@ -79,22 +108,38 @@ Result<std::string> ask_git_for_login(Broker& broker, const GitSettings& git, co
       return fail(codes::usage,
                   base::concat("git's helper is not run, since commands can change ", base::quote(file)));
   }
-  Strings argv{"git"};
-  for (const ConfigEntry& entry : git.trusted) {
-    if (entry.section() != "credential") continue;
+  Strings argv{"git", "-c", "credential.helper="};
+  std::string skipped;
+  for (const ConfigEntry& entry : credential_settings(broker, git)) {
+    // `-c` would take the rest of such a key for the value.
+    if (entry.key.contains('=')) continue;
+    const auto found = std::ranges::find_if(git.trusted, [&](const ConfigEntry& each) {
+      return each.key == entry.key &&
+             (each.value == entry.value || (entry.value && each.older_value == entry.value));
+    });
+    const bool is_shared = std::cmp_less(found - git.trusted.begin(), git.shared_count);
     const std::string value = entry.value.value_or("true");
-    if (entry.name() == "username" || entry.name() == "usehttppath")
-      base::append(argv, {"-c", base::concat(entry.key, "=", value)});
-    if (entry.name() != "helper") continue;
-    const std::string program =
-        base::expand_home(value.substr(value.starts_with('!'), value.find(' ') - value.starts_with('!')))
-            .value_or("");
-    if (base::is_absolute(program) && reach.covers(program))
-      return fail(codes::usage, base::concat("commands can change git's helper ", base::quote(program)));
+    if (entry.name() == "helper") {
+      if (const std::string objection = objection_to_helper(value, is_shared, reach); !objection.empty()) {
+        // The rest of it may hold a secret.
+        if (applies_to(entry, "credential", remote.host))
+          skipped = base::concat("git's helper ", base::quote(value.substr(0, value.find(' '))),
+                                 " was not run, since ", objection);
+        continue;
+      }
+    } else if (!is_shared && (found == git.trusted.end() ||
+                              (entry.name() != "username" && entry.name() != "usehttppath"))) {
+      continue;
+    }
+    base::append(argv, {"-c", base::concat(entry.key, "=", value)});
   }
+  if (std::ranges::any_of(git.trusted, [&](const ConfigEntry& entry) {
+        return entry.key == "core.askpass" && reach.covered_in(entry.value.value_or(""));
+      }))
+    base::append(argv, {"-c", "core.askPass="});
   base::append(argv, {"credential", "fill"});
   Strings changes{"GIT_TERMINAL_PROMPT=0", "GIT_DIR=/dev/null", "GPG_TTY"};
-  for (const char* name : {"GIT_ASKPASS", "SSH_ASKPASS"}) {
+  for (const char* name : {"GIT_ASKPASS", "SSH_ASKPASS", "GIT_EXEC_PATH"}) {
     if (reach.covers(base::variable(name).value_or("/"))) changes.emplace_back(name);
   }
   const base::Descriptor input = memory_file(base::concat(
@@ -105,6 +150,7 @@ Result<std::string> ask_git_for_login(Broker& broker, const GitSettings& git, co
   const std::string text = printed.value_or("");
   for (const std::string_view line : base::split(text, '\n'))
     fields[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
+  if (fields["password"].empty() && !skipped.empty()) return fail(codes::usage, skipped);
   if (fields["password"].empty()) {
     return fail(codes::usage, base::concat("your own git has no login for ", authority,
                                            "; outside the sandbox, fetch from it once to store one"));
@@ -152,7 +198,7 @@ std::map<std::string, std::string> gh_hosts_in(const std::string& text) {
 Result<> ToolLogins::offer_git(const GitSettings& git, const std::vector<Credential>& named) const {
   std::map<std::string, std::vector<Remote>> by_authority;
   for (const Remote& remote : git.remotes) {
-    const bool has_helper = std::ranges::any_of(git.trusted, [&](const ConfigEntry& entry) {
+    const bool has_helper = std::ranges::any_of(git.all, [&](const ConfigEntry& entry) {
       return applies_to(entry, "credential", remote.host) && entry.name() == "helper";
     });
     if (remote.is_ssh ||

@@ -73,10 +73,15 @@ protocol::Answer GitReview::review_config(const Question& question) {
         objection->reason,
         ". Git may have done its other steps; to finish, run it again with that file granted"));
   }
-  for (const std::string& name : git::remotes_in(git::parse_config(question.contents).entries)) {
+  const git::ConfigEntries after = git::parse_config(question.contents).entries;
+  for (const std::string& name : git::remotes_in(after)) {
     if (!had.contains(name)) added.insert(name);
   }
-  if (const Result<> pinned = added.empty() ? Result<>() : credentials::pin_remotes(repository->directory);
+  const bool adds_submodule = std::ranges::any_of(after, [&](const git::ConfigEntry& entry) {
+    return entry.section() == "submodule" && entry.name() == "url" && !base::contains(before, entry);
+  });
+  if (const Result<> pinned =
+          added.empty() && !adds_submodule ? Result<>() : credentials::pin_remotes(repository->directory);
       !pinned)
     return refuse("a remote cannot be added: " + pinned.error().message);
   return {.allowed = true};
