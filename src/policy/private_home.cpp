@@ -353,7 +353,8 @@ PrivateHome find_private_home(const Policy& policy, const std::vector<PathRule>&
 
 bool is_plain_part_of_home(const ConfinedPolicy& confined, const std::string& path) {
   const PrivateHome* home = confined.private_home();
-  if (home == nullptr || confined.may_read(path).by.path != home->rules.path) return false;
+  if (home == nullptr || !base::is_tidy(path) || confined.may_read(path).by.path != home->rules.path)
+    return false;
   base::PathSet others(home->rules.shown);
   for (const Places& paths :
        {confined.hidden_paths(), paths_of(confined.writable_roots()), home->rules.folders}) {

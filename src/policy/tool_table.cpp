@@ -91,7 +91,7 @@ constexpr HomeRow known_in_home[] = {
     // Downloads that are only read.
     {"$XDG_CACHE_HOME",
      "node node-gyp mise ms-playwright puppeteer Cypress electron prisma coursier huggingface/hub"},
-    {"~", ".nuget/packages .ivy2/cache .pub-cache/hosted"},
+    {"~", ".nuget/packages .ivy2/cache .pub-cache/hosted .fonts .local/share/fonts .cache/fontconfig"},
     {"$SSL_CERT_FILE $SSL_CERT_DIR $NODE_EXTRA_CA_CERTS $REQUESTS_CA_BUNDLE $CURL_CA_BUNDLE $GIT_SSL_CAINFO"},
 
     {"~", ".profile .bashrc .bash_profile .bash_login .bash_aliases .bash_logout", Syntax::shell},
@@ -140,7 +140,7 @@ constexpr std::string_view known_noise[] = {
     "always * *:/dev/log,*:/run/systemd/journal/*,*:/run/nscd/*,*:/run/systemd/resolve/*",
     "always * *:/proc/*/coredump_filter,*:/proc/*/oom_score_adj,*:/proc/*/oom_adj,*:/proc/*/comm",
     "always * *:/proc/pressure/*",
-    "always * */cache/fontconfig*,*/.cache/fontconfig*,mkdir:~/.fontconfig",
+    "always * */cache/fontconfig*,*/.cache/fontconfig*,mkdir:~/.fontconfig,*:~/.fontconfig/*",
     "always * *:/tmp/hsperfdata_*,*/go/telemetry,*/go/telemetry/*",
     // These save a refreshed index if they can.
     "always git */index.lock status,diff,describe -C,-c,--git-dir,--work-tree,--namespace",

@@ -264,6 +264,16 @@ def test_a_yes_shows_a_path_while_the_command_runs(make_box, user, backend):
     assert (box.home / ".newrc").read_text() == "c\n" and (box.ws / "f").exists()
 
 
+def test_another_spelling_of_a_login_is_not_asked_about(make_box):
+    box = at_home(make_box(backend="namespace"))
+    box.setup("ln -s .ssh ~/keys")
+    person = Approver(box)
+    script = "for f in Documents/../.ssh/id_ed25519 keys/id_ed25519; do echo x >>~/$f; done; cat ~/.ssh/*"
+    result = box.result(script, [*HOME, *person.flags])
+    assert (result["stdout"], person.asked()) == ("", [])
+    assert result["sandbox"]["suggested_writes"] == [f"{box.home}/.ssh/id_ed25519"]
+
+
 def test_a_file_right_in_the_home_is_saved_by_rename_after_a_yes(each_host):
     box = each_host
     settings = box.write(box.home / ".toolrc", "old\n")

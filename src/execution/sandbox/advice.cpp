@@ -226,13 +226,15 @@ Names paths_to_grant(const Refusal& refusal, const ConfinedPolicy& confined,
   if (const policy::PrivateHome* home = confined.private_home();
       home != nullptr && refusal.rule == rules::hide &&
       confined.may_write(refusal.path).by.path == home->rules.path) {
+    // Nor could the watch follow the rest of the path.
+    const Result<base::ResolvedPath> found = base::resolve_path(refusal.path);
+    if (!found) return {};
+    const bool is_itself = refusal.operation == "mkdir" ||
+                           (refusal.remedy == refusal.path && found->kind != base::FileKind::absent);
     Refusal outside = refusal;
     outside.rule = rules::mode;
-    if (refusal.operation == "mkdir") {
-      outside.remedy = refusal.path;
-    } else if (refusal.remedy == refusal.path && base::kind_of(refusal.path) == base::FileKind::absent) {
-      outside.remedy = base::parent_of(refusal.path);
-    }
+    outside.path = found->path;
+    outside.remedy = is_itself ? found->path : base::parent_of(found->path);
     return paths_to_grant(outside, confined, caches);
   }
   // From inside, the watch cannot see that a hidden file does not exist yet.

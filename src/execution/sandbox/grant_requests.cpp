@@ -61,7 +61,9 @@ WaitingCall GrantRequests::request_for(const protocol::Refusal& refusal) const {
     call.can_be_kept = false;
   }
   const auto can_be_shown = [&](const std::string& path) {
-    return can_show && policy::is_plain_part_of_home(launched_, path);
+    // A link on the way would stay hidden.
+    const Result<base::ResolvedPath> named = base::resolve_path(refusal.path);
+    return can_show && named && named->links.empty() && policy::is_plain_part_of_home(launched_, path);
   };
   if (refusal.rule == rules::hide && !std::ranges::all_of(call.wanted.write, can_be_shown))
     call.wanted.write.clear();
