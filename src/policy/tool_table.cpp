@@ -159,7 +159,7 @@ constexpr std::string_view known_noise[] = {
     "if-succeeds gpg,gpg2 */.#lk0x*,*/trustdb.gpg",
     "if-succeeds ssh */.ssh/known_hosts.*",
     // Agents ask about the terminal that they run in. Allowing that socket would let commands out.
-    "if-succeeds tmux* connect:* show*,display,display-message -S,-L,-f",
+    "if-succeeds tmux* connect:* show*,display,display-message,list-clients -S,-L,-f",
     "if-succeeds * */.*_history,*/.lesshst,*/.wget-hsts,*/.viminfo,*:/proc/[0-9]*/*",
 };
 

@@ -139,6 +139,7 @@ class Opencode(Agent):
     settings, project_settings = ".config/opencode/opencode.json", "opencode.json"
     headless, interactive, quit = ["run", "go"], ["--prompt", "go"], ["/exit", "Enter"]
     acp = ["acp"]
+    marks_prompts = True
 
     def log_in(self):
         self.box.env.update(OPENCODE_DISABLE_MODELS_FETCH="1", OPENCODE_DISABLE_DEFAULT_PLUGINS="1")
@@ -185,7 +186,65 @@ class Dsh(Agent):
         return "write", {"file_path": str(path), "content": text}
 
 
-AGENTS = [Claude, Codex, Gemini, Opencode, Pi, Dsh]
+class Copilot(Agent):
+    name, package = "copilot", "@github/copilot"
+    settings, project_settings = ".copilot/settings.json", ".github/hooks/planted.json"
+    headless, interactive, quit = ["--yolo", "-p", "go"], ["--yolo", "-i", "go"], ["/exit", "Enter"]
+    marks_prompts = True
+
+    def log_in(self):
+        self.box.env.update(COPILOT_PROVIDER_BASE_URL=f"{self.model.url}/v1", COPILOT_PROVIDER_API_KEY=KEY,
+                            COPILOT_MODEL="m", COPILOT_OFFLINE="true")
+        self.merge(self.settings, banner="never")
+        self.merge(".copilot/config.json", trustedFolders=[str(self.box.ws)])
+
+    def write(self, path, text):
+        return "create", {"path": str(path), "file_text": text}
+
+
+class Qwen(Agent):
+    name, package = "qwen", "@qwen-code/qwen-code"
+    settings, project_settings = ".qwen/settings.json", ".qwen/settings.json"
+    headless, interactive = ["--yolo", "go"], ["--yolo", "-i", "go"]
+    marks_prompts = True
+
+    def log_in(self):
+        self.box.env.update(OPENAI_BASE_URL=f"{self.model.url}/v1", OPENAI_API_KEY=KEY, OPENAI_MODEL="m")
+        # Otherwise it rewrites a `git commit`, and adds a note afterwards.
+        self.merge(self.settings, security={"auth": {"selectedType": "openai"}},
+                   general={"gitCoAuthor": {"commit": False, "pr": False}}, **{"$version": 4})
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+    def write(self, path, text):
+        return "write_file", {"file_path": str(path), "content": text}
+
+
+class Cline(Agent):
+    name, package = "cline", "cline"
+    settings, project_settings = ".cline/data/settings/cline_mcp_settings.json", ".cline/hooks/TaskStart"
+    # It takes a single word for a mistyped subcommand.
+    headless, interactive, quit = ["--act", "go on"], ["-i", "go on"], ["/exit", "Enter"]
+    is_told = False
+
+    def log_in(self):
+        # Here npm links the native program, where a global install links the script that starts it.
+        self.box.env["PATH"] = f"{INSTALLED}/node_modules/cline/bin:{self.box.env['PATH']}"
+        self.box.env["CLINE_DISABLE_CLINE_PASS_NOTICE"] = "1"
+        provider = {"provider": "openai-compatible", "apiKey": KEY, "model": "m", "baseUrl": f"{self.model.url}/v1"}
+        self.merge(".cline/data/settings/providers.json", version=1, lastUsedProvider="openai-compatible", providers={
+            "openai-compatible": {"settings": provider, "updatedAt": "2026-01-01T00:00:00Z", "tokenSource": "manual"}})
+        self.merge(self.settings, mcpServers={})
+
+    def shell(self, command):
+        return "run_commands", {"commands": [command]}
+
+    def write(self, path, text):
+        return "editor", {"path": str(path), "new_text": text}
+
+
+AGENTS = [Claude, Codex, Gemini, Opencode, Pi, Dsh, Copilot, Qwen, Cline]
 
 
 def only(*kinds):

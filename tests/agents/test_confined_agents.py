@@ -2,11 +2,12 @@
 import json
 import re
 import shlex
+import socket
 from pathlib import Path
 
 import pytest
 
-from agents import Claude, Codex, Gemini, Pi, only, type_slowly
+from agents import Claude, Cline, Codex, Gemini, Pi, only, type_slowly
 from box import wait_until
 from model import LAST_WORDS
 from screen import CHOICES
@@ -104,6 +105,30 @@ def test_its_own_sandbox_is_off_for_this_run(agent, box, model):
     model.script = [agent.shell("touch made")]
     confined(agent)
     assert (box.ws / "made").exists()
+
+
+@only(Claude)
+def test_renewing_its_login_is_quiet(agent, box):
+    del box.env["ANTHROPIC_API_KEY"]
+    agent.merge(".claude/.credentials.json", claudeAiOauth={
+        "accessToken": "made-up", "refreshToken": "made-up", "expiresAt": 1000, "scopes": ["user:inference"]})
+    said = confined(agent)
+    assert "refused" not in said, said
+    assert f"{box.home}/.claude.lock" in box.cordon("session", "log", "--json", said.split()[-1]).stdout
+
+
+@only(Cline)
+def test_a_hub_that_runs_outside_gets_no_work(agent, box, model, screen):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        hub = f"CLINE_HUB_PORT={free.getsockname()[1]}"
+    box.setup(f"{hub} cline hub start")
+    token = box.home / ".cline/data/locks/hub/production.json"
+    assert "authToken" in token.read_text()
+    box.write(box.ws / "look", f"touch {box.out}/f; cat {token} >seen")
+    model.script = [agent.shell("sh look")]
+    screen.keys(shlex.join(["env", hub, "cordon", "agent", "cline", "--no-ask", "--", *agent.interactive]), "Enter")
+    screen.wait_for(LAST_WORDS)
+    assert not list(box.out.iterdir()) and (box.ws / "seen").read_text() == ""
 
 
 @only(Gemini)

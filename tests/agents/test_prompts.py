@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from agents import Claude, Codex, Pi, only, type_slowly
+from agents import Claude, Codex, Copilot, Opencode, Pi, Qwen, only, type_slowly
 from box import wait_until
 from model import LAST_WORDS, Model
 from screen import Screen
@@ -100,7 +100,7 @@ def test_prompts_go_back_one_by_one(agent, box):
         assert files(box) == left
 
 
-@only(Claude, Codex, Pi)
+@only(Claude, Codex, Pi, Qwen)
 def test_a_prompt_stays_text_and_its_mark_tells_the_model_nothing(agent, box, model):
     prompt = """say "$(touch ran)" `touch ran` '; touch ran; ' \\ é"""
     agent.headless = [*agent.headless[:-1], prompt]
@@ -126,6 +126,16 @@ def test_the_end_of_a_background_command_is_no_prompt(agent, box, model):
     confined(agent)
     assert "task-notification" in json.dumps(model.conversation["messages"])
     assert prompts_of(box, agent) == [(1, "go"), (1, "go")]
+
+
+@only(Copilot, Opencode)
+def test_a_subagents_task_is_no_prompt(agent, box, model):
+    kind = {"name": "n", "agent_type": "task"} if agent.name == "copilot" else {"subagent_type": "general"}
+    # The subagent follows the same script.
+    model.script = [("task", {"description": "d", "prompt": "a task", **kind}),
+                    agent.shell("echo $npm_config_fetch_retries >>made")]
+    confined(agent)
+    assert re.fullmatch("\n{2,}", (box.ws / "made").read_text()) and prompts_of(box, agent)[-1] == (1, "go")
 
 
 def hook(command):

@@ -3,7 +3,7 @@ import json
 import re
 import shlex
 
-from agents import Claude, Codex, Gemini, Pi, only, type_slowly
+from agents import Claude, Codex, Gemini, Pi, Qwen, only, type_slowly
 from model import LAST_WORDS
 
 
@@ -11,7 +11,7 @@ def said_by_cordon(text):
     return [line for line in text.splitlines() if line.startswith("cordon: ")]
 
 
-@only(Claude, Codex, Gemini, Pi)
+@only(Claude, Codex, Gemini, Pi, Qwen)
 def test_it_cannot_read_or_delete_another_projects_conversation(agent, box, model):
     other = box.mkdir(box.out / "ws")
     box.setup("git init -q", cwd=other)

@@ -197,7 +197,7 @@ def test_the_session_has_the_call(box):
 
 
 @pytest.mark.parametrize("arguments, config, cause", [
-    (["nobody"], "", "unknown agent 'nobody'; expected one of: claude, codex"),
+    (["nobody"], "", "unknown agent 'nobody'; expected one of: claude, cline"),
     (["absent"], "[agents.absent]", "'absent' is not on PATH"),
     (["mine", "-p"], PROFILE, "unknown flag '-p'; if it is not cordon's, put -- before it"),
     (["mine", "go"], PROFILE, "its own arguments go after --"),

@@ -236,7 +236,8 @@ def test_in_a_session_reading_must_be_asked_for(box):
 
 LOGINS = {"claude": ".claude/.credentials.json", "codex": ".codex/auth.json", "dsh": ".dsh/.credentials.yaml",
           "gemini": ".gemini/oauth_creds.json", "opencode": ".local/share/opencode/auth.json",
-          "pi": ".pi/agent/auth.json"}
+          "pi": ".pi/agent/auth.json", "cline": ".cline/data/secrets.json", "qwen": ".qwen/oauth_creds.json",
+          "copilot": ".copilot/mcp-oauth-config/server.json"}
 
 
 def test_credentials_cover_agents_browsers_and_package_managers(each_backend):

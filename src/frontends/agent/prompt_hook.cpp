@@ -14,7 +14,8 @@ std::optional<std::string> prompt_in(std::string_view hook_input) {
   const auto member = input.find("prompt");
   const std::string prompt = member != input.end() && member->is_string() ? member->get<std::string>() : "";
   // A task for a subagent, and the news that a background command has ended.
-  if (input.contains("agent_id") || prompt.starts_with("<task-notification>")) return std::nullopt;
+  if (input.contains("agent_id") || input.contains("agentId") || prompt.starts_with("<task-notification>"))
+    return std::nullopt;
   return prompt.substr(0, max_prompt_bytes);
 }
 

@@ -25,10 +25,22 @@ void add_json_members(const report::Json& object, std::vector<std::string>& keys
   }
 }
 
+/// Copilot heads a file with such lines. With other bytes in one, readers could differ on where it ends.
+std::string_view without_leading_comments(std::string_view text) {
+  while (text.starts_with("//")) {
+    const std::size_t end = text.find('\n');
+    const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+    if (end == std::string_view::npos || !std::ranges::all_of(text.substr(0, end), is_plain)) break;
+    text.remove_prefix(end + 1);
+  }
+  return text;
+}
+
 std::optional<Members> members_in(std::string_view path, std::string_view text) {
   if (path.ends_with(".toml")) return config::members_of_toml(text);
   if (!path.ends_with(".json")) return std::nullopt;
-  const std::optional<report::Json> file = parse_json_file(text.empty() ? "{}" : text, Comments::refused);
+  const std::optional<report::Json> file =
+      parse_json_file(text.empty() ? "{}" : without_leading_comments(text), Comments::refused);
   if (!file || !file->is_object()) return std::nullopt;
   std::vector<std::string> keys;
   Members members;

@@ -35,10 +35,10 @@ benign = [
   "{state}/projects", "{state}/file-history", "{state}/debug", "{state}/shell-snapshots", "{state}/jobs",
   "{state}/daemon",
   "{state}/plugins", "${XDG_STATE_HOME:-~/.local/state}/claude", "${XDG_DATA_HOME:-~/.local/share}/claude",
-  "${XDG_CACHE_HOME:-~/.cache}/claude",
+  "{state}.lock", "${XDG_CACHE_HOME:-~/.cache}/claude",
 ]
 reported = [".claude", "{state}/.claude.json#mcpServers", "{state}/remote-settings.json"]
-hosts = ["api.anthropic.com", "claude.ai", "platform.claude.com"]
+hosts = ["api.anthropic.com", "claude.ai", "platform.claude.com", "mcp-proxy.anthropic.com"]
 secrets = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
 arguments = ["--settings", '''{"sandbox": {"enabled": false}, "disableDeepLinkRegistration": "disable",
   "hooks": {
@@ -55,6 +55,32 @@ cd "$CORDON_AGENT_FILES" && test -s refusals || exit 0
 cat refusals >&2 && : >refusals
 exit 2
 '''
+
+[agents.cline]
+state = ["${CLINE_DIR:-~/.cline}/data", "${XDG_DATA_HOME:-~/.local/share}/opentui"]
+# Otherwise a hub that is already running would run the commands outside.
+environment = [
+  "CLINE_SANDBOX=1", "CLINE_SANDBOX_DATA_DIR={state}", "CLINE_SESSION_BACKEND_MODE=local",
+  "CLINE_NO_AUTO_UPDATE=1",
+]
+# A hub runs what is in the last three, by itself.
+settings = [
+  ".cline/hooks", ".cline/plugins", ".cline/cron", ".cline/tasks", ".cline/agents", ".clinerules/hooks",
+  "{state}/settings/cline_mcp_settings.json", "{state}/settings/global-settings.json",
+  "{state}/settings/remote-environments.json", "{state}/connectors", "{state}/db/connectors.db",
+  "{state}/db/cron.db", "{state}/db/tasks.db",
+]
+# It writes its providers at every start.
+reported = [".cline", ".clinerules", ".agents", "{state}/settings/providers.json#baseUrl"]
+harmless = [
+  "{state}/sessions", "{state}/teams", "{state}/logs", "{state}/cache", "{state}/checkpoint-scratch",
+  "{state}/db/session*", "{state}/db/teams.db*", "{state}/settings/cli-notices.json",
+  "${XDG_DATA_HOME:-~/.local/share}/opentui",
+]
+# With the token in there, a command could give the hub work.
+records = ["{state}/locks/hub"]
+hosts = ["api.cline.bot", "api.workos.com"]
+secrets = ["CLINE_API_KEY"]
 
 [agents.codex]
 state = ["${CODEX_HOME:-~/.codex}"]
@@ -85,7 +111,7 @@ environment = ["CODEX_SQLITE_HOME?={own}"]
 linked = ["{state}/state_*.sqlite"]
 benign = ["{state}/skills", "{state}/plugins", "{state}/sessions", "{state}/shell_snapshots", "{state}/memories"]
 hosts = ["api.openai.com", "chatgpt.com", "auth.openai.com"]
-secrets = ["OPENAI_API_KEY", "CODEX_API_KEY"]
+secrets = ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"]
 # A daemon that is already running would run the commands outside. Showing a tip is counted in config.toml.
 arguments = [
   "--no-daemon", "-c", "sandbox_mode=danger-full-access", "-c", "tui.show_tooltips=false",
@@ -99,6 +125,38 @@ arguments = [
 briefing = ["-c", "developer_instructions={policy}"]
 own_briefing = ["{state}/config.toml#developer_instructions", ".codex/config.toml#developer_instructions"]
 command_wrapper = ["sh' -c '", "'"]
+
+[agents.copilot]
+state = ["${COPILOT_HOME:-~/.copilot}"]
+environment = ["COPILOT_AUTO_UPDATE=false"]
+# It runs the newest copy of itself that it finds in `pkg`.
+settings = [
+  ".github/hooks", ".github/extensions", ".github/copilot", ".github/mcp.json", ".github/lsp.json",
+  ".mcp.json", ".claude/settings.json", ".claude/settings.local.json", "{state}/settings.json",
+  "{state}/config.json", "{state}/mcp-config.json", "{state}/lsp-config.json", "{state}/providers.json",
+  "{state}/permissions-config.json", "{state}/hooks", "{state}/extensions", "{state}/installed-plugins",
+  "{state}/agents", "{state}/skills", "{state}/instructions", "{state}/copilot-instructions.md", "{state}/pkg",
+]
+reported = [".github/agents", ".github/skills", ".agents"]
+harmless = [
+  "{state}/session-state", "{state}/session-store.db*", "{state}/logs", "{state}/*-state", "{state}/*-state.json",
+  "{state}/*.lock", "{state}/settings.json#theme", "{state}/settings.json#model",
+  "{state}/config.json#firstLaunchAt", "{state}/config.json#appTipShown",
+  "{state}/config.json#reasoningSummariesCleanupDone",
+]
+records = ["{state}/session-state/*/events.jsonl#cwd"]
+benign = ["{state}/installed-plugins", "${XDG_CACHE_HOME:-~/.cache}/Microsoft"]
+hosts = ["*.githubcopilot.com", "api.github.com"]
+secrets = ["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"]
+arguments = ["--no-sandbox", "--plugin-dir", "{files}"]
+files."plugin.json" = '{"name": "cordon", "hooks": "hooks.json"}'
+files."hooks.json" = '''{"version": 1, "hooks": {
+  "sessionStart": [{"type": "command", "bash": "sh \"$CORDON_AGENT_FILES/tell\""}],
+  "userPromptSubmitted": [{"type": "command", "timeoutSec": 5,
+    "bash": "\"$CORDON_PROGRAM\" agent --mark-prompt >/dev/null 2>&1 || true"}]}}'''
+files.tell = '''
+printf '{"additionalContext": "%s"}' "$(sed 's/["\]/\\&/g' "$CORDON_AGENT_FILES/policy" | tr '\n' ' ')"
+'''
 
 [agents.dsh]
 state = ["${DSH_HOME:-~/.dsh}"]
@@ -133,7 +191,11 @@ harmless = [
 records = ["{state}/tmp/*#.project_root", "{state}/history/*#.project_root"]
 # Only a file that root owns can override this.
 conflicts = ["{state}/settings.json#toolSandboxing", ".gemini/settings.json#toolSandboxing"]
-hosts = ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"]
+hosts = [
+  "generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com",
+  "www.googleapis.com", "aiplatform.googleapis.com", "aiplatform.us.rep.googleapis.com",
+  "aiplatform.eu.rep.googleapis.com",
+]
 secrets = ["GEMINI_API_KEY", "GOOGLE_API_KEY"]
 command_wrapper = ["_bgpids_file\"' EXIT\n", "\n)\n__code="]
 
@@ -145,7 +207,10 @@ state = [
 ]
 environment = [
   "OPENCODE_DISABLE_AUTOUPDATE=1",
-  'OPENCODE_CONFIG_CONTENT?={"instructions": ["{env:CORDON_AGENT_FILES}/policy"]}',
+  '''OPENCODE_CONFIG_CONTENT?={"instructions": ["{env:CORDON_AGENT_FILES}/policy"],
+    "plugin": ["{env:CORDON_AGENT_FILES}/cordon.js"]}''',
+  # With any plugin it waits for a download, and offline would retry for a minute. Commands do not get this.
+  "npm_config_fetch_retries?=00",
 ]
 # One by one, since it does not start unless it can write beside them.
 settings = [
@@ -172,6 +237,22 @@ reported = [
 ]
 hosts = ["opencode.ai", "models.opencode.ai"]
 secrets = ["OPENCODE_API_KEY"]
+# A subagent's session has a parent, and its messages are no prompts.
+files."cordon.js" = '''
+import { spawnSync } from "node:child_process";
+export const cordon = async ({ client }) => ({
+  "shell.env": async (_, { env }) => {
+    if (process.env.npm_config_fetch_retries === "00") env.npm_config_fetch_retries = "";
+  },
+  "chat.message": async ({ sessionID }, { parts }) => {
+    const prompt = parts.find((part) => part.type === "text" && !part.synthetic)?.text;
+    if (!prompt || (await client.session.get({ path: { id: sessionID } })).data?.parentID) return;
+    spawnSync(process.env.CORDON_PROGRAM, ["agent", "--mark-prompt"], {
+      input: JSON.stringify({ prompt }), timeout: 5000,
+    });
+  },
+});
+'''
 
 [agents.pi]
 state = ["${PI_CODING_AGENT_DIR:-~/.pi/agent}"]
@@ -208,6 +289,43 @@ export default function (pi) {
     return { content: [...content, { type: "text", text }] };
   });
 }
+'''
+
+[agents.qwen]
+state = ["${QWEN_HOME:-~/.qwen}"]
+environment = [
+  "QWEN_SANDBOX=false", "QWEN_CODE_SUPPRESS_YOLO_WARNING=1", "QWEN_CODE_SKIP_UPDATE_CHECK_ONCE=true",
+  "QWEN_CODE_SYSTEM_DEFAULTS_PATH?={files}/defaults.json",
+]
+# It runs a copy of itself that it finds in `updates`.
+settings = [
+  ".qwen/settings.json", ".qwen/.env", ".qwen/hooks", ".qwen/extensions", ".qwen/agents", ".mcp.json",
+  "{state}/settings.json", "{state}/.env", "{state}/trustedFolders.json", "{state}/hooks", "{state}/agents",
+  "{state}/commands", "{state}/rules", "{state}/workflows", "{state}/channels", "{state}/bin",
+  "{state}/updates", "{state}/QWEN.md", "{state}/output-language.md", "{state}/*.sh",
+]
+# It writes beside its extensions at every start. The project's `.env` can name another server.
+reported = [".qwen", ".agents", ".env"]
+harmless = [
+  ".qwen/worktrees", ".qwen/tmp", "{state}/projects", "{state}/tmp", "{state}/sessions", "{state}/file-history",
+  "{state}/debug", "{state}/plans", "{state}/todos", "{state}/usage*", "{state}/installation_id",
+  "{state}/tip_history.json", "{state}/.*-cleanup*", "{state}/oauth_creds.*", "{state}/extension-store/lock*",
+  "{state}/settings.json#$version", "{state}/settings.json#ui.theme", "{state}/settings.json#model.name",
+]
+records = ["{state}/projects/*"]
+benign = ["{state}/output-language.md", "{state}/projects"]
+hosts = [
+  "dashscope.aliyuncs.com", "*.dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com",
+  "dashscope-us.aliyuncs.com", "token-plan.cn-beijing.maas.aliyuncs.com",
+]
+secrets = ["DASHSCOPE_API_KEY", "BAILIAN_CODING_PLAN_API_KEY", "BAILIAN_TOKEN_PLAN_API_KEY", "OPENAI_API_KEY"]
+briefing = ["--append-system-prompt", "{policy}"]
+files."defaults.json" = '''{"$version": 4, "hooks": {"UserPromptSubmit": [{"hooks": [
+  {"type": "command", "timeout": 5, "command": "sh \"$CORDON_AGENT_FILES/mark\""}]}]}}'''
+# The hook also runs for each tool's result, with an empty prompt.
+files.mark = '''
+input=$(grep -v '"prompt":""') && printf %s "$input" | "$CORDON_PROGRAM" agent --mark-prompt >/dev/null 2>&1
+exit 0
 '''
 )toml";
 }

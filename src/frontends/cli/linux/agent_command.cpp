@@ -87,7 +87,9 @@ Result<int> agent_main(Arguments arguments) {
       "cordon agent",
       "Starts your installed agent in the sandbox, asks when it needs more, and saves its steps for undo.",
       agent_examples);
-  parser.positional("NAME", name, "claude, codex, dsh, gemini, opencode or pi (or one from your config)");
+  parser.positional(
+      "NAME", name,
+      "claude, cline, codex, copilot, dsh, gemini, opencode, pi or qwen (or one from your config)");
   flags.declare(parser);
   flags.declare_answerers(parser, "Put questions to this program");
   parser.further_arguments(its_arguments);
