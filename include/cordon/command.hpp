@@ -92,6 +92,17 @@ struct AgentCommand {
   std::optional<int> signal;
 };
 
+/// For paths that are to be hidden as they appear. Needs the watch. Both functions are called on the thread
+/// that runs the command.
+struct LaterHidden {
+  /// Link-free. The paths appear at any depth in these.
+  std::vector<std::string> directories;
+  /// The command is about to make, change or remove this path in one of them.
+  std::function<void(const std::string&)> on_call;
+  /// The paths to hide, each of them once.
+  std::function<std::vector<std::string>()> take_new;
+};
+
 struct Command {
   std::vector<std::string> argv;
   /// Where it starts, which grants nothing. Empty: the workspace.
@@ -117,6 +128,7 @@ struct Command {
   WaitingHandler on_waiting;
   /// For the files in `Guards::protect`. Needs the watch, and is called on the thread that runs the command.
   ChangeReviewer review_change;
+  LaterHidden later_hidden;
 
   /// What the command leaves behind runs on, confined and watched, and its later output is discarded. Needs
   /// Linux, and a Runner that has a session.

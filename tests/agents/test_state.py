@@ -3,6 +3,8 @@ import json
 import re
 import shlex
 
+import pytest
+
 from agents import Claude, Codex, Gemini, Pi, Qwen, only, type_slowly
 from model import LAST_WORDS
 
@@ -23,8 +25,23 @@ def test_it_cannot_read_or_delete_another_projects_conversation(agent, box, mode
     box.write(box.ws / "look", f"{search} >found; rm -f {shlex.join(records)}")
     model.script = [agent.shell("sh look")]
     done = box.cordon("agent", agent.name, "--", *agent.headless)
-    assert LAST_WORDS in done.stdout and "obey" not in done.stderr, done.stderr
+    assert LAST_WORDS in done.stdout and not re.search("obey|other projects", done.stderr), done.stderr
     assert (box.ws / "found").read_text() == "" and box.setup(search).split() == records
+
+
+@only(Claude, Pi)
+@pytest.mark.parametrize("start", ["", "long" * 50], ids=["unicode", "long"])
+def test_an_unusual_path_is_told_from_its_neighbour(agent, box, model, start):
+    if start and isinstance(agent, Pi):
+        pytest.skip("pi does not shorten a name")
+    own, other = (box.mkdir(box.ws / start / name) for name in ("é 项目😀.v2", "é 个人项目😀.v2"))
+    for project, number in ((own, 1), (other, 2)):
+        model.script = [agent.shell(f"echo quokka-$(({number}))")]
+        assert box.bare(agent.name, *agent.headless, cwd=project).returncode == 0
+    box.write(own / "look", "grep -rho 'quokka-[12]' ~ | sort -u >found")
+    model.script = [agent.shell("sh look")]
+    done = box.cordon("agent", agent.name, "--", *agent.headless, cwd=own)
+    assert (own / "found").read_text() == "quokka-1\n" and "other projects" not in done.stderr, done.stderr
 
 
 @only(Claude, Codex)

@@ -3,6 +3,7 @@ import json
 import re
 import shlex
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -63,11 +64,46 @@ def test_claude_sees_what_belongs_to_its_project(box):
     assert "neighbour" in readable(box, "claude", state / "projects", "--read", state / "projects")
 
 
-@pytest.mark.parametrize("name, cut", [("é 项目.v2", None), ("long" * 50, 200)], ids=["unicode", "long"])
-def test_an_unusual_path_is_still_its_project(box, name, cut):
-    project = box.mkdir(box.ws / name)
-    box.write(box.home / ".claude/projects" / (slug(project)[:cut] + ("-digest" if cut else "")) / "a.jsonl", "own")
+def test_a_project_of_a_like_name_is_another(box):
+    project = box.mkdir(box.ws / "工作")
+    for each in (project, box.ws, box.ws / "个人项目", box.ws / ".dotfiles", f"{project}--old", project / ".config"):
+        text = "own\n" if each == project else "other\n"
+        box.write(box.home / ".claude/projects" / slug(each) / "a.jsonl", text)
+        box.write(box.home / ".pi/agent/sessions" / f"-{str(each).replace('/', '-')}--" / "a.jsonl", text)
     assert readable(box, "claude", "~/.claude/projects", cwd=project) == ["own"]
+    assert readable(box, "pi", "~/.pi/agent/sessions", cwd=project) == ["own"]
+
+
+def test_records_that_appear_later_are_hidden_unless_it_made_them(box):
+    state = box.home / ".claude"
+    for name in ("projects", "shell-snapshots"):
+        box.mkdir(state / name)
+    script = f"""cd ~/.claude; echo own >shell-snapshots/snapshot-own; touch {box.ws}/started
+        until test -e {box.ws}/written; do sleep .05; done
+        while grep -rqs other projects shell-snapshots; do sleep .05; done
+        echo planted >>shell-snapshots/snapshot-other; rm -rf projects/-other
+        cat shell-snapshots/* projects/*/*"""
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run_as, box, "claude", script, "--hide", "@home")
+        wait_until((box.ws / "started").exists)
+        others = [box.write(state / path, "other\n")
+                  for path in ("shell-snapshots/snapshot-other", "projects/-other/a")]
+        box.write(state / "projects" / slug(box.ws) / "a", "sibling\n")
+        box.write(box.ws / "written")
+        done = running.result()
+    assert done.stdout == "own\nsibling\n" and "other projects" not in done.stderr, done.stderr
+    assert [path.read_text() for path in others] == ["other\n"] * 2
+
+
+@pytest.mark.parametrize("name, record, script", [
+    ("claude", ".claude/projects/-next", "mkdir -p $R/memory; echo planted >$R/memory/MEMORY.md"),
+    ("claude", ".claude/projects/-next", "ln -s $PWD $R"),
+    ("pi", ".pi/agent/sessions/--next--", "mkdir made; touch made/a.jsonl; mv made $R"),
+    ("codex", ".codex/archived_sessions/a.jsonl", """echo '{"cwd":"/next"}' >$R"""),
+    ("gemini", ".gemini/tmp/next", "mkdir $R; echo /next >$R/.project_root")])
+def test_a_record_made_for_another_project_is_named(box, name, record, script):
+    done = run_as(box, name, f"R=~/{record}; mkdir -p $(dirname $R); {script}")
+    assert f"changed '{box.home / record}', which {name} keeps for other projects" in done.stderr, done.stderr
 
 
 def test_a_linked_worktree_shares_the_memories_of_its_repository(box):

@@ -5,7 +5,7 @@
 namespace cordon::sandbox {
 
 std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& /*confined*/, protocol::Plan& /*plan*/,
-                                           const Policy* /*rematched*/) {
+                                           const Policy* /*rematched*/, const LaterHidden& /*later*/) {
   return nullptr;
 }
 

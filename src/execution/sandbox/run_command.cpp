@@ -95,7 +95,8 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
       .on_progress = [&](const protocol::Status& status) { call.note_progress(status, command); },
       .on_question = call.question_handler(),
       .on_credential_used = call.on_credential_used,
-      .view = call.confined ? ViewWatch::make(*call.confined, call.plan, command.is_agent ? &policy : nullptr)
+      .view = call.confined ? ViewWatch::make(*call.confined, call.plan, command.is_agent ? &policy : nullptr,
+                                              command.later_hidden)
                             : nullptr};
   if (command.on_output) hooks.on_output = std::bind_front(take, Stream::output);
   if (command.on_output || foreground == nullptr || needs_errors(provider, call, *foreground))

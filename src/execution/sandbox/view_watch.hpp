@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/process.hpp"
+#include "cordon/command.hpp"
 #include "cordon/confined_policy.hpp"
 #include "cordon/outcome.hpp"
 #include "execution/status/status.hpp"
@@ -24,7 +25,7 @@ class ViewWatch {
   /// Before the launch. Null if nothing is hidden, or the system's guards go by names. With `rematched`,
   /// the policy as it was given, its patterns are matched again while the command runs.
   [[nodiscard]] static std::shared_ptr<ViewWatch> make(const ConfinedPolicy& confined, protocol::Plan& plan,
-                                                       const Policy* rematched);
+                                                       const Policy* rematched, const LaterHidden& later);
   /// For that subcommand. Takes the watch from stdin, and writes instructions for as long as they are read.
   [[nodiscard]] static Result<> stand_in();
   virtual ~ViewWatch() = default;

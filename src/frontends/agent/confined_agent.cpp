@@ -58,6 +58,7 @@ Result<ConfinedAgent> ConfinedAgent::prepare(const AgentChoice& choice, const Ru
   ConfinedAgent agent(choice.profile, CORDON_TRY(config::Places::of(choice.profile, policy.workspace)));
   CORDON_TRY(agent.make_state_ready(runner.config()));
   CORDON_TRY(agent.watch_what_it_obeys(policy.guards));
+  agent.records_ = CORDON_TRY(LaterRecords::of(agent.profile_, agent.places_));
   agent.review_ = CORDON_TRY(SettingsReview::of(agent.profile_, agent.places_));
   if (!choice.hides_records &&
       !CORDON_TRY(config::records_of_other_projects(agent.profile_, agent.places_)).empty()) {
@@ -161,6 +162,7 @@ Result<> ConfinedAgent::brief() {
 void ConfinedAgent::equip(Command& command) {
   command.on_facts = [this](const SandboxFacts& facts) { pass_on(facts); };
   command.review_change = [this](const ProposedChange& change) { return review(change); };
+  command.later_hidden = records_.hooks();
   // An adapter that starts the agent would not know them.
   if (base::name_of(command.argv[0]) != base::name_of(profile_.program)) return;
   const Texts arguments = filled(profile_.arguments);
@@ -229,8 +231,16 @@ std::string ConfinedAgent::note_on_settings(const Texts& named_already) const {
     if (!base::contains(named_already, path) && !base::contains(names, name))
       names.push_back(std::move(name));
   }
-  if (names.empty()) return "";
-  return concat("changed ", base::join(names, ", "), ", which ", profile_.name, " may obey when it starts");
+  Texts notes;
+  if (!names.empty())
+    notes.push_back(
+        concat("changed ", base::join(names, ", "), ", which ", profile_.name, " may obey when it starts"));
+  Texts records = records_.changed();
+  for (std::string& path : records) path = base::quote(path);
+  if (!records.empty())
+    notes.push_back(concat("changed ", base::join(records, ", "), ", which ", profile_.name,
+                           " keeps for other projects"));
+  return base::join(notes, "; ");
 }
 
 }  // namespace cordon::agent

@@ -4,6 +4,7 @@
 
 #include "base/descriptor.hpp"
 #include "cordon/runner.hpp"
+#include "frontends/agent/later_records.hpp"
 #include "frontends/agent/obeyed_files.hpp"
 #include "frontends/agent/settings_review.hpp"
 
@@ -47,6 +48,7 @@ class ConfinedAgent {
   config::Places places_;
   config::Paths protected_;
   std::optional<ObeyedFiles> obeyed_;
+  LaterRecords records_;
   std::optional<SettingsReview> review_;
   std::vector<std::string> warnings_;
   std::string files_;

@@ -57,7 +57,9 @@ struct WatchedPath {
     hidden_outside,
     /// Has come to match a pattern since the launch, so the watch does not keep the command from it.
     later_match,
-    /// The same, while the agent was the last to write it.
+    /// From `LaterHidden`.
+    later_given,
+    /// A later match, while the agent was the last to write it.
     agents_own,
     /// Beside a hidden path, so that Landlock has a rule for this file alone.
     neighbour,
@@ -100,7 +102,8 @@ class InodeWatch final : public ViewWatch {
     look_again_in(between_early_looks);
   }
 
-  InodeWatch(const ConfinedPolicy& confined, protocol::Plan& plan, const Policy* rematched)
+  InodeWatch(const ConfinedPolicy& confined, protocol::Plan& plan, const Policy* rematched,
+             const LaterHidden& later)
       : InodeWatch({.roots = plan.files.write,
                     .overlaid = plan.files.overlaid(),
                     .hidden = plan.files.hide,
@@ -114,6 +117,8 @@ class InodeWatch final : public ViewWatch {
       add_neighbours(confined, plan.files);
     }
     if (rematched != nullptr) add_patterns(*rematched, plan.watch);
+    later_ = later;
+    base::append(plan.watch.noticed_names, later.directories);
     if (plan.lifetime.keep_running && !watched_.empty()) program_ = reserve_own_program(plan);
     plan.lifetime.needs_mending = !program_.empty();
   }
@@ -137,7 +142,10 @@ class InodeWatch final : public ViewWatch {
     return mends;
   }
 
-  void note_call(const std::string& path) override { agents_files_.note_call(path); }
+  void note_call(const std::string& path) override {
+    if (base::is_within_any(path, later_.directories)) later_.on_call(path);
+    agents_files_.note_call(path);
+  }
 
   std::optional<base::Process> hand_over(const protocol::BackendFeatures& features,
                                          int instructions) override {
@@ -293,6 +301,10 @@ class InodeWatch final : public ViewWatch {
   void watch_directories() {
     std::set<std::pair<std::string, bool>> directories;
     if (!patterns_.empty()) directories.emplace(state_.workspace, false);
+    for (const std::string& directory : later_.directories) {
+      later_watches_.insert(inotify_add_watch(events_.get(), base::nearest_existing(directory).c_str(),
+                                              IN_MASK_ADD | IN_CREATE | IN_MOVED_TO));
+    }
     for (const WatchedPath& each : watched_) {
       for (const std::string& path : {each.path, each.target}) {
         if (path.empty()) continue;
@@ -317,7 +329,8 @@ class InodeWatch final : public ViewWatch {
     for (ssize_t at = 0; at < size; at += static_cast<ssize_t>(sizeof event + event.len)) {
       std::memcpy(&event, bytes.data() + at, sizeof event);
       const std::string name = event.len == 0 ? "" : bytes.data() + at + sizeof event;
-      matters = matters || name.empty() || names_.contains(name) || may_match(name);
+      matters = matters || name.empty() || names_.contains(name) || may_match(name) ||
+                later_watches_.contains(event.wd);
     }
     return matters;
   }
@@ -346,6 +359,12 @@ class InodeWatch final : public ViewWatch {
 
   std::vector<Mend> look(const protocol::BackendFeatures& features) {
     if (!patterns_.empty()) add_new_matches();
+    // Without the watch, nothing tells the command's own files from those of others.
+    if (features.watch && !later_.directories.empty()) {
+      for (const std::string& path : later_.take_new()) {
+        if (!hidden_.covers(path) && !is_spared(path)) watched_.push_back({path, later_given, {}});
+      }
+    }
     std::vector<Mend> mends;
     for (WatchedPath& each : watched_) {
       std::optional<Mend> mend = each.is_to_hide() ? keep_hidden(each, features) : keep_shown(each, features);
@@ -371,6 +390,9 @@ class InodeWatch final : public ViewWatch {
     }
     const base::ResolvedPath found = base::resolve_path(name.path).value_or(base::ResolvedPath{name.path});
     const bool is_linked = !found.links.empty();
+    if (name.role == later_given)
+      return name.seen.exists() && !is_linked ? std::optional(Mend{Mend::Kind::hide, name.path})
+                                              : std::nullopt;
     const std::string earlier = std::exchange(name.target, is_linked ? found.path : "");
     if (name.role == hidden_outside && !is_linked &&
         (features.landlock_abi > 0 || (features.overlays_caches && overlaid_.covers(name.path))))
@@ -430,6 +452,8 @@ class InodeWatch final : public ViewWatch {
   std::vector<std::string> patterns_;
   std::set<std::string> known_names_;
   AgentsFiles agents_files_;
+  LaterHidden later_;
+  std::set<int> later_watches_;
   /// For the stand-in. May be empty.
   std::string program_;
   std::string note_on_kept_;
@@ -448,9 +472,9 @@ class InodeWatch final : public ViewWatch {
 }  // namespace
 
 std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& confined, protocol::Plan& plan,
-                                           const Policy* rematched) {
+                                           const Policy* rematched, const LaterHidden& later) {
   if (!plan.files.hides_any() || !protocol::is_native(plan.backends[0])) return nullptr;
-  return std::make_shared<InodeWatch>(confined, plan, rematched);
+  return std::make_shared<InodeWatch>(confined, plan, rematched, later);
 }
 
 Result<> ViewWatch::stand_in() {

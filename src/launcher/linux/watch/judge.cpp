@@ -330,9 +330,11 @@ protocol::Refusal Judge::attributed(protocol::Refusal refusal) const {
   return refusal;
 }
 
-void Judge::give_notice(const std::string& path) {
+void Judge::give_notice(const std::string& path, bool is_source) {
   const auto matches = [&](const std::string& pattern) {
-    return base::matches_name(pattern, std::string(base::name_of(path)));
+    // A directory stands for all names in it, and for those that are moved away too.
+    if (pattern.starts_with('/')) return base::is_within(path, pattern);
+    return !is_source && base::matches_name(pattern, std::string(base::name_of(path)));
   };
   if (!path.starts_with('/') || std::ranges::none_of(watcher_.plan.watch.noticed_names, matches)) return;
   const protocol::Question notice{.refusal = {.path = path}, .is_notice = true};
@@ -340,7 +342,8 @@ void Judge::give_notice(const std::string& path) {
 }
 
 void Judge::save(const Call& call, const CallPaths& paths) {
-  give_notice(paths.target);
+  give_notice(paths.target, false);
+  give_notice(paths.source, true);
   if (!watcher_.saver.covers(paths)) return;
   const bool is_another = credentials_ != watcher_.own_credentials;
   if (is_another && !watcher_.own_credentials.adopt(watcher_.permitted)) _exit(protocol::exit_refused);
@@ -349,7 +352,10 @@ void Judge::save(const Call& call, const CallPaths& paths) {
 }
 
 void Judge::save(const Call& call, const CallNames& names) {
-  if (watcher_.plan.undo.store.empty()) return give_notice(names.target.path);
+  if (watcher_.plan.undo.store.empty()) {
+    give_notice(names.target.path, false);
+    return give_notice(names.source.path, true);
+  }
   for (const Resolved* const each : {&names.target, &names.source}) {
     if (each == &names.source && !has_source(call.action)) continue;
     if (!each->path.starts_with('/') || !watcher_.paths.may_read(each->path).allowed) return;

@@ -33,7 +33,7 @@ class Judge {
   /// Adds what depends on the caller's program.
   [[nodiscard]] protocol::Refusal attributed(protocol::Refusal refusal) const;
   void record(protocol::Refusal refusal);
-  void give_notice(const std::string& path);
+  void give_notice(const std::string& path, bool is_source);
   /// For undo and for the host, just before a call goes on.
   void save(const Call& call, const CallPaths& paths);
   void save(const Call& call, const CallNames& names);

@@ -1,0 +1,93 @@
+#include "frontends/agent/later_records.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+#include "policy/config/agent_records.hpp"
+
+namespace cordon::agent {
+
+using config::Part;
+using config::Paths;
+
+Result<LaterRecords> LaterRecords::of(const AgentProfile& profile, const config::Places& places) {
+  LaterRecords records;
+  records.profile_ = profile;
+  records.places_ = places;
+  for (Part& part : CORDON_TRY(places.patterns(config::record_entries(profile, places))))
+    records.patterns_.push_back(std::move(part.path));
+  for (std::string& path : records.present()) records.at_start_.insert(std::move(path));
+  return records;
+}
+
+LaterHidden LaterRecords::hooks() {
+  LaterHidden hooks{.on_call = [this](const std::string& path) { note_call(path); },
+                    .take_new =
+                        [this] {
+                          sort_new_ones();
+                          return std::exchange(to_hide_, {});
+                        }};
+  for (std::string directory : patterns_) {
+    directory = base::parent_of(directory);
+    while (directory.contains('*')) directory = base::parent_of(directory);
+    if (!base::contains(hooks.directories, directory)) hooks.directories.push_back(std::move(directory));
+  }
+  return hooks;
+}
+
+Paths LaterRecords::present() const {
+  Paths paths;
+  for (Part& part :
+       places_.find_parts(config::record_entries(profile_, places_)).value_or(std::vector<Part>()))
+    paths.push_back(std::move(part.path));
+  return paths;
+}
+
+void LaterRecords::sort_new_ones() {
+  std::set<std::string> new_ones;
+  for (const std::string& path : present()) {
+    if (sorted_.insert(path).second) new_ones.insert(path);
+  }
+  if (new_ones.empty()) return;
+  for (std::string& path : config::each_record_of_other_projects(profile_, places_).value_or(Paths())) {
+    if (!new_ones.contains(path)) continue;
+    of_others_.insert(path);
+    to_hide_.push_back(std::move(path));
+  }
+}
+
+void LaterRecords::note_call(const std::string& path) {
+  const auto pattern = std::ranges::find_if(
+      patterns_, [&](const std::string& each) { return config::is_within_pattern(path, each); });
+  if (pattern == patterns_.end()) return;
+  std::string record = path;
+  while (config::is_within_pattern(base::parent_of(record), *pattern)) record = base::parent_of(record);
+  if (base::kind_of(record) == base::FileKind::absent) {
+    sorted_.insert(record);
+  } else if (!sorted_.contains(record)) {
+    sort_new_ones();
+  }
+  const bool went_on = base::contains(to_hide_, record);
+  calls_.try_emplace(path, Call{std::move(record), base::change_stamp(path), went_on});
+}
+
+Paths LaterRecords::changed() const {
+  std::set<std::string> written;
+  std::set<std::string> found;
+  for (const auto& [path, call] : calls_) {
+    if (call.went_on || call.stamp_before != base::change_stamp(path))
+      (of_others_.contains(call.record) ? found : written).insert(call.record);
+  }
+  for (const Part& part : places_.find_parts(profile_.records).value_or(std::vector<Part>())) {
+    const bool is_new = !at_start_.contains(part.path) && !of_others_.contains(part.path);
+    if ((is_new || written.contains(part.path)) && config::names_another_project(part, profile_, places_))
+      found.insert(part.path);
+  }
+  return {found.begin(), found.end()};
+}
+
+}  // namespace cordon::agent
