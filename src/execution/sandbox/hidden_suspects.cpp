@@ -137,8 +137,8 @@ class SuspectSearch {
     // No grant reveals it.
     if (policy::holds_named_credential(confined_.policy().guards, path)) return;
     // ssh names the file of each key that it tries, although it has the key through the filter.
-    if (policy::uses_git_credential(confined_.policy().guards) && base::name_of(base::parent_of(path)) == ".ssh" &&
-        confined_.may_read(path + ".pub").allowed)
+    if (policy::uses_git_credential(confined_.policy().guards) &&
+        base::name_of(base::parent_of(path)) == ".ssh" && confined_.may_read(path + ".pub").allowed)
       return;
     found_.push_back(path);
     // ssh-keygen signs with the private key that lies beside the public one that it is given.

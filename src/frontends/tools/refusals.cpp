@@ -45,13 +45,15 @@ bool is_about_the_network(const SandboxFacts& facts) {
 }
 
 bool is_only_about(std::string_view rule, const SandboxFacts& facts) {
-  return !facts.denials.empty() &&
-         std::ranges::all_of(facts.denials, [&](const Denial& denial) { return denial.benign || denial.rule == rule; });
+  return !facts.denials.empty() && std::ranges::all_of(facts.denials, [&](const Denial& denial) {
+    return denial.benign || denial.rule == rule;
+  });
 }
 
 std::string advise(const Invocation& call, const SandboxFacts& facts, const Policy& used) {
   constexpr std::string_view give_up = "Do not work around this; tell the user what is needed";
-  if (is_only_about(rules::command, facts) || is_only_about(rules::credential, facts)) return concat("no escalation is meant for this. ", give_up);
+  if (is_only_about(rules::command, facts) || is_only_about(rules::credential, facts))
+    return concat("no escalation is meant for this. ", give_up);
   const Result<CallPolicy> standing = call.runner().policy();
   if (!standing || standing->approval == ApprovalPolicy::never || !call.runner().has_approval_service())
     return concat("escalation is turned off. ", give_up);
@@ -98,7 +100,8 @@ void list_refusals(Names& lines, const SandboxFacts& facts) {
 void show_sandbox(Invocation& call, const SandboxFacts& facts, const Policy& used) {
   Names lines;
   if (facts.denied) {
-    lines.push_back(is_only_about(rules::command, facts) ? "a rule stopped a command" : is_only_about(rules::credential, facts) ? "a key or a token was withheld"
+    lines.push_back(is_only_about(rules::command, facts)      ? "a rule stopped a command"
+                    : is_only_about(rules::credential, facts) ? "a key or a token was withheld"
                     : is_about_the_network(facts)
                         ? "network access denied"
                         : concat("file access denied under ", to_string(facts.mode), " mode"));
