@@ -112,8 +112,8 @@ std::optional<std::string_view> secret_in(std::string_view line) {
   // fish's `set -x NAME value`, and Yarn 1's `name value`.
   std::size_t named = 0;
   if (!words.empty() && words[0] == "set") {
-    while (++named < words.size() && words[named].starts_with('-')) {
-    }
+    named = 1;
+    while (named < words.size() && words[named].starts_with('-')) ++named;
   }
   if (named + 1 < words.size() && !words[named + 1].starts_with('=') && is_literal(words[named + 1]) &&
       (named > 0 ? is_secret_name(words[named])
