@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
 #include "policy/credential_stores.hpp"
 #include "policy/patterns.hpp"

@@ -325,6 +325,7 @@ std::string why_home_is_open(const Policy& policy) {
   const std::string home = own_home();
   if (home.empty() || !base::contains(policy.guards.hide, home_list)) return "";
   if (is_around(policy.workspace, home)) return "the workspace holds it";
+  if (base::contains(base::host_temp_directories(), home)) return "it is the temp directory";
   Places grants = policy.write;
   if (policy.mode != Mode::read_only) base::append(grants, policy.standing_write);
   for (const std::string& path : grants) {

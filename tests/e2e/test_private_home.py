@@ -357,6 +357,8 @@ def test_the_user_is_told_where_it_cannot_be_given(box):
     at_home(box)
     assert "home directory is not hidden, since the workspace holds it" in agent(
         box, "true", flags=["--workspace", box.root], env={"CORDON_STATE_DIR": str(box.out)}).stderr
+    apart = {"HOME": "/tmp", "CORDON_STATE_DIR": str(box.out), "XDG_CONFIG_HOME": str(box.out)}
+    assert "since it is the temp directory" in box.cordon("mcp", env=apart).stderr
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
         moved = {"HOME": str(box.own(Path(home))), "CORDON_STATE_DIR": str(box.out), "XDG_CONFIG_HOME": str(box.out)}
         assert "since it lies in the temp area" in box.cordon("mcp", "--backend", "landlock", env=moved).stderr
