@@ -355,6 +355,9 @@ def test_flags_are_logged_with_each_call_and_write_is_inert_under_a_narrower_mod
         assert client.bash("touch ../out/f")["exit_code"] == status
     guards = {"hide": ["@home", str(secret)], "protect": [str(locked)], "network": "off",
               "ask_before": ["@irreversible"], "credentials": ["git"]}
+    if IN_TARGET:
+        guards["hide"].remove("@home")
+        del guards["credentials"]
     wide = {"write": [str(box.out)], **guards}
     assert [event["effective"] for event in client.events("call/started")] == [wide, guards, wide]
     assert str(secret) in box.cordon("session", "log", client.session).stdout

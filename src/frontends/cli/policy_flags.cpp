@@ -23,10 +23,12 @@ using config::Setting;
 
 namespace {
 
-/// Empty if it can be. A target has one of Linux's.
+/// Empty if it can be.
 std::string why_home_is_no_default(const Config& config, const std::string& target) {
+  if (!remote::machine_of(target, config.provider)->is_local())
+    return "git could then not use your keys in the target; --hide @home hides it";
   const Result<std::vector<protocol::Backend>> chain = sandbox::backend_chain(config.provider);
-  if (!target.empty() || !chain || chain->empty()) return "";
+  if (!chain || chain->empty()) return "";
   if (protocol::is_native(chain->front())) {
     // Only this case is worth a probe.
     if (!base::is_within_any(policy::own_home(), policy::git::with_shared_places({}))) return "";
@@ -47,23 +49,21 @@ void hide_home_by_default(RunnerSetup& setup) {
   const auto is_home = [](const std::string& path) {
     return base::resolve_path(path).value_or(base::ResolvedPath{path}).path == policy::own_home();
   };
-  if (setup.session && setup.target.empty() && std::erase_if(setup.settings.read, is_home) > 0) return;
+  if (!why_home_is_no_default(*setup.config, setup.target).empty()) return;
+  if (setup.session && std::erase_if(setup.settings.read, is_home) > 0) return;
   std::vector<std::string>& hidden = setup.config->defaults.hide;
-  if (why_home_is_no_default(*setup.config, setup.target).empty() &&
-      !base::contains(hidden, policy::home_list))
-    hidden.emplace_back(policy::home_list);
+  if (!base::contains(hidden, policy::home_list)) hidden.emplace_back(policy::home_list);
 }
 
 }  // namespace
 
 void tell_if_home_is_open(const Runner& runner) {
   const Result<CallPolicy> call = runner.policy();
-  if (!call || !remote::machine_of(call->policy.target)->is_local() ||
-      call->policy.mode == Mode::danger_full_access)
-    return;
-  const std::string why = base::contains(call->policy.guards.hide, policy::home_list)
-                              ? policy::why_home_is_open(call->policy)
-                              : why_home_is_no_default(runner.config(), "");
+  if (!call || call->policy.mode == Mode::danger_full_access) return;
+  const bool is_hidden = base::contains(call->policy.guards.hide, policy::home_list);
+  if (is_hidden && !remote::machine_of(call->policy.target)->is_local()) return;
+  const std::string why = is_hidden ? policy::why_home_is_open(call->policy)
+                                    : why_home_is_no_default(runner.config(), call->policy.target);
   if (!why.empty()) tell("your home directory is not hidden, since " + why);
 }
 
