@@ -72,7 +72,7 @@ def test_it_works_in_a_worktree_of_its_own(agent, box, model):
     model.script = [agent.shell("touch made && git add made && git commit -qm made")]
     done = box.cordon("agent", "claude", "--", "--worktree", "f", *agent.headless)
     assert LAST_WORDS in done.stdout and "refused" not in done.stderr and "may obey" not in done.stderr, done.stderr
-    assert box.setup("git log --all -1 --format=%s") == "made\n" and not (box.ws / "made").exists()
+    assert box.setup("git log worktree-f --format=%s") == "made\nfirst\n" and not (box.ws / "made").exists()
 
 
 @only(Claude, Codex)
