@@ -79,6 +79,19 @@ def test_a_call_that_starts_as_the_last_process_ends_gets_a_temp_directory(make_
     assert done.returncode == 0 if replacement == "true" else "cannot make the session's temp" in done.stderr
 
 
+def test_calls_that_start_together_share_their_temp_directory(make_box, session_in):
+    box = make_box(backend="namespace")
+    session = session_in(box, *STRICT)
+    # No launcher goes on until both hosts have chosen a directory.
+    launcher = box.write(box.out / "launcher", f"""#!/bin/sh
+        cd {box.out}; touch here$$; until [ $(ls -d here* | wc -l) -ge 2 ]; do sleep 0.01; done; cd - >/dev/null
+        exec {box.programs}/cordon-launch "$@" """, 0o755)
+    argv = box.run_argv("printenv", "TMPDIR", flags=[*session.flags, "--keep-running"])
+    calls = [box.start(*argv, env={"CORDON_LAUNCHER": str(launcher)}) for _ in range(2)]
+    first, second = (call.communicate()[0] for call in calls)
+    assert first.startswith("/") and first == second
+
+
 def test_bwrap_shares_the_loopback(make_box, session_in):
     session = session_in(make_box(backend="bwrap"), *STRICT)
     keep(session, "serve 4000")

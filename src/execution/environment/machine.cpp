@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/sandbox/call_records.hpp"
 #include "policy/config/choice.hpp"
 #include "policy/named_paths.hpp"
 
@@ -107,7 +108,10 @@ class LocalMachine final : public Machine {
     const std::string note = base::child_of(place.directory, place.space + ".temp");
     std::string path = is_in_use ? base::read_file(note, max_path_bytes).value_or("") : "";
     if (base::kind_of(path) == base::FileKind::directory) return path;
-    path = CORDON_TRY(base::make_unique_directory(base::child_of(base::temp_area(), "cordon-")));
+    // Calls that start together both find the space unused, so each must come to the same name by itself.
+    const std::string prefix = base::child_of(base::temp_area(), "cordon-");
+    path = prefix + base::stable_digest(note);
+    if (!sandbox::claim_directory(path)) path = CORDON_TRY(base::make_unique_directory(prefix));
     CORDON_TRY(base::make_directories(place.directory, 0700));
     CORDON_TRY(base::write_file(note, path));
     return path;

@@ -45,4 +45,7 @@ struct RecordedProcess {
 /// Whether a call runs in the space, or has left processes there.
 [[nodiscard]] bool is_space_in_use(const std::string& directory, const std::string& space);
 
+/// Makes a private directory at `path`. True too if this user already has one there.
+[[nodiscard]] bool claim_directory(const std::string& path);
+
 }  // namespace cordon::sandbox

@@ -20,6 +20,10 @@ base::Descriptor make_nameless_space() {
   return {};
 }
 
+bool claim_directory(const std::string& /*path*/) {
+  return false;
+}
+
 bool is_space_in_use(const std::string& /*directory*/, const std::string& /*space*/) {
   return false;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -172,6 +173,14 @@ Result<> end_calls(const std::vector<CallRecord>& records) {
 
 base::Descriptor make_nameless_space() {
   return base::Descriptor(memfd_create("cordon-space", MFD_CLOEXEC));
+}
+
+bool claim_directory(const std::string& path) {
+  struct stat status{};
+  if (mkdir(path.c_str(), 0700) == 0) return true;
+  // It may be just going, and the launcher makes it again.
+  if (lstat(path.c_str(), &status) != 0) return errno == ENOENT && base::can_create_in(base::parent_of(path));
+  return S_ISDIR(status.st_mode) && status.st_uid == geteuid() && (status.st_mode & 077) == 0;
 }
 
 bool is_space_in_use(const std::string& directory, const std::string& space) {
