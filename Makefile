@@ -129,6 +129,7 @@ bench: test-programs
 	@scripts/install-packages test targets
 	@npm install --silent --no-save --ignore-scripts --prefix $(BUILD)/rivals @landstrip/landstrip-linux-x64@0.19.2 || \
 	  echo "landstrip could not be installed, and is left out"
+	@test -e build-tools/toolchains/bin/uv || scripts/install-toolchains || true
 	@for each in bench/bench_*.py; do /usr/bin/python3 $$each $(abspath $(BUILD))/bin && echo || exit; done
 
 compare: test-programs
