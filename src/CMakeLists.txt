@@ -10,6 +10,7 @@ add_subdirectory(launcher)
 
 add_subdirectory(policy)
 add_subdirectory(execution/status)
+add_subdirectory(execution/caches)
 add_subdirectory(execution/undo)
 add_subdirectory(execution/credentials)
 add_subdirectory(execution/sandbox)

@@ -69,6 +69,7 @@ class CacheFinder {
     protocol::Overlay& overlay = found_.overlay;
     if (overlay.paths.empty()) return std::move(found_);
     for (const Placement& each : with_overlay_) set(found_.with_overlay, each.row, each.host, each.is_moved);
+    base::append(found_.with_overlay, unlinked_with_overlay_);
     overlay.paths = base::outermost(std::move(overlay.paths));
     // Also those in caches that are absent, or the layer would change when one appears.
     overlay.masked = hidden_within(confined_, places_);
@@ -163,6 +164,9 @@ class CacheFinder {
     using enum ToolCache::State;
     ToolCache::State state = examine(path);
     if (state == coverable) found_.overlay.paths.push_back(path);
+    if (state == coverable && !row.installations.empty())
+      found_.overlay.installations.push_back(
+          row.installations == "." ? path : base::child_of(path, row.installations));
     const bool is_in_another = state == absent && base::is_within_any(path, present_);
     if (state == coverable || state == read_only) present_.push_back(path);
     const bool can_move = !row.moving.empty() && row.fallback != ToolRow::Fallback::stays;
@@ -171,6 +175,12 @@ class CacheFinder {
       const bool is_homeless = state == absent && !is_in_another;
       set(found_.without_overlay, row, path, is_homeless || (state != writable && can_move));
       with_overlay_.push_back({row, path, is_homeless || (state == read_only && can_move)});
+      // It is the watch that makes links from an overlay.
+      const bool can_link = state == coverable && confined_.policy().watch && !confined_.policy().dry_run;
+      for (const std::string_view setting : base::split(row.unlinked, ' ')) {
+        found_.without_overlay.emplace_back(setting);
+        if (!can_link) unlinked_with_overlay_.emplace_back(setting);
+      }
     }
     if (!base::is_tidy(path)) return;
     places_.push_back(path);
@@ -204,6 +214,7 @@ class CacheFinder {
   bool can_cover_ = false;
   mutable Texts known_absent_;
   std::vector<Placement> with_overlay_;
+  Texts unlinked_with_overlay_;
   /// What the rows made from the config refer to.
   std::list<std::string> configured_settings_;
   Texts places_;

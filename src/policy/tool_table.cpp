@@ -28,21 +28,40 @@ constexpr ToolRow known_tools[] = {
     {"deno", "$DENO_DIR $XDG_CACHE_HOME/deno ~/.cache/deno", "DENO_DIR={own}", "deno"},
 
     {"pip pip3", "$PIP_CACHE_DIR $XDG_CACHE_HOME/pip ~/.cache/pip", "PIP_CACHE_DIR={own}", "pip"},
-    {"uv uvx", "$UV_CACHE_DIR $XDG_CACHE_HOME/uv ~/.cache/uv", "UV_CACHE_DIR={own} UV_LINK_MODE?=copy", "uv",
-     moves, "", "UV_LINK_MODE?=copy"},
-    {"uv uvx", "$UV_TOOL_DIR $XDG_DATA_HOME/uv/tools ~/.local/share/uv/tools", "UV_TOOL_DIR={own}",
-     "uv-tools"},
-    {"poetry",
-     "$POETRY_CACHE_DIR $XDG_CACHE_HOME/pypoetry $LOCALAPPDATA/pypoetry/Cache ~/.cache/pypoetry "
-     "~/Library/Caches/pypoetry",
-     "POETRY_CACHE_DIR={own}", "poetry", stays},
+    {.programs = "uv uvx",
+     .places = "$UV_CACHE_DIR $XDG_CACHE_HOME/uv ~/.cache/uv",
+     .moving = "UV_CACHE_DIR={own}",
+     .folder = "uv",
+     .unlinked = "UV_LINK_MODE?=copy"},
+    {.programs = "uv uvx",
+     .places = "$UV_TOOL_DIR $XDG_DATA_HOME/uv/tools ~/.local/share/uv/tools",
+     .moving = "UV_TOOL_DIR={own}",
+     .folder = "uv-tools",
+     .installations = "."},
+    {.programs = "poetry",
+     .places = "$POETRY_CACHE_DIR $XDG_CACHE_HOME/pypoetry $LOCALAPPDATA/pypoetry/Cache ~/.cache/pypoetry "
+               "~/Library/Caches/pypoetry",
+     .moving = "POETRY_CACHE_DIR={own}",
+     .folder = "poetry",
+     .fallback = stays,
+     .installations = "virtualenvs"},
     {"virtualenv", "$VIRTUALENV_OVERRIDE_APP_DATA $XDG_CACHE_HOME/virtualenv ~/.cache/virtualenv",
      "VIRTUALENV_OVERRIDE_APP_DATA={own}", "virtualenv", refills},
     {"pre-commit", "$PRE_COMMIT_HOME $XDG_CACHE_HOME/pre-commit ~/.cache/pre-commit", "PRE_COMMIT_HOME={own}",
      "pre-commit"},
 
-    {"cargo", "$CARGO_HOME ~/.cargo", "CARGO_HOME={own}", "cargo", stays, "git registry"},
-    {"rustup", "$RUSTUP_HOME ~/.rustup", "", "", stays, "downloads tmp toolchains update-hashes"},
+    {.programs = "cargo",
+     .places = "$CARGO_HOME ~/.cargo",
+     .moving = "CARGO_HOME={own}",
+     .folder = "cargo",
+     .fallback = stays,
+     .parts = "git registry",
+     .installations = "git/db"},
+    {.programs = "rustup",
+     .places = "$RUSTUP_HOME ~/.rustup",
+     .fallback = stays,
+     .parts = "downloads tmp toolchains update-hashes",
+     .installations = "toolchains"},
 
     {"go", "$GOCACHE $XDG_CACHE_HOME/go-build ~/.cache/go-build", "GOCACHE={own}", "go-build", refills},
     {"go", "$GOPATH/pkg ~/go/pkg", "GOPATH={own}", "go", stays},
@@ -201,6 +220,10 @@ std::string git_ssh_command(const std::string& program, std::string_view users_o
 
 std::span<const ToolRow> tool_rows() {
   return known_tools;
+}
+
+std::vector<std::string> places_linked_to_stores() {
+  return {"/node_modules/", "/site-packages/", "/.venv/"};
 }
 
 std::span<const HomeRow> home_rows() {

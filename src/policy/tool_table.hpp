@@ -41,9 +41,16 @@ struct ToolRow {
   std::string_view needs;
   /// The host's holds the user's own data, so `@home` hides it.
   bool is_private = false;
+  /// The settings for when the tool cannot link a project's files to this directory.
+  std::string_view unlinked;
+  /// The part whose entries are installed programs or repositories, or `.` for the whole.
+  std::string_view installations;
 };
 
 [[nodiscard]] std::span<const ToolRow> tool_rows();
+
+/// For `protocol::Plan::watch.linked_to_stores`.
+[[nodiscard]] std::vector<std::string> places_linked_to_stores();
 
 /// What tools read in the home directory, besides their caches and what is on PATH. `@home` leaves it
 /// readable.

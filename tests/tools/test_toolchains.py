@@ -108,3 +108,20 @@ def test_a_tool_works_as_it_did_outside(box, registry, tool, record_property):
         cells.append("a grant for " + ", ".join(step for step in needs if needs[step]) if grants else "works")
     version = " ".join(project.outside(tool.version).split())
     record_property("row", f"| {tool.name.rstrip('-0123456789')} {version} | {' | '.join(cells)} |")
+
+
+@pytest.mark.parametrize("name, pattern, clear", [("uv", ".venv/**/site-packages/dep0*", "uv cache clean"),
+                                                  ("pnpm-11", "node_modules/dep0/*.js", "pnpm store prune")])
+def test_an_install_links_and_nothing_reaches_the_store(box, registry, name, pattern, clear):
+    tool = next(each for each in TOOLS if each.name == name)
+    project = Project(box, registry, tool)
+    project.outside(f"{tool.add}; {tool.build}", "dep0")
+    untouched = contents(box.home)
+    for install in ("true", tool.rebuild):
+        result = project.attempt(SETTINGS["namespace"], install, "")
+        assert (result["exit_code"], "Failed to hardlink" in result["stderr"]) == (0, False), summary(result)
+        file = next(each for found in box.ws.glob(pattern) for each in [found, *found.glob("*.py")] if each.is_file())
+        assert file.stat().st_nlink > 1
+        project.inside("namespace", f"echo patched >>{file}; cat {file}", "patched")
+    project.inside("namespace", f"{tool.rebuild}; {clear}", "I am dep0")
+    assert contents(box.home) == untouched

@@ -1,1 +1,1 @@
-cordon_layer(files USES policy)
+cordon_layer(files USES policy caches)

@@ -4,6 +4,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/files.hpp"
+#include "execution/caches/layers.hpp"
 #include "policy/this_machine.hpp"
 #include "policy/tool_caches.hpp"
 
@@ -99,6 +100,7 @@ Result<std::string> FileFence::admit_write(std::string_view path) {
 Result<std::string> FileFence::source_of(const std::string& path) const {
   const std::optional<protocol::Overlay> overlay =
       confined_ ? policy::overlay_over(*confined_, path) : std::nullopt;
+  if (overlay && overlay->layer != policy::temp_overlay(*confined_).layer) caches::catch_up(*overlay);
   std::optional<std::string> source = overlay ? base::source_in_overlay(overlay->layer, path) : path;
   if (!source) return fail(codes::fs_not_found, base::quote(path) + " does not exist");
   return *std::move(source);

@@ -208,6 +208,7 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
     Strings benign;
     for (const std::string& path : policy.benign)
       benign.push_back(base::resolve_path(path).value_or(base::ResolvedPath{path}).path);
+    plan.watch.linked_to_stores = policy::places_linked_to_stores();
     plan.watch.noise = policy::noise_rules(policy::home_of(environment), benign);
   }
   if (plan.backends[0] == protocol::Backend::custom) {

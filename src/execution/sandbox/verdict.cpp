@@ -8,6 +8,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/classify.hpp"
+#include "execution/caches/layers.hpp"
 #include "execution/credentials/remotes.hpp"
 #include "execution/sandbox/advice.hpp"
 #include "execution/sandbox/call_records.hpp"
@@ -159,6 +160,7 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
   ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(policy));
   std::vector<policy::ToolCache> caches;
   protocol::Plan plan = CORDON_TRY(make_plan(argv, confined, settings, environment, &caches));
+  caches::catch_up(plan.files.caches);
   CORDON_TRY(credentials::pin_exposed_remotes(confined));
   const bool had_repository = has_repository(confined.policy().workspace);
   std::shared_ptr<credentials::CallCredentials> credentials =
@@ -266,6 +268,8 @@ void PlannedCall::stop_asking() const {
 
 void PlannedCall::note_progress(const protocol::Status& status, const Command& command) const {
   if (const std::optional<protocol::AgentRan>& ran = status.agent_ran) {
+    if (status.features->overlays_caches)
+      ran->has_ended ? caches::take_note(plan.files.caches) : caches::catch_up(plan.files.caches);
     const base::ExitStatus exit =
         ran->wait_status >= 0 ? base::decode_wait_status(ran->wait_status) : base::ExitStatus{};
     if (command.on_agent_command && confined) {
@@ -346,6 +350,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
   if (reports_changes)
     outcome.changes = undo::report_changes(confined ? &*confined : nullptr, recording.get(), status);
   if (!confined) return outcome;
+  if (status.features->overlays_caches) caches::take_note(plan.files.caches);
   if (!had_repository && has_repository(workspace)) std::ignore = credentials::pin_no_remotes(workspace);
   if (credentials && (exit.code.value_or(0) != 0 || plan.processes.is_agent) && plan.files.hides_any())
     base::append(outcome.sandbox.notes, credentials->lacks());

@@ -164,6 +164,7 @@ class Launch {
     for (const Descriptor& socket : published_) setup_.published.push_back(socket.get());
     setup_.processors = inputs_.processors = Processors::narrow_to_current();
     overlays_.join(plan_);
+    if (!plan_.files.caches.paths.empty() && !host_root_) open_host_root();
     if (!plan_.lifetime.keep_running) return {};
     CORDON_TRY(pass_through(0));
     return pass_through(1);
@@ -286,7 +287,8 @@ class Launch {
   KeeperSetup setup_;
   FrontInputs inputs_{.on_report = std::bind_front(&Launch::publish, this),
                       .would_fail_anyway = would_fail_anyway,
-                      .idle_deadline = [this] { return space_.idle_deadline(plan_.lifetime.idle_ms); }};
+                      .idle_deadline = [this] { return space_.idle_deadline(plan_.lifetime.idle_ms); },
+                      .refresh_overlays = [this] { overlays_.refresh(); }};
   Descriptor parent_;
   Descriptor undo_store_;
   Descriptor host_root_;

@@ -86,6 +86,9 @@ struct Question {
   bool is_withdrawn = false;
   /// For `WatchRules::noticed_names`. The refusal has only a path, and any answer lets the call go on.
   bool is_notice = false;
+  /// A notice without a path, after an `AgentRan`. Before the command goes on, the front refreshes its
+  /// overlays.
+  bool begins_command = false;
 };
 
 /// A path, and the identity of the directory in which the keeper found its last component.

@@ -61,6 +61,8 @@ struct Overlay {
   Strings masked;
   /// A relative one lies in the private temp directory.
   std::string layer;
+  /// For the host: directories whose entries are installed programs, not downloads.
+  Strings installations;
 };
 
 struct FileCopy {
@@ -170,6 +172,8 @@ struct WatchRules {
   bool announce = false;
   /// The host hears of each call that changes a name which one of these patterns matches, before it goes on.
   Strings noticed_names;
+  /// A file with other names, whose path has one of these in it, becomes a copy before it is changed.
+  Strings linked_to_stores;
 };
 
 /// Before one of these programs starts, the host is asked.

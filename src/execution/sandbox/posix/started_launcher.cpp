@@ -137,7 +137,7 @@ void LauncherFollower::handle(const protocol::Report& report) {
       if (const std::shared_ptr<StartedLauncher> running = launcher.lock()) running->instruct(answer);
     };
     if (question->is_notice) {
-      if (hooks_.view) hooks_.view->note_call(question->refusal.path);
+      if (hooks_.view && !question->begins_command) hooks_.view->note_call(question->refusal.path);
       return reply({.id = question->id});
     }
     hooks_.on_question ? hooks_.on_question(*question, reply) : reply({.id = question->id, .allowed = false});

@@ -13,6 +13,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "launcher/journal/linux/disk.hpp"
 #include "launcher/linux/confine/profile.hpp"
 #include "launcher/posix/deadline.hpp"
 #include "launcher/system/linux/capabilities.hpp"
@@ -132,20 +133,23 @@ Result<> check_nothing_is_mounted_within(const std::vector<std::string>& paths) 
 /// each lower directory a `work` and a `mount` at that directory's path below `lower`.
 class OverlayMounter {
  public:
-  explicit OverlayMounter(const protocol::Overlay& overlay)
-      : overlay_(overlay), layer_(pin_exactly(overlay.layer)) {}
+  OverlayMounter(const protocol::Overlay& overlay, SharedOverlay& shared)
+      : overlay_(overlay), shared_(shared), layer_(pin_exactly(overlay.layer)) {}
 
-  Result<std::vector<Branch>> take_branches(const std::vector<std::string>& nested) {
+  Result<> take_branches(const std::vector<std::string>& nested) {
     CORDON_TRY(check(layer_.get(), "open", overlay_.layer));
     // Each mount takes most of a millisecond, so one serves for all that it can show.
     const Descriptor base = overlay_.base.empty() ? Descriptor() : pin_exactly(overlay_.base);
     const Result<Descriptor> common = base ? mounted(overlay_.base) : fail(codes::io_error, "");
     const std::optional<std::uint64_t> base_mount = mount_id(base);
+    const std::int64_t mounted_at =
+        state_of(pin_below(layer_, place_for(overlay_.base, "work") + "/work")).born;
 
-    std::vector<Branch> branches;
     for (const std::string& path : overlay_.paths) {
-      const bool is_common =
-          common && base::is_within(path, overlay_.base) && mount_id(pin_exactly(path)) == base_mount;
+      // A running command's bind would keep the common mount on a directory that the host has since replaced.
+      const Descriptor host = pin_exactly(path);
+      const bool is_common = common && base::is_within(path, overlay_.base) && mount_id(host) == base_mount &&
+                             state_of(host).born <= mounted_at;
       const Descriptor top =
           is_common ? pin_below(*common, path.substr(overlay_.base.size())) : CORDON_TRY(mounted(path));
       for (const std::string& inner : nested) {
@@ -155,19 +159,34 @@ class OverlayMounter {
       Descriptor tree(top ? open_tree(top.get(), "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH)
                           : -1);
       CORDON_TRY(check(tree.get(), "bind", path));
-      branches.push_back({path, std::move(tree)});
+      shared_.branches.push_back({path, std::move(tree)});
     }
-    return branches;
+    return {};
   }
 
  private:
+  static journal::FileState state_of(const Descriptor& object) {
+    return journal::look_at(object.get()).value_or(journal::FileState{});
+  }
+
+  static std::string place_for(const std::string& lower, std::string_view part) {
+    return base::concat("/lower", lower, "/.", part, std::to_string(state_of(pin_exactly(lower)).inode));
+  }
+
   Result<Descriptor> mounted(const std::string& lower) {
-    const std::string place = base::concat("/lower", lower, "/.mount");
+    Descriptor top = CORDON_TRY(find_or_mount(lower));
+    shared_.filesystems.emplace_back(fspick(top.get(), "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH));
+    fsconfig(shared_.filesystems.back().get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0);
+    return top;
+  }
+
+  Result<Descriptor> find_or_mount(const std::string& lower) {
+    const std::string place = place_for(lower, "mount");
     Descriptor point = CORDON_TRY(make_below(layer_, place));
     if (mount_id(point) != mount_id(layer_)) return point;
 
     const Descriptor upper = CORDON_TRY(make_below(layer_, "/upper" + lower));
-    const Descriptor work = CORDON_TRY(make_below(layer_, base::concat("/lower", lower, "/.work")));
+    const Descriptor work = CORDON_TRY(make_below(layer_, place_for(lower, "work")));
     const Descriptor host = pin_exactly(lower);
     const Descriptor mask = CORDON_TRY(mask_for(lower));
     if (const std::optional<struct stat> status = status_of(host.get()))
@@ -202,6 +221,7 @@ class OverlayMounter {
   }
 
   const protocol::Overlay& overlay_;
+  SharedOverlay& shared_;
   Descriptor layer_;
 };
 
@@ -256,8 +276,7 @@ Result<SharedOverlay> join_overlay(const protocol::Overlay& overlay, const std::
     if ((kinds & CLONE_NEWUSER) != 0) CORDON_TRY(map_own_ids(user, group));
     if (is_first) shared.mounts = CORDON_TRY(own_mounts());
     if (!is_first) CORDON_TRY(enter_mounts(shared.mounts));
-    shared.branches = CORDON_TRY(OverlayMounter(overlay).take_branches(nested));
-    return {};
+    return OverlayMounter(overlay, shared).take_branches(nested);
   }));
   if (!lock.announce(shared.mounts.get())) return base::system_failure("lock", overlay.layer);
   lock.leave();
@@ -265,6 +284,11 @@ Result<SharedOverlay> join_overlay(const protocol::Overlay& overlay, const std::
 }
 
 }  // namespace
+
+void SharedOverlay::refresh() const {
+  for (const Descriptor& each : filesystems)
+    fsconfig(each.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0);
+}
 
 bool mount_overlay(const Descriptor& place, const std::string& lower, const Descriptor& upper,
                    const Descriptor& work) {

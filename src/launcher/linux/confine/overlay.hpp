@@ -24,6 +24,11 @@ struct SharedOverlay {
   Descriptor lock;
   Descriptor mounts;
   std::vector<Branch> branches;
+  /// From fspick, for each mount that the branches come from.
+  std::vector<Descriptor> filesystems;
+
+  /// Has the kernel forget the names that it has looked up, which the host may have changed since.
+  void refresh() const;
 };
 
 /// `lower` is a list of paths. False, with errno set, on failure.
@@ -38,6 +43,11 @@ class Overlays {
 
   /// `plan` as it holds on `backend`: without the overlays that the command will not have.
   [[nodiscard]] protocol::Plan settle(protocol::Plan plan, protocol::Backend backend) const;
+
+  void refresh() const {
+    temp_.refresh();
+    caches_.refresh();
+  }
 
   /// The outer ones come first.
   [[nodiscard]] std::vector<const Branch*> branches() const;

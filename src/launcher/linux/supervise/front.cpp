@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <map>
+#include <set>
 
 #include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
@@ -190,6 +191,7 @@ class Front {
   void deliver(const protocol::Answer& answer) {
     const auto question = open_questions_.extract(answer.id);
     if (!question) return;
+    if (beginnings_.erase(answer.id) > 0) inputs_.refresh_overlays();
     // Before the grant can be used.
     for (const std::string& path : answer.show) mend({protocol::Mend::Kind::show, path});
     if (question.mapped() && answer.allowed && !std::exchange(has_granted_, true))
@@ -279,6 +281,7 @@ class Front {
 
   void handle(const protocol::Question& question) {
     open_questions_[question.id] = question.wants_grant || question.start;
+    if (question.begins_command) beginnings_.insert(question.id);
     if (!has_host_ || (question.wants_grant && inputs_.would_fail_anyway(question.refusal)))
       return deliver({.id = question.id, .allowed = false});
     inputs_.on_report(question);
@@ -351,6 +354,7 @@ class Front {
   bool has_host_ = plan_.host.status_descriptor >= 0 && plan_.host.instruction_descriptor >= 0;
   /// By id, each with whether it may wait for a person.
   std::map<std::uint64_t, bool> open_questions_;
+  std::set<std::uint64_t> beginnings_;
   bool has_granted_ = false;
   SignalQueue signals_;
   Phase phase_ = Phase::starting;

@@ -22,6 +22,7 @@ struct FrontInputs {
   std::function<bool(const protocol::Refusal&)> would_fail_anyway;
   /// For a command that has left processes running.
   std::function<Deadline()> idle_deadline;
+  std::function<void()> refresh_overlays;
   /// Kept here, since it holds for the next backend too.
   bool is_cancelled = false;
   /// Nothing has to be tidied up after the keeper, so its exit need not be waited for.

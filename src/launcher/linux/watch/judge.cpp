@@ -6,6 +6,7 @@
 #include <csignal>
 #include <new>
 
+#include "base/files.hpp"
 #include "base/listing.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -198,6 +199,7 @@ Response Judge::observe(const Call& call) {
       (call.flags & O_ACCMODE) != O_RDONLY)
     watcher_.saver.note_gap(caller_.thread(), "a file was opened with RESOLVE_IN_ROOT");
   if (CallPaths paths; is_plainly_allowed(call, caller_, watcher_.paths, paths) && !may_concern_host(call)) {
+    if (std::optional<Response> decided = mind_stores(call, paths)) return *std::move(decided);
     save(call, paths);
     return {};
   }
@@ -213,11 +215,16 @@ Response Judge::observe(const Call& call) {
       return Response::hand_in(std::move(setting), call.flags);
   }
   if (call.action == Action::mkdir && claims_new_root(call, names)) return {0};
+  if (call.action == Action::rmdir && base::contains(watcher_.plan.files.caches.paths, names.target.path))
+    return remove_cache(names.target);
 
   Refusals refusals = examine(call, names, watcher_.paths);
   if (std::optional<Response> decided = ask_about_guard(call, names, refusals)) return *std::move(decided);
   if (std::optional<Response> made = execute_if_granted(call, refusals)) return *std::move(made);
-  if (refusals.empty()) save(call, names);
+  if (refusals.empty()) {
+    if (auto decided = mind_stores(call, {names.target.path, names.source.path})) return *std::move(decided);
+    save(call, names);
+  }
   Response response;
   for (protocol::Refusal& refusal : refusals) {
     // The kernel refuses what lies outside the roots; inside them it may not know of the guard.
@@ -258,8 +265,12 @@ Response Judge::observe_connection(const Call& call, int socket) {
 
 // Never answers "continue": the kernel would then read arguments that another thread may have changed.
 Response Judge::mediate(const Call& call) {
-  const CallNames names{find(call.target)};
+  CallNames names{find(call.target)};
   const Resolved& target = names.target;
+  if (S_ISREG(target.status.st_mode) && target.status.st_nlink > 1) {
+    if (std::optional<Response> failed = leave_store(call, target.path)) return *std::move(failed);
+    names.target = find(call.target);
+  }
   if (!target.object) return {target.error != 0 ? target.error : ENOENT};
   const bool is_allowed = may_change(target) || watcher_.ptys.is_own(target);
   if (!required(is_waiting()) || own_failure) return {EPERM};
@@ -316,6 +327,14 @@ bool Judge::claims_new_root(const Call& call, const CallNames& names) {
   }
   watcher_.report(protocol::Claimed{target.path});
   return true;
+}
+
+// A tool that clears its cache ends by removing the directory, which is a mount here. Empty is as good.
+Response Judge::remove_cache(const Resolved& target) {
+  if (!base::list_directory(target.path).empty()) return {ENOTEMPTY};
+  if (const auto roots = watcher_.unclaimed_roots.lock(); !base::contains(*roots, target.path))
+    roots->push_back(target.path);
+  return {0};
 }
 
 protocol::Refusal Judge::attributed(protocol::Refusal refusal) const {

@@ -30,6 +30,7 @@ class Judge {
   [[nodiscard]] bool may_change(const Resolved& target);
   [[nodiscard]] bool is_in_this_namespace(const Resolved& target);
   [[nodiscard]] bool claims_new_root(const Call& call, const CallNames& names);
+  [[nodiscard]] Response remove_cache(const Resolved& target);
   /// Adds what depends on the caller's program.
   [[nodiscard]] protocol::Refusal attributed(protocol::Refusal refusal) const;
   void record(protocol::Refusal refusal);
@@ -37,6 +38,12 @@ class Judge {
   /// For undo and for the host, just before a call goes on.
   void save(const Call& call, const CallPaths& paths);
   void save(const Call& call, const CallNames& names);
+
+  // In store_links.cpp. Each is absent if the call is to go on.
+  [[nodiscard]] std::optional<Response> mind_stores(const Call& call, const CallPaths& paths);
+  [[nodiscard]] std::optional<Response> link_from_cache(const Call& call, const CallPaths& paths);
+  /// Puts a copy in the place of a file that the call would change in a tool's store too.
+  [[nodiscard]] std::optional<Response> leave_store(const Call& call, const std::string& path);
 
   // In starts.cpp.
   [[nodiscard]] Response decide_start(const Syscall& entry, const seccomp_data& raw);
@@ -82,6 +89,7 @@ class Judge {
   ReadMemory read_memory_ = std::bind_front(&Caller::read_memory, &caller_);
   /// One handle on each mount known to be ours, which keeps its id from being used again.
   std::map<std::uint64_t, Descriptor> own_mounts_;
+  Descriptor linked_copies_;
 };
 
 }  // namespace cordon::launcher

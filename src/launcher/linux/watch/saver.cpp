@@ -116,9 +116,9 @@ void Saver::before(const Call& call, const CallPaths& paths, const CallIdentity&
   note_progress(step);
 }
 
-void Saver::note_start(pid_t process, const Start& start) {
+bool Saver::note_start(pid_t process, const Start& start) {
   const std::scoped_lock lock(mutex_);
-  if (!commands_) return;
+  if (!commands_) return false;
   const KnownCommandPointer own = commands_->own();
   constexpr std::size_t max_words = 64;
   const std::vector<std::string>& words = start.arguments;
@@ -127,7 +127,9 @@ void Saver::note_start(pid_t process, const Start& start) {
   } else {
     commands_->note_start(process, {words.begin(), words.begin() + std::min(words.size(), max_words)});
   }
-  if (own != commands_->own()) wake_by(0);
+  if (own == commands_->own()) return false;
+  wake_by(0);
+  return start.path != prompt_mark;
 }
 
 void Saver::note_gap(pid_t thread, const std::string& reason) {

@@ -43,7 +43,8 @@ class Saver {
   [[nodiscard]] bool covers(const CallPaths& paths) const;
   /// Needs the keeper's own credentials. A call that is made for the command can come here several times.
   void before(const Call& call, const CallPaths& paths, const CallIdentity& identity);
-  void note_start(pid_t process, const Start& start);
+  /// True if an agent's command begins with it.
+  bool note_start(pid_t process, const Start& start);
   /// From now on, saves what changes in these too.
   void cover(const std::vector<std::string>& roots);
   void note_gap(pid_t thread, const std::string& reason);

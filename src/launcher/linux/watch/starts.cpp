@@ -106,7 +106,10 @@ Descriptor open_errors_of(Caller& caller) {
 
 Response Judge::decide_start(const Syscall& entry, const seccomp_data& raw) {
   std::expected<Start, int> start = decode_start(entry, raw, read_memory_);
-  if (watcher_.plan.undo.each_command) watcher_.saver.note_start(caller_.process(), start.value_or(Start{}));
+  if (watcher_.plan.undo.each_command &&
+      watcher_.saver.note_start(caller_.process(), start.value_or(Start{})) &&
+      (watcher_.features.overlays_caches || watcher_.features.overlays_temp))
+    std::ignore = watcher_.questions.ask(protocol::Question{.is_notice = true, .begins_command = true});
   bool is_checked = start && entry.target.directory < 0 && !base::is_within(start->path, "/proc") &&
                     !base::is_within(start->path, "/dev/fd");
   if (is_checked && may_be_ruled(*start, watcher_.plan.commands)) {

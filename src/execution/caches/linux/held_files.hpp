@@ -1,0 +1,15 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+#include "launcher/protocol/plan.hpp"
+
+namespace cordon::caches {
+
+/// While a process has a file open or mapped, the overlay keeps giving that file for its name, to every
+/// command. This frees the names whose files the host has replaced, for the processes below `fronts`.
+void free_held_names(const protocol::Overlay& overlay, std::vector<pid_t> fronts);
+
+}  // namespace cordon::caches
