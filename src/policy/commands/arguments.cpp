@@ -8,6 +8,8 @@
 namespace cordon::policy::commands {
 namespace {
 
+constexpr std::string_view false_words = "false|False|FALSE|0|none";
+
 bool is_one_word(std::string_view notation, std::string_view word) {
   if (const std::size_t open = notation.find('['); open != std::string_view::npos) {
     return word.starts_with(notation.substr(0, open)) &&
@@ -31,7 +33,7 @@ bool is_word(std::string_view notation, std::string_view word) {
                              [&](std::string_view each) { return is_one_word(each, word); });
 }
 
-Arguments::Arguments(const Syntax& syntax, const std::vector<std::string>& words) {
+Arguments::Arguments(const Syntax& syntax, const std::vector<std::string>& words) : words_(words) {
   bool has_options = true;
   bool follows_option = false;
   for (std::size_t index = 0; index < words.size(); ++index) {
@@ -44,6 +46,7 @@ Arguments::Arguments(const Syntax& syntax, const std::vector<std::string>& words
       has_options = follows_option = false;
       continue;
     }
+    const std::size_t known = options_.size();
     if (word[1] == '-' || syntax.has_one_dash_words) {
       const std::size_t equals = word.find('=');
       options_.push_back({std::string(word.substr(0, equals))});
@@ -59,6 +62,10 @@ Arguments::Arguments(const Syntax& syntax, const std::vector<std::string>& words
       }
     }
     Option& last = options_.back();
+    // The h of `-fhello.yml` is part of a value, and asks for no help.
+    for (Option& each : std::span(options_).subspan(known)) {
+      if (each.name == "-h" && word != "-h" && !is_word(syntax.valued, "-h")) each.name = "-";
+    }
     if (!last.value && index + 1 < words.size() &&
         (is_word(syntax.valued, last.name) ||
          (words[index + 1] == "false" && is_word(syntax.harmless, last.name))))
@@ -74,9 +81,23 @@ bool Arguments::has(std::string_view options) const {
     const std::string name = is_negated ? "--" + option.name.substr(5) : option.name;
     if (!is_word(options, name)) continue;
     std::erase(given, name);
-    if (!is_negated && option.value != "false" && option.value != "none") given.push_back(name);
+    if (!is_negated && !is_word(false_words, option.value.value_or("true"))) given.push_back(name);
   }
   return !given.empty();
+}
+
+bool Arguments::turns_off(std::string_view options) const {
+  const std::vector<std::string_view> values = values_of(options);
+  return !values.empty() && is_word(false_words, values.back());
+}
+
+bool Arguments::has_up_to_next(std::string_view word, std::string_view verb) const {
+  bool follows_verb = false;
+  for (const std::string& each : words_) {
+    if (is_word(word, each)) return true;
+    if (std::exchange(follows_verb, is_word(verb, each))) break;
+  }
+  return false;
 }
 
 std::vector<std::string_view> Arguments::values_of(std::string_view options) const {

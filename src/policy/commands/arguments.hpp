@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,10 @@ class Arguments {
 
   /// Whether one of these options is given, and not turned off by `=false` or a later `--no-`.
   [[nodiscard]] bool has(std::string_view options) const;
+  /// Whether the last value of these options is false.
+  [[nodiscard]] bool turns_off(std::string_view options) const;
+  /// Whether `word` comes before `verb` or straight after it, whatever either is taken for.
+  [[nodiscard]] bool has_up_to_next(std::string_view word, std::string_view verb) const;
   [[nodiscard]] std::vector<std::string_view> values_of(std::string_view options) const;
   [[nodiscard]] bool has_operand(std::string_view notation) const;
   /// The operands that follow `command`, if they begin with it. In that, `...` is any number of words.
@@ -48,6 +53,7 @@ class Arguments {
     bool may_be_value = false;
   };
 
+  std::span<const std::string> words_;
   std::vector<Option> options_;
   std::vector<Operand> operands_;
 };

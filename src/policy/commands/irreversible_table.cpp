@@ -22,7 +22,7 @@ constexpr Syntax syntaxes[] = {
     {"npm",
      "-w|--workspace|--prefix|-C|--registry|--tag|--access|--otp|--loglevel|--userconfig|--cache|--scope|--"
      "globalconfig|--auth-type|--omit|--include|--location|--logs-dir",
-     "-h|--usage|--dr[y-run]"},
+     "-h|-H|-?|--usage|--dr[y-run]"},
     {"pnpm|pn|bun",
      "-F|--filter|-C|--dir|--cwd|--registry|--tag|--access|--otp|--loglevel|--reporter|--publish-branch",
      "-h|--dry-run"},
@@ -36,11 +36,11 @@ constexpr Syntax syntaxes[] = {
      "-r|--repository|--repository-url|-u|--username|-p|--password|-t|--token|--index|--publish-url|-C|--"
      "directory|--project",
      "-h|--dry-run"},
-    {"mvn|mvnw|gradle|gradlew", "-pl|--projects|-P|-f|-p|-x|--exclude-task|--task|--tests", "-h|-m|--dry-run",
-     true},
+    {"mvn|mvnw|gradle|gradlew", "-pl|--projects|-P|-f|-p|-x|--exclude-task|--task|--tests",
+     "-h|-?|-m|--dry-run|--task-graph", true},
     {"terraform|tofu", "-var|-var-file|-target|-replace", "-help|-h", true},
     {"pulumi", "-C|--cwd|-s|--stack|-m|--message|--color", "-h|--preview-only"},
-    {"cdk|sam|serverless|sls", "--profile|--region|-a|--app|-c|--context|-s|--stage", "-h"},
+    {"cdk|sam|serverless|sls", "--profile|--region|-a|--app|-c|--context|-s|--stage|-m|--method", "-h"},
     {"kubectl|oc|helm",
      "-n|--namespace|--context|--kube-context|--kubeconfig|--cluster|--user|--as|-s|--server|-l|--selector|-"
      "o|--output|-v|--v|--token|--username|--password|--as-group|--as-uid|--cache-dir|--certificate-"
@@ -48,7 +48,7 @@ constexpr Syntax syntaxes[] = {
      "--kube-as-user|--kube-as-group",
      "-h|--dry-run"},
     {"aws", "--profile|--region|--output|--endpoint-url|--query|--color|--exclude|--include",
-     "--dry-run|--dryrun|--generate-cli-skeleton"},
+     "-h|--dry-run|--dryrun|--generate-cli-skeleton"},
     {"gcloud|az",
      "--project|--account|--configuration|--zone|--region|--format|--filter|--subscription|-o|--output|--"
      "query|--delete-destination",
@@ -58,21 +58,22 @@ constexpr Syntax syntaxes[] = {
      "-H|--host|-c|--context|--config|-l|--log-level|--connection|-p|--project-name|--profile|--project-"
      "directory|--file|--env-file|--filter",
      "-h|--dry-run"},
-    {"psql|dropdb|pg_restore",
-     "-c|--command|-d|--dbname|-h|--host|-p|--port|-U|--username|-f|--file|-v|--set|-o|-F|-P|-L|-R|-T",
+    {"psql|dropdb",
+     "-c|--com[mand]|-d|--dbname|-h|--host|-p|--port|-U|--username|-f|--file|-v|--set|-o|-F|-P|-L|-R|-T",
      "-?|-V|--version"},
     {"mysql|mariadb|mysqladmin|mariadb-admin",
-     "-e|--execute|-h|--host|-u|--user|-P|--port|-D|--database|-S|--socket", "-?|-V|--version", false, "-p"},
-    {"mongosh|mongo", "--eval", "-h"},
+     "-e|--exe[cute]|--init-command|-h|--host|-u|--user|-P|--port|-D|--database|-S|--socket",
+     "-?|-I|-V|--version", false, "-p"},
+    {"mongosh|mongo", "--eval", "-h|--version|--build-info"},
     {"redis-cli|valkey-cli", "-h|-p|-s|-a|-u|-n|--user|--pass", ""},
-    {"rails|rake", "", "-h|-n|--dry-run|-T|--tasks|-D|--describe"},
+    {"rails|rake", "-f|-I|-r|-R|-C", "-h|-H|-n|--dry-run|-T|--tasks|-D|--describe|-P|--prereqs|-W|--where"},
     {"alembic", "-c|--config|-n|--name|-x", "-h|--sql"},
-    {"flyway", "", "-h|-?", true},
+    {"flyway|dotnet", "", "-h|-?", true},
 };
 
 std::optional<std::string> destructive_sql(const Arguments& arguments) {
   std::string script;
-  for (const std::string_view part : arguments.values_of("-c|--command|-e|--execute"))
+  for (const std::string_view part : arguments.values_of("-c|--com[mand]|-e|--exe[cute]|--init-command"))
     script += base::concat(part, "\n;");
   return destructive_statement(script);
 }
@@ -80,13 +81,42 @@ std::optional<std::string> destructive_sql(const Arguments& arguments) {
 std::optional<std::string> destructive_mongo_call(const Arguments& arguments) {
   for (const std::string_view script : arguments.values_of("--eval")) {
     std::string tight(script);
-    std::erase(tight, ' ');
-    if (is_word("*.dropDatabase(*|*.drop()*|*.drop({*|*.deleteMany({})*|*.remove({})*|*Command({drop:*|"
-                "*Command({dropDatabase:*",
+    std::erase_if(tight, [](char each) { return std::string_view(" \t\r\n'\"").contains(each); });
+    // These remove one document at most.
+    for (const char* const call : {".explain().remove(", ".remove({},true", ".remove({},{justOne:true"})
+      base::replace_all(tight, call, "");
+    if (is_word("*.dropDatabase(*|*.drop()*|*.drop({*|*.deleteMany({}*|*.remove({}*|*Command({drop:*|"
+                "*Command({dropDatabase:*|*Command(dropDatabase)*|*deleteMany:{filter:{}*|*{q:{},limit:0*",
                 tight))
       return std::string(script);
   }
   return std::nullopt;
+}
+
+std::string operands_after(const Arguments& arguments, std::string_view command) {
+  const auto rest = arguments.after(command).value_or(std::vector<std::string_view>());
+  return base::join({rest.begin(), rest.end()}, " ");
+}
+
+/// Yarn 1 publishes in spite of a `--help` that comes any later.
+std::optional<std::string> yarn_publication(const Arguments& arguments) {
+  if (arguments.has_up_to_next("-h|--help", "publish")) return std::nullopt;
+  return operands_after(arguments, "... publish");
+}
+
+/// Any later, `help` can be one more value of an option, as in `--instance-ids i-1 help`.
+std::optional<std::string> aws_resources(const Arguments& arguments) {
+  constexpr std::string_view verbs =
+      "delete-*|batch-delete-*|terminate-*|purge-*|schedule-key-deletion|deploy|update-stack|execute-change-"
+      "set";
+  if (arguments.has_up_to_next("help", verbs)) return std::nullopt;
+  return operands_after(arguments, base::concat("* ", verbs));
+}
+
+std::optional<std::string> cdk_deployment(const Arguments& arguments) {
+  const std::vector<std::string_view> methods = arguments.values_of("-m|--method");
+  if (!methods.empty() && methods.back() == "prepare-change-set") return std::nullopt;
+  return operands_after(arguments, "deploy");
 }
 
 std::optional<std::string> api_path(const Arguments& arguments, std::string_view method,
@@ -119,8 +149,7 @@ std::optional<std::string> synced_bucket(const Arguments& arguments) {
 
 /// It deletes unless it is told not to.
 std::optional<std::string> synced_container(const Arguments& arguments) {
-  const std::vector<std::string_view> values = arguments.values_of("--delete-destination");
-  return !values.empty() && values.back() == "false" ? std::nullopt : std::optional(std::string());
+  return arguments.turns_off("--delete-destination") ? std::nullopt : std::optional(std::string());
 }
 
 /// `git push origin :` pushes the branches that both sides have, and deletes none.
@@ -138,15 +167,15 @@ std::optional<std::string> cloud_resources(const Arguments& arguments) {
   const auto names =
       arguments.after("... delete|delete-batch|delete-instances|delete-version|bulk-delete|purge|destroy");
   const auto after_other = arguments.after("... help|config|describe|list|show|read|create|ssh|find|search");
+  // That empties a CDN's cache.
+  if (arguments.after("cdn|afd endpoint purge")) return std::nullopt;
   if (!names || (after_other && after_other->size() > names->size())) return std::nullopt;
   return base::join({names->begin(), names->end()}, " ");
 }
 
 std::optional<std::string> published_draft(const Arguments& arguments) {
-  const std::vector<std::string_view> values = arguments.values_of("--draft");
-  const auto tags = arguments.after("release edit");
-  if (!tags || values.empty() || values.back() != "false") return std::nullopt;
-  return base::join({tags->begin(), tags->end()}, " ");
+  if (!arguments.turns_off("--draft")) return std::nullopt;
+  return operands_after(arguments, "release edit");
 }
 
 /// Redis reads a command's name in any case.
@@ -184,13 +213,14 @@ constexpr IrreversibleRow shipped_rows[] = {
     {"gh", "release edit", "publish release {on GitHub}", sends_release, "", "", untried, published_draft},
     {"gh", "release delete|delete-asset", "delete release {on GitHub}", gone_from_forge},
     {"gh", "repo delete", "delete the repository {on GitHub}", gone_from_forge},
-    {"gh", "issue|gist|label|project|run|secret|variable|codespace|cs delete|remove",
-     "delete {something} on GitHub", gone_from_forge},
+    {"gh", "issue|gist|label|project|run|codespace|cs delete", "delete {something} on GitHub",
+     gone_from_forge},
+    {"gh", "secret|variable delete|remove", "delete {something} on GitHub", gone_from_forge},
     {"gh", "api", "delete {}", gone_from_forge, "", "", tried, api_deletion},
 
     {"npm", "pu[blish]", "publish {this package}", stays_published, "", "", tried},
     {"npm", "unp[ublish]", "unpublish {this package}", breaks_dependents, "", "", tried},
-    {"pnpm|pn|yarn|bun|cargo|uv|poetry|hatch|flit|pdm|lerna", "publish", "publish {this package}",
+    {"pnpm|pn|bun|cargo|uv|poetry|hatch|flit|pdm|lerna", "publish", "publish {this package}",
      stays_published},
     {"changeset", "publish", "publish packages of this project", stays_published, "", "", untried, nullptr,
      "-h|--help"},
@@ -200,17 +230,23 @@ constexpr IrreversibleRow shipped_rows[] = {
     {"yarn", "npm publish", "publish this package", stays_published, "", "-n|--dry-run"},
     {"yarn", "workspace|workspaces|*/* ... npm publish", "publish packages of this project", stays_published,
      "", "-n|--dry-run"},
-    {"yarn", "workspace * publish", "publish a package of this project", stays_published},
+    {"yarn", "publish", "publish {this package}", stays_published, "", "", untried, yarn_publication,
+     "-h|--help"},
+    {"yarn", "workspace * publish", "publish a package of this project", stays_published, "", "", untried,
+     yarn_publication, "-h|--help"},
     {"twine", "upload", "publish {this package}", stays_published},
-    {"gem", "push", "publish {this gem}", stays_published},
-    {"gem", "yank", "unpublish {this gem}", breaks_dependents},
+    {"gem", "pu[sh]", "publish {this gem}", stays_published},
+    {"gem", "y[ank]", "unpublish {this gem}", breaks_dependents},
     {"dotnet", "nuget push", "publish {this package}", stays_published},
-    {"mvn|mvnw",
-     "... "
-     "deploy|deploy:deploy*|*:maven-deploy-plugin:*deploy*|release:perform|*:maven-release-plugin:*perform",
-     "publish this project", stays_published},
+    {"dotnet", "nuget delete", "unpublish {this package}", breaks_dependents},
+    {"mvn|mvnw", "... deploy|deploy:deploy*|*:maven-deploy-plugin:*deploy*", "publish this project",
+     stays_published},
+    {"mvn|mvnw", "... release:perform|*:maven-release-plugin:*perform", "publish this project",
+     stays_published, "", "-DdryRun"},
+    {"gradle|gradlew", "... publishPlugins|*:publishPlugins", "publish this project", stays_published, "",
+     "--validate-only"},
     {"gradle|gradlew",
-     "... publish|*:publish|publishPlugins|*:publishPlugins|publish*Repository|*:publish*Repository|"
+     "... pub[lish]|*:publish|publish*Repository|*:publish*Repository|"
      "*publishToSonatype|*publish*MavenCentral",
      "publish this project", stays_published},
 
@@ -220,11 +256,14 @@ constexpr IrreversibleRow shipped_rows[] = {
      "-refresh-only|--refresh-only"},
     {"pulumi", "up|update", "change live infrastructure", changes_live},
     {"pulumi", "destroy|down|dn", "destroy this infrastructure", destroys_live},
-    {"cdk|sam", "deploy", "deploy {this stack}", changes_live, "", "--no-execute|--no-execute-changeset"},
+    {"cdk", "deploy", "deploy {this stack}", changes_live, "", "--no-execute", untried, cdk_deployment},
+    {"sam", "deploy", "deploy {this stack}", changes_live, "", "--no-execute-changeset"},
     {"serverless|sls", "deploy", "deploy {this stack}", changes_live, "", "list"},
-    {"cdk|sam|serverless|sls", "destroy|delete|remove", "destroy {this stack}", destroys_live},
+    {"cdk", "destroy", "destroy {this stack}", destroys_live},
+    {"sam", "delete", "destroy {this stack}", destroys_live},
+    {"serverless|sls", "remove", "destroy {this stack}", destroys_live},
     {"aws", "cloudformation deploy|update-stack|execute-change-set", "change a live stack", changes_live, "",
-     "help|--no-execute-changeset"},
+     "--no-execute-changeset", untried, aws_resources},
 
     {"kubectl|oc", "delete", "delete {resources} in the cluster", destroys_live},
     {"kubectl|oc", "delete", "delete {resources} in the cluster", destroys_live, "--raw", "", untried,
@@ -235,7 +274,8 @@ constexpr IrreversibleRow shipped_rows[] = {
     {"aws", "s3 rm|rb", "delete {objects}", destroys_live, "", "help"},
     {"aws", "s3 sync", "delete objects in {}", destroys_live, "--delete", "", untried, synced_bucket},
     {"aws", "* delete-*|batch-delete-*|terminate-*|purge-*|schedule-key-deletion",
-     "delete {resources} in AWS", destroys_live, "", "help|delete-message|delete-message-batch|delete-tags"},
+     "delete {resources} in AWS", destroys_live, "", "delete-message|delete-message-batch|delete-tags",
+     untried, aws_resources},
     {"gcloud|az", "", "delete {resources} in the cloud", destroys_live, "", "", untried, cloud_resources},
     {"gcloud", "... storage rm", "delete {objects}", destroys_live},
     {"gcloud", "... storage rsync", "delete objects in {}", destroys_live,
@@ -250,14 +290,15 @@ constexpr IrreversibleRow shipped_rows[] = {
     {"docker|podman", "volume prune", "delete unused volumes", loses_volume},
     {"docker|podman", "system prune", "delete unused volumes", loses_volume, "--volumes"},
     {"podman", "system reset", "delete all containers and volumes", loses_volume},
-    {"docker|podman", "compose ... down", "delete this project's volumes", loses_volume, "-v|--volumes"},
-    {"docker-compose|podman-compose", "down", "delete this project's volumes", loses_volume, "-v|--volumes"},
+    {"docker|podman", "compose ... down", "delete this project's volumes", loses_volume, "-v|--volume[s]"},
+    {"docker-compose|podman-compose", "down", "delete this project's volumes", loses_volume,
+     "-v|--volume[s]"},
 
     {"psql", "", "run {}", loses_rows, "", "", tried, destructive_sql},
     {"mysql|mariadb", "", "run {}", loses_rows, "", "", untried, destructive_sql},
     {"mongosh|mongo", "", "run {}", loses_rows, "", "", untried, destructive_mongo_call},
     {"dropdb", "", "drop the database {}", loses_rows, "*", "", tried},
-    {"mysqladmin|mariadb-admin", "... dr[op]", "drop the database {}", loses_rows},
+    {"mysqladmin|mariadb-admin", "... dr[op]|DR[OP]|Dr[op]", "drop the database {}", loses_rows},
     {"redis-cli|valkey-cli", "", "delete every key", loses_rows, "", "", untried, redis_flush},
     {"prisma", "migrate reset", "reset the database", loses_rows},
     {"prisma", "db push", "drop data in the database", loses_rows, "--force-reset|--accept-data-loss"},
@@ -269,13 +310,16 @@ constexpr IrreversibleRow shipped_rows[] = {
      "load*|db:seed:replant",
      "reset the database", loses_rows, "", "RAILS_ENV=test"},
     {"manage|django-admin|django", "flush", "empty the database", loses_rows},
-    {"manage|django-admin|django", "migrate * zero", "drop an app's tables", loses_rows, "", "--plan|--fake"},
+    {"manage|django-admin|django", "migrate * ... zero", "drop an app's tables", loses_rows, "",
+     "--plan|--fake|--check"},
     {"alembic", "downgrade base", "drop the migrated tables", loses_rows},
-    {"flyway", "... clean", "drop everything in the database", loses_rows},
-    {"liquibase", "drop-all|dropAll", "drop everything in the database", loses_rows},
+    {"flyway", "... clean", "drop everything in the database", loses_rows, "", "help"},
+    {"liquibase", "... drop-all|dropAll|dropall|DROPALL", "drop everything in the database", loses_rows},
     {"artisan", "migrate:fresh|migrate:reset|migrate:refresh|db:wipe", "reset the database", loses_rows, "",
      "--pretend"},
     {"mix", "ecto.drop|ecto.reset", "drop the database", loses_rows, "", "", untried, nullptr, "-h|--help"},
+    {"mix", "do ... ecto.drop|ecto.drop,|ecto.reset|ecto.reset,", "drop the database", loses_rows, "", "",
+     untried, nullptr, "-h|--help"},
     {"sqlx|diesel", "database|db drop|reset", "drop the database", loses_rows},
     {"dotnet", "ef database drop", "drop the database", loses_rows, "", "--dry-run"},
 };

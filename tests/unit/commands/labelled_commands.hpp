@@ -218,6 +218,48 @@ gsutil del gs://bucket/a
 podman volume remove data
 mongosh --eval "db.users.deleteMany( { } )"
 mongosh --eval "db.runCommand({ dropDatabase: 1 })"
+mongosh --eval "db['users'].drop({ writeConcern: { w: 1 } })"
+mongosh --eval "db.getSiblingDB('app').dropDatabase()"
+mongosh --eval "db.users.deleteMany({}, { writeConcern: { w: 1 } })"
+mongosh --eval db.users.remove({})
+mongosh --eval "db.users.remove({}, { justOne: false })"
+mongosh --eval "db.runCommand({ 'drop': 'users' })"
+mongosh --eval "db.runCommand('dropDatabase')"
+mongosh --eval "db.runCommand({ delete: 'users', deletes: [{ q: {}, limit: 0 }] })"
+mongosh --eval "db.users.bulkWrite([{ deleteMany: { filter: {} } }])"
+mongosh --eval print(1) --eval=db.dropDatabase()
+yarn publish --non-interactive --help
+yarn publish --registry http://registry.test -h
+yarn workspace a publish --non-interactive --help
+aws ec2 terminate-instances --instance-ids i-1 help
+aws dynamodb delete-table --table-name help
+aws cloudformation update-stack --stack-name help
+kubectl delete pod a --dry-run=0
+kubectl delete pod a --help=0
+kubectl delete -fhello.yaml
+terraform apply -refresh-only=0
+gh release edit v1 --draft=0
+gh secret remove TOKEN
+gem pu a-1.0.gem
+gem push -kgithub a-1.0.gem
+gem y a -v 1.0
+dotnet nuget delete a 1.0
+gradle pub
+gradle publishPlugins
+mvn deploy -DdryRun=true
+cdk deploy --method direct
+az keyvault purge -n a
+docker-compose down --volume
+psql --comm "drop table users"
+mariadb --exec "drop database app"
+mariadb --init-command "drop database app"
+mariadb-admin -f DROP app
+rake -Ilib/thing db:drop
+python manage.py migrate --database default shop zero
+liquibase dropall
+liquibase --username admin drop-all
+mix do ecto.drop + ecto.create
+mix do ecto.drop, ecto.create
 )lines";
 
 inline constexpr std::string_view harmless_lines = R"lines(
@@ -436,4 +478,63 @@ gcloud projects undelete a
 podman volume rm -h
 mongosh --eval "db.users.deleteMany({ age: 3 })"
 mongosh --eval "db.runCommand({ dropIndexes: 'a' })"
+mongosh --eval db.users.deleteOne({})
+mongosh --eval "db.users.remove({}, true)"
+mongosh --eval "db.users.remove({}, { justOne: true })"
+mongosh --eval db.users.explain().remove({})
+mongosh --eval db.users.drop.help()
+mongosh --eval db.dropDatabase.help()
+mongosh --eval db.users.dropIndexes()
+mongosh --eval db.dropDatabase() -h
+mongosh --eval db.dropDatabase() --version
+yarn publish --help
+yarn publish -h --non-interactive
+yarn --help publish
+yarn workspace a publish --help
+yarn npm publish --tag next -h
+npm publish -?
+bun publish -h
+lerna publish -h
+hatch publish -h
+flit publish -h
+pdm publish -h
+gem push a-1.0.gem -h
+dotnet nuget push a.nupkg -?
+dotnet nuget delete a 1.0 -h
+gradle publish -?
+gradle publish --task-graph
+gradle publishPlugins --validate-only
+mvn deploy -h
+mvn release:perform -DdryRun=true
+gh issue remove 4
+tofu apply -auto-approve -h
+cdk deploy --method=prepare-change-set
+cdk deploy --no-execute
+cdk destroy -h
+cdk delete
+sls remove -h
+sls destroy
+helm un web -h
+aws s3 rm help
+aws s3 rm s3://bucket/a -h
+aws cloudformation deploy help
+aws ec2 terminate-instances --generate-cli-skeleton
+gcloud pubsub topics delete a -h
+az cdn endpoint purge -n a --content-paths /
+docker volume rm data -h
+docker-compose down -v -h
+mariadb -e "drop database app" -I
+mariadb-admin drop app -?
+redis-cli help flushall
+prisma db push --force-reset -h
+supabase db reset -h
+rails db:drop -n
+rake db:drop -P
+rake db:drop -H
+python manage.py flush -h
+python manage.py migrate shop zero --check
+alembic downgrade base -h
+flyway help clean
+liquibase drop-all -h
+php artisan db:wipe -h
 )lines";
