@@ -1,4 +1,5 @@
 """What other programs and people do around a step must survive its undo."""
+import os
 import subprocess
 import time
 
@@ -70,6 +71,35 @@ def test_a_repository_that_has_been_used_since_is_not_unmade(box):
     box.sh("git init -q; git add a; git commit -qm a")
     box.setup("echo mine >>a; git stash -q")
     assert box.cordon("undo").returncode == 1 and "mine" in box.setup("git stash show -p")
+
+
+@pytest.mark.parametrize("before, step", [
+    (":", "echo step >>a"), ("sed -i s/1/mine/ a", "sed -i s/9/step/ a"), (":", "echo step >new"), (":", "rm a")])
+def test_an_edit_that_is_in_gits_stash_has_not_been_undone(box, before, step):
+    box.setup(f"git init -q; seq 9 >a; git add a; git commit -qm a; {before}")
+    expected = box.setup("cat a")
+    box.sh(step)
+    box.setup("git stash -qu")
+    done = box.cordon("undo")
+    assert done.returncode == 1 and "has its edit in git's stash@{0}" in done.stderr
+    box.setup("git stash pop -q")
+    succeed(box, "undo")
+    assert box.setup("ls; cat a") == "a\n" + expected
+
+
+def test_a_stash_of_other_files_is_not_in_the_way(box):
+    box.setup("git init -q; seq 9 >a; seq 9 >b; git add .; git commit -qm a")
+    box.sh("echo step >>a")
+    box.setup("git restore a; echo mine >>b; git stash -q")
+    succeed(box, "undo")
+
+
+def test_a_file_that_was_moved_is_found_in_a_large_tree(box):
+    box.sh("echo step >new")
+    box.setup("mkdir -p many/deep; mv new many/deep; touch many/0")
+    for name in range(1, 20_100):
+        os.link(box.ws / "many/0", box.ws / f"many/{name}")
+    assert "has been moved to 'many/deep/new'" in box.cordon("undo").stderr
 
 
 def test_a_step_can_be_undone_again_after_an_editors_save_and_a_redo(box):

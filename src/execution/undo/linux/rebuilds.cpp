@@ -6,15 +6,14 @@
 #include "base/path.hpp"
 #include "execution/undo/linux/file_kinds.hpp"
 #include "execution/undo/linux/ignored.hpp"
-#include "execution/undo/linux/tree_search.hpp"
 #include "execution/undo/linux/worth.hpp"
 #include "execution/undo/summary.hpp"
 
 namespace cordon::undo {
 namespace {
 
-/// Past this many names it is cheaper to assume a build than to look for one.
-constexpr std::size_t max_names_searched = 20'000;
+/// Past this many files it is cheaper to assume a build than to look for one.
+constexpr std::size_t max_files_searched = 20'000;
 
 bool is_source(const Node& node, const std::string& path, ToolOutput& output) {
   constexpr std::size_t telling_bytes = 8000;
@@ -29,7 +28,7 @@ class Exchanges {
   explicit Exchanges(Draft& draft) : draft_(draft) { gather(draft.root(), "/", false); }
 
   [[nodiscard]] const std::map<std::string, Node*>& arrivals() const { return arrivals_; }
-  [[nodiscard]] bool takes_back(const FileState& file) const {
+  [[nodiscard]] bool takes_back(const TreeSearch::File& file) const {
     return taken_back_.contains({file.device, file.inode});
   }
 
@@ -63,12 +62,13 @@ class Exchanges {
 
 }  // namespace
 
-void provoke_rebuilds(Draft& draft, ScratchGit& git, const std::string& top, std::int64_t since) {
+void provoke_rebuilds(Draft& draft, ScratchGit& git, TreeSearch& tree, const std::string& top,
+                      std::int64_t since) {
   const Exchanges exchanges(draft);
-  const auto is_newer = [&](const std::string&, const FileState& file) {
+  const auto is_newer = [&](const TreeSearch::File& file) {
     return file.modified > since && !exchanges.takes_back(file);
   };
-  if (exchanges.arrivals().empty() || has_file(top, max_names_searched, is_newer) == false) return;
+  if (exchanges.arrivals().empty() || tree.has_file(max_files_searched, is_newer) == false) return;
   ToolOutput output(top);
   std::vector<std::string> sources;
   for (const auto& [path, node] : exchanges.arrivals()) {

@@ -7,6 +7,7 @@
 #include "execution/undo/linux/ignored.hpp"
 #include "execution/undo/linux/rebuilds.hpp"
 #include "execution/undo/linux/rewinder.hpp"
+#include "execution/undo/linux/stashed_edits.hpp"
 
 namespace cordon::undo {
 namespace {
@@ -181,7 +182,7 @@ void RestorePlan::rewind() {
            {[this](const FileState& file) { return link_to(file); },
             [this](std::int64_t time) { return was_restoring_at(time); }},
            findings_)
-      .rewind(changes_, history_.top());
+      .rewind(changes_, tree_);
   keep_databases_whole(changes_, draft_, findings_);
   keep_branches_whole(changes_, draft_, findings_);
 }
@@ -210,8 +211,10 @@ Result<> RestorePlan::make() {
   git_.emplace(history_.store(), scope_.roots);
   rewind();
   if (leave_rebuilt_output()) rewind();
+  find_stashed_edits(changes_, draft_, *git_, history_.top(), findings_);
   CORDON_TRY(Result<>(draft_.status()));
-  if (!changes_.empty()) provoke_rebuilds(draft_, *git_, history_.top(), changes_.front().change.began);
+  if (!changes_.empty())
+    provoke_rebuilds(draft_, *git_, tree_, history_.top(), changes_.front().change.began);
   restorer_.emplace(draft_, scope_);
   find_files_in_use();
   name_all_in_the_way();

@@ -6,6 +6,7 @@
 #include "execution/undo/linux/restorer.hpp"
 #include "execution/undo/linux/scratch_git.hpp"
 #include "execution/undo/linux/selection.hpp"
+#include "execution/undo/linux/tree_search.hpp"
 
 namespace cordon::undo {
 
@@ -54,6 +55,7 @@ class RestorePlan {
   journal::Header scope_;
   std::optional<std::map<decltype(FileState{}.identity()), std::string>> restores_links_;
   std::optional<ScratchGit> git_;
+  TreeSearch tree_{history_.top()};
   Draft draft_;
   Findings findings_;
   std::optional<Restorer> restorer_;

@@ -8,7 +8,6 @@
 #include "base/path.hpp"
 #include "execution/undo/linux/file_kinds.hpp"
 #include "execution/undo/linux/merging.hpp"
-#include "execution/undo/linux/tree_search.hpp"
 #include "execution/undo/summary.hpp"
 
 namespace cordon::undo {
@@ -279,16 +278,15 @@ void Rewinder::note_missing() {
     missing_.emplace(left.identity(), change_->path);
 }
 
-void Rewinder::find_missing(const std::string& top) {
-  constexpr std::size_t max_names_searched = 20'000;
-  const auto was_last = [&](const std::string& path, const FileState& file) {
+void Rewinder::find_missing(TreeSearch& tree) {
+  const auto was_last = [&](const TreeSearch::File& file) {
     const auto found = missing_.extract(file.identity());
-    const Node* const node = found ? draft_.find(path) : nullptr;
-    if (node != nullptr && node->present.is_same_inode(file))
-      findings_.moved_away.emplace(found.mapped(), path);
+    const Node* const node = found ? draft_.find(file.path) : nullptr;
+    if (node != nullptr && node->present.identity() == file.identity())
+      findings_.moved_away.emplace(found.mapped(), file.path);
     return missing_.empty();
   };
-  if (!missing_.empty()) std::ignore = has_file(top, max_names_searched, was_last);
+  if (!missing_.empty()) tree.visit(was_last);
 }
 
 void Rewinder::take_back_edit() {
@@ -444,8 +442,7 @@ void Rewinder::finish(Node& directory, const std::string& path) {
 }
 
 // So that a name which comes back can join them, and a write through one is taken back in all.
-void Rewinder::find_other_names(const std::vector<Chosen>& changes, const std::string& top) {
-  constexpr std::size_t max_names_searched = 200'000;
+void Rewinder::find_other_names(const std::vector<Chosen>& changes, TreeSearch& tree) {
   for (const auto& [step, change] : changes) {
     if (change.kind == Change::Kind::name && !change.other.empty()) std::ignore = draft_.find(change.other);
     if (!change.after.is_directory() && change.after.links > 1) std::ignore = draft_.find(change.path);
@@ -461,19 +458,19 @@ void Rewinder::find_other_names(const std::vector<Chosen>& changes, const std::s
         (known->path.empty() && known->present.links > 1 && change.kind == Change::Kind::edit))
       unknown.insert(change.before.identity());
   }
-  const auto was_last = [&](const std::string& path, const FileState& file) {
-    if (unknown.erase(file.identity()) > 0) std::ignore = draft_.find(path);
+  const auto was_last = [&](const TreeSearch::File& file) {
+    if (unknown.erase(file.identity()) > 0) std::ignore = draft_.find(file.path);
     return unknown.empty();
   };
-  if (!unknown.empty()) std::ignore = has_file(top, max_names_searched, was_last);
+  if (!unknown.empty()) tree.visit(was_last);
   for (const auto& [step, change] : changes) {
     Node* const known = has_other_names(change) ? draft_.known_as(change.before) : nullptr;
     if (known != nullptr && !known->path.empty()) originals_[change.before.identity()] = known;
   }
 }
 
-void Rewinder::rewind(const std::vector<Chosen>& changes, const std::string& top) {
-  find_other_names(changes, top);
+void Rewinder::rewind(const std::vector<Chosen>& changes, TreeSearch& tree) {
+  find_other_names(changes, tree);
   for (const auto& [step, change] : std::views::reverse(changes)) {
     step_ = step;
     change_ = &change;
@@ -487,7 +484,7 @@ void Rewinder::rewind(const std::vector<Chosen>& changes, const std::string& top
     }
   }
   if (step_ != nullptr) finish(draft_.root(), "/");
-  find_missing(top);
+  find_missing(tree);
   for (const auto& [node, copy] : copies_) {
     if (copy.links > 0 && draft_.find(copy.path) == node)
       findings_.not_restored.emplace(copy.path, "was a hard link, and comes back as a separate file");

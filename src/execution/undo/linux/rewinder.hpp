@@ -6,6 +6,7 @@
 #include "execution/undo/linux/findings.hpp"
 #include "execution/undo/linux/scratch_git.hpp"
 #include "execution/undo/linux/selection.hpp"
+#include "execution/undo/linux/tree_search.hpp"
 
 namespace cordon::undo {
 
@@ -24,15 +25,15 @@ class Rewinder {
       : draft_(draft), git_(git), hindsight_(std::move(hindsight)), findings_(findings) {}
 
   /// `changes` are in the order in which they began.
-  void rewind(const std::vector<Chosen>& changes, const std::string& top);
+  void rewind(const std::vector<Chosen>& changes, TreeSearch& tree);
 
  private:
   using Identity = decltype(FileState{}.identity());
 
-  void find_other_names(const std::vector<Chosen>& changes, const std::string& top);
+  void find_other_names(const std::vector<Chosen>& changes, TreeSearch& tree);
   /// For a file that is not where the change left it, and may have been moved.
   void note_missing();
-  void find_missing(const std::string& top);
+  void find_missing(TreeSearch& tree);
   void take_back_edit();
   void take_back_contents(Slot& slot);
   void take_back_metadata(Node& node);

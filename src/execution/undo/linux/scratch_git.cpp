@@ -4,6 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <thread>
+
 #include "base/conventions.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
@@ -67,6 +70,12 @@ Result<ScratchGit::Answer> ScratchGit::run(Request request) {
                             .environment = std::move(request.environment),
                             .descriptors = {input.get(), output.get(), -1}});
   if (!process) return fail(codes::io_error, "cannot start git: " + base::describe_errno(process.error()));
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (request.has_deadline && !process->has_ended()) {
+    if (std::chrono::steady_clock::now() > deadline)
+      return fail(codes::io_error, "git took more than a minute");
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
   const std::optional<int> status = process->wait().code;
   if (!status) return fail(codes::io_error, "git did not say how it ended");
   lseek(output.get(), 0, SEEK_SET);

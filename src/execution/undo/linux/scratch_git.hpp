@@ -28,6 +28,8 @@ class ScratchGit {
     /// With this, it runs in an empty repository whose object names have so many bytes.
     std::size_t hash_size = 0;
     std::vector<std::string> environment;
+    /// For a git that reads what commands wrote, and so could be made to wait for ever.
+    bool has_deadline = false;
   };
   struct Answer {
     int status = 0;

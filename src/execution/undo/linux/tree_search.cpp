@@ -2,27 +2,33 @@
 
 #include <fcntl.h>
 
-#include <deque>
-
 #include "base/files.hpp"
 #include "base/path.hpp"
 
 namespace cordon::undo {
 
-std::optional<bool> has_file(
-    const std::string& top, std::size_t max_names,
-    const std::function<bool(const std::string& path, const FileState& state)>& test) {
-  for (std::deque<std::string> directories{top}; !directories.empty(); directories.pop_front()) {
-    for (const std::string& name : base::list_directory(directories.front())) {
-      if (name == ".git") continue;
-      if (max_names-- == 0) return std::nullopt;
-      std::string path = base::child_of(directories.front(), name);
-      const FileState found = journal::look_at(AT_FDCWD, path).value_or(FileState{});
-      if (found.is_file() && test(path, found)) return true;
-      if (found.is_directory()) directories.push_back(std::move(path));
+void TreeSearch::read_next_directory() {
+  const std::string directory = std::move(directories_.front());
+  directories_.pop_front();
+  for (const std::string& name : base::list_directory(directory)) {
+    if (name == ".git") continue;
+    std::string path = base::child_of(directory, name);
+    const FileState found = journal::look_at(AT_FDCWD, path).value_or(FileState{});
+    if (found.is_directory()) {
+      directories_.push_back(std::move(path));
+    } else if (found.is_file()) {
+      files_.push_back({std::move(path), found.device, found.inode, found.born, found.modified});
     }
   }
-  return false;
+}
+
+std::optional<bool> TreeSearch::has_file(std::size_t max_files, const Test& test) {
+  for (std::size_t at = 0; at < max_files; ++at) {
+    while (at == files_.size() && !directories_.empty()) read_next_directory();
+    if (at == files_.size()) return false;
+    if (test(files_[at])) return true;
+  }
+  return std::nullopt;
 }
 
 }  // namespace cordon::undo
