@@ -13,13 +13,26 @@ using Names = std::set<std::string>;
 /// Git before 2.40.1 cuts a longer line in two when it removes a section, and the rest becomes a setting.
 constexpr std::size_t max_line = 1000;
 
-enum class Value { boolean, number, word, text, remote, reference, refspec, remote_url, submodule_url };
+enum class Value {
+  boolean,
+  number,
+  word,
+  exact,
+  selector,
+  text,
+  hooks_path,
+  remote,
+  reference,
+  refspec,
+  remote_url,
+  submodule_url
+};
 
 struct Setting {
   /// `*` stands for a subsection or, at the end, for a name.
   std::string_view key;
   Value value;
-  /// For `word`: the choices, if not any word will do.
+  /// For `word`: the choices, if not any word will do. For `exact`: the same, with `|` between them.
   std::string_view choices;
   /// Once set, it may not be changed or removed.
   bool is_final = false;
@@ -31,47 +44,118 @@ constexpr Setting harmless_settings[] = {
     {"branch.*.gh-merge-base", Value::word},
     {"branch.*.merge", Value::reference},
     {"branch.*.pushremote", Value::remote},
-    {"branch.*.rebase", Value::word, "true false merges"},
+    {"branch.*.rebase", Value::word, "true false merges interactive m i"},
     {"branch.*.remote", Value::remote},
     {"branch.*.vscode-merge-base", Value::word},
+    {"branch.autosetupmerge", Value::word},
+    {"branch.autosetuprebase", Value::word},
+    {"branch.sort", Value::word},
+    {"checkout.guess", Value::boolean},
+    {"checkout.workers", Value::number},
     {"color.ui", Value::word},
+    {"column.ui", Value::word},
+    {"commit.cleanup", Value::word},
+    {"commit.verbose", Value::word},
+    {"core.abbrev", Value::word},
     {"core.autocrlf", Value::word, "true false input"},
+    {"core.commitgraph", Value::boolean},
     {"core.eol", Value::word, "lf crlf native"},
     {"core.filemode", Value::boolean},
+    {"core.hookspath", Value::hooks_path},
+    {"core.ignorecase", Value::boolean},
+    {"core.longpaths", Value::boolean},
+    {"core.multipackindex", Value::boolean},
+    {"core.precomposeunicode", Value::boolean},
+    {"core.preloadindex", Value::boolean},
     {"core.quotepath", Value::boolean},
     {"core.repositoryformatversion", Value::word, "0 1"},
+    {"core.safecrlf", Value::word},
     {"core.sparsecheckout", Value::boolean},
     {"core.sparsecheckoutcone", Value::boolean},
+    {"core.splitindex", Value::boolean},
+    {"core.untrackedcache", Value::word},
+    {"diff.algorithm", Value::word},
+    {"diff.colormoved", Value::word},
+    {"diff.context", Value::number},
+    {"diff.mnemonicprefix", Value::boolean},
+    {"diff.renamelimit", Value::number},
+    {"diff.renames", Value::word},
+    {"extensions.relativeworktrees", Value::word, "true", true},
     {"extensions.worktreeconfig", Value::word, "true", true},
+    {"feature.manyfiles", Value::boolean},
+    {"fetch.all", Value::boolean},
+    {"fetch.followremotehead", Value::word},
+    {"fetch.parallel", Value::number},
     {"fetch.prune", Value::boolean},
+    {"fetch.writecommitgraph", Value::boolean},
+    {"filter.lfs.clean", Value::exact, "git-lfs clean -- %f"},
+    {"filter.lfs.process", Value::exact, "git-lfs filter-process|git-lfs filter-process --skip"},
+    {"filter.lfs.required", Value::boolean},
+    {"filter.lfs.smudge", Value::exact, "git-lfs smudge -- %f|git-lfs smudge --skip -- %f"},
     {"gc.auto", Value::number},
+    {"gc.autodetach", Value::boolean},
+    {"gc.writecommitgraph", Value::boolean},
+    {"index.skiphash", Value::boolean},
     {"index.sparse", Value::boolean},
+    {"index.version", Value::number},
     {"init.defaultbranch", Value::word},
+    {"lfs.*.access", Value::word},
+    {"lfs.*.locksverify", Value::boolean},
+    {"lfs.locksverify", Value::boolean},
     {"lfs.repositoryformatversion", Value::number},
+    {"log.date", Value::word},
+    {"log.decorate", Value::word},
+    {"log.follow", Value::boolean},
+    {"maintenance.auto", Value::boolean},
+    {"maintenance.autodetach", Value::boolean},
+    {"maintenance.strategy", Value::word},
+    {"merge.autostash", Value::boolean},
     {"merge.conflictstyle", Value::word, "merge diff3 zdiff3"},
     {"merge.ff", Value::word, "true false only"},
+    {"merge.renamelimit", Value::number},
+    {"pull.autostash", Value::boolean},
     {"pull.ff", Value::word, "true false only"},
-    {"pull.rebase", Value::word, "true false merges"},
+    {"pull.rebase", Value::word, "true false merges interactive m i"},
     {"push.autosetupremote", Value::boolean},
-    {"push.default", Value::word, "nothing current upstream simple"},
+    {"push.default", Value::word, "nothing current upstream tracking simple"},
+    {"push.followtags", Value::boolean},
+    {"push.useforceifincludes", Value::boolean},
     {"rebase.autosquash", Value::boolean},
     {"rebase.autostash", Value::boolean},
+    {"rebase.forkpoint", Value::boolean},
+    {"rebase.rebasemerges", Value::word},
+    {"rebase.updaterefs", Value::boolean},
     {"remote.*.fetch", Value::refspec},
+    {"remote.*.followremotehead", Value::word},
     {"remote.*.gh-resolved", Value::word},
+    {"remote.*.partialclonefilter", Value::selector},
+    {"remote.*.promisor", Value::boolean},
     {"remote.*.prune", Value::boolean},
+    {"remote.*.skipdefaultupdate", Value::boolean},
+    {"remote.*.skipfetchall", Value::boolean},
     {"remote.*.tagopt", Value::word, "--tags --no-tags"},
     {"remote.*.url", Value::remote_url},
+    {"rerere.autoupdate", Value::boolean},
     {"rerere.enabled", Value::boolean},
+    {"status.branch", Value::boolean},
+    {"status.short", Value::boolean},
+    {"status.showstash", Value::boolean},
     {"submodule.*.active", Value::boolean},
+    {"submodule.*.branch", Value::word},
     {"submodule.*.update", Value::word, "checkout rebase merge none"},
     {"submodule.*.url", Value::submodule_url, "", true},
+    {"submodule.fetchjobs", Value::number},
+    {"tag.sort", Value::selector},
     {"user.email", Value::text},
     {"user.name", Value::text},
+    {"worktree.guessremote", Value::boolean},
+    {"worktree.userelativepaths", Value::boolean},
 };
 
 const Setting* setting_for(const ConfigEntry& entry) {
   const std::string key = base::concat(entry.section(), entry.subsection() ? ".*." : ".");
   for (const Setting& setting : harmless_settings) {
+    if (setting.key == entry.key && !entry.key.contains('*')) return &setting;
     if (!setting.key.starts_with(key)) continue;
     const std::string_view name = setting.key.substr(key.size());
     if (name == entry.name() || name == "*") return &setting;
@@ -223,6 +307,8 @@ class ChangeJudge {
       return "has a name that could pass for a path or a URL";
     const std::string value = entry.value.value_or("true");
     if (!is_well_formed(*setting, value, name)) return "has a value that is not known to be harmless";
+    if (setting->value == Value::hooks_path && !surroundings_.hooks_paths.contains(value))
+      return "would have git run other hooks";
     // Git takes a name that is no remote's for a path.
     if (setting->value == Value::remote && value != "." && !remotes_.contains(value))
       return "names no remote in this file";
@@ -245,6 +331,10 @@ class ChangeJudge {
       case Value::word:
         return setting.choices.empty() ? is_made_of(value, "._-/")
                                        : base::contains(base::split(setting.choices, ' '), value);
+      case Value::exact:
+        return base::contains(base::split(setting.choices, '|'), value);
+      case Value::selector:
+        return is_made_of(value, "-:=+");
       case Value::reference:
         return is_reference(value);
       case Value::refspec:

@@ -19,6 +19,8 @@ struct ConfigSurroundings {
   bool is_for_one_worktree = false;
   /// Whether a command could choose what a push to this local path runs.
   std::function<bool(const std::string& path)> is_exposed;
+  /// The values that `core.hooksPath` may have.
+  std::set<std::string> hooks_paths;
 };
 
 struct Objection {

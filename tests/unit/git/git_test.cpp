@@ -146,6 +146,11 @@ TEST(GitConfigChange, AllowsWhatEverydayCommandsWrite) {
            "[branch \"c\"]\nremote = .\n[branch \"d\"]\ndescription = \"one\\ntwo\"\n",
            "[remote \"fork\"]\nurl = git@example.invalid:me/app\nfetch = +refs/heads/*:refs/remotes/fork/*\n",
            "[remote \"a\"]\nurl = ssh://me@[::1]:22/app\n[remote \"b\"]\nurl = /srv/app.git\n",
+           "[extensions]\nrelativeWorktrees = true\n[pull]\nrebase = interactive\n",
+           "[remote \"origin\"]\npromisor = true\npartialCloneFilter = blob:limit=1m\n",
+           "[lfs \"https://example.invalid/app.git/info/lfs\"]\naccess = basic\nlocksVerify = false\n",
+           "[filter \"lfs\"]\nclean = git-lfs clean -- %f\nprocess = git-lfs filter-process\nrequired = "
+           "true\n",
            "[submodule \"deep/er\"]\nurl = https://example.invalid/x\nactive = true\n",
            "[extensions]\nworktreeConfig = true\n[core]\nsparseCheckout = true\n[user]\nname = Zo\xc3\xab\n",
        }) {
@@ -161,6 +166,10 @@ TEST(GitConfigChange, NamesTheKeyThatItRefuses) {
       {"[core]\nfsmonitor = ./x", "core.fsmonitor"},
       {"[CORE]\nHooksPath = x", "core.hookspath"},
       {"[core \"pager\0\"]\nfilemode = true"sv, "core.pager"},
+      {"[filter \"lfs\"]\nclean = git-lfs clean -- %f && x", "filter.lfs.clean"},
+      {"[filter \"crypt\"]\nclean = git-lfs clean -- %f", "filter.crypt.clean"},
+      {"[lfs \"customtransfer.x\"]\npath = x", "lfs.customtransfer.x.path"},
+      {"[lfs]\nurl = https://other.invalid/", "lfs.url"},
       {"[alias]\nst = !x", "alias.st"},
       {"[includeIf \"onbranch:x\"]\npath = x", "includeif.onbranch:x.path"},
       {"[url \"x\"]\ninsteadOf = https://", "url.x.insteadof"},
