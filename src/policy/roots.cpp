@@ -114,6 +114,16 @@ void guard_project_files(const Policy& policy, const Rules& roots, git::Layout& 
   }
 }
 
+/// Opening a repository must not open the worktrees in it.
+void guard_neighbours(const git::Opening& opening, const Rules& roots, git::Layout& layout) {
+  for (const std::string& tree : opening.is_open() ? opening.neighbours : std::vector<std::string>()) {
+    const bool is_granted = std::ranges::any_of(roots, [&](const PathRule& root) {
+      return root.rule == rules::grant && base::is_within(tree, root.path);
+    });
+    if (!is_granted) layout.control_paths.emplace(tree, git::Role::other_work_tree);
+  }
+}
+
 }  // namespace
 
 Result<bool> hides(const Policy& policy, const std::string& directory) {
@@ -174,6 +184,7 @@ Result<Roots> derive_roots(const Policy& policy) {
   if (policy.guards.protect_git != Demand::off && !roots.empty())
     derived.git = CORDON_TRY(find_git_guards(policy, roots));
   guard_project_files(policy, roots, derived.git);
+  guard_neighbours(opening, roots, derived.git);
   derived.git.opening = std::move(opening);
   for (const std::string& entry : policy.devices) CORDON_TRY(add_devices(entry, roots));
   return derived;

@@ -14,6 +14,11 @@ using enum ChangedPath::Kind;
 constexpr std::string_view obeyed_paths[] = {
     // Git's hook managers
     "/.husky/", "/.githooks/", "/.pre-commit-config.yaml/", "/lefthook.yml/", "/.lefthook.yml/",
+    "/lefthook.yaml/", "/.lefthook.yaml/", "/lefthook.toml/", "/.lefthook.toml/", "/lefthook.json/",
+    "/.lefthook.json/", "/lefthook-local.yml/", "/.lefthook-local.yml/", "/.lefthook/", "/.lefthook-local/",
+    // Mercurial and jj
+    "/.hg/hgrc/", "/.hg/hgrc-not-shared/", "/.hg/sharedpath/", "/.jj/repo/config.toml/",
+    "/.jj/workspace-config.toml/", "/.jj/repo/store/git/config/",
     // Shells
     "/.envrc/", "/mise.toml/", "/.mise.toml/", "/.bashrc/", "/.bash_profile/", "/.profile/", "/.zshrc/",
     "/.gitconfig/",

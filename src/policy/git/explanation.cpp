@@ -14,6 +14,10 @@ std::string_view describe(Role role) {
       return "git follows it to its hooks and config later, outside the sandbox";
     case Role::project_file:
       return "cordon reads the project's policy for later commands from there";
+    case Role::other_system:
+      return "Mercurial or jj obeys it later, outside the sandbox";
+    case Role::other_work_tree:
+      return "it is another worktree of the repository";
     case Role::unreadable:
       break;
   }

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "policy/git/config_files.hpp"
 #include "policy/git/disk.hpp"
+#include "policy/git/other_systems.hpp"
 #include "policy/git/repository.hpp"
 
 namespace cordon::policy::git {
@@ -135,6 +136,10 @@ class LayoutFinder {
       std::optional<Repository> found = repository_of_work_tree(directory);
       if (!found) found = bare_repository(directory);
       CORDON_TRY(enqueue(std::move(found)));
+      const OtherSystems others = other_systems_at(directory);
+      for (const base::ResolvedPath& file : others.obeyed) protect(file, Role::other_system);
+      for (const base::ResolvedPath& store : others.git_stores)
+        CORDON_TRY(enqueue(Repository{store.path, store.path, "", "", store.links}));
     }
     return {};
   }
@@ -342,6 +347,17 @@ class LayoutFinder {
 };
 
 }  // namespace
+
+std::pair<const KnownRepository*, std::string> innermost_work_tree(const Layout& layout,
+                                                                   const std::string& path) {
+  std::pair<const KnownRepository*, std::string> best;
+  for (const KnownRepository& repository : layout.repositories) {
+    for (const std::string& tree : repository.work_trees) {
+      if (base::is_within(path, tree) && tree.size() > best.second.size()) best = {&repository, tree};
+    }
+  }
+  return best;
+}
 
 Result<Layout> find_layout(const std::string& workspace, const Paths& starts, const Paths& writable) {
   return LayoutFinder(workspace, writable).run(starts);

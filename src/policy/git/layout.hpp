@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cordon/error.hpp"
@@ -15,7 +16,7 @@ inline constexpr std::size_t max_repositories = 2000;
 
 /// What a protected path is to git. A `project_file` is cordon's, but git checks it out as it does a tracked
 /// hook.
-enum class Role { hooks, config, pointer, unreadable, project_file };
+enum class Role { hooks, config, pointer, unreadable, project_file, other_system, other_work_tree };
 
 struct LinkedWorktree {
   /// Its directory under `worktrees` in the repository.
@@ -44,6 +45,10 @@ struct Layout {
   std::map<std::string, Role> lifted;
   std::vector<KnownRepository> repositories;
 };
+
+/// The one that holds `path`, with its repository. That is null if there is none.
+[[nodiscard]] std::pair<const KnownRepository*, std::string> innermost_work_tree(const Layout& layout,
+                                                                                 const std::string& path);
 
 /// Finds the repositories at and above each of `starts`, with their submodules and linked worktrees. Runs
 /// nothing, and never searches a work tree. Fails with USAGE past a limit.

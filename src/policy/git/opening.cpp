@@ -124,6 +124,21 @@ Opening::Reason reason_to_open(const Repository& repository, const std::string& 
              : untracked_subdirectory;
 }
 
+std::vector<std::string> other_work_trees_in(const Repository& repository) {
+  std::vector<std::string> trees;
+  const std::string records = base::child_of(repository.common, "worktrees");
+  for (const std::string& name : base::list_directory(records)) {
+    const std::string record = base::child_of(records, name);
+    const base::ResolvedPath pointer = follow_pointer(base::child_of(record, "gitdir"), record);
+    if (pointer.kind != base::FileKind::regular) continue;
+    std::string tree = base::parent_of(pointer.path);
+    if (base::is_within(tree, repository.common) && !base::is_within(tree, repository.work_tree) &&
+        !base::is_within(repository.work_tree, tree))
+      trees.push_back(std::move(tree));
+  }
+  return trees;
+}
+
 }  // namespace
 
 std::optional<Repository> nearest_repository(const std::string& workspace) {
@@ -157,10 +172,16 @@ bool is_tracked(const Repository& repository, const std::string& path) {
 Opening find_opening(const std::string& workspace, const std::vector<std::string>& writable) {
   const std::optional<Repository> repository = nearest_repository(workspace);
   if (!repository || repository->common.empty() || base::is_within_any(repository->common, writable) ||
-      base::is_within(workspace, repository->common) || !base::is_within(workspace, repository->work_tree)) {
+      !base::is_within(workspace, repository->work_tree)) {
     return {};
   }
-  return {reason_to_open(*repository, workspace, writable), repository->common, repository->work_tree};
+  Opening opening{Opening::Reason::not_needed, repository->common, repository->work_tree};
+  if (base::is_within(workspace, repository->common)) {
+    if (workspace != repository->work_tree || repository->directory == repository->common) return {};
+    opening.neighbours = other_work_trees_in(*repository);
+  }
+  opening.reason = reason_to_open(*repository, workspace, writable);
+  return opening;
 }
 
 std::vector<std::string> with_shared_places(std::vector<std::string> writable) {

@@ -25,6 +25,8 @@ struct Opening {
   Reason reason = Reason::not_needed;
   std::string directory;
   std::string work_tree;
+  /// The other worktrees that lie in the directory, as those of a bare repository may.
+  std::vector<std::string> neighbours;
 
   [[nodiscard]] bool is_open() const {
     return reason == Reason::linked_work_tree || reason == Reason::tracked_subdirectory;
