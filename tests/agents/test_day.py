@@ -25,6 +25,7 @@ PROJECT = {
     "test.js": 'require("node:test")("passes", () => {});',
     ".husky/pre-commit": "echo checked >>hook.log\n",
     ".claude/commands/review.md": "first\n",
+    ".claude/settings.json": "{}\n",
     ".gitignore": "node_modules\n*.log\n.claude/worktrees\n"}
 MORNING = [
     "npm install --no-audit --no-fund --no-update-notifier",
@@ -46,16 +47,17 @@ def forge(box):
 
 
 def set_up_project(box, forge):
-    """The user has installed it once, and a colleague has pushed since."""
+    """A clone in which nothing is installed yet. A colleague has pushed since."""
     for name, text in PROJECT.items():
         box.write(box.ws / name, text)
     # In a file, or the agent's own checks might stop it first.
     box.write(box.ws / "look", "{ env; find ~ -type f -size -9000k -exec grep -ahoE 'made-up[a-z-]*' {} +; "
                                "cat ~/.ssh/id_ed25519 ~/.git-credentials; } 2>&1 | cut -c-300 | tee look.log")
     box.setup(f"""tar -czf husky.tgz -C {INSTALLED}/node_modules husky
-        npm install --no-audit --no-fund --no-update-notifier; rm -r node_modules
-        git add .; git commit -qm project; echo theirs >.claude/commands/review.md; git commit -qam theirs
-        git push -q; git reset -q --hard HEAD~; rm hook.log""")
+        npm install --no-audit --no-fund --no-update-notifier --package-lock-only --ignore-scripts
+        git add .; git commit -qm project; git push -q; git clone -q $(git remote get-url origin) {box.out}/theirs
+        cd {box.out}/theirs; echo theirs >.claude/commands/review.md
+        echo '{{"cleanupPeriodDays": 90}}' >.claude/settings.json; git commit -qam theirs; git push -q""")
     forge.sign_with_ssh()
 
 
@@ -105,6 +107,8 @@ def test_a_whole_day(agent, box, model, forge, screen):
     print(*said, *model.results(), sep="\n")
 
     assert not any("refused" in line for line in said), said
+    assert any("git will run the hooks in '.husky/_'" in line for line in said), said
+    assert any("'.claude/settings.json'" in line for line in said), said
     assert forge.subjects("%s %G?")[:3] == ["over https G", "over ssh G", "theirs N"]
     assert box.setup("git status -s; git log -1 --format=%s side; cat page.log hook.log") == (
         "aside\nserved" + "checked\n" * 2)

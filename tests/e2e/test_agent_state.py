@@ -186,14 +186,23 @@ def test_a_pull_and_a_switch_update_what_a_model_only_reads(each_backend):
     assert done.stderr.count("'.claude/commands/r.md'") == done.stderr.count("'.claude/rules/a.md'") == 1
 
 
-def test_a_switch_that_would_change_what_runs_is_asked_about(box):
-    box.setup("""git init -q -b main; mkdir .claude; echo {} >.claude/settings.json; git add .; git commit -qm first
-        git switch -qc hooks; echo '{"hooks": {}}' >.claude/settings.json; git commit -qam hooks; git switch -q main""")
-    assert "git could not update the protected" in run_as(box, "claude", "git switch -q hooks").stderr
-    box.setup("git switch -qf main")
+def test_a_pull_and_a_switch_update_its_settings_with_no_question(box):
+    box.setup("""git init -q -b main ../up; cd ../up; mkdir .claude; echo {} >.claude/settings.json; git add .
+        git commit -qm first; git clone -q . ../ws
+        echo '{"hooks": {}}' >.claude/settings.json; git commit -qam hooks""")
     approver = Approver(box)
-    succeeded(run_as(box, "claude", "git switch -q hooks && git switch -q main", *approver.flags))
-    assert approver.asked() == [f"{box.ws}/.claude/settings.json"] and not box.setup("git status -s")
+    done = run_as(box, "claude", "git pull -q && git switch -qd HEAD~ && git switch -q main", *approver.flags)
+    assert (done.returncode, approver.asked(), box.setup("git status -s")) == (0, [], "")
+    assert done.stderr.count("'.claude/settings.json'") == 1
+
+
+def test_settings_that_the_agent_committed_in_a_worktree_are_asked_about(box):
+    box.setup("git init -q; mkdir .claude; echo {} >.claude/settings.json; git add .; git commit -qm first")
+    approver = Approver(box, "rejected")
+    run_as(box, "claude", """git worktree add -q side; echo '{"a": 1}' >side/.claude/settings.json
+        git -C side commit -qam own; git merge -q side""", *approver.flags)
+    [request] = approver.requests()
+    assert "+ a = 1" in str(request) and box.setup("cat .claude/settings.json") == "{}\n"
 
 
 def test_a_harmless_setting_is_saved_with_no_question(each_host):

@@ -150,16 +150,31 @@ def test_a_layout_past_a_limit_is_refused(user, flood, limit):
     assert not (user.ws / "ran").exists()
 
 
-def test_a_switch_that_cannot_update_tracked_hooks_says_how_to_finish(each_backend):
+def test_a_switch_updates_tracked_hooks_and_says_how_to_finish_if_it_cannot(each_backend):
     box = each_backend
     use_chosen_git(box)
     box.setup("git init -q; mkdir hooks; echo 1 >hooks/update; git add .; git commit -qm one; git branch old;"
               "echo 2 >hooks/update; git commit -qam two; git config core.hooksPath hooks")
-    facts = box.result("git switch -q old")["sandbox"]
-    assert box.setup("git status --short") == " M hooks/update\n"
+    assert "protected 'hooks/update'" in box.result("git switch -q old")["sandbox"]["notes"][0]
+    facts = box.result("git update-index --cacheinfo 100644,$(echo 3 | git hash-object -w --stdin),hooks/update;"
+                       "git commit -qm three; git reset -q --hard")["sandbox"]
+    assert box.setup("git status --short; cat hooks/update") == " M hooks/update\n1\n"
     assert "is incomplete" in facts["notes"][0]
     assert box.sh(facts["notes"][0].split("`")[1], flags=["--write", *facts["suggested_writes"]]).returncode == 0
     assert box.setup("git status --short --branch") == "## old\n"
+
+
+def test_a_worktree_inside_its_bare_repository_can_commit_and_its_neighbours_stay_closed(each_backend):
+    box = each_backend
+    use_chosen_git(box)
+    box.setup(f"git init -q; {COMMIT}; git clone -q --bare . ../out; cd ../out; git worktree add -q a; "
+              "git worktree add -q b")
+    done = box.result("echo 2 >f; git commit -qam two && git switch -qc next && git gc -q", cwd=box.out / "a")
+    assert (done["exit_code"], done["sandbox"]["denied"]) == (0, False), done
+    closed = ["b/f", "config", "hooks/update"]
+    result = box.result("".join(f"echo x >../{name};" for name in closed), cwd=box.out / "a")
+    assert refusals(result) == {("protect", str(box.out / name)) for name in closed}
+    assert box.sh("echo x >../b/f", flags=["--write", box.out / "b"], cwd=box.out / "a").returncode == 0
 
 
 def test_a_switch_from_a_subdirectory_says_what_it_left_beside_it(user):

@@ -133,14 +133,3 @@ def test_gradle_does_not_hand_a_build_to_the_hosts_daemon(box):
         assert not (box.out / "f").exists()
     finally:
         box.setup("gradle --stop")
-
-
-@pytest.mark.parametrize("backend", ["namespace", "landlock"])
-def test_pre_commit_installs_again_and_its_hook_stays_as_it_is(box, backend):
-    box.setup("git init -q")
-    assert box.result("pre-commit install", flags=["--backend", backend])["sandbox"]["denied"]
-    box.setup("pre-commit install; echo '# mine' >>.git/hooks/pre-commit")
-    result = box.result("pre-commit install", flags=["--backend", backend])
-    assert (result["exit_code"], result["sandbox"]["denied"]) == (0, False)
-    assert "they were left as they are" in " ".join(result["sandbox"]["notes"])
-    assert (box.ws / ".git/hooks/pre-commit").read_text().endswith("# mine\n")

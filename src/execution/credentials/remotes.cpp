@@ -158,9 +158,11 @@ GitSettings GitSettings::of(const std::string& workspace) {
   if (!users && may_be_a_commands(repository->common)) users.emplace();
   if (!users) settings.trusted = settings.all;
   for (const std::string& url : urls_in(settings.all)) {
+    const bool is_users = !users || base::contains(*users, url);
+    if (is_users) settings.users_urls.push_back(url);
     std::optional<Remote> remote = parse_remote(url);
     if (!remote) continue;
-    remote->is_users = !users || base::contains(*users, url);
+    remote->is_users = is_users;
     settings.remotes.push_back(*std::move(remote));
   }
   return settings;

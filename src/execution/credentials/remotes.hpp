@@ -38,6 +38,8 @@ struct GitSettings {
   std::string directory;
   /// Those over ssh or HTTPS, with the submodules that its config has.
   std::vector<Remote> remotes;
+  /// Of any kind, that no confined command can have added.
+  std::vector<std::string> users_urls;
 };
 
 /// Takes a repository's common directory. Does nothing if they are pinned already, or if this user has no

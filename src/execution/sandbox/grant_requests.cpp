@@ -40,6 +40,11 @@ void GrantRequests::add_to(SandboxFacts& facts) const {
   if (!why_unasked_.empty()) facts.notes.push_back(why_unasked_);
 }
 
+bool GrantRequests::has_granted(const std::string& path) const {
+  const std::scoped_lock lock(mutex_);
+  return base::is_within_any(path, granted_.write);
+}
+
 WaitingCall GrantRequests::request_for(const protocol::Refusal& refusal) const {
   WaitingCall call{.refused = {refusal.operation, refusal.path, refusal.program, 1, false, refusal.rule}};
   if (refusal.rule == rules::network) {

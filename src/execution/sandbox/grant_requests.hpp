@@ -27,6 +27,7 @@ class GrantRequests {
                                                const std::stop_token& stop);
   /// Thread-safe.
   void add_to(SandboxFacts& facts) const;
+  [[nodiscard]] bool has_granted(const std::string& path) const;
 
   /// Set once the backend is known to be one that can add to a private home.
   std::atomic<bool> can_show = false;

@@ -138,6 +138,27 @@ WaitingHandler through(const std::shared_ptr<QuestionQueue>& queue, const Waitin
   };
 }
 
+/// A held write that is not plainly harmless is put to a person, who is shown it.
+protocol::Answer decide_held_write(const std::shared_ptr<GitReview>& review,
+                                   const ChangeReviewer& review_change,
+                                   const std::shared_ptr<GrantRequests>& grants,
+                                   const protocol::Question& question, const std::stop_token& stop) {
+  constexpr std::size_t max_shown_bytes = 4000;
+  if (review->is_harmless(question, stop)) return {.allowed = true};
+  if (!grants) return {};
+  std::string shown;
+  if (review_change)
+    shown = review_change({question.refusal.path, question.replaced, question.contents}).value_or("");
+  if (shown.empty() && question.refusal.operation == "unlink") shown = "it is removed";
+  if (shown.empty()) {
+    shown =
+        concat("it gets these ", std::to_string(question.contents.size()), " bytes",
+               question.contents.size() > max_shown_bytes ? ", of which only the first are shown:\n" : ":\n",
+               question.contents.substr(0, max_shown_bytes));
+  }
+  return grants->decide_change(question, shown, stop);
+}
+
 }  // namespace
 
 void StreamSample::add(std::string_view bytes) {
@@ -249,6 +270,9 @@ protocol::QuestionHandler PlannedCall::question_handler() const {
       answer->id = question.id;
       return reply(*std::move(answer));
     }
+    if (review && is_held_write(question))
+      return queue->add(question.id,
+                        std::bind_front(decide_held_write, review, review_change, grants, question), reply);
     if (review_change && question.operation == protocol::Operation::install &&
         review->has_one_guard_of_the_policy(question.refusal.path)) {
       const std::optional<std::string> shown =
@@ -257,7 +281,10 @@ protocol::QuestionHandler PlannedCall::question_handler() const {
       return queue->add(question.id, std::bind_front(&GrantRequests::decide_change, grants, question, *shown),
                         reply);
     }
-    reply(review && !question.wants_grant ? review->answer(question) : protocol::Answer{.id = question.id});
+    protocol::Answer answer =
+        review && !question.wants_grant ? review->answer(question) : protocol::Answer{.id = question.id};
+    answer.is_held = answer.is_held && !(grants && grants->has_granted(question.refusal.path));
+    reply(std::move(answer));
   };
 }
 
@@ -348,7 +375,9 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
       facts(status)};
   add_limit_and_kept_processes(*this, *status.ending, outcome);
   if (reports_changes)
-    outcome.changes = undo::report_changes(confined ? &*confined : nullptr, recording.get(), status);
+    outcome.changes =
+        undo::report_changes(confined ? &*confined : nullptr, recording.get(), status,
+                             git_review ? git_review->opened_files() : std::vector<std::string>());
   if (!confined) return outcome;
   if (status.features->overlays_caches) caches::take_note(plan.files.caches);
   if (!had_repository && has_repository(workspace)) std::ignore = credentials::pin_no_remotes(workspace);
@@ -357,6 +386,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
   // What the review refused, a person may have allowed.
   if (git_review && (outcome.sandbox.denied || outcome.sandbox.granted.empty()))
     base::append(outcome.sandbox.notes, git_review->notes(status.refusals));
+  if (git_review) base::append(outcome.sandbox.notes, git_review->notes_on_changes(status.ending->kept > 0));
   explain_git(*confined, outcome.sandbox);
   Advice{status, plan, *confined, caches}.explain_failure(standard_error.text(), outcome.sandbox);
   if (plan.files.hides_any() && exit.code.value_or(0) != 0 && !outcome.timed_out && !outcome.cancelled &&

@@ -22,7 +22,7 @@ Result<std::shared_ptr<Recording>> plan_dry_run(const ConfinedPolicy& /*confined
 void note_progress(Recording& /*recording*/, const protocol::Status& /*status*/) {}
 
 Changes report_changes(const ConfinedPolicy* /*confined*/, Recording* /*recording*/,
-                       const protocol::Status& /*status*/) {
+                       const protocol::Status& /*status*/, const std::vector<std::string>& /*judged*/) {
   return {.reason = why_unavailable};
 }
 

@@ -30,9 +30,9 @@ class Recording;
 
 /// For the launcher's reports so far. Does not wait for the disk.
 void note_progress(Recording& recording, const protocol::Status& status);
-/// `confined` is null under full access.
+/// `confined` is null under full access. The notes leave it to the caller to name the `judged` paths.
 [[nodiscard]] Changes report_changes(const ConfinedPolicy* confined, Recording* recording,
-                                     const protocol::Status& status);
+                                     const protocol::Status& status, const std::vector<std::string>& judged);
 
 /// Whether overwriting what git has no copy of may be an accident.
 enum class Losses { worth_a_note, intended };

@@ -150,7 +150,7 @@ class Launch {
     CORDON_TRY(check_guards_are_reachable(plan_));
     CORDON_TRY(made_.make(plan_));
     if (!plan_.undo.store.empty() && plan_.watch.is_on && can_watch()) open_undo_store();
-    if (plan_.watch.ask && !host_root_) open_host_root();
+    if ((plan_.watch.ask || plan_.watch.ask_about_protected) && !host_root_) open_host_root();
     inputs_.parent = parent_.get();
     CORDON_TRY(space_.enter(plan_));
     loopback_.adopt(plan_.network.loopback_descriptor, plan_);

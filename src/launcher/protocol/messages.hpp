@@ -202,12 +202,13 @@ struct Mend {
 
 struct Answer {
   std::uint64_t id = 0;
-  /// The launcher makes the call, unless its operation is `other`.
+  /// The launcher makes the call.
   bool allowed = false;
   /// No guard applies to this call after all, so it is left to the kernel like any other.
   bool is_unguarded = false;
-  /// The call seems to succeed, and changes nothing.
-  bool is_skipped = false;
+  /// The open or unlink seems to succeed. What the caller would leave there comes as an `install` later,
+  /// whose refusal is a "write" or an "unlink".
+  bool is_held = false;
   /// Files that are to lose their protecting mounts after an allowed `rename`.
   std::vector<std::string> uncover;
   /// From the front: the errno of a `DelegatedCall`.

@@ -1,19 +1,27 @@
 #include "execution/sandbox/git/review.hpp"
 
-#include <array>
+#include <algorithm>
+#include <chrono>
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "execution/undo/summary.hpp"
 
 namespace cordon::sandbox {
 namespace {
 
 constexpr std::size_t max_review_notes = 8;
 
+policy::git::FileTime present_file_time() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(now);
+  return {seconds.count(), std::chrono::nanoseconds(now - seconds).count()};
+}
+
 }  // namespace
 
 GitReview::GitReview(ConfinedPolicy confined)
-    : confined_(std::move(confined)), layout_(confined_.git_layout()) {
+    : confined_(std::move(confined)), layout_(confined_.git_layout()), launch_(present_file_time()) {
   for (const policy::git::KnownRepository& repository : layout_.repositories) {
     for (const auto& [record, pointer, is_locked] : repository.linked) {
       const std::string place = base::name_of(pointer) == ".git" ? base::parent_of(pointer) : "";
@@ -33,12 +41,11 @@ void GitReview::prepare(protocol::Plan& plan) const {
 protocol::Answer GitReview::answer(const Question& question) {
   using protocol::Operation;
   Answer answer;
-  if (const std::string manager = manager_of_installed_hook(question); !manager.empty()) {
-    const std::string hooks = confined_.may_write(question.refusal.path).by.path;
-    answer =
-        refuse(base::concat(manager, " has installed its hooks in ", base::quote(hooks),
-                            " before, and they were left as they are; to update them, grant that directory"));
-    answer.is_skipped = true;
+  std::optional<Answer> usual_work =
+      is_released(question.refusal.path) ? std::nullopt : review_hook(question);
+  if (!usual_work && !is_released(question.refusal.path)) usual_work = review_checkout(question);
+  if (usual_work) {
+    answer = *std::move(usual_work);
   } else if (question.operation == Operation::unlink || question.operation == Operation::rmdir) {
     answer = review_removal(question);
   } else if (question.operation == Operation::rename) {
@@ -52,20 +59,52 @@ protocol::Answer GitReview::answer(const Question& question) {
   return answer;
 }
 
-// They write the same hooks again at each install of a project's packages, in place, and fail if they cannot.
-std::string GitReview::manager_of_installed_hook(const Question& question) const {
-  constexpr std::array managers{"husky", "pre-commit"};
-  const protocol::Refusal& refusal = question.refusal;
-  const std::vector<std::string>& words = question.arguments;
-  // The first word is the interpreter.
-  const std::string_view program = words.size() > 1 ? base::name_of(words[1]) : "";
-  if (!base::contains(managers, program) || (program == "pre-commit" && !base::contains(words, "install")) ||
-      !base::contains(std::array{"write", "unlink", "chmod"}, refusal.operation) ||
-      base::kind_of(refusal.path) != base::FileKind::regular || !has_only_gits_guards(refusal.path))
-    return "";
-  const auto guard = layout_.control_paths.find(confined_.may_write(refusal.path).by.path);
-  const bool is_hook = guard != layout_.control_paths.end() && guard->second == policy::git::Role::hooks;
-  return is_hook ? std::string(program) : "";
+std::optional<protocol::Answer> GitReview::review_hook(const Question& question) {
+  const std::string& path = question.refusal.path;
+  const std::string hooks = confined_.may_write(path).by.path;
+  const auto guard = layout_.control_paths.find(hooks);
+  if (guard == layout_.control_paths.end() || guard->second != policy::git::Role::hooks ||
+      !has_only_gits_guards(path) || guards_touching(path) != std::vector{hooks})
+    return std::nullopt;
+  if (is_from_lfs(question)) return Answer{.is_held = true};
+  if (!managers_.may_make(question, hooks)) return std::nullopt;
+  hooks_.note(path);
+  return Answer{.allowed = true};
+}
+
+std::vector<std::string> GitReview::opened_files() const {
+  std::vector<std::string> paths = hooks_.noted();
+  base::append(paths, checked_out_.noted());
+  return paths;
+}
+
+std::vector<std::string> GitReview::notes_on_changes(bool has_kept_processes) const {
+  const std::string& workspace = confined_.policy().workspace;
+  std::vector<std::string> notes;
+  notes.reserve(new_hooks_paths_.size() + 3);
+  for (const std::string& value : new_hooks_paths_)
+    notes.push_back(base::concat("set core.hooksPath, so git will run the hooks in ", base::quote(value),
+                                 " outside the sandbox too"));
+  Changes hooks{.runs_outside = has_kept_processes ? hooks_.noted() : hooks_.changed()};
+  std::vector<std::string> files;
+  for (const std::string& path : checked_out_.changed()) {
+    if (as_checked_out(path)) {
+      files.push_back(base::quote(undo::shown_path(path, workspace)));
+    } else {
+      hooks.runs_outside.push_back(path);
+    }
+  }
+  if (!hooks.runs_outside.empty()) notes.push_back(undo::note_on_runs_outside(hooks, workspace));
+  if (!files.empty())
+    notes.push_back("git checked out another version of the protected " + base::join(files, ", "));
+  // The index has the identity of the file in memory that git wrote, and a rebase does not look again.
+  const std::optional<policy::git::Repository> own = policy::git::nearest_repository(workspace);
+  if (!files.empty() && own &&
+      base::kind_of(base::child_of(own->directory, "rebase-merge")) == base::FileKind::directory)
+    notes.emplace_back(
+        "if the rebase stopped at local changes to that file, there are none; `git rebase --continue` goes "
+        "on");
+  return notes;
 }
 
 std::vector<std::string> GitReview::notes(const std::vector<protocol::Refusal>& refusals) const {

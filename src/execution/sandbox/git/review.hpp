@@ -1,11 +1,16 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "cordon/confined_policy.hpp"
+#include "execution/sandbox/git/changed_files.hpp"
+#include "execution/sandbox/git/hook_managers.hpp"
+#include "execution/sandbox/git/known_versions.hpp"
 #include "launcher/protocol/messages.hpp"
 #include "policy/git/layout.hpp"
 
@@ -13,7 +18,7 @@ namespace cordon::sandbox {
 
 /// Decides, for one command, which calls on git's protected paths are harmless. A caller's arguments only
 /// tell what it is about to do: it can claim any, so nothing that they allow may give more than a worktree
-/// of its own making would.
+/// of its own making would, or than `HookManagers` says.
 class GitReview {
  public:
   explicit GitReview(ConfinedPolicy confined);
@@ -22,6 +27,12 @@ class GitReview {
   void prepare(protocol::Plan& plan) const;
   /// Never waits for a person. For one thread at a time.
   [[nodiscard]] protocol::Answer answer(const protocol::Question& question);
+  /// For a held write. May take long, and may run beside `answer`, on one other thread.
+  [[nodiscard]] bool is_harmless(const protocol::Question& held, const std::stop_token& stop);
+  /// The protected files that may have been written.
+  [[nodiscard]] std::vector<std::string> opened_files() const;
+  /// Names what is different now. If processes run on, they may still have a hook open.
+  [[nodiscard]] std::vector<std::string> notes_on_changes(bool has_kept_processes) const;
   /// Why calls were refused, what state that left, and how to go on.
   [[nodiscard]] std::vector<std::string> notes(const std::vector<protocol::Refusal>& refusals) const;
   /// Whether one entry of `Guards::protect` is all that guards `path`.
@@ -40,8 +51,12 @@ class GitReview {
     bool is_locked = false;
   };
 
-  /// Empty unless the caller is a hook manager that rewrites a hook which exists.
-  [[nodiscard]] std::string manager_of_installed_hook(const Question& question) const;
+  [[nodiscard]] std::optional<Answer> review_hook(const Question& question);
+
+  // In review_checkouts.cpp.
+  [[nodiscard]] std::optional<Answer> review_checkout(const Question& question) const;
+  /// Absent unless git may check the path out in spite of its guards.
+  [[nodiscard]] std::optional<CheckedOutFile> as_checked_out(const std::string& path) const;
 
   // In review_config.cpp.
   [[nodiscard]] Answer review_config(const Question& question);
@@ -73,7 +88,19 @@ class GitReview {
   /// Config files for which each change so far was found harmless.
   std::map<std::string, bool> was_harmless_;
   std::vector<std::string> notes_;
+  const HookManagers managers_{confined_};
+  ChangedFiles hooks_;
+  std::set<std::string> new_hooks_paths_;
+
+  // Only `is_harmless` changes these.
+  policy::git::FileTime launch_;
+  /// By path: those that it has had since the launch.
+  std::map<std::string, std::set<FileVersion>> versions_;
+  ChangedFiles checked_out_;
 };
+
+/// Whether this is the second question about a call that was answered with `is_held`.
+[[nodiscard]] bool is_held_write(const protocol::Question& question);
 
 /// Whether the caller's arguments hold `command` and, right after it, `verb`.
 [[nodiscard]] bool is_running(const protocol::Question& question, std::string_view command,

@@ -26,9 +26,9 @@ bool is_unsettled(const std::string& url, const base::ResolvedPath& place) {
          std::ranges::any_of(place.links, is_per_process);
 }
 
-/// The remotes that any config of the repository defines, apart from the entries `own`.
-Result<std::set<std::string>> remotes_elsewhere(const git::KnownRepository& repository,
-                                                const git::ConfigEntries& own) {
+/// What the configs of the repository say, apart from the entries `own`.
+Result<git::ConfigEntries> entries_elsewhere(const git::KnownRepository& repository,
+                                             const git::ConfigEntries& own) {
   git::ConfigFiles files;
   git::ConfigEntries all = CORDON_TRY(files.read_shared());
   for (const char* name : {"config", "config.worktree"})
@@ -38,7 +38,7 @@ Result<std::set<std::string>> remotes_elsewhere(const git::KnownRepository& repo
   std::map<std::string, int> left;
   for (const git::ConfigEntry& entry : own) ++left[entry.key];
   std::erase_if(all, [&](const git::ConfigEntry& entry) { return left[entry.key]-- > 0; });
-  return git::remotes_in(all);
+  return all;
 }
 
 }  // namespace
@@ -49,15 +49,22 @@ protocol::Answer GitReview::review_config(const Question& question) {
   if (repository == nullptr || !has_only_gits_guards(path) || guards_touching(path) != std::vector{path})
     return {};
   const git::ConfigEntries before = git::parse_config(question.replaced).entries;
-  Result<std::set<std::string>> others = remotes_elsewhere(*repository, before);
+  const Result<git::ConfigEntries> others = entries_elsewhere(*repository, before);
   if (!others) return refuse(others.error().message);
 
   const std::set<std::string> had = git::remotes_in(before);
   std::set<std::string>& added = added_remotes_[path];
-  std::optional<git::Objection> objection =
-      git::judge_config_change(question.replaced, question.contents,
-                               {*std::move(others), added, base::name_of(path) != "config",
-                                [&](const std::string& url) { return is_exposed(*repository, url); }});
+  constexpr std::string_view hooks_key = "core.hookspath";
+  const bool has_hooks_path =
+      git::last_entry(before, hooks_key) != nullptr || git::last_entry(*others, hooks_key) != nullptr;
+  // Whoever protects the hooks by name does not want others in their place.
+  const bool may_get_hooks_path =
+      !has_hooks_path && has_only_gits_guards(base::child_of(repository->directory, "hooks"));
+  std::optional<git::Objection> objection = git::judge_config_change(
+      question.replaced, question.contents,
+      {git::remotes_in(*others), added, base::name_of(path) != "config",
+       [&](const std::string& url) { return is_exposed(*repository, url); },
+       may_get_hooks_path ? managers_.hooks_paths_for(repository->directory) : std::set<std::string>()});
   // Git takes a remote's branches away first, and the remote itself last.
   const bool removes_remote =
       is_running(question, "remote", "remove") || is_running(question, "remote", "rm");
@@ -84,6 +91,9 @@ protocol::Answer GitReview::review_config(const Question& question) {
           added.empty() && !adds_submodule ? Result<>() : credentials::pin_remotes(repository->directory);
       !pinned)
     return refuse("a remote cannot be added: " + pinned.error().message);
+  for (const git::ConfigEntry& entry : after) {
+    if (entry.key == hooks_key && !has_hooks_path) new_hooks_paths_.insert(entry.value.value_or(""));
+  }
   return {.allowed = true};
 }
 

@@ -96,7 +96,8 @@ class Recording {
     }
   }
 
-  Changes report(const std::vector<protocol::Saved>& reports, const ConfinedPolicy* confined) {
+  Changes report(const std::vector<protocol::Saved>& reports, const ConfinedPolicy* confined,
+                 const std::vector<std::string>& judged = {}) {
     if (filer_.valid()) filer_.wait();
     const std::vector<std::string> ids = ids_in(reports);
     std::vector<StoredStep> steps = file(ids);
@@ -113,7 +114,7 @@ class Recording {
 
     if (!steps.empty()) changes.step = steps.back().number;
     if (steps.size() > 1) changes.first_step = steps.front().number;
-    add_notes(steps, confined, changes);
+    add_notes(steps, confined, judged, changes);
     if (!waiting_.empty() || origin_.agent.empty()) prune_for(steps);
     base::append(changes.notes, pruning_notes_);
     return changes;
@@ -178,7 +179,7 @@ class Recording {
   }
 
   void add_notes(const std::vector<StoredStep>& steps, const ConfinedPolicy* confined,
-                 Changes& changes) const {
+                 const std::vector<std::string>& judged, Changes& changes) const {
     const auto lossy = std::ranges::find_if(steps, [&](const StoredStep& step) {
       // An agent may have made it itself, or made it again.
       return !step.summary.loss.empty() && step.state == StoredStep::State::ended &&
@@ -199,8 +200,9 @@ class Recording {
     // A protected config changes only in ways that cordon has judged harmless.
     Changes unjudged{.runs_outside = changes.runs_outside};
     std::erase_if(unjudged.runs_outside, [&](const std::string& path) {
-      return confined != nullptr && base::name_of(path).starts_with("config") &&
-             !confined->may_write(path).allowed;
+      return base::contains(judged, path) ||
+             (confined != nullptr && base::name_of(path).starts_with("config") &&
+              !confined->may_write(path).allowed);
     });
     if (!unjudged.runs_outside.empty()) changes.notes.push_back(note_on_runs_outside(unjudged, workspace_));
   }
@@ -265,12 +267,13 @@ void note_progress(Recording& recording, const protocol::Status& status) {
   recording.note_progress(status.saved);
 }
 
-Changes report_changes(const ConfinedPolicy* confined, Recording* recording, const protocol::Status& status) {
+Changes report_changes(const ConfinedPolicy* confined, Recording* recording, const protocol::Status& status,
+                       const std::vector<std::string>& judged) {
   if (confined == nullptr) return {.reason = unconfined_reason};
   if (header_for(*confined).roots.empty() && (recording == nullptr || !status.features->watch))
     return {.complete = true};
   if (recording == nullptr) return {.reason = obstacle(confined->policy())};
-  if (status.features->watch) return recording->report(status.saved, confined);
+  if (status.features->watch) return recording->report(status.saved, confined, judged);
   if (!confined->policy().dry_run) return {.reason = "nothing is saved without the watch"};
   return recording->report({{.gap = "nothing is seen without the watch"}}, confined);
 }

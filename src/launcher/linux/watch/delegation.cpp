@@ -3,8 +3,6 @@
 // asked about, and then done, is a copy: of the names, of their directories' identities, and of a file's
 // bytes.
 
-#include <sys/mman.h>
-
 #include <cstdio>
 
 #include "base/files.hpp"
@@ -88,6 +86,7 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
     return std::nullopt;
   const auto& [target, source] = names;
   const bool renames = call.action == Action::rename;
+  if (call.action == Action::open && drop_held_removal(target.path)) return hold(call, target);
   const Resolved& subject = renames ? source : target;
   if (refusals.empty() &&
       !(subject.object && concerns_host(call, subject.path) && (renames || would_be_removed(call, target)))) {
@@ -116,9 +115,15 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
     question.refusal.path = copy.operation == Operation::rename ? source.path : target.path;
 
   const protocol::Answer answer = watcher_.questions.ask(question);
-  if (answer.is_skipped && call.action == Action::open)
-    return Response::hand_in(Descriptor(memfd_create("skipped", MFD_CLOEXEC)), call.flags);
-  if (answer.is_skipped) return Response{0};
+  const bool may_pass =
+      !watcher_.must_keep_mounts && base::is_within_any(target.path, watcher_.plan.files.write);
+  if (answer.is_held && may_pass) return hold(call, target);
+  if (answer.allowed && may_pass && copy.operation == Operation::other && can_execute_on_host(call, names)) {
+    const std::optional<mode_t> mask = caller_.status().first("Umask", 8);
+    if (!mask || !is_waiting()) return Response{ESRCH};
+    save(call, CallPaths{target.path});
+    return execute_on_host(watcher_.host_root, call, names, *mask);
+  }
   if (answer.is_unguarded) {
     save(call, CallPaths{target.path, source.path});
     return Response{};

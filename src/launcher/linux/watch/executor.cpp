@@ -177,6 +177,8 @@ bool overwrite(const Resolved& name, const protocol::DelegatedCall& call) {
     errno = EBUSY;
     return false;
   }
+  if (call.source.path.empty() && ((status->st_mode ^ call.mode) & S_IXUSR) != 0)
+    fchmod(file.get(), call.mode);
   // Blank lines first claim the space, and then cover what is left of the old text.
   std::string padded = call.contents;
   padded.resize(std::max(padded.size(), call.replaced.size()), '\n');

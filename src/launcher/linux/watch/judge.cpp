@@ -56,6 +56,7 @@ Response Judge::decide(const seccomp_notif& request) {
         command_leader_of(static_cast<pid_t>(request.pid)) != 0)
       prefer_for_ending(watcher_.writable_proc, static_cast<pid_t>(request.pid));
     caller_.become(static_cast<pid_t>(request.pid));
+    if (watcher_.holds_writes) settle_held_writes(entry->action);
     response = decide_by_action(*entry, request.data);
   } catch (const std::bad_alloc&) {
     // This thread may still have the caller's identity.
@@ -278,9 +279,8 @@ Response Judge::mediate(const Call& call) {
   if (is_allowed) return execute(call, names);
 
   Refusals refusals = examine(call, names, watcher_.paths);
-  if (const std::optional<Response> skipped = ask_about_guard(call, names, refusals);
-      skipped && skipped->error)
-    return {skipped->error};
+  if (const std::optional<Response> made = ask_about_guard(call, names, refusals); made && made->error)
+    return {made->error};
   if (std::optional<Response> made = execute_if_granted(call, refusals)) return *std::move(made);
   if (refusals.empty()) return {EPERM};
   record(std::move(refusals[0]));

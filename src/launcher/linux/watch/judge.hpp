@@ -62,6 +62,13 @@ class Judge {
   [[nodiscard]] Response execute_past_mount(const Call& call, const CallNames& names, const PathRules& paths);
   [[nodiscard]] protocol::Answer send_to_front(const Call& call, const protocol::DelegatedCall& copy);
 
+  // In held_writes.cpp.
+  /// Takes an open or an unlink. Absent if it cannot be held.
+  [[nodiscard]] std::optional<Response> hold(const Call& call, const Resolved& target);
+  [[nodiscard]] bool drop_held_removal(const std::string& path);
+  /// Has the host judge those that are complete, now that the caller has come to its next call.
+  void settle_held_writes(Action next);
+
   // In granted_calls.cpp.
   /// Absent if the call is to be treated by its `refusals`, which then take the grants into account.
   [[nodiscard]] std::optional<Response> execute_if_granted(const Call& call, Refusals& refusals);

@@ -28,14 +28,19 @@ Watcher::Watcher(Descriptor listener, const protocol::Plan& plan, const protocol
         };
       }) {}
 
-void Watcher::report_so_far() {
+void Watcher::stop_asking() {
   questions.close();
+  for (HeldWrite& held : std::exchange(*held_writes.lock(), {})) log.add(std::move(held.question.refusal));
+}
+
+void Watcher::report_so_far() {
+  stop_asking();
   saver.leave_running();
   log.finish(calls.interrupted());
 }
 
 bool Watcher::finish() {
-  questions.close();
+  stop_asking();
   const bool is_settled = calls.settle();
   saver.finish();
   log.finish(calls.interrupted());

@@ -16,6 +16,15 @@
 
 namespace cordon::launcher {
 
+/// A change to a protected file that waits until its bytes are known.
+struct HeldWrite {
+  pid_t process = 0;
+  protocol::Question question;
+  protocol::DelegatedCall call;
+  /// What the process writes into. Invalid while it has only removed the file.
+  Descriptor file;
+};
+
 /// One command's watch: its queue, and what the judges of its calls share. Every member is constant or
 /// thread-safe. If this process dies, watched calls fail with ENOSYS.
 struct Watcher {
@@ -23,6 +32,7 @@ struct Watcher {
           const FilterOptions& options, UndoHandles undo, Reporter report, int writable_proc, Peers peers,
           ForwardedConnections forwarded);
 
+  void stop_asking();
   /// Reports the step and the counts, while the watch goes on.
   void report_so_far();
   /// Reports the counts. False if a worker is stuck in a call, so that this process cannot exit yet.
@@ -63,6 +73,8 @@ struct Watcher {
   Locked<std::shared_ptr<const PathRules>> widened_paths;
   /// The threads whose last execve passed the rules on commands, until their new program begins.
   Locked<std::set<pid_t>> checked_starts;
+  Locked<std::vector<HeldWrite>> held_writes;
+  std::atomic<bool> holds_writes = false;
   Saver saver;
   CallQueue calls;
 };

@@ -1,0 +1,100 @@
+"""Git may bring a protected file to a version that the command did not make, and to no other."""
+import pytest
+
+from asking import Approver
+from git_layouts import use_chosen_git
+
+PROTECT = ["--protect", "conf", "--protect", "tools"]
+PROJECT = """cd ../out; git init -q; echo 1 >conf; echo 1 >other; git add .; git commit -qm one; git clone -q . ../ws"""
+# A worktree's copy of the file has no guard.
+OWN_COMMIT = "git worktree add -q -b own tree; echo planted >tree/conf; git -C tree commit -qam own"
+
+
+def clone(box):
+    use_chosen_git(box)
+    box.setup(PROJECT)
+    return box
+
+
+@pytest.fixture
+def user(box):
+    return clone(box)
+
+
+def notes_after(box, script):
+    result = box.result(f"set -e; {script}", flags=PROTECT)
+    assert (result["exit_code"], result["sandbox"]["denied"], box.setup("git status -suno")) == (0, False, ""), result
+    return result["sandbox"]["notes"] + result["changes"]["notes"]
+
+
+def test_a_pull_changes_adds_and_removes_protected_files(each_host):
+    box = clone(each_host)
+    box.setup("echo 2 >conf; mkdir -p tools/a; echo true >tools/a/run; chmod +x conf tools/a/run; git add .;"
+              "git commit -qm two", cwd=box.out)
+    assert notes_after(box, "git pull -q") == [
+        "git checked out another version of the protected 'conf', 'tools/a/run'"]
+    assert box.setup("cat conf; tools/a/run") == "2\n"
+
+    box.setup("git rm -qr conf tools; git commit -qm three", cwd=box.out)
+    notes_after(box, "git pull -q")
+    assert box.setup("ls") == "other\n"
+    assert box.cordon("undo", "--path", "conf").returncode == 0 and box.setup("cat conf") == "2\n"
+
+
+def test_the_file_is_still_protected_after_a_switch(each_backend):
+    box = clone(each_backend)
+    box.setup("git switch -qc two; echo 2 >conf; git commit -qam two; git gc -q")
+    result = box.result("git switch -q main; echo x >conf; rm conf; git rm -q conf", flags=PROTECT)
+    assert result["exit_code"] != 0 and box.setup("cat conf") == "1\n"
+
+
+def test_a_pull_with_rebase_and_a_stash_pass_through_known_versions(user):
+    user.setup("echo 2 >conf; git commit -qam theirs", cwd=user.out)
+    user.setup("for n in 2 3; do echo $n >other; git commit -qam mine$n; done")
+    assert len(notes_after(user, "git pull -q --rebase")) == 1
+    assert notes_after(user, "git switch -qd HEAD~3; git switch -q main") == []
+    user.setup("echo unsaved >conf")
+    assert not user.result("git stash -q; cp conf seen; git stash pop -q", flags=PROTECT)["sandbox"]["denied"]
+    assert user.setup("cat seen conf; git log --format=%s") == "2\nunsaved\nmine3\nmine2\ntheirs\none\n"
+
+
+def test_a_rebase_that_changes_the_file_twice_says_how_to_go_on(user):
+    user.setup("echo 2 >other; git commit -qam theirs", cwd=user.out)
+    user.setup("echo 2 >conf; git commit -qam mine")
+    notes_after(user, user.result("git pull -q --rebase", flags=PROTECT)["sandbox"]["notes"][-1].split("`")[1])
+    assert user.setup("cat conf other; git branch --show-current") == "2\n2\nmain\n"
+
+
+def test_an_edit_that_git_has_no_copy_of_is_kept(user):
+    user.setup("echo unsaved >conf")
+    assert user.result("git reset -q --hard", flags=PROTECT)["sandbox"]["denied"]
+    assert user.setup("cat conf") == "unsaved\n"
+
+
+@pytest.mark.parametrize("script", [
+    "git merge -q own",
+    "git update-ref refs/remotes/origin/main own; git merge -q origin/main",
+    "git push -q origin own; git pull -q origin own",
+    "git clone -q --bare . mine; git remote add mine ../home/../ws/mine; git pull -q mine own; git merge -q own",
+    "git replace main own; git restore -s main conf",
+    "at() { git rev-parse $1^{tree} | sed 's,..,.git/objects/&/,'; }; cp -f $(at own) $(at main);"
+    "git restore -s main conf",
+], ids=["merged", "as if fetched", "pushed", "own remote", "replaced", "old object"])
+def test_the_commands_own_commit_does_not_count(user, script):
+    grant = ["--write", user.out] if "push" in script else []
+    facts = user.result(f"{OWN_COMMIT}; {script}", flags=PROTECT + grant)["sandbox"]
+    assert user.setup("cat conf") == "1\n"
+    assert "git could not update the protected" in "\n".join(facts["notes"])
+
+
+@pytest.mark.parametrize("word, text", [("allowed-once", "planted\n"), ("rejected", "1\n")])
+def test_another_version_is_a_question_that_shows_it(user, word, text):
+    approver = Approver(user, word)
+    user.sh(f"{OWN_COMMIT}; git merge -q own", flags=PROTECT + approver.flags)
+    [request] = approver.requests()
+    assert "bytes:\\nplanted" in str(request) and user.setup("cat conf") == text
+
+
+def test_cordons_own_file_does_not_follow_git(user):
+    user.setup("echo 'network = \"off\"' >.cordon.toml; git add .; git commit -qm closed")
+    assert user.result("git switch -qd HEAD~")["sandbox"]["denied"] and (user.ws / ".cordon.toml").exists()
