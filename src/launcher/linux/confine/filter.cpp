@@ -230,8 +230,11 @@ int install_filter(const std::vector<sock_filter>& program, bool with_listener) 
                           const_cast<sock_filter*>(program.data())};
   const auto install = [&](unsigned long flags) {
     // Without SPEC_ALLOW, older kernels slow every filtered process with a speculation barrier.
-    return static_cast<int>(
-        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter));
+    long done =
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter);
+    // gVisor does not know that flag.
+    if (done < 0 && errno == EINVAL) done = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
+    return static_cast<int>(done);
   };
   if (!with_listener) return install(0);
   const int listener = install(SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);

@@ -20,9 +20,11 @@ bool can_add_listener() {
   return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-/// The watch needs the notification calls of Linux 5.9, which also brought close_range.
-bool kernel_is_recent() {
-  return close_range(1, 0, 0) != 0 && errno == EINVAL;
+/// The watch needs the notification calls of Linux 5.9, which also brought close_range. gVisor has only that.
+bool kernel_has_listeners() {
+  return close_range(1, 0, 0) != 0 && errno == EINVAL &&
+         syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, nullptr) < 0 &&
+         errno == EFAULT;
 }
 
 FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendFeatures& features,
@@ -52,7 +54,7 @@ FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendF
 }  // namespace
 
 bool can_watch() {
-  static const bool possible = prctl(PR_GET_SECCOMP) == 0 ? kernel_is_recent() : can_add_listener();
+  static const bool possible = prctl(PR_GET_SECCOMP) == 0 ? kernel_has_listeners() : can_add_listener();
   return possible;
 }
 
