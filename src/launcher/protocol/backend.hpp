@@ -6,6 +6,9 @@
 
 namespace cordon::protocol {
 
+/// Starts the name of the profile that lets the launcher use user namespaces.
+inline constexpr std::string_view apparmor_profile_prefix = "cordon-launch";
+
 /// `none` supervises a command without confining it, and is reached only through danger-full-access.
 enum class Backend { namespaces, bwrap, landlock, seatbelt, windows_acl, custom, none };
 

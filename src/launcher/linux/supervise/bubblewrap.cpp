@@ -10,6 +10,7 @@
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/confine/apparmor.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/mount_view.hpp"
 #include "launcher/linux/confine/profile.hpp"
@@ -105,6 +106,7 @@ Result<> keep_inside_bubblewrap(std::string_view setup_file) {
     if (entry.contains('=')) putenv(entry.data());
   }
 
+  CORDON_TRY(leave_apparmor_profile(state->links.hosts_proc));
   protocol::BackendFeatures features = CORDON_TRY(examine_backend(plan, protocol::Backend::bwrap));
   const Result<> sealed = geteuid() == 0 ? seal_bubblewrap_view() : Result<>();
   features.receives_mounts =

@@ -7,6 +7,7 @@
 
 #include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/confine/apparmor.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/mount_view.hpp"
 #include "launcher/linux/confine/network.hpp"
@@ -138,6 +139,7 @@ Forked fork_for(const protocol::Plan& plan, protocol::Backend backend, const Sha
 
 Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeatures& features,
                          KeeperLinks& links, int bubblewrap_errors, const Overlays& overlays) {
+  CORDON_TRY(leave_apparmor_profile(pin(AT_FDCWD, "/proc").get()));
   if (plan.undo.dry_run && features.backend != protocol::Backend::namespaces)
     return fail(codes::sandbox_unavailable, "a dry run needs the namespace backend");
   if (features.backend == protocol::Backend::bwrap || !protocol::is_native(features.backend))
