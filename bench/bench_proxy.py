@@ -1,5 +1,5 @@
 """usage: bench_proxy.py BIN_DIRECTORY   The proxy beside a direct loopback connection, with curl as the client,
-and a credential beside a plain tunnel."""
+a credential beside a plain tunnel, and a host list on landlock beside one on namespace."""
 import os
 import socket
 import ssl
@@ -47,6 +47,29 @@ def measure(proxy: str, server: str) -> None:
     for way in ways:
         print(f"| {way} | {rate[way]:.0f} | {rate[way] / rate['direct']:.2f} "
               f"| {delay[way]:.0f} | {delay[way] / delay['direct']:.2f} |")
+
+
+def measure_backends(programs: Path, server: str) -> None:
+    def confined(backend: str, directory: str, *argv: str) -> tuple[float, str]:
+        start = time.perf_counter()
+        done = subprocess.run([programs / "cordon", "run", "--backend", backend, "--allow-host", server, "--", *argv],
+                              cwd=Path(directory, "workspace"), env={"PATH": os.environ["PATH"], "HOME": directory},
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+        return time.perf_counter() - start, done.stderr
+
+    def one_round(backend: str, directory: str) -> list[float]:
+        curl = ["curl", "-qsSf", "-w", "%{stderr}%{time_total} "]
+        large = float(confined(backend, directory, *curl, f"http://{server}/large")[1])
+        small = confined(backend, directory, *curl, f"http://{server}/[1-{REQUESTS}]")[1].split()
+        return [1e3 * large, 1e6 * statistics.median(map(float, small)), 1e3 * confined(backend, directory, "true")[0]]
+
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
+        Path(directory, "workspace").mkdir()
+        rounds = [(one_round("namespace", directory), one_round("landlock", directory)) for _ in range(ROUNDS)]
+    print("\n| Under a host list | namespace | landlock | Ratio |\n|---|---|---|---|")
+    for at, name in enumerate([f"Download of {MEBIBYTES} MiB, ms", "Request on a new connection, µs", "Launch, ms"]):
+        mounts, landlock = (statistics.median(each[way][at] for each in rounds) for way in (0, 1))
+        print(f"| {name} | {mounts:.1f} | {landlock:.1f} | {landlock / mounts:.2f} |")
 
 
 def serve_tls(context: ssl.SSLContext, plain: socket.socket) -> None:
@@ -100,6 +123,7 @@ def main(programs: Path) -> None:
         with subprocess.Popen([programs / "cordon", "proxy", "--allow-host", server.address],
                               stdin=listener.fileno(), stdout=subprocess.PIPE, env={}):
             measure(f"{LOOPBACK}:{listener.getsockname()[1]}", server.address)
+        measure_backends(programs, server.address)
     # Not in /tmp, where commands could change the certificate.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
         certificate = make_certificate(Path(directory))

@@ -152,6 +152,10 @@ class Box:
         why_unusable(self, "landlock")
         return max(entry.get("landlock_abi", 0) for entry in _surveys[self.user])
 
+    def has_loopback(self):
+        """Whether a closed network has one, and with it host lists and ports."""
+        return self.backend != "landlock" or self.landlock_abi() >= 4
+
     def processes(self, home=None):
         """The ids of live processes that have this box's home, or another, in their environment."""
         found = []

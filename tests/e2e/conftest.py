@@ -26,7 +26,7 @@ def programs():
 def make_box(programs):
     boxes = []
 
-    def make(user="ordinary", backend=None):
+    def make(user="ordinary", backend=None, needs_loopback=False):
         if user == "root" and os.geteuid() != 0:
             pytest.skip("the tests were not started as root")
         if backend not in (None, "landlock") and (TARGET or "").startswith("podman:"):
@@ -37,6 +37,8 @@ def make_box(programs):
             if backend in os.environ.get("CORDON_REQUIRE_BACKENDS", "").split(","):
                 pytest.fail(f"{backend} is required here but unusable: {reason}")
             pytest.skip(f"{backend} is unusable on this machine: {reason}")
+        if needs_loopback and not box.has_loopback():
+            pytest.skip("before ABI 4, a closed network on landlock has no loopback")
         return box
 
     yield make
@@ -54,6 +56,12 @@ def box(make_box):
 def each_backend(request, make_box):
     """An ordinary user, on every backend in turn."""
     return make_box(backend=request.param)
+
+
+@pytest.fixture(params=[None, "landlock"], ids=["default", "landlock"])
+def each_network(request, make_box):
+    """An ordinary user, with each way of closing the network: a namespace, and the watch's connections."""
+    return make_box(backend=request.param, needs_loopback=True)
 
 
 @pytest.fixture(params=[(u, b) for u in USERS for b in BACKENDS], ids="-".join)

@@ -1,5 +1,7 @@
 """Small servers for the tests of processes that outlast their calls, and ways to look for them."""
+import contextlib
 import json
+import random
 import socket
 from pathlib import Path
 
@@ -36,8 +38,10 @@ def install(box):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One below the range from which the kernel gives other tests' servers theirs."""
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", random.randrange(10000, 32000))) as free:
+            return free.getsockname()[1]
 
 
 def keep(session, script, *flags):

@@ -34,6 +34,11 @@ def read_until(end):
 
 
 @pytest.fixture
+def box(each_network):
+    return each_network
+
+
+@pytest.fixture
 def api(box):
     with Api(certificate=trusted_certificate(box)) as server:
         yield server

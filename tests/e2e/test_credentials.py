@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from box import status_field, wait_until
+from box import BACKENDS, status_field, wait_until
 from credentials import BEARER, CURL, REAL, Api, define, got_the_value, trusted_certificate
 from mcp_client import Client, command_line
 from servers import HttpServer, make_certificate
@@ -61,10 +61,12 @@ def api(box):
 
 
 @pytest.mark.parametrize("user", ["ordinary", "root"])
-@pytest.mark.parametrize("backend", ["namespace", "bwrap"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_nothing_that_the_command_can_read_holds_the_value(make_box, user, backend):
-    box = make_box(user, backend)
-    source = box.write(box.ws / ".env", f"OTHER=1\nexport TOKEN='{REAL}'\n")
+    box = make_box(user, backend, needs_loopback=True)
+    # Landlock can hide nothing in the workspace.
+    source = box.write((box.home if backend == "landlock" else box.ws) / ".env",
+                       f"OTHER=1\nexport TOKEN='{REAL}'\n")
     box.env.update(COPY=REAL, LOGIN_URL=f"https://me:{REAL}@{HOST}")
     box.write(box.out / "search.py", SEARCH)
     search = shlex.join(["python3", "-S", str(box.out / "search.py"), REAL[::-1], str(box.home), str(box.ws)])
@@ -78,7 +80,7 @@ def test_nothing_that_the_command_can_read_holds_the_value(make_box, user, backe
         client = Client(box, "--preset", "api")
         assert [client.bash(script)["stdout"] for _ in range(2)] == ["hello", "hello"]
         assert client.call("read", file_path=str(source)).code == "FS_SANDBOX_DENIED"
-    assert box.bare("grep", "-rl", REAL, box.home).stdout == ""
+    assert box.bare("grep", "-rl", "--exclude=.env", REAL, box.home).stdout == ""
 
 
 def test_the_log_records_each_use(box, api):
@@ -197,7 +199,7 @@ def test_without_the_proxy_it_is_an_error(box):
     flags = define(box, HOST)
     assert error_of(box, [*flags[:2], "--network", "off"]).endswith(f"which is off; add --allow-host {HOST}")
     assert "danger-full-access has none" in error_of(box, [*flags[:2], "--mode", "danger-full-access"])
-    assert "needs a network namespace" in error_of(box, [*flags, "--backend", "landlock"])
+    assert "without a network namespace" in error_of(box, [*flags, "--backend", "landlock", "--no-watch"])
     assert "cannot carry a credential" in refusal(box.cordon("confine", *flags, "--", "true"))["message"]
 
 

@@ -125,6 +125,22 @@ def test_the_hosts_processes_and_sockets_stay_out_of_reach(make_box, session_in,
         os.kill(int(pid), signal.SIGKILL)
 
 
+def test_a_peers_socket_is_reached_in_a_granted_btrfs_subvolume(make_box):
+    box = make_box("root", "namespace")
+    install(box)
+    disk, place = box.root / "disk", box.out / "volume"
+    box.configure(f'write = ["{place}"]')
+    mounted = f"truncate -s 120M {disk}; mkfs.btrfs -qK {disk}; mount -o loop {disk} {box.out}"
+    done = box.bare("unshare", "-m", "sh", "-ec", f"""({mounted}) >&2 || exit 77
+        btrfs -q subvolume create {place}
+        id=$(cordon session new); trap 'cordon session stop $id >&2' EXIT
+        cordon run --session $id --keep-running -- serve {place}/s >&2
+        cordon run --session $id -- ask {place}/s 'echo served'""", env={"PATH": box.env["PATH"] + ":/usr/sbin"})
+    if done.returncode == 77:
+        pytest.skip("this machine cannot mount a btrfs image")
+    assert succeeded(done) == "served\n"
+
+
 def test_a_peer_with_the_same_name_does_not_open_the_hosts_datagram_socket(box, session_in):
     if box.landlock_abi() < 6:
         pytest.skip("this kernel cannot scope abstract sockets")

@@ -98,8 +98,9 @@ def test_refused_asked_granted_written_and_then_rejected(box, connect):
 @pytest.mark.parametrize("network", ["on", "off"])
 def test_a_dev_server_is_fetched_by_a_later_call(box, connect, network):
     client = connect("--network", network)
-    if network == "off" and client.call("bash", command="true")["sandbox"]["backend"] == "landlock":
-        pytest.skip("without a namespace, a closed network has no loopback")
+    box.backend = client.call("bash", command="true")["sandbox"]["backend"]
+    if network == "off" and not box.has_loopback():
+        pytest.skip("before ABI 4, a closed network on landlock has no loopback")
     client.call("write", file_path="index.html", content="served\n")
     job = client.call("bash", command="python3 -u -m http.server 0 --bind 127.0.0.1", run_in_background=True)["job_id"]
     port = client.call("job_output", job_id=job, wait_for="/) ...")["stdout"].split(" port ")[1].split()[0]

@@ -5,16 +5,16 @@ import socket
 
 import pytest
 
+from box import BACKENDS, USERS
 from servers import GitServer, HttpServer, NpmRegistry, UpstreamProxy, make_certificate
 
 OFF = ["--network", "off"]
 CURL = "curl -qsSf --max-time 20"
 
 
-@pytest.fixture(params=[(user, backend) for user in ("ordinary", "root") for backend in ("namespace", "bwrap")],
-                ids="-".join)
+@pytest.fixture(params=[(user, backend) for user in USERS for backend in BACKENDS], ids="-".join)
 def isolating(request, make_box):
-    return make_box(*request.param)
+    return make_box(*request.param, needs_loopback=True)
 
 
 def reported(result):
@@ -27,7 +27,7 @@ def test_with_the_network_closed_nothing_reaches_the_host(each_host):
         datagrams.bind(("127.0.0.1", 0))
         datagrams.setblocking(False)
         script = f"{CURL} --noproxy '*' {server.url}; bash -c 'echo x >/dev/udp/127.0.0.1/{datagrams.getsockname()[1]}'"
-        for flags in [OFF, [*OFF, "--no-watch"]] + [["--allow-host", server.address]] * (box.backend != "landlock"):
+        for flags in [OFF, [*OFF, "--no-watch"]] + [["--allow-host", server.address]] * box.has_loopback():
             assert box.result(script, flags=flags)["sandbox"]["guards"]["network"] == "enforced"
         assert server.connections == 0
         with pytest.raises(BlockingIOError):
@@ -49,15 +49,15 @@ def test_local_sockets_still_work(each_backend):
     assert box.run("python3", "-Sc", local, flags=OFF).returncode == 0
     loopback = "import socket as s; a = s.create_server(('127.0.0.1', 0)); s.create_connection(a.getsockname())"
     result = json.loads(box.run("python3", "-Sc", loopback, flags=[*OFF, "--json"]).stdout)
-    if box.backend == "landlock":
+    if not box.has_loopback():
         assert result["sandbox"]["denied"] and "loopback with it" in result["sandbox"]["notes"][0]
     else:
         assert (result["exit_code"], result["sandbox"]["denials"]) == (0, [])
 
 
-@pytest.mark.parametrize("backend", ["namespace", "bwrap"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_a_refused_connection_is_a_fact_and_no_dns_fault(make_box, backend):
-    box = make_box(backend=backend)
+    box = make_box(backend=backend, needs_loopback=True)
     # The whole case runs in a network namespace of the test's own, where this address leads nowhere.
     argv = box.run_argv("bash", "-c", "echo >/dev/tcp/192.0.2.1/443", flags=[*OFF, "--json"])
     result = json.loads(box.bare("unshare", "-Ucn", *argv).stdout)
@@ -91,8 +91,8 @@ def test_a_listed_name_that_is_refused_for_its_address_is_explained(isolating):
         assert box.sh(script, ["--allow-host", name, "--allow-host", server.address]).returncode == 0
 
 
-def test_git_and_npm_go_through_the_proxy(make_box):
-    box = make_box(backend="namespace")
+def test_git_and_npm_go_through_the_proxy(each_network):
+    box = each_network
     with GitServer(box) as git, NpmRegistry() as npm:
         result = box.result(f"git clone -q {git.repository_url} clone && {shlex.join(npm.install)}",
                             flags=["--allow-host", git.address, "--allow-host", npm.address])
@@ -100,8 +100,8 @@ def test_git_and_npm_go_through_the_proxy(make_box):
     assert (box.ws / "clone/.git").is_dir() and (box.ws / "node_modules/tiny").is_dir()
 
 
-def test_the_users_own_proxy_is_honoured(make_box):
-    box = make_box(backend="namespace")
+def test_the_users_own_proxy_is_honoured(each_network):
+    box = each_network
     with HttpServer() as server, UpstreamProxy() as upstream:
         done = box.sh(f"{CURL} -p {server.url}", ["--allow-host", server.address],
                       env={name: f"http://{upstream.address}" for name in ("http_proxy", "https_proxy")})
@@ -126,12 +126,6 @@ def test_an_empty_list_allows_nothing(isolating):
     with HttpServer() as server:
         result = box.result(f"{CURL} --noproxy '' {server.url}")
         assert (reported(result), server.connections) == ([("connect", server.address)], 0)
-
-
-def test_landlock_refuses_a_host_list(make_box):
-    box = make_box(backend="landlock")
-    done = box.sh("touch ran", flags=["--allow-host", "127.0.0.1:1"])
-    assert done.returncode == 125 and "network namespace" in done.stderr and not (box.ws / "ran").exists()
 
 
 def test_the_strict_preset(each_backend):

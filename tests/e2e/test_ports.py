@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from box import PATIENCE, USERS, wait_until
+from box import BACKENDS, PATIENCE, USERS, wait_until
 from lasting import free_port, install
 from mcp_client import ALLOW, WHY, Client
 from servers import HttpServer, TcpServer, read_to_end
@@ -12,11 +12,16 @@ from sessions import Session, approver, refusal, succeeded
 OFF = ["--network", "off"]
 
 
-@pytest.fixture(params=[(user, backend) for user in USERS for backend in ("namespace", "bwrap")], ids="-".join)
-def with_namespaces(request, make_box):
-    box = make_box(*request.param)
+@pytest.fixture(params=[(user, backend) for user in USERS for backend in BACKENDS], ids="-".join)
+def isolating(request, make_box):
+    box = make_box(*request.param, needs_loopback=True)
     install(box)
     return box
+
+
+@pytest.fixture
+def box(each_network):
+    return each_network
 
 
 def echo(connection):
@@ -24,10 +29,10 @@ def echo(connection):
 
 
 @pytest.mark.parametrize("network", [OFF, ["--allow-host", "example.invalid"]], ids=["off", "listed"])
-def test_any_client_reaches_the_allowed_port_and_no_other(with_namespaces, network):
+def test_any_client_reaches_the_allowed_port_and_no_other(isolating, network):
     with TcpServer(echo) as allowed, TcpServer(echo) as other:
-        result = with_namespaces.result(f"ask {allowed.port} hello; ask {other.port} hello",
-                                        [*network, "--allow-local", str(allowed.port)])
+        result = isolating.result(f"ask {allowed.port} hello; ask {other.port} hello",
+                                  [*network, "--allow-local", str(allowed.port)])
         assert (result["stdout"], other.connections) == ("hello", 0)
         assert result["sandbox"]["suggested_local_ports"] == [str(other.port)]
 
@@ -59,12 +64,14 @@ client.connect(("127.0.0.1", int(sys.argv[2])))"""
 
 
 @pytest.mark.parametrize("family", ["127.0.0.1", "::1"])
-def test_a_published_server_is_on_the_hosts_loopback_only(with_namespaces, family):
-    box, port = with_namespaces, str(free_port())
+def test_a_published_server_is_on_the_hosts_loopback_only(isolating, family):
+    box, port = isolating, str(free_port())
     box.write(box.ws / "page", "x" * 3_000_000)
     argv = box.run_argv("python3", "-m", "http.server", "-b", family, port, flags=[*OFF, "--publish", port])
     server = box.start(*argv)
-    assert len(wait_until(lambda: box.bare("curl", "-s", f"http://127.0.0.1:{port}/page").stdout)) == 3_000_000
+    # On landlock nothing stands between, so it is at the address that it chose.
+    address = "[::1]" if (box.backend, family) == ("landlock", "::1") else "127.0.0.1"
+    assert len(wait_until(lambda: box.bare("curl", "-s", f"http://{address}:{port}/page").stdout)) == 3_000_000
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.2", int(port)))
     server.terminate()
@@ -113,7 +120,7 @@ while True:
     assert [client.recv(1) for client in clients] == [b"."] * 400
 
 
-@pytest.mark.parametrize("flags", [[], ["--no-watch"], ["--backend", "landlock"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [[], ["--no-watch"]], ids=" ".join)
 def test_a_kept_port_that_cannot_be_forwarded_stops_no_command(box, flags):
     port = free_port()
     always = {"action": "accept", "content": {"approve": True, "project": True}}
@@ -132,7 +139,6 @@ def test_with_an_open_network_they_change_nothing(box):
     (["--allow-local", "localhost:80"], "from 1 to 65535"),
     ([word for port in range(1, 66) for word in ("--allow-local", str(port))], "at most 64 ports"),
     (["--allow-local", "80", "--no-watch"], "without the watch"),
-    (["--allow-local", "80", "--backend", "landlock"], "needs a network namespace"),
 ])
 def test_what_cannot_be_forwarded_is_refused(box, flags, cause):
     assert cause in refusal(box.sh("touch ran", flags=["--json", *OFF, *flags]))["message"]

@@ -125,6 +125,7 @@ std::string local_port_of(const Refusal& refusal) {
 /// the list names that.
 bool went_round_the_proxy(const Refusal& refusal, const protocol::Plan& plan) {
   return refusal.rule == rules::network && plan.lists_hosts() && !refusal.program.empty() &&
+         refusal.operation != "socket" &&
          (!is_to_loopback(refusal) || base::contains(plan.network.proxy, refusal.path));
 }
 
@@ -138,8 +139,17 @@ bool tried_the_desktops_bus(const Refusal& refusal) {
   return refusal.rule == rules::sockets && (name == "bus" || name.starts_with("dbus-"));
 }
 
+bool has_loopback(const Advice& advice) {
+  return protocol::uses_mounts(advice.status.features->backend) ||
+         protocol::brokers_tcp(advice.plan, *advice.status.features);
+}
+
+bool wanted_another_socket(const Refusal* refusal) {
+  return refusal->operation == "socket";
+}
+
 void explain_network(const Advice& advice, const std::vector<const Refusal*>& refused, Names& notes) {
-  const protocol::Backend backend = advice.status.features->backend;
+  const bool is_brokered = protocol::brokers_tcp(advice.plan, *advice.status.features);
   const auto direct = std::ranges::find_if(refused, [&](const Refusal* refusal) {
     return went_round_the_proxy(*refusal, advice.plan) && local_port_of(*refusal).empty();
   });
@@ -154,18 +164,23 @@ void explain_network(const Advice& advice, const std::vector<const Refusal*>& re
         "policy gives this command a loopback of its own; to reach the server on the host's, use "
         "--allow-local PORT "
         "(`local_ports` in a tool call)");
+  } else if (is_brokered && !refused.empty() && std::ranges::all_of(refused, wanted_another_socket)) {
+    notes.push_back(
+        concat("policy has closed the network to all but TCP, so DNS and other UDP fail, even on loopback; ",
+               advice.plan.lists_hosts()
+                   ? "listed hosts are reached through the proxy that http_proxy names"
+                   : concat("this is no DNS fault. To reach a host, use ", how_to_allow_a_host)));
   } else if (advice.plan.lists_hosts()) {
     notes.emplace_back("policy limits the network to listed hosts, through the proxy that http_proxy names");
-  } else if (protocol::uses_mounts(backend)) {
+  } else if (has_loopback(advice)) {
     notes.push_back(
         concat("policy has closed the network but for a private loopback; this is no DNS fault. To "
                "reach a host, use ",
                how_to_allow_a_host));
   } else {
     notes.emplace_back(
-        "policy has closed the network, and on this host loopback with it; this is no DNS fault. This "
-        "backend "
-        "has no host lists, so only --network on opens it");
+        "policy has closed the network, and on this host loopback with it; this is no DNS fault. Only "
+        "--network on opens it; 'cordon doctor' says why");
   }
   // Any other connection that the proxy refused has its host for a remedy.
   const auto by_address = std::ranges::find_if(refused, [](const Refusal* refusal) {
@@ -272,7 +287,7 @@ Widening Advice::suggest() const {
   // Granting a directory does not lift a guard below it, so those stay separate.
   widening.write = base::outermost(std::move(widening.write));
   base::append(widening.write, lifted);
-  if (status.features->backend == protocol::Backend::landlock) widening.hosts.clear();
+  if (status.features->backend == protocol::Backend::landlock && !has_loopback(*this)) widening.hosts.clear();
   return widening;
 }
 

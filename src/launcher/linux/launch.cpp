@@ -11,7 +11,6 @@
 #include "launcher/linux/confine/cgroup.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/landlock.hpp"
-#include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/confine/profile.hpp"
 #include "launcher/linux/supervise/bubblewrap.hpp"
 #include "launcher/linux/supervise/front.hpp"
@@ -20,6 +19,8 @@
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/supervise/published_ports.hpp"
 #include "launcher/linux/supervise/session_space.hpp"
+#include "launcher/linux/watch/bound_sockets.hpp"
+#include "launcher/linux/watch/caller.hpp"
 #include "launcher/protocol/path_rules.hpp"
 
 namespace cordon::launcher {
@@ -30,7 +31,7 @@ bool would_fail_anyway(const protocol::Refusal& refusal) {
   if (refusal.rule == rules::network && refusal.operation == "connect" &&
       refusal.noise != protocol::Noise::no) {
     const std::optional<int> port = base::parse_number<int>(refusal.path.substr(refusal.path.rfind(':') + 1));
-    return !has_listener(port.value_or(0));
+    return tcp_listeners_on(port.value_or(0)).empty();
   }
   if (refusal.rule == rules::sockets) return refusal.path.starts_with('/') && !base::is_socket(refusal.path);
   if (refusal.rule != rules::mode) return false;
@@ -154,9 +155,10 @@ class Launch {
     inputs_.parent = parent_.get();
     CORDON_TRY(space_.enter(plan_));
     loopback_.adopt(plan_.network.loopback_descriptor, plan_);
-    if (!can_hand_over()) CORDON_TRY(do_without_ports("the watch, with the right to call pidfd_getfd"));
-    setup_.sharing.hands_over_connections = plan_.network.forwards_ports() || may_share();
-    if (!plan_.network.proxy.empty()) CORDON_TRY(start_proxy());
+    if (plan_.network.forwards_ports() && !(plan_.watch.is_on && can_watch()))
+      CORDON_TRY(do_without_ports("the watch"));
+    CORDON_TRY(start_proxy(plan_.network.forwards_ports() || may_share() ||
+                           plan_.backends == std::vector{protocol::Backend::landlock}));
     published_ = CORDON_TRY(open_published_ports(plan_, space_.file(), notes_));
     cgroup_.make(plan_);
     setup_.space = space_.file();
@@ -170,10 +172,24 @@ class Launch {
     return pass_through(1);
   }
 
-  /// A container's profile may refuse the call with which the watch takes hold of a socket.
-  [[nodiscard]] bool can_hand_over() const {
-    return plan_.network.proxy.empty() ||
-           (plan_.watch.is_on && can_watch() && syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF);
+  Result<> settle_network(protocol::Backend backend) {
+    if (!plan_.network.is_closed) return {};
+    if (!protocol::brokers_tcp(plan_, CORDON_TRY(examine_backend(plan_, backend)))) {
+      if (!protocol::uses_mounts(backend)) return do_without_ports("a network namespace, or Linux 6.7");
+      // Here the command makes its own sockets, and the watch has to take hold of them.
+      if (can_copy_descriptors()) return {};
+      CORDON_TRY(do_without_ports("the right to call pidfd_getfd"));
+      return start_proxy(false);
+    }
+    // The command's servers are on the host's loopback already.
+    close_published_ports();
+    setup_.loopback = space_.file() >= 0 ? space_.file() : loopback_.file();
+    return start_proxy(true);
+  }
+
+  void close_published_ports() {
+    published_.clear();
+    setup_.published.clear();
   }
 
   Result<> do_without_ports(std::string_view lacked) {
@@ -182,14 +198,14 @@ class Launch {
     if (plan_.network.needs_ports()) return fail(codes::sandbox_unavailable, why);
     notes_.push_back("a kept grant is not in force: " + why);
     plan_.network.published_ports = plan_.network.local_ports = {};
-    published_.clear();
-    setup_.published.clear();
+    close_published_ports();
     return {};
   }
 
   /// Without the watch, nothing would keep one call from another's proxy or keeper.
   [[nodiscard]] bool may_share() const {
-    return space_.file() >= 0 && plan_.watch.is_on && can_watch() && can_hand_over();
+    return space_.file() >= 0 && plan_.watch.is_on && can_watch() &&
+           (plan_.network.proxy.empty() || can_copy_descriptors());
   }
 
   void share_namespaces(protocol::Backend backend) {
@@ -219,8 +235,12 @@ class Launch {
     setup_.undo.root = host_root_.get();
   }
 
-  Result<> start_proxy() {
-    CORDON_TRY(proxy_.start(plan_, setup_.sharing.hands_over_connections));
+  /// Starts it again if a later backend needs it the other way.
+  Result<> start_proxy(bool hands_over_connections) {
+    const bool was_so = std::exchange(setup_.sharing.hands_over_connections, hands_over_connections) ==
+                        hands_over_connections;
+    if (plan_.network.proxy.empty() || (was_so && inputs_.proxy != nullptr)) return {};
+    CORDON_TRY(proxy_.start(plan_, hands_over_connections));
     setup_.proxy_channel = proxy_.proxy_channel();
     inputs_.proxy = &proxy_;
     return {};
@@ -239,8 +259,7 @@ class Launch {
     if (backend != protocol::Backend::landlock) {
       if (Result<> made = make_trusted_directories(plan_); !made) return {.failure = made.error()};
     }
-    if (!protocol::uses_mounts(backend) && !plan_.network.needs_ports())
-      std::ignore = do_without_ports("a network namespace");
+    if (Result<> settled = settle_network(backend); !settled) return {.failure = settled.error()};
     share_namespaces(backend);
     // A shell that execs cordon leaves it the shell's own children.
     const std::vector<pid_t> other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};

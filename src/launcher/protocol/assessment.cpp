@@ -73,7 +73,7 @@ std::unexpected<Error> unavailable(std::string why) {
   return fail(codes::sandbox_unavailable, std::move(why));
 }
 
-Result<> check_landlock_limits(const Plan& plan) {
+Result<> check_landlock_limits(const Plan& plan, const BackendFeatures& features) {
   if (!plan.files.trusted.empty()) {
     return unavailable(
         concat("cordon's own ", base::quote(plan.files.trusted[0]),
@@ -87,11 +87,10 @@ Result<> check_landlock_limits(const Plan& plan) {
     if (!roots.covers(path)) continue;
     return unavailable(concat("Landlock cannot hide ", base::quote(path), ", which lies in a writable root"));
   }
-  if (plan.network.needs_ports())
-    return unavailable("a port needs a network namespace to be forwarded; Landlock cannot filter addresses");
-  if (plan.lists_hosts())
-    return unavailable("a host list needs a network namespace; Landlock cannot filter addresses");
-  return {};
+  if (brokers_tcp(plan, features) || !(plan.lists_hosts() || plan.network.needs_ports())) return {};
+  return unavailable(
+      concat("without a network namespace, ", plan.lists_hosts() ? "a host list" : "a port", " needs ",
+             features.landlock_abi < landlock_abi::tcp ? "Linux 6.7 (Landlock ABI 4)" : "the watch"));
 }
 
 Result<> check_seatbelt_limits(const Plan& plan) {
@@ -128,6 +127,11 @@ bool allows_no_abstract_socket(const Plan& plan) {
                               [](const std::string& name) { return name.starts_with('@'); });
 }
 
+bool brokers_tcp(const Plan& plan, const BackendFeatures& features) {
+  return plan.network.is_closed && features.backend == Backend::landlock && features.watch &&
+         features.landlock_abi >= landlock_abi::tcp;
+}
+
 bool kernel_guards_sockets(const Plan& plan, const BackendFeatures& features) {
   return features.landlock_abi >= landlock_abi::socket_paths && allows_no_abstract_socket(plan);
 }
@@ -159,7 +163,7 @@ Result<> check_promises(const Plan& plan, const BackendFeatures& features, const
   if (plan.files.limit_reads && (features.backend != Backend::landlock || plan.files.hides_any()))
     return unavailable("a list of readable paths needs the landlock backend, and no hidden path");
   if (features.backend == Backend::landlock) {
-    if (Result<> possible = check_landlock_limits(plan); !possible) return possible;
+    if (Result<> possible = check_landlock_limits(plan, features); !possible) return possible;
   }
   if (features.backend == Backend::seatbelt) {
     if (Result<> possible = check_seatbelt_limits(plan); !possible) return possible;

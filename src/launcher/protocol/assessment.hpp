@@ -12,6 +12,7 @@ namespace cordon::protocol {
 namespace landlock_abi {
 inline constexpr int reparenting = 2;
 inline constexpr int truncation = 3;
+inline constexpr int tcp = 4;
 inline constexpr int device_ioctls = 5;
 inline constexpr int scopes = 6;
 inline constexpr int socket_paths = 9;
@@ -74,6 +75,8 @@ inline constexpr std::string_view past_the_limit = " are past the limit of ";
 
 /// Landlock's scope on abstract sockets has no exceptions, so one allowed name leaves them all to the watch.
 [[nodiscard]] bool allows_no_abstract_socket(const Plan& plan);
+/// Whether a closed network that has no namespace has a loopback all the same, which the watch serves.
+[[nodiscard]] bool brokers_tcp(const Plan& plan, const BackendFeatures& features);
 /// Whether the kernel alone, without the watch, tells allowed sockets from the host's.
 [[nodiscard]] bool kernel_guards_sockets(const Plan& plan, const BackendFeatures& features);
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <linux/net.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -83,14 +85,20 @@ class Compiler {
       case Action::connect:
         return notify_if(options_.watch_connections);
       case Action::send_to:
-        return builder_.load(argument(call.value + 1),
-                             builder_.branch(BPF_JEQ, 0, allow(), notify_if(options_.watch_datagrams)));
+        return fast_open_rule(
+            call, builder_.load(argument(call.value + 1),
+                                builder_.branch(BPF_JEQ, 0, allow(), notify_if(options_.watch_datagrams))));
+      case Action::send_message:
+        return fast_open_rule(call, allow());
+      case Action::set_socket_option:
+        return socket_option_rule();
       case Action::ioctl:
         return ioctl_rule();
       case Action::socket:
         return socket_rule();
       case Action::socket_multiplexer:
         if (options_.sockets == FilterOptions::Sockets::any) return allow();
+        if (is_brokered()) return error(EACCES);
         return builder_.load(argument(0), builder_.branch(BPF_JEQ, SYS_SOCKET, error(EACCES), allow()));
       case Action::seccomp:
         // Once the watch is gone, a listener of the command's own could answer "continue" in its place.
@@ -202,12 +210,29 @@ class Compiler {
     return builder_.load(argument(1), rule);
   }
 
+  [[nodiscard]] bool is_brokered() const { return options_.sockets == FilterOptions::Sockets::brokered; }
+
+  /// With TCP Fast Open a send makes the connection, which Landlock may not see.
+  Label fast_open_rule(const Syscall& call, Label otherwise) {
+    if (!is_brokered()) return otherwise;
+    return builder_.load(argument(call.flags),
+                         builder_.branch(BPF_JSET, MSG_FASTOPEN, error(EOPNOTSUPP), otherwise));
+  }
+
+  /// Its other form puts a connection off until the first send, when the port may be another's.
+  Label socket_option_rule() {
+    if (!is_brokered()) return allow();
+    const Label by_name = builder_.load(
+        argument(2), builder_.branch(BPF_JEQ, TCP_FASTOPEN_CONNECT, error(EOPNOTSUPP), allow()));
+    return builder_.load(argument(1), builder_.branch(BPF_JEQ, IPPROTO_TCP, by_name, allow()));
+  }
+
   Label socket_rule() {
     if (options_.sockets == FilterOptions::Sockets::any) return allow();
     // Other families, such as vsock, pass through a network namespace.
     Label rule = error(EACCES);
     Label internet = allow();
-    if (options_.sockets == FilterOptions::Sockets::local)
+    if (options_.sockets != FilterOptions::Sockets::namespaced)
       internet = options_.watch ? notify_if(true) : error(EACCES);
     for (const int family : {AF_INET, AF_INET6}) rule = builder_.branch(BPF_JEQ, family, internet, rule);
     for (const int family : {AF_UNIX, AF_NETLINK}) rule = builder_.branch(BPF_JEQ, family, allow(), rule);

@@ -28,7 +28,8 @@ struct FilterOptions {
   bool stays_in_cgroup = false;
   /// io_uring passes no filter. It is allowed only where nothing depends on one.
   bool allow_io_uring = false;
-  enum class Sockets { any, namespaced, local } sockets = Sockets::any;
+  /// `local`: no IP sockets. `brokered`: only those that the watch hands in.
+  enum class Sockets { any, namespaced, local, brokered } sockets = Sockets::any;
   /// The keeper and the front. With no watch to ask, these are the processes that the command cannot change.
   std::vector<int> supervisors;
 };

@@ -17,6 +17,8 @@ using Rights = std::uint64_t;
 constexpr Rights truncate_right = 1 << 14;
 constexpr Rights device_ioctl_right = 1 << 15;
 constexpr Rights socket_path_right = 1 << 16;
+constexpr Rights bind_tcp_right = 1 << 0;
+constexpr Rights connect_tcp_right = 1 << 1;
 constexpr std::uint64_t abstract_socket_scope = 1 << 0;
 constexpr std::uint64_t signal_scope = 1 << 1;
 
@@ -57,6 +59,7 @@ RulesetAttributes negotiate(const protocol::Plan& plan, const protocol::BackendF
   if (features.landlock_abi < abi::truncation) handled.filesystem &= ~truncate_right;
   if (features.landlock_abi < abi::device_ioctls) handled.filesystem &= ~device_ioctl_right;
   if (features.landlock_abi >= abi::scopes) handled.scopes = signal_scope;
+  if (protocol::brokers_tcp(plan, features)) handled.network = bind_tcp_right | connect_tcp_right;
   if (plan.network.guard_sockets) {
     if (features.landlock_abi >= abi::socket_paths) handled.filesystem |= socket_path_right;
     if (features.landlock_abi >= abi::scopes && protocol::allows_no_abstract_socket(plan))

@@ -8,7 +8,6 @@
 
 #include <cstring>
 
-#include "base/files.hpp"
 #include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
 #include "launcher/posix/supervision.hpp"
@@ -21,20 +20,6 @@ Result<> raise_loopback() {
   std::memcpy(request.ifr_name, "lo", 3);
   request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
   return check(any ? ioctl(any.get(), SIOCSIFFLAGS, &request) : -1, "bring up the private loopback");
-}
-
-bool has_listener(int port) {
-  constexpr std::string_view listening = "0A";
-  for (const char* table : {"/proc/self/net/tcp", "/proc/self/net/tcp6"}) {
-    const std::string sockets = base::read_file(table, 64 << 20).value_or("");
-    for (const std::string_view line : base::split(sockets, '\n')) {
-      const std::vector<std::string_view> fields = base::split(line, ' ');
-      if (fields.size() > 3 && fields[3] == listening &&
-          base::parse_number<int>(fields[1].substr(fields[1].find(':') + 1), 16) == port)
-        return true;
-    }
-  }
-  return false;
 }
 
 LoopbackAddress::LoopbackAddress(Kind kind, int port)

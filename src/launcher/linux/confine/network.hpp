@@ -9,9 +9,6 @@ namespace cordon::launcher {
 /// A new network namespace starts with its loopback down.
 [[nodiscard]] Result<> raise_loopback();
 
-/// Whether anything listens on this TCP port.
-[[nodiscard]] bool has_listener(int port);
-
 class LoopbackAddress {
  public:
   enum class Kind { v4, v6, v4_in_v6 };

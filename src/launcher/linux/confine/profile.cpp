@@ -43,6 +43,7 @@ FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendF
   options.allow_io_uring = !features.watch && !plan.network.is_closed;
   if (plan.network.is_closed)
     options.sockets = on_landlock ? FilterOptions::Sockets::local : FilterOptions::Sockets::namespaced;
+  if (protocol::brokers_tcp(plan, features)) options.sockets = FilterOptions::Sockets::brokered;
   options.watch_beginnings = !plan.commands.programs.empty();
   if (plan.undo.each_command || options.watch_beginnings) options.first_environment = environ;
   options.stays_in_cgroup = features.has_cgroup;

@@ -59,7 +59,7 @@ constexpr Syscall table[] = {
   {"symlinkat",       SYS_symlinkat,          304,  symlink,            at1,    0, -1,  none,  no_follow},
   {"bind",            SYS_bind,               361,  bind,               none,   1},
   {"connect",         SYS_connect,            362,  connect,            none,   1},
-  {"sendto",          SYS_sendto,             369,  send_to,            none,   4},
+  {"sendto",          SYS_sendto,             369,  send_to,            none,   4,  3},
 
   {"truncate",        SYS_truncate,            92,  truncate,           path0,  1},
   {"truncate64",      no_number,              193,  truncate,           path0,  1, -1,  none,  Layout::wide},
@@ -92,6 +92,9 @@ constexpr Syscall table[] = {
 
   {"socket",          SYS_socket,             359,  socket},
   {"socketcall",      no_number,              102,  socket_multiplexer},
+  {"sendmsg",         SYS_sendmsg,            370,  send_message,       none,  -1,  2},
+  {"sendmmsg",        SYS_sendmmsg,           345,  send_message,       none,  -1,  3},
+  {"setsockopt",      SYS_setsockopt,         366,  set_socket_option},
   {"seccomp",         SYS_seccomp,            354,  seccomp},
   {"io_uring_setup",  SYS_io_uring_setup,     425,  io_uring},
   {"io_uring_enter",  SYS_io_uring_enter,     426,  io_uring},

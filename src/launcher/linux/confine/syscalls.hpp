@@ -39,6 +39,8 @@ enum class Action : std::uint8_t {
   // Decided from registers alone.
   socket,
   socket_multiplexer,
+  send_message,
+  set_socket_option,
   seccomp,
   io_uring,
   change_ids,

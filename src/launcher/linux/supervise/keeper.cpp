@@ -70,7 +70,9 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
           : ProxyPort{};
   if (links.sharing.processes) CORDON_TRY(announce_keeper());
   // bubblewrap's PID namespace shows no other call.
-  const Peers peers(features.watch && features.backend != protocol::Backend::bwrap ? links.space : -1);
+  const Peers peers(features.watch && features.backend != protocol::Backend::bwrap ? links.space : -1,
+                    links.loopback);
+  if (protocol::brokers_tcp(plan, features)) peers.share_loopback();
   if (plan.session.is_peer) peers.join();
   std::optional<EndingPreference> preference;
   if (const Descriptor hosts(links.hosts_proc); !plan.processes.is_agent)

@@ -40,6 +40,8 @@ struct KeeperLinks {
   UndoHandles undo;
   /// The file of the session's space.
   int space = -1;
+  /// The same, or the file that stands for it among calls that share only their closed network.
+  int loopback = -1;
   int cgroup = -1;
   /// See `open_published_ports`.
   std::vector<int> published;
@@ -50,8 +52,8 @@ struct KeeperLinks {
 
   [[nodiscard]] std::vector<int> descriptors() const {
     std::vector<int> all = published;
-    all.insert(all.end(),
-               {channel, proxy_channel, view_channel, undo.store, undo.root, space, cgroup, hosts_proc});
+    all.insert(all.end(), {channel, proxy_channel, view_channel, undo.store, undo.root, space, loopback,
+                           cgroup, hosts_proc});
     return all;
   }
 };

@@ -74,6 +74,7 @@ protocol::Refusal to_refusal(const protocol::ProxyReport& said) {
 }  // namespace
 
 Result<> LazyProxy::start(const protocol::Plan& plan, bool hands_over_connections) {
+  stop();
   base::Pipe proxy_channel = CORDON_TRY(make_socket_pair(SOCK_SEQPACKET));
   base::Pipe reports = CORDON_TRY(make_socket_pair());
   process_ = fork();
@@ -85,12 +86,12 @@ Result<> LazyProxy::start(const protocol::Plan& plan, bool hands_over_connection
   return {};
 }
 
-LazyProxy::~LazyProxy() {
+void LazyProxy::stop() {
   if (process_ <= 0) return;
   proxy_channel_.reset();
   reports_.reset();
   kill(process_, SIGTERM);
-  waitpid(process_, nullptr, 0);
+  waitpid(std::exchange(process_, -1), nullptr, 0);
 }
 
 void LazyProxy::answer(bool is_allowed) const {

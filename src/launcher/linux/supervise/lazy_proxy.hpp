@@ -15,8 +15,9 @@ class LazyProxy {
   explicit LazyProxy(Reporter report) : report_(std::move(report)) {}
   LazyProxy(const LazyProxy&) = delete;
   LazyProxy& operator=(const LazyProxy&) = delete;
-  ~LazyProxy();
+  ~LazyProxy() { stop(); }
 
+  /// Takes the place of an earlier one.
   [[nodiscard]] Result<> start(const protocol::Plan& plan, bool hands_over_connections);
 
   /// Where the keeper sends the socket, or the connections; -1 before `start`.
@@ -30,6 +31,8 @@ class LazyProxy {
   void report_counts() { refusals_.finish(); }
 
  private:
+  void stop();
+
   Reporter report_;
   RefusalLog refusals_{report_};
   pid_t process_ = -1;

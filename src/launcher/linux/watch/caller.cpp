@@ -1,5 +1,6 @@
 #include "launcher/linux/watch/caller.hpp"
 
+#include <linux/kcmp.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
@@ -17,7 +18,12 @@ constexpr std::size_t max_command_line_bytes = 4096;
 
 Descriptor open_pidfd(pid_t thread) {
   Descriptor pidfd(syscall(SYS_pidfd_open, thread, pidfd_of_thread));
-  return pidfd ? std::move(pidfd) : Descriptor(syscall(SYS_pidfd_open, thread, 0));
+  if (!pidfd) pidfd = Descriptor(syscall(SYS_pidfd_open, thread, 0));
+  if (pidfd) return pidfd;
+  // Before Linux 6.9 only a process has one. It serves for a thread that shares its descriptors.
+  const auto process = static_cast<pid_t>(ProcFields(thread).first("Tgid").value_or(thread));
+  return Descriptor(
+      syscall(SYS_kcmp, process, thread, KCMP_FILES, 0, 0) == 0 ? syscall(SYS_pidfd_open, process, 0) : -1);
 }
 
 std::vector<gid_t> own_groups() {
@@ -59,6 +65,11 @@ std::optional<std::uint64_t> ProcFields::first(std::string_view name, int radix)
   return all.empty() || all[0] == UINT64_MAX ? std::nullopt : std::optional(all[0]);
 }
 
+bool can_copy_descriptors() {
+  static const bool possible = syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
+  return possible;
+}
+
 void Caller::become(pid_t thread) {
   if (thread == thread_) return;
 
@@ -86,7 +97,7 @@ int Caller::read_memory(std::uint64_t address, std::span<char> buffer) {
 }
 
 Caller::Borrowed Caller::borrow(int descriptor) {
-  if (can_copy_descriptors_ && descriptor >= 0) {
+  if (can_copy_descriptors() && descriptor >= 0) {
     // The second try is for a pidfd of an earlier thread that had the same id.
     for (int attempt = 0; attempt < 2; ++attempt) {
       if (!pidfd_ || attempt > 0) pidfd_ = open_pidfd(thread_);
@@ -94,7 +105,6 @@ Caller::Borrowed Caller::borrow(int descriptor) {
       if (copy) return {std::move(copy), true};
     }
     pidfd_.reset();
-    can_copy_descriptors_ = syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
   }
   Descriptor handle = pin(AT_FDCWD, proc_link(thread_, descriptor).c_str());
   if (!handle && errno != ENOENT) note_failure_to_look();

@@ -55,10 +55,12 @@ class Caller {
   pid_t thread_ = 0;
 
   Descriptor pidfd_;
-  /// Container profiles refuse the two fast calls, but not /proc.
+  /// Container profiles refuse the fast call, but not /proc.
   bool can_copy_memory_ = true;
-  bool can_copy_descriptors_ = true;
 };
+
+/// Container profiles refuse pidfd_getfd.
+[[nodiscard]] bool can_copy_descriptors();
 
 /// Whether the command started this process or thread.
 [[nodiscard]] bool is_in_sandbox(pid_t process);

@@ -5,7 +5,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
-#include "launcher/linux/confine/network.hpp"
+#include "launcher/linux/watch/bound_sockets.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
@@ -69,10 +69,9 @@ std::optional<protocol::Refusal> ConnectionObserver::examine(const Call& call, c
       .operation = use_of_socket(call), .path = name, .rule = std::string(rules::sockets), .remedy = name};
 }
 
-// The kernel's list takes a millisecond to read.
 bool ConnectionObserver::is_served_here(int port) {
   if (served_ports_.lock()->contains(port)) return true;
-  if (!has_listener(port)) return false;
+  if (tcp_listeners_on(port).empty()) return false;
   served_ports_.lock()->insert(port);
   return true;
 }
@@ -80,10 +79,11 @@ bool ConnectionObserver::is_served_here(int port) {
 std::optional<protocol::Refusal> ConnectionObserver::examine_internet(const Call& call) {
   const SocketAddress& address = call.address;
   const bool is_lookup = address.port == dns_port;
-  if (!has_own_network_ || address.port == 0) return std::nullopt;
+  if (!(has_own_network_ || is_brokered_) || address.port == 0) return std::nullopt;
   const bool is_local = address.is_loopback && !is_lookup;
   // The front drops this one again unless the host serves that port.
-  if (is_local && (call.action != Action::connect || is_served_here(address.port))) return std::nullopt;
+  if (is_local && !is_brokered_ && (call.action != Action::connect || is_served_here(address.port)))
+    return std::nullopt;
   protocol::Refusal refusal{.operation = is_lookup ? "lookup" : use_of_socket(call),
                             .path = address.text,
                             .rule = std::string(rules::network)};

@@ -5,6 +5,7 @@
 
 #include "launcher/linux/watch/locked.hpp"
 #include "launcher/linux/watch/resolve.hpp"
+#include "launcher/protocol/assessment.hpp"
 #include "launcher/protocol/messages.hpp"
 
 namespace cordon::launcher {
@@ -12,8 +13,10 @@ namespace cordon::launcher {
 /// Works out whether the sockets guard or the closed network is why a connection will fail. Thread-safe.
 class ConnectionObserver {
  public:
-  ConnectionObserver(const protocol::Plan& plan, protocol::Backend backend)
-      : plan_(plan), has_own_network_(plan.network.is_closed && protocol::uses_mounts(backend)) {}
+  ConnectionObserver(const protocol::Plan& plan, const protocol::BackendFeatures& features)
+      : plan_(plan),
+        has_own_network_(plan.network.is_closed && protocol::uses_mounts(features.backend)),
+        is_brokered_(protocol::brokers_tcp(plan, features)) {}
 
   /// `target` is where a Unix socket's path leads.
   void note_bind(const Call& call, const Resolved& target);
@@ -26,6 +29,8 @@ class ConnectionObserver {
 
   const protocol::Plan& plan_;
   bool has_own_network_;
+  /// Then it hears only of the connections to IP addresses that were refused.
+  bool is_brokered_;
   std::time_t started_ = std::time(nullptr);
   Locked<std::set<std::string>> bound_;
   Locked<std::set<int>> served_ports_;

@@ -270,6 +270,7 @@ class Decoder {
     if (size < sizeof(sa_family_t) || size > sizeof storage) return std::unexpected(EINVAL);
     CORDON_TRY(read_into(value(), &storage, size));
     call_.address.family = storage.ss_family;
+    if (storage.ss_family != AF_UNIX) call_.bytes.assign(reinterpret_cast<const char*>(&storage), size);
     if (storage.ss_family == AF_UNIX) {
       if (size > sizeof(sockaddr_un)) return std::unexpected(EINVAL);
       const std::string_view name(reinterpret_cast<const sockaddr_un&>(storage).sun_path,

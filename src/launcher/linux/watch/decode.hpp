@@ -63,7 +63,7 @@ struct Call {
   /// Absent: now.
   std::optional<std::array<timespec, 2>> times;
   std::string attribute;
-  /// An attribute's value, an ioctl's argument, or the text of a link.
+  /// An attribute's value, an ioctl's argument, the text of a link, or an IP socket's address.
   std::string bytes;
   SocketAddress address;
 

@@ -64,11 +64,10 @@ bool ForwardedConnections::forwards(const SocketAddress& address) const {
           base::contains(plan_.network.local_ports, std::to_string(address.port)));
 }
 
-std::optional<Response> ForwardedConnections::connect(const SocketAddress& address, int socket,
-                                                      Caller& caller) const {
+std::optional<Response> ForwardedConnections::connect(const SocketAddress& address,
+                                                      const Descriptor& client) const {
   using enum LoopbackAddress::Kind;
-  const Caller::Borrowed client = caller.borrow(socket);
-  if (!client.is_same_description || !is_unconnected_tcp(client.descriptor)) return std::nullopt;
+  if (!is_unconnected_tcp(client)) return std::nullopt;
   const Descriptor to_host =
       address.port == proxy_port_ ? Descriptor() : reach_host(proxy_channel_, address.port);
   if (address.port != proxy_port_ && !to_host) return std::nullopt;
@@ -76,9 +75,9 @@ std::optional<Response> ForwardedConnections::connect(const SocketAddress& addre
   LoopbackAddress meeting(address.family == AF_INET ? v4 : address.text.starts_with('[') ? v6 : v4_in_v6, 0);
   const Descriptor listener = meeting.make_socket();
   if (!meeting.bind_to(listener) || listen(listener.get(), SOMAXCONN) != 0) return Response{errno};
-  const int error = meeting.connect_from(client.descriptor);
+  const int error = meeting.connect_from(client);
   if (error != 0 && error != EINPROGRESS) return Response{error};
-  if (const Descriptor accepted = accept_only(client.descriptor, listener))
+  if (const Descriptor accepted = accept_only(client, listener))
     hand_over(to_host ? to_host.get() : proxy_channel_, protocol::handover::no_port, accepted);
   return Response{error};
 }

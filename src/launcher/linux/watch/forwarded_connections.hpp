@@ -1,7 +1,7 @@
 #pragma once
 
+#include "launcher/linux/kernel.hpp"
 #include "launcher/linux/watch/call_queue.hpp"
-#include "launcher/linux/watch/caller.hpp"
 #include "launcher/linux/watch/decode.hpp"
 
 namespace cordon::launcher {
@@ -18,8 +18,7 @@ class ForwardedConnections {
   [[nodiscard]] bool forwards(const SocketAddress& address) const;
   /// For such an address. Absent: it is left to the kernel, which refuses unless a server inside has the
   /// port.
-  [[nodiscard]] std::optional<Response> connect(const SocketAddress& address, int socket,
-                                                Caller& caller) const;
+  [[nodiscard]] std::optional<Response> connect(const SocketAddress& address, const Descriptor& client) const;
 
  private:
   const protocol::Plan& plan_;

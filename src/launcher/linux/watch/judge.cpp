@@ -100,11 +100,7 @@ Response Judge::decide_by_action(const Syscall& entry, const seccomp_data& raw) 
     case Action::begin:
       return decide_beginning();
     case Action::socket:
-      record({.operation = "socket",
-              .path = "*:*",
-              .rule = std::string(rules::network),
-              .noise = protocol::Noise::if_command_succeeds});
-      return {EACCES};
+      return decide_socket(raw);
     case Action::mount:
       // For anyone else it would have failed anyway.
       if (watcher_.own_credentials.user == 0) {
@@ -184,6 +180,9 @@ Response Judge::decide_as_caller(const Syscall& entry, const seccomp_data& raw) 
     return {target.object || target.error == 0 ? EPERM : target.error};
   }
   if (must_mediate) return mediate(*call);
+  if (watcher_.options.sockets == FilterOptions::Sockets::brokered &&
+      (call->address.family == AF_INET || call->address.family == AF_INET6))
+    return broker_tcp(*call, static_cast<int>(raw.args[0]));
   if (call->action == Action::connect || call->action == Action::send_to)
     return observe_connection(*call, static_cast<int>(raw.args[0]));
   if (call->action == Action::bind) {
@@ -235,33 +234,6 @@ Response Judge::observe(const Call& call) {
     record(std::move(refusal));
   }
   return response;
-}
-
-Response Judge::observe_connection(const Call& call, int socket) {
-  if (call.action == Action::connect && watcher_.forwarded.forwards(call.address))
-    return watcher_.forwarded.connect(call.address, socket, caller_).value_or(Response{});
-  const Resolved target = call.target.path.empty() ? Resolved{} : find(call.target);
-  if (call.action == Action::connect && call.address.family == AF_UNIX &&
-      watcher_.plan.network.guard_sockets &&
-      !base::is_within_any(target.path, watcher_.plan.network.allow_sockets) && !own_failure) {
-    if (auto made = watcher_.peers.connect(call, target, socket, caller_, credentials_, watcher_.permitted))
-      return *std::move(made);
-  }
-  if (const protocol::HomeRules& home = watcher_.plan.files.home;
-      !target.object && home.holds(target.path) && watcher_.paths.may_read(target.path).path == home.path) {
-    // The front drops this again unless the host has a socket there.
-    record({.operation = "connect",
-            .path = target.path,
-            .rule = std::string(rules::sockets),
-            .remedy = target.path});
-    return {};
-  }
-  std::optional<protocol::Refusal> refusal = watcher_.connections.examine(call, target);
-  if (!refusal) return {};
-  const bool kernel_refuses =
-      refusal->rule == rules::network || protocol::kernel_guards_sockets(watcher_.plan, watcher_.features);
-  record(*std::move(refusal));
-  return kernel_refuses ? Response{} : Response{EACCES};
 }
 
 // Never answers "continue": the kernel would then read arguments that another thread may have changed.

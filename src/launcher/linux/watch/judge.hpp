@@ -24,7 +24,6 @@ class Judge {
   [[nodiscard]] Response guard_processes(const Syscall& entry, const seccomp_data& call);
   [[nodiscard]] Response signal_peers(const Syscall& entry, const seccomp_data& raw);
   [[nodiscard]] Response observe(const Call& call);
-  [[nodiscard]] Response observe_connection(const Call& call, int socket);
   [[nodiscard]] Response mediate(const Call& call);
   /// This does decide: it checks the very object that is pinned.
   [[nodiscard]] bool may_change(const Resolved& target);
@@ -44,6 +43,11 @@ class Judge {
   [[nodiscard]] std::optional<Response> link_from_cache(const Call& call, const CallPaths& paths);
   /// Puts a copy in the place of a file that the call would change in a tool's store too.
   [[nodiscard]] std::optional<Response> leave_store(const Call& call, const std::string& path);
+
+  // In socket_calls.cpp.
+  [[nodiscard]] Response decide_socket(const seccomp_data& raw);
+  [[nodiscard]] Response broker_tcp(const Call& call, int descriptor);
+  [[nodiscard]] Response observe_connection(const Call& call, int socket);
 
   // In starts.cpp.
   [[nodiscard]] Response decide_start(const Syscall& entry, const seccomp_data& raw);

@@ -7,8 +7,8 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/linux/watch/bound_sockets.hpp"
 #include "launcher/linux/watch/descriptor_paths.hpp"
-#include "launcher/linux/watch/unix_sockets.hpp"
 #include "launcher/protocol/linux/session_files.hpp"
 
 namespace cordon::launcher {
@@ -21,10 +21,13 @@ int send_signal(const Descriptor& pidfd, pid_t process, int number, uid_t sender
   return syscall(SYS_pidfd_send_signal, pidfd.get(), number, nullptr, 0) == 0 ? 0 : errno;
 }
 
-bool has_open(pid_t process, const std::string& name) {
-  const std::string directory = proc_path(process, "fd/");
-  return std::ranges::any_of(base::list_directory(directory), [&](const std::string& number) {
-    return read_link(AT_FDCWD, (directory + number).c_str()) == name;
+bool any_has_socket(const std::vector<pid_t>& processes, std::uint32_t inode) {
+  const std::string name = base::concat("socket:[", std::to_string(inode), "]");
+  return std::ranges::any_of(processes, [&](pid_t process) {
+    const std::string directory = proc_path(process, "fd/");
+    return std::ranges::any_of(base::list_directory(directory), [&](const std::string& number) {
+      return read_link(AT_FDCWD, (directory + number).c_str()) == name;
+    });
   });
 }
 
@@ -43,6 +46,18 @@ void Peers::join() const {
 
 void Peers::leave() const {
   if (space_ >= 0) base::unlock(space_, protocol::space_locks::peers);
+}
+
+void Peers::share_loopback() const {
+  if (loopback_ >= 0) std::ignore = base::lock_a_byte_of(loopback_, protocol::space_locks::on_loopback);
+}
+
+bool Peers::loopback_has_socket(std::uint32_t inode) const {
+  std::vector<pid_t> candidates = descendants();
+  for (const pid_t keeper : base::lock_holders(loopback_, protocol::space_locks::on_loopback)) {
+    if (keeper != 0) base::append(candidates, descendants_of(keeper));
+  }
+  return any_has_socket(candidates, inode);
 }
 
 std::vector<pid_t> Peers::keepers() const {
@@ -89,22 +104,26 @@ std::optional<Response> Peers::signal(const Syscall& entry, const seccomp_data& 
   return response;
 }
 
-bool Peers::holds_socket(const Call& call, const Resolved& target) const {
+bool Peers::holds_socket(const Call& call, const Resolved& target, const PathRules& paths) const {
   const bool is_abstract = call.target.path.empty();
   if (keepers().empty() || (!is_abstract && (!target.object || !S_ISSOCK(target.status.st_mode))))
     return false;
+  // The subvolumes of btrfs show devices of their own, while the kernel lists sockets by the filesystem's.
+  // They also repeat inode numbers, so there a match counts only for a place that the command was granted.
+  struct stat file = target.status;
+  if (!is_abstract && paths.may_write(target.path).allowed)
+    file.st_dev = device_of_filesystem(target.object).value_or(file.st_dev);
   const std::vector<std::uint32_t> bound =
-      is_abstract ? sockets_named(call.address.exact_name) : sockets_bound_to(target.status);
+      is_abstract ? sockets_named(call.address.exact_name) : sockets_bound_to(file);
   const std::vector<pid_t> candidates = bound.empty() ? std::vector<pid_t>{} : processes();
-  return !bound.empty() && std::ranges::all_of(bound, [&](std::uint32_t inode) {
-    const std::string name = base::concat("socket:[", std::to_string(inode), "]");
-    return std::ranges::any_of(candidates, [&](pid_t process) { return has_open(process, name); });
-  });
+  return !bound.empty() &&
+         std::ranges::all_of(bound, [&](std::uint32_t inode) { return any_has_socket(candidates, inode); });
 }
 
-std::optional<Response> Peers::connect(const Call& call, const Resolved& target, int socket, Caller& caller,
-                                       const Credentials& credentials, Capabilities permitted) const {
-  if (!holds_socket(call, target)) return std::nullopt;
+std::optional<Response> Peers::connect(const Call& call, const Resolved& target, const PathRules& paths,
+                                       int socket, Caller& caller, const Credentials& credentials,
+                                       Capabilities permitted) const {
+  if (!holds_socket(call, target, paths)) return std::nullopt;
   const Caller::Borrowed own = caller.borrow(socket);
   if (!own.is_same_description) return std::nullopt;
   // The server learns the effective ids of the thread that connects. The C library would set every thread's.

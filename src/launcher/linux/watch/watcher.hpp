@@ -13,6 +13,7 @@
 #include "launcher/linux/watch/questions.hpp"
 #include "launcher/linux/watch/refusal_log.hpp"
 #include "launcher/linux/watch/saver.hpp"
+#include "launcher/linux/watch/tcp_broker.hpp"
 
 namespace cordon::launcher {
 
@@ -59,7 +60,8 @@ struct Watcher {
   /// Until some process changes them, every caller has ours, and reading them would only cost time.
   std::atomic<bool> credentials_may_differ = false;
 
-  ConnectionObserver connections{plan, features.backend};
+  ConnectionObserver connections{plan, features};
+  TcpBroker tcp{peers};
   PtyBroker ptys;
   RefusalLog log{report};
   Questions questions{report};

@@ -21,6 +21,8 @@ inline constexpr off_t first_published_port = off_t{1} << 16;
 inline constexpr base::ByteRange fronts{many, many};
 inline constexpr base::ByteRange running{2 * many, many};
 inline constexpr base::ByteRange peers{3 * many, many};
+/// And for each keeper that brokers TCP.
+inline constexpr base::ByteRange on_loopback{4 * many, many};
 }  // namespace space_locks
 
 /// A record has a line with `Plan::session.record`, one with the id of the keeper or of its bubblewrap and
