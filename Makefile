@@ -45,6 +45,7 @@ library: all
 install: library
 	@scripts/install-packages install
 	@cmake --install $(BUILD) --prefix '$(abspath $(PREFIX))' --strip
+	@CORDON_PREFIX='$(abspath $(PREFIX))' packaging/apparmor-hook configure
 
 package: library
 	@scripts/install-packages package

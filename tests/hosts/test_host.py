@@ -32,6 +32,14 @@ def test_the_doctor_and_a_run_agree_with_the_table(make_box, user):
     assert (list(box.root.rglob("f")), box.out.stat().st_mode & 0o777) == ([box.ws / "f"], 0o755)
 
 
+if HOST == "old-kernel":
+    def test_an_old_landlock_refuses_a_host_list_and_the_doctor_says_why(make_box):
+        box = make_box(backend="landlock")
+        done = box.sh("touch ran", flags=["--allow-host", "127.0.0.1:1"])
+        assert (done.returncode, os.listdir(box.ws)) == (125, []) and "needs Linux 6.7" in done.stderr
+        assert "Missing: landlock-tcp" in box.cordon("doctor", "--backend", "landlock").stdout
+
+
 if HOST == "bare-kernel":
     @pytest.mark.parametrize("user", ["ordinary", "root"])
     def test_with_neither_landlock_nor_namespaces_nothing_runs(make_box, user):

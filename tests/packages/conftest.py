@@ -25,7 +25,8 @@ def package(pattern):
 
 
 def dpkg(root, *arguments):
-    return call("dpkg", f"--root={root}", f"--log={root}/log", "--force-not-root,bad-path", *arguments)
+    return call("dpkg", f"--root={root}", f"--log={root}/log",
+                "--force-not-root,bad-path,script-chrootless", *arguments)
 
 
 def install_deb(root):

@@ -13,6 +13,7 @@ namespace cordon::sandbox {
 [[nodiscard]] std::vector<protocol::Backend> native_chain();
 
 /// What a person can do about a backend that failed its probe for `reason`.
-[[nodiscard]] std::string fix_for(protocol::Backend backend, const std::string& reason);
+[[nodiscard]] std::string fix_for(protocol::Backend backend, const std::string& reason,
+                                  const std::string& launcher);
 
 }  // namespace cordon::sandbox

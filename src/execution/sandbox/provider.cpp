@@ -162,7 +162,7 @@ std::vector<BackendStatus> Provider::survey(const ConfinedPolicy& policy) {
     if (!choice) {
       status.reason = choice.error().message;
       const bool host_is_at_fault = plan && !state_->probe(*plan, backend);
-      status.fix = host_is_at_fault ? sandbox::fix_for(backend, status.reason)
+      status.fix = host_is_at_fault ? sandbox::fix_for(backend, status.reason, plan->host.launcher)
                                     : "change the policy, or use another backend";
       continue;
     }

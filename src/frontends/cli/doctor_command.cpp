@@ -3,6 +3,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
+#include "execution/sandbox/diagnosis.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/explanation.hpp"
 #include "frontends/cli/output.hpp"
@@ -49,6 +50,22 @@ report::Json backend_json(const BackendStatus& backend) {
   return object;
 }
 
+std::string describe_lacks(const std::vector<sandbox::Lack>& lacks) {
+  std::string text;
+  for (const sandbox::Lack& lack : lacks) {
+    text += concat("\nMissing: ", lack.feature, "\n  lost: ", lack.cost, "\n  why:  ", lack.why,
+                   "\n  fix:  ", lack.fix, "\n");
+  }
+  return text;
+}
+
+report::Json lacks_json(const std::vector<sandbox::Lack>& lacks) {
+  report::Json list = report::Json::array();
+  for (const sandbox::Lack& lack : lacks)
+    list.push_back({{"feature", lack.feature}, {"lost", lack.cost}, {"why", lack.why}, {"fix", lack.fix}});
+  return list;
+}
+
 /// From name to program.
 Result<std::map<std::string, std::string>> installed_agents(const Config& config) {
   std::map<std::string, std::string> found;
@@ -78,6 +95,7 @@ Result<int> doctor_main(Arguments arguments) {
   PolicyFlags flags;
   bool json = false;
   bool verify = false;
+  bool wants_profile = false;
   Parser parser(
       "cordon doctor",
       "Tries each backend, and shows what it would give under the policy. Exits with 125 if none works.",
@@ -86,12 +104,20 @@ Result<int> doctor_main(Arguments arguments) {
   parser.flag("--json", json, "Print JSON");
   parser.flag("--verify", verify,
               "Also test each backend on a fixture; exit 1 if it does less than it claims");
+  parser.flag("--apparmor-profile", wants_profile,
+              "Print the AppArmor profile that allows cordon's namespaces");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
 
   const RunnerSetup setup = CORDON_TRY(flags.setup());
   const Config& config = *setup.config;
+  if (wants_profile) {
+    print(CORDON_TRY(sandbox::apparmor_profile(config.provider)));
+    return 0;
+  }
   const ConfinedPolicy examined = CORDON_TRY(policy_to_examine(setup));
-  const std::vector<BackendStatus> survey = Provider(config.provider).survey(examined);
+  Provider provider(config.provider);
+  const std::vector<BackendStatus> survey = provider.survey(examined);
+  const sandbox::Diagnosis host = sandbox::diagnose_host(provider);
   const auto chosen = std::ranges::find_if(survey, &BackendStatus::usable);
   const std::map<std::string, std::string> agents = CORDON_TRY(installed_agents(config));
   verify::Verification verification;
@@ -106,17 +132,21 @@ Result<int> doctor_main(Arguments arguments) {
     result["backend"] = chosen != survey.end() ? report::Json(chosen->name) : report::Json();
     report::Json& backends = result["backends"] = report::Json::array();
     for (const BackendStatus& backend : survey) backends.push_back(backend_json(backend));
+    result["host"] = host.traits;
+    result["missing"] = lacks_json(host.lacks);
     result["agents"] = agents;
     if (verify) result["verification"] = verification_json(verification);
     print(report::dump(result) + "\n");
   } else {
     std::string text = concat("config  ", base::inert(config.path),
                               base::kind_of(config.path) == base::FileKind::absent ? " (absent)" : "",
-                              "\nstate   ", base::inert(config.state_directory), "\n\n");
+                              "\nstate   ", base::inert(config.state_directory),
+                              host.description.empty() ? "" : "\nhost    ", host.description, "\n\n");
     for (auto backend = survey.begin(); backend != survey.end(); ++backend)
       text += describe(*backend, backend == chosen);
     print(text + (chosen != survey.end() ? "\n* is the one that commands get.\n"
                                          : "\nNo backend works, so confined commands are refused.\n"));
+    print(describe_lacks(host.lacks));
     if (!agents.empty()) print("\nAgents found:\n");
     for (const auto& [name, program] : agents) print(concat("  ", name, " (", base::inert(program), ")\n"));
     print(describe_verification(verification));

@@ -9,7 +9,8 @@ std::vector<protocol::Backend> native_chain() {
   return {protocol::Backend::seatbelt};
 }
 
-std::string fix_for(protocol::Backend /*backend*/, const std::string& reason) {
+std::string fix_for(protocol::Backend /*backend*/, const std::string& reason,
+                    const std::string& /*launcher*/) {
   if (reason.contains("cordon-launch"))
     return "keep cordon and cordon-launch, of one version, in the same directory";
   if (reason.contains("not ready after")) return "find what stalls it, or raise probe_timeout in the config";
