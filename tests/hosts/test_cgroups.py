@@ -1,10 +1,13 @@
 """Limits that the kernel keeps. `run` starts this in the emulated machine, whose cgroups are the test's own."""
+import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from box import wait_until
 from runaways import HOG, MIB, STORM
 
 ROOT = Path("/sys/fs/cgroup")
@@ -21,7 +24,7 @@ def mounted():
 
 
 def enter_new_tree(box, is_delegated=True):
-    """Moves this process into a tree as systemd gives one to a user."""
+    """Moves this process into a tree as one is delegated to a user."""
     tree = ROOT / box.root.name
     (tree / "terminal").mkdir(parents=True)
     (tree / "cgroup.subtree_control").write_text("+memory +pids")
@@ -48,3 +51,25 @@ def test_a_tree_that_is_not_the_users_or_has_limits_is_left_alone(make_box):
         box = make_box("ordinary", "namespace")
         (enter_new_tree(box, is_delegated) / "terminal/memory.max").write_text("900M" if is_delegated else "max")
         assert box.result("true", ["--memory", "2G"])["sandbox"]["guards"]["memory"] == "best-effort"
+
+
+def test_in_a_users_systemd_the_cgroup_is_in_a_delegated_scope(make_box):
+    box = make_box("ordinary", "namespace")
+    tree, runtime = enter_new_tree(box), box.mkdir(Path(f"/run/user/{box.uid}"))
+    Path("/run/systemd/system").mkdir(parents=True)
+    manager = box.mkdir(tree / f"user@{box.uid}.service")
+    for path in manager.iterdir():
+        box.own(path)
+    box.write(box.home / ".config/systemd/user/test.target", "[Unit]\nDefaultDependencies=no\n")
+    box.env.update(XDG_RUNTIME_DIR=str(runtime), SYSTEMD_GENERATOR_PATH="/none",
+                   SYSTEMD_ENVIRONMENT_GENERATOR_PATH="/none")
+    box.start("sh", "-c", f"echo $$ >{manager}/cgroup.procs; exec /usr/lib/systemd/systemd --user --unit=test.target")
+    wait_until((runtime / "systemd/private").exists, "the user's systemd")
+
+    argv = box.run_argv("sh", "-c", f"cat /proc/self/cgroup; {STORM}", flags=["--json", "--max-processes", "10"])
+    done = box.bare("systemd-run", "--user", "--scope", "--quiet", *argv)
+    result = json.loads(done.stdout or pytest.fail(done.stderr))
+    assert (result["limit_exceeded"], result["sandbox"]["guards"]["processes"]) == ("processes", "enforced")
+    assert re.search(r"/app.slice/cordon-\w+.scope/cordon-\d+$", result["stdout"].strip()), result
+    wait_until(lambda: not list(tree.rglob("cordon-*")), "the scope to go")
+    Path("/run/systemd/system").rmdir()

@@ -1,5 +1,6 @@
 #include "launcher/linux/confine/cgroup.hpp"
 
+#include <poll.h>
 #include <sys/xattr.h>
 
 #include <csignal>
@@ -18,6 +19,26 @@ std::string read_setting(const std::string& cgroup, std::string_view name) {
   return base::read_file(base::child_of(cgroup, name), PIPE_BUF).value_or("");
 }
 
+bool write_setting(const std::string& cgroup, std::string_view name, const std::string& value) {
+  const Descriptor file(open(base::child_of(cgroup, name).c_str(), O_WRONLY | O_CLOEXEC));
+  return file && base::write_all(file.get(), value);
+}
+
+/// Empty without cgroup v2.
+std::string cgroup_of(const std::string& process) {
+  const std::string lines =
+      "\n" + base::read_file(base::concat("/proc/", process, "/cgroup"), PIPE_BUF).value_or("");
+  const std::size_t start = lines.find("\n0::/");
+  return start == std::string::npos
+             ? ""
+             : cgroup_root + lines.substr(start + 4, lines.find('\n', start + 1) - start - 4);
+}
+
+/// The user owns these, but only the user's systemd may make cgroups in them.
+bool is_systemds(const std::string& cgroup) {
+  return cgroup.ends_with(".slice") || base::name_of(cgroup).starts_with("user@");
+}
+
 /// Root can write anywhere, but systemd manages all that it has not delegated.
 bool is_users_own(const std::string& cgroup) {
   if (access(base::child_of(cgroup, "cgroup.procs").c_str(), W_OK) != 0) return false;
@@ -27,12 +48,9 @@ bool is_users_own(const std::string& cgroup) {
 
 /// A cgroup that holds processes can have no limited children, unless it is the root. Empty if there is none.
 std::string find_parent() {
-  const std::string lines = "\n" + base::read_file("/proc/self/cgroup", PIPE_BUF).value_or("");
-  const std::size_t start = lines.find("\n0::/");
-  if (start == std::string::npos) return "";
-  const std::string name = lines.substr(start + 4, lines.find('\n', start + 1) - start - 4);
-  if (name == "/") return cgroup_root;
-  const std::string own = cgroup_root + name;
+  const std::string own = cgroup_of("self");
+  if (own.empty()) return "";
+  if (own == base::concat(cgroup_root, "/")) return cgroup_root;
   // Beside this one, the command would be free of its limits. systemd gives every unit one on processes.
   for (const char* limit : {"memory.max", "memory.high", "cpu.max", "io.max"}) {
     const std::string value = read_setting(own, limit);
@@ -51,20 +69,49 @@ void remove_abandoned(const std::string& parent) {
 
 }  // namespace
 
+std::string Cgroup::ask_systemd_for_a_scope() {
+  constexpr int patience_ms = 10'000;
+  Result<base::Pipe> pair = make_socket_pair();
+  if (!pair || !base::write_all(pair->write.get(), ".")) return "";
+  const std::string unit = base::concat(cgroup_prefix, base::random_name(), ".scope");
+  auto holder = base::Process::spawn(
+      {.argv = {"/usr/bin/systemd-run", "--user", "--scope", "--collect", "--unit=" + unit,
+                "--property=Delegate=yes", "/bin/cat"},
+       .directory = "/",
+       .environment = std::vector{"XDG_RUNTIME_DIR=/run/user/" + std::to_string(geteuid())},
+       .descriptors = {pair->read.get(), pair->read.get(), -1}});
+  pair->read.reset();
+  // Once it echoes, it is in the scope.
+  pollfd echo{pair->write.get(), POLLIN, 0};
+  if (!holder || poll(&echo, 1, patience_ms) <= 0 || echo.revents != POLLIN) return "";
+  const std::string process = std::to_string(holder->id());
+  std::string scope = cgroup_of(process);
+  const std::string leaf = base::child_of(scope, "holder");
+  if (base::name_of(scope) != unit || mkdir(leaf.c_str(), 0755) != 0 ||
+      !write_setting(leaf, "cgroup.procs", process))
+    return "";
+  for (const char* controller : {"+memory", "+pids"})
+    write_setting(scope, "cgroup.subtree_control", controller);
+  scope_holder_.emplace(*std::move(holder));
+  to_scope_holder_ = std::move(pair->write);
+  return scope;
+}
+
 void Cgroup::make(const protocol::Plan& plan) {
   if (!plan.processes.has_limits() || plan.processes.is_agent || !protocol::is_native(plan.backends[0]))
     return;
-  const std::string parent = find_parent();
+  std::string parent = find_parent();
   if (parent.empty() || !is_users_own(parent) || base::is_within_any(parent, plan.files.write) ||
       base::PathSet(plan.files.write).has_any_within(cgroup_root))
     return;
+  if (is_systemds(parent)) parent = ask_systemd_for_a_scope();
+  if (parent.empty()) return;
   remove_abandoned(parent);
   const std::string path = base::child_of(parent, base::concat(cgroup_prefix, std::to_string(getpid())));
   if (mkdir(path.c_str(), 0755) != 0) return;
   path_ = path;
   const auto set = [&](std::string_view name, const std::string& value) {
-    const Descriptor file(open(base::child_of(path, name).c_str(), O_WRONLY | O_CLOEXEC));
-    return file && base::write_all(file.get(), value);
+    return write_setting(path, name, value);
   };
   if (plan.processes.memory_limit > 0) {
     const bool can_swap = base::split(base::read_file("/proc/swaps", PIPE_BUF).value_or(""), '\n').size() > 1;

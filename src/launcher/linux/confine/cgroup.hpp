@@ -1,11 +1,12 @@
 #pragma once
 
+#include "base/process.hpp"
 #include "launcher/linux/kernel.hpp"
 
 namespace cordon::launcher {
 
 /// A cgroup with a plan's limits, for one command. It is made beside this process's own, and only in a tree
-/// that is the user's to manage.
+/// that is the user's to manage. Where the user's systemd manages that, it is asked for a scope.
 class Cgroup {
  public:
   Cgroup() = default;
@@ -19,6 +20,12 @@ class Cgroup {
   [[nodiscard]] int directory() const { return directory_.get(); }
 
  private:
+  /// Returns the scope's cgroup, or nothing.
+  [[nodiscard]] std::string ask_systemd_for_a_scope();
+
+  /// The scope lasts as long as this process, which reads that socket.
+  std::optional<base::Process> scope_holder_;
+  Descriptor to_scope_holder_;
   std::string path_;
   Descriptor directory_;
 };
