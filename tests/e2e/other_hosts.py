@@ -1,10 +1,11 @@
 """Command prefixes that reproduce another host's conditions, in a filter or a namespace of the test's own."""
 import errno
+import os
 import platform
 import shlex
 
 SECCOMP = {"x86_64": 317, "aarch64": 277}[platform.machine()]
-PIDFD_GETFD, LANDLOCK_CREATE_RULESET = 438, 444
+PIDFD_OPEN, PIDFD_GETFD, LANDLOCK_CREATE_RULESET = 434, 438, 444
 LOAD, IF_EQUAL, IF_ANY_BIT, RETURN = 0x20, 0x15, 0x45, 0x06
 ALLOW, FAIL = 0x7fff0000, 0x50000
 NEW_LISTENER = 8
@@ -27,13 +28,18 @@ def fails(call, error):
     return [(IF_EQUAL, 0, 1, call), (RETURN, 0, 0, FAIL | error)]
 
 
+def fails_with_flags(call, flags):
+    """They are its second argument. This must be the last rule."""
+    return [(IF_EQUAL, 0, 3, call), (LOAD, 0, 0, 24), (IF_ANY_BIT, 0, 1, flags), (RETURN, 0, 0, FAIL | errno.EINVAL)]
+
+
+# As on Ubuntu 24.04's Linux 6.8.
+WITHOUT_PIDFDS_OF_THREADS = filtered(fails_with_flags(PIDFD_OPEN, os.O_EXCL))
 # As under Docker's default profile.
 WITHOUT_PIDFD_GETFD = filtered(fails(PIDFD_GETFD, errno.EPERM))
 LISTENER_IS_HELD = filtered(flags=NEW_LISTENER)
 # No Landlock, and no flag for seccomp but TSYNC.
-LIKE_GVISOR = filtered(fails(LANDLOCK_CREATE_RULESET, errno.ENOSYS),
-                       [(IF_EQUAL, 0, 3, SECCOMP), (LOAD, 0, 0, 24), (IF_ANY_BIT, 0, 1, 0xfffffffe),
-                        (RETURN, 0, 0, FAIL | errno.EINVAL)])
+LIKE_GVISOR = filtered(fails(LANDLOCK_CREATE_RULESET, errno.ENOSYS), fails_with_flags(SECCOMP, 0xfffffffe))
 
 
 def with_files(files, setup=""):

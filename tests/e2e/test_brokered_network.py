@@ -4,9 +4,8 @@ import socket
 
 import pytest
 
-from box import USERS
 from lasting import install, keep
-from other_hosts import WITHOUT_PIDFD_GETFD
+from other_hosts import WITHOUT_PIDFD_GETFD, WITHOUT_PIDFDS_OF_THREADS
 from races import until_both_outcomes, until_won
 from servers import HttpServer, TcpServer, read_to_end
 from sessions import Session, succeeded
@@ -23,7 +22,8 @@ def error_of(call, *arguments):
 """
 
 
-@pytest.fixture(params=[*((user, []) for user in USERS), ("ordinary", WITHOUT_PIDFD_GETFD)], ids=[*USERS, "container"])
+@pytest.fixture(params=[("root", []), ("ordinary", WITHOUT_PIDFDS_OF_THREADS), ("ordinary", WITHOUT_PIDFD_GETFD)],
+                ids=["root", "ubuntu", "container"])
 def python(request, make_box):
     """Runs Python code with the network closed, and returns the result."""
     user, prefix = request.param

@@ -32,12 +32,13 @@ def test_the_doctor_and_a_run_agree_with_the_table(make_box, user):
     assert (list(box.root.rglob("f")), box.out.stat().st_mode & 0o777) == ([box.ws / "f"], 0o755)
 
 
-if HOST == "old-kernel":
-    def test_an_old_landlock_refuses_a_host_list_and_the_doctor_says_why(make_box):
-        box = make_box(backend="landlock")
-        done = box.sh("touch ran", flags=["--allow-host", "127.0.0.1:1"])
-        assert (done.returncode, os.listdir(box.ws)) == (125, []) and "needs Linux 6.7" in done.stderr
-        assert "Missing: landlock-tcp" in box.cordon("doctor", "--backend", "landlock").stdout
+def test_a_host_list_on_landlock_is_served_or_the_doctor_says_why_not(make_box):
+    box = make_box(backend="landlock")
+    done = box.sh("touch ran", flags=["--allow-host", "127.0.0.1:1"])
+    is_too_old = box.landlock_abi() < 4
+    assert (done.returncode, os.listdir(box.ws)) == ((125, []) if is_too_old else (0, ["ran"]))
+    assert ("needs Linux 6.7" in done.stderr) == is_too_old
+    assert ("Missing: landlock-tcp" in box.cordon("doctor", "--backend", "landlock").stdout) == is_too_old
 
 
 if HOST == "bare-kernel":
