@@ -1,4 +1,6 @@
 """Git may bring a protected file to a version that the command did not make, and to no other."""
+import subprocess
+
 import pytest
 
 from asking import Approver
@@ -74,17 +76,26 @@ def test_an_edit_that_git_has_no_copy_of_is_kept(user):
 @pytest.mark.parametrize("script", [
     "git merge -q own",
     "git update-ref refs/remotes/origin/main own; git merge -q origin/main",
-    "git push -q origin own; git pull -q origin own",
     "git clone -q --bare . mine; git remote add mine ../home/../ws/mine; git pull -q mine own; git merge -q own",
     "git replace main own; git restore -s main conf",
     "at() { git rev-parse $1^{tree} | sed 's,..,.git/objects/&/,'; }; cp -f $(at own) $(at main);"
     "git restore -s main conf",
-], ids=["merged", "as if fetched", "pushed", "own remote", "replaced", "old object"])
+], ids=["merged", "as if fetched", "own remote", "replaced", "old object"])
 def test_the_commands_own_commit_does_not_count(user, script):
-    grant = ["--write", user.out] if "push" in script else []
-    facts = user.result(f"{OWN_COMMIT}; {script}", flags=PROTECT + grant)["sandbox"]
+    facts = user.result(f"{OWN_COMMIT}; {script}", flags=PROTECT)["sandbox"]
     assert user.setup("cat conf") == "1\n"
     assert "git could not update the protected" in "\n".join(facts["notes"])
+
+
+@pytest.mark.parametrize("transfer, text", [("git push -q origin own", "1\n"),
+                                            ("git -C ../out fetch -q ../ws own:own", "planted\n")])
+def test_a_remotes_tip_counts_unless_it_was_pushed_from_here(user, transfer, text):
+    script = f"{OWN_COMMIT}; echo ready; read x; git pull -q origin own"
+    process = user.start(*user.run_argv("sh", "-c", script, flags=PROTECT), stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    user.setup(transfer)
+    process.communicate("\n", timeout=60)
+    assert user.setup("cat conf") == text
 
 
 @pytest.mark.parametrize("word, text", [("allowed-once", "planted\n"), ("rejected", "1\n")])
