@@ -108,6 +108,15 @@ const char* const* cordon_result_suggested_writes(const cordon_result* result);
 const char* cordon_result_json(const cordon_result* result);
 void cordon_result_free(cordon_result* result);
 
+/* Performs a file operation under the call's policy, in place of a command. The call's argv is one of
+ *   read PATH, write PATH, append PATH, edit PATH OLD NEW [all], stat PATH, list PATH, mkdir PATH,
+ *   remove PATH [recursive], move PATH TO, copy PATH TO.
+ * `bytes` is what write and append store, and the result's stdout is what read has read: up to 48 MiB.
+ * A relative path starts at the workspace. An operation that is refused or fails is a result, with exit
+ * code 1. Its JSON has `sandbox`, and perhaps `changes`, `entries`, `replacements` and `failure`, which has
+ * `code`, `message` and perhaps `errno`, such as "ENOENT". All but read, write and edit need Linux. */
+cordon_error* cordon_file(cordon_call* call, const char* bytes, size_t size, cordon_result** result);
+
 /* Wraps the command for you to spawn. It starts nothing and logs nothing. */
 cordon_error* cordon_confine(cordon_call* call, cordon_confined** confined);
 /* NULL-terminated. Spawned as it is, the command is confined or does not run. */

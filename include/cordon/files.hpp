@@ -16,6 +16,8 @@ namespace cordon {
 inline constexpr std::size_t max_edit_bytes = std::size_t{16} << 20;
 /// In base64, that is the 5 MiB that model APIs take.
 inline constexpr std::size_t max_image_bytes = std::size_t{3840} << 10;
+/// For a file that travels whole, which must fit in one message to a target.
+inline constexpr std::size_t max_whole_bytes = std::size_t{48} << 20;
 inline constexpr std::uint64_t max_read_bytes = std::uint64_t{1} << 30;
 
 /// One call's policy, as it binds file access by this process. Keeps the refusal, if there is one.
@@ -60,6 +62,8 @@ struct LineRange {
   std::size_t max_bytes = 64'000;
   /// A PNG, JPEG, GIF or WebP image of up to `max_image_bytes` is read whole, where it would be refused.
   bool takes_images = false;
+  /// In place of lines: the exact bytes of a file of up to `max_whole_bytes`, whatever it holds.
+  bool whole = false;
 };
 
 struct FileText {
@@ -79,6 +83,8 @@ struct Replacement {
   std::string new_text;
   /// Otherwise `old_text` must occur exactly once.
   bool everywhere = false;
+  /// Whether or not the file has changed since it was read.
+  bool unconditional = false;
 };
 
 struct FileContents {
@@ -86,6 +92,8 @@ struct FileContents {
   /// Save it as an editor would: in the file's present encoding, and whether or not the file has changed
   /// since it was read.
   bool like_an_editor = false;
+  /// Store exactly these bytes, whether or not the file has changed since it was read.
+  bool unconditional = false;
 };
 
 struct FileChange {
@@ -116,7 +124,8 @@ class FileEditor {
   [[nodiscard]] Result<FileText> read(FileFence& fence, std::string_view path, const LineRange& range = {});
   /// Stores exactly `contents`, keeping the mode and owner. Atomic, unless only the file itself can be
   /// written.
-  [[nodiscard]] Result<FileChange> write(FileFence& fence, std::string_view path, std::string_view contents);
+  [[nodiscard]] Result<FileChange> write(FileFence& fence, std::string_view path, std::string_view contents,
+                                         bool unconditional = false);
   /// Like `write`, and keeps the encoding, byte order mark and line endings too.
   [[nodiscard]] Result<FileChange> edit(FileFence& fence, std::string_view path,
                                         const Replacement& replacement);

@@ -86,7 +86,7 @@ Result<> LocalEnvironment::perform(FileFence& fence, const std::string& path, co
     const std::string bytes = CORDON_TRY(in_present_encoding(path, contents.bytes));
     outcome.change = CORDON_TRY(FileEditor().write(fence, path, bytes));
   } else {
-    outcome.change = CORDON_TRY(editor_.write(fence, path, contents.bytes));
+    outcome.change = CORDON_TRY(editor_.write(fence, path, contents.bytes, contents.unconditional));
   }
   return {};
 }

@@ -100,6 +100,14 @@ Result<FileText> FileEditor::read(FileFence& fence, std::string_view path, const
   const std::string target = CORDON_TRY(fence.admit_read(path));
   std::unique_lock lock(mutex_);
   const Entry entry = CORDON_TRY(open_existing(CORDON_TRY(fence.source_of(target))));
+  if (range.whole) {
+    lock.unlock();
+    if (entry.file->size > max_whole_bytes) return too_large(target, max_whole_bytes);
+    std::string bytes =
+        CORDON_TRY(about(target, base::read_all(entry.file->descriptor.get(), max_whole_bytes)));
+    if (bytes.size() > max_whole_bytes) return too_large(target, max_whole_bytes);
+    return FileText{.path = target, .text = std::move(bytes)};
+  }
   files::LinePicker picker(range);
   if (entry.file->size <= max_edit_bytes) {
     std::string contents = CORDON_TRY(load(entry));
@@ -124,14 +132,16 @@ Result<FileText> FileEditor::read(FileFence& fence, std::string_view path, const
   return text;
 }
 
-Result<FileChange> FileEditor::write(FileFence& fence, std::string_view path, std::string_view contents) {
+Result<FileChange> FileEditor::write(FileFence& fence, std::string_view path, std::string_view contents,
+                                     bool unconditional) {
   const std::string target = CORDON_TRY(fence.admit_write(path));
   const std::scoped_lock lock(mutex_);
   const Entry entry = CORDON_TRY(entry_in(CORDON_TRY(open_or_make(fence, base::parent_of(target))), target));
+  if (unconditional) seen_.erase(target);
   if (entry.file && seen_.contains(target)) CORDON_TRY(check_unchanged(target, CORDON_TRY(load(entry))));
   CORDON_TRY(store(fence, entry, contents));
   seen_[target] = digest(contents);
-  if (contents.size() > max_edit_bytes) seen_.erase(target);
+  if (unconditional || contents.size() > max_edit_bytes) seen_.erase(target);
   return FileChange{.path = target, .created = !entry.file, .bytes = contents.size()};
 }
 
@@ -141,6 +151,7 @@ Result<FileChange> FileEditor::edit(FileFence& fence, std::string_view path, con
   const Entry entry = CORDON_TRY(open_existing(target));
   std::string contents = CORDON_TRY(load(entry));
   if (contents.size() > max_edit_bytes) return too_large(target, max_edit_bytes);
+  if (replacement.unconditional) seen_.erase(target);
   CORDON_TRY(check_unchanged(target, contents));
 
   base::SavedText decoded = CORDON_TRY(about(target, files::decode(std::move(contents))));
@@ -148,7 +159,7 @@ Result<FileChange> FileEditor::edit(FileFence& fence, std::string_view path, con
   contents = decoded.encode();
   if (contents.size() > max_edit_bytes) return too_large(target, max_edit_bytes);
   CORDON_TRY(store(fence, entry, contents));
-  seen_[target] = digest(contents);
+  if (!replacement.unconditional) seen_[target] = digest(contents);
   return FileChange{.path = target, .bytes = contents.size(), .replacements = count};
 }
 

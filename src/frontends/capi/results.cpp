@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "calls/report/json.hpp"
 #include "frontends/capi/call.hpp"
+#include "frontends/tools/file_operations.hpp"
 
 struct cordon_result {
   cordon::CommandResult result;
@@ -53,6 +54,20 @@ Result<cordon_result*> run_call(cordon_call& call) {
   return made.release();
 }
 
+Result<cordon_result*> file_call(const cordon_call& call, std::string bytes) {
+  if (call.stop.stop_requested()) return fail(codes::cancelled, "the call was cancelled");
+  CallOptions options{.escalation = call.escalation, .asking = asking_for(call)};
+  options.asking.stop = call.stop.get_token();
+  tools::FileReport report = CORDON_TRY(
+      tools::perform_file_operation(*call.runner, call.command.argv, std::move(bytes), std::move(options)));
+  auto made = std::make_unique<cordon_result>();
+  made->json = report::dump(tools::to_json(report));
+  made->result.output.text = std::move(report.bytes);
+  made->result.outcome = {.exit_code = report.failure ? 1 : 0, .sandbox = std::move(report.sandbox)};
+  made->suggested_writes = base::c_strings(made->result.outcome.sandbox.suggested.write);
+  return made.release();
+}
+
 Result<cordon_confined*> confine_call(const cordon_call& call) {
   if (call.run_only_setting) {
     return fail(codes::usage, base::concat("the setting ", base::quote(*call.run_only_setting),
@@ -77,6 +92,13 @@ cordon_error* cordon_run(cordon_call* call, cordon_result** result) {
   return produce(result, [&]() -> Result<cordon_result*> {
     CORDON_TRY(require({{"call", call}}));
     return run_call(*call);
+  });
+}
+
+cordon_error* cordon_file(cordon_call* call, const char* bytes, size_t size, cordon_result** result) {
+  return produce(result, [&]() -> Result<cordon_result*> {
+    CORDON_TRY(require({{"call", call}, {"bytes", size == 0 ? "" : bytes}}));
+    return file_call(*call, size == 0 ? std::string() : std::string(bytes, size));
   });
 }
 

@@ -22,6 +22,7 @@ inline constexpr int exit_refused = 125;
 [[nodiscard]] Result<int> why_main(Arguments arguments);
 [[nodiscard]] Result<int> cache_main(Arguments arguments);
 [[nodiscard]] Result<int> mcp_main(Arguments arguments);
+[[nodiscard]] Result<int> sdk_main(Arguments arguments);
 [[nodiscard]] Result<int> proxy_main(Arguments arguments);
 [[nodiscard]] Result<int> key_filter_main(Arguments arguments);
 /// The first argument is the path by which git started it.

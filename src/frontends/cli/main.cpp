@@ -60,6 +60,7 @@ const Subcommand subcommands[] = {
     {"cache", "List or prune the per-workspace tool caches", cache_main},
     {"acl", acl_summary, acl_main},
     {"help", "Show this text, or a command's", help_main},
+    {"sdk", "", sdk_main},
     {"proxy", "", proxy_main},
     {sandbox::StartRequests::stand_in_command, "", judge_start_main},
     {sandbox::ViewWatch::stand_in_command, "", watch_view_main},

@@ -48,6 +48,11 @@ struct Invocation {
   const ToolCall& request;
   Arguments arguments;
   Reply reply;
+
+  /// For a framework's tool, which has no escalation fields: the tool that has them. Empty: there is none.
+  std::optional<std::string> retry_tool;
+  /// Starts that a rule asked about while nobody could answer. That tool can ask for them beforehand.
+  std::vector<std::string> unanswered_starts;
 };
 
 }  // namespace cordon::tools

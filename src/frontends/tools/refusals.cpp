@@ -52,6 +52,12 @@ bool is_only_about(std::string_view rule, const SandboxFacts& facts) {
 
 std::string advise(const Invocation& call, const SandboxFacts& facts, const Policy& used) {
   constexpr std::string_view give_up = "Do not work around this; tell the user what is needed";
+  if (call.retry_tool == "") return concat("you cannot ask for more. ", give_up);
+  if (call.retry_tool && !call.unanswered_starts.empty()) {
+    return concat("do not work around this. If it is needed, call ", *call.retry_tool,
+                  " with commands=", encode_list(call.unanswered_starts),
+                  " and a justification; the user will be asked");
+  }
   if (is_only_about(rules::command, facts) || is_only_about(rules::credential, facts))
     return concat("no escalation is meant for this. ", give_up);
   const Result<CallPolicy> standing = call.runner().policy();
@@ -77,8 +83,10 @@ std::string advise(const Invocation& call, const SandboxFacts& facts, const Poli
   const std::string& tool = call.request.name;
   const bool is_repeatable = !tool.starts_with("job_") && !tool.starts_with("terminal_");
   return concat("do not work around this. If the access is needed, ",
-                is_repeatable ? "repeat this call" : "run the command with bash", " once with ", fields,
-                " and a justification; the user will be asked");
+                call.retry_tool ? "run a command with " + *call.retry_tool
+                : is_repeatable ? "repeat this call"
+                                : "run the command with bash",
+                " once with ", fields, " and a justification; the user will be asked");
 }
 
 void list_refusals(Names& lines, const SandboxFacts& facts) {

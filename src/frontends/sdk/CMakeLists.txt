@@ -1,0 +1,1 @@
+cordon_layer(sdk USES tools rpc)
