@@ -39,7 +39,8 @@ def _read_result(result: c_void_p) -> Result:
         return ctypes.string_at(start, size.value)
 
     report = parse(library.cordon_result_json(result))
-    return Result(report["exit_code"], report["signal"], report["timed_out"], report.get("limit_exceeded"),
+    return Result(report.get("exit_code"), report.get("signal"), report.get("timed_out", False),
+                  report.get("limit_exceeded"),
                   output(_STDOUT), output(_STDERR), report["sandbox"], report.get("changes"), report)
 
 
@@ -92,7 +93,10 @@ class Worker(threading.Thread):
             check(library.cordon_call_on_output(call, on_output, None))
         if self._asks:
             check(library.cordon_call_on_approval(call, on_approval, None))
-        return _read_result(produce(library.cordon_run, library.cordon_result_free, call))
+        return _read_result(self._work(call))
+
+    def _work(self, call: c_void_p) -> c_void_p:
+        return produce(library.cordon_run, library.cordon_result_free, call)
 
     def _on_output(self, _user: None, stream: int, start: int, size: int) -> None:
         if not self._cancelled:
@@ -107,6 +111,19 @@ class Worker(threading.Thread):
             return question._wait(c_void_p(address)).value
         except BaseException:
             return Answer.CANCEL.value
+
+
+class FileWorker(Worker):
+    """Performs a file operation in place of a command."""
+
+    def __init__(self, context: c_void_p, words: Sequence[Word], settings: Mapping[str, Setting], data: bytes,
+                 *, asks: bool) -> None:
+        super().__init__(context, words, settings, None, streams=False, asks=asks)
+        self._data = data
+
+    def _work(self, call: c_void_p) -> c_void_p:
+        size = ctypes.c_size_t(len(self._data))
+        return produce(library.cordon_file, library.cordon_result_free, call, self._data, size)
 
 
 @atexit.register

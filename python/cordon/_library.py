@@ -23,9 +23,9 @@ ApprovalCallback = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 # Every argument is a pointer, which callers wrap in c_void_p, or an int. So only the results need declaring.
 _RESULTS: dict[Any, str] = {
     c_char_p: "version error_code error_message request_prompt request_json result_json",
-    c_void_p: """open call_new call_on_output call_on_approval run result_output history changes net_changes undo prune
-                 session_new session_set session_show session_log session_context session_revoke session_stop
-                 session_remove""",
+    c_void_p: """open call_new call_on_output call_on_approval run file result_output history changes net_changes undo
+                 prune session_new session_set session_show session_log session_context session_revoke
+                 session_stop session_remove""",
     c_int: "request_can_be_kept request_withdrawn",
     None: "close error_free string_free call_cancel call_free result_free",
 }

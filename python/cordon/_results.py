@@ -156,3 +156,22 @@ class Result:
     sandbox: SandboxFacts
     changes: Changes | None
     report: dict[str, Any]
+
+
+class FileInfo(TypedDict):
+    type: Literal["file", "directory", "symlink", "other"]
+    size: int
+    modified_ms: int
+
+
+class FileError(CordonError):
+    """A file operation that was refused, with the code FS_SANDBOX_DENIED, or that failed.
+
+    `errno` is a number such as `errno.ENOENT`, if one says what happened. A refusal has `errno.EACCES`.
+    """
+
+    def __init__(self, code: str, message: str, errno: int | None, sandbox: SandboxFacts) -> None:
+        super().__init__(code, message)
+        self.args = (code, message, errno, sandbox)
+        self.errno = errno
+        self.sandbox = sandbox

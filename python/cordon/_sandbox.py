@@ -2,7 +2,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ._calls import Stream, Worker
+from ._calls import FileWorker, Stream, Worker
+from ._files import Files
+from ._jobs import Job
 from ._library import Setting, Word, c_settings, c_string, check, library, parse, produce, produce_text
 from ._questions import QuestionHandler
 from ._results import CordonError, NetChanges, PruneResult, Result, Step, UndoConflict, UndoResult
@@ -49,7 +51,7 @@ def _conflict(done: Mapping[str, Any]) -> UndoConflict:
                         conflicts, done["can_force"])
 
 
-class Sandbox:
+class Sandbox(Files):
     """Runs commands in a workspace. Settings are cordon's flags, with underscores; a call can add its own.
 
     Keep it, since it probes the backends only once. Any thread or task may use it, and several at once.
@@ -58,7 +60,7 @@ class Sandbox:
     the command's whole environment. `config`, `backend`, `launcher`, `approver` and `answered_by` are only for here.
 
     `on_question` runs in the caller's thread or task, and can be async. An exception in it, or Ctrl-C, ends the command
-    with all its processes. The methods for undo and sessions block, so under asyncio use `asyncio.to_thread`.
+    with all its processes. The methods for files, undo and sessions block, so under asyncio use `asyncio.to_thread`.
     """
 
     def __init__(self, workspace: Word | None, *, on_question: QuestionHandler | None = None,
@@ -93,6 +95,17 @@ class Sandbox:
                     print(name, data)
         """
         return self._call(argv, input, on_question, settings, streams=True)
+
+    def start(self, argv: Sequence[Word], *, stdin: bool = False, on_question: QuestionHandler | None = None,
+              **settings: Setting) -> Job:
+        """Starts the command in the background. With `stdin`, the job takes `write`.
+
+        `on_question` runs on the job's thread. Under a session, what the command leaves behind runs on until `stop`.
+        """
+        if "session" in self._settings:
+            settings = {"keep_running": True, **settings}
+        return Job(lambda given: self._call(argv, None, on_question, {**settings, "input_fd": given}, streams=True),
+                   stdin)
 
     def history(self, *, paths: Sequence[Word] | None = None, session: str | None = None,
                 limit: int | None = None) -> list[Step]:
@@ -139,6 +152,14 @@ class Sandbox:
         handler = on_question or self._on_question
         return Stream(Worker(self._context, argv, _merged(self._settings, settings), stdin, streams=streams,
                              asks=handler is not None), handler)
+
+    def _perform(self, words: Sequence[Word], data: bytes, settings: Mapping[str, Setting]) -> Result:
+        worker = FileWorker(self._context, words, _merged(self._settings, settings), data,
+                            asks=self._on_question is not None)
+        with Stream(worker, self._on_question) as call:
+            for _ in call:
+                pass
+        return call.result
 
     def _about_steps(self, function: Callable[..., int | None], **settings: Setting) -> Any:
         place = {name: self._settings.get(name) for name in _FOR_STEPS}

@@ -17,4 +17,6 @@ async def harness(workspace: Path) -> list[str]:
             print(name, data.decode())
     print(stream.result.sandbox["misspelt"])  # type: ignore[typeddict-item]
     session.run(["make"], on_question=lambda _: True)  # type: ignore[arg-type, return-value]
+    session.write_file(workspace / "a", session.read_file("b"))
+    print(session.list_directory(".")["a"]["size"], session.start(["make"]).wait().exit_code)
     return [each["path"] for each in session.undo()["changes"]["paths"]]
