@@ -132,6 +132,7 @@ bench: test-programs
 	  echo "landstrip could not be installed, and is left out"
 	@test -e build-tools/toolchains/bin/uv || scripts/install-toolchains || true
 	@for each in bench/bench_*.py; do /usr/bin/python3 $$each $(abspath $(BUILD))/bin && echo || exit; done
+	@node --expose-gc bench/bench_npm.mjs "$$(npm/pack $(BUILD))"
 
 compare: test-programs
 	@scripts/install-packages test compare

@@ -1,26 +1,17 @@
 import { spawnSync } from "node:child_process";
-import { type ConfineOptions, type RunOptions, toArguments } from "./options.js";
-import { cannotStart, invoke, program, readAnswer } from "./program.js";
-import { Answerer } from "./questions.js";
+import { runParams, runToEnd } from "./call.js";
+import { checkArgv, checkOptions, split, toFlags, toWords } from "./checks.js";
+import { Connection } from "./connection.js";
+import type { ConfineOptions, RunOptions } from "./options.js";
+import { cannotStart, program, readAnswer } from "./program.js";
 import { type ConfinedArgv, CordonError, type RunResult } from "./results.js";
 
-export type {
-  ConfineOptions,
-  HistoryOptions,
-  NewSessionOptions,
-  PolicyOptions,
-  ProjectOptions,
-  PruneOptions,
-  QuestionHandler,
-  RedoOptions,
-  RunOptions,
-  SessionOptions,
-  StepChoice,
-  UndoOptions,
-} from "./options.js";
+export type { Job } from "./job.js";
+export type * from "./options.js";
 export * from "./results.js";
+export { Sandbox } from "./sandbox.js";
 export * from "./sessions.js";
-export * from "./steps.js";
+export { changes, history, netChanges, prune, redo, undo } from "./steps.js";
 export { program };
 
 /** The settings that make cordon the runner of `@deepseek-ai/dsh-sandbox-local`. */
@@ -29,9 +20,17 @@ export const harnessRunner = {
   runnerFailureSignatures: ["cordon: compat bwrap: "],
 };
 
+/** The config's default mode is for people at a command line. */
+function readOnlyByDefault<Options extends RunOptions>(options: Options): Options {
+  return (options.mode ?? options.preset ?? options.session) === undefined
+    ? { ...options, mode: "read-only" }
+    : options;
+}
+
 /** Wraps `argv` for a caller that spawns it itself. Throws a CordonError rather than return it bare. */
 export function confine(argv: readonly string[], options: ConfineOptions = {}): ConfinedArgv {
-  const { error, ...ending } = spawnSync(program, toArguments("confine", argv, options), {
+  const words = [...toWords("confine", readOnlyByDefault(options)), "--", ...checkArgv(argv)];
+  const { error, ...ending } = spawnSync(program, words, {
     encoding: "utf8",
     maxBuffer: Number.POSITIVE_INFINITY,
   });
@@ -43,29 +42,24 @@ export function confine(argv: readonly string[], options: ConfineOptions = {}): 
   return confined;
 }
 
-/** Runs `argv` to its end, with every process that it started. Rejects with a CordonError if cordon failed. */
-export async function run(argv: readonly string[], options: RunOptions = {}): Promise<RunResult> {
-  const { cwd, env, input, signal, onQuestion, ...flags } = options;
-  if (onQuestion === undefined)
-    return readAnswer(await invoke(toArguments("run", argv, flags), { cwd, env, input, signal }));
-
-  if (typeof onQuestion !== "function") throw new CordonError("USAGE", "'onQuestion' must be a function");
-  if (flags.approver !== undefined || flags.answeredBy !== undefined)
-    throw new CordonError("USAGE", "'onQuestion' cannot be used with 'approver' or 'answeredBy'");
-  const words = toArguments("run", argv, { ...flags, answeredBy: "cordon-approve" });
-  signal?.throwIfAborted();
-  const stop = new AbortController();
-  const answerer = new Answerer(onQuestion, { cwd, env, config: flags.config }, (error) => stop.abort(error));
-  const abort = () => {
-    answerer.withdraw();
-    stop.abort(signal?.reason);
-  };
-  signal?.addEventListener("abort", abort);
-  try {
-    const onLine = (line: string) => stop.signal.aborted || answerer.onLine(line);
-    return readAnswer(await invoke(words, { cwd, env, input, signal: stop.signal, onLine }));
-  } finally {
-    signal?.removeEventListener("abort", abort);
-    answerer.withdraw();
+/**
+ * Runs one command of your own to its end, with every process that it started, and connects just for that. Rejects
+ * with a CordonError if cordon failed. For a model's commands, or for many, use a Sandbox.
+ */
+export async function run(
+  argv: readonly string[],
+  { cwd, env, ...options }: RunOptions = {},
+): Promise<RunResult> {
+  const [flags, own] = split("sandbox", readOnlyByDefault(options));
+  checkOptions("command", own);
+  if (own.onQuestion) {
+    if (flags.approver !== undefined || flags.answeredBy !== undefined)
+      throw new CordonError("USAGE", "'onQuestion' cannot be used with 'approver' or 'answeredBy'");
+    flags.answeredBy = "anyone";
   }
+  if (flags.session === undefined) flags.undo ??= false;
+  const params = runParams(checkArgv(argv), { ...own, keep: "start" });
+  own.signal?.throwIfAborted();
+  const connection = new Connection("run", toFlags("sandbox", flags), { cwd, env });
+  return runToEnd(connection, params, own).finally(() => connection.close());
 }

@@ -1,36 +1,17 @@
-import { type Answer, type ConfinedMode, CordonError, type Mode, type Question } from "./results.js";
+import type { Answer, ConfinedMode, Mode, Question } from "./results.js";
+import type { Grants, Settings } from "./settings.js";
 
-/** Each of these is the flag of the same name. */
-export interface PolicyOptions {
+/** Each of these is the flag of the same name. `Settings` is generated from cordon's table of them. */
+export interface PolicyOptions extends Omit<Settings, "mode"> {
   workspace?: string;
-  write?: readonly string[];
-  temp?: "shared" | "private";
-  protect?: readonly string[];
-  hide?: readonly string[];
-  read?: readonly string[];
-  network?: "on" | "off";
-  allowHost?: readonly string[];
-  allowSocket?: readonly string[];
-  publish?: readonly number[];
-  allowLocal?: readonly number[];
-  /** The names of credentials that the command logs in with, and cannot see. */
-  credential?: readonly string[];
-  /** Patterns such as `"make deploy"`, or `"@irreversible"`. `confine` takes none. */
-  askBefore?: readonly string[];
-  refuse?: readonly string[];
-  allowCommand?: readonly string[];
-  /** Such as `"4G"`. */
-  memory?: string;
-  maxProcesses?: number;
-  device?: readonly string[];
   preset?: string;
   backend?: string;
-  requireFull?: boolean;
+  /** The same as `watch: false`. */
   noWatch?: boolean;
   config?: string;
 }
 
-export interface ConfineOptions extends PolicyOptions {
+export interface ConfineOptions extends Omit<PolicyOptions, "undo" | "dryRun" | "ask"> {
   /** Without it or a preset: `read-only`. */
   mode?: ConfinedMode;
   /** After a failed run, print the observed refusals on stderr, and match those lines. */
@@ -44,50 +25,78 @@ interface Target {
   in?: string;
 }
 
-export interface RunFlags extends PolicyOptions, Target {
-  /** Without it, a preset or a session: `read-only`. */
-  mode?: Mode;
-  /** In seconds. */
-  timeout?: number;
-  session?: string;
-  /** What the command leaves behind runs on in its session. */
-  keepRunning?: boolean;
-  escalate?: Mode;
-  escalateWrite?: readonly string[];
-  escalateRead?: readonly string[];
-  escalateSocket?: readonly string[];
-  escalateHost?: readonly string[];
-  escalatePublish?: readonly number[];
-  escalateLocal?: readonly number[];
-  justification?: string;
-  approver?: string;
-  answeredBy?: "anyone" | "approver" | "cordon-approve";
-  /** A refused call waits while someone is asked. */
-  ask?: boolean;
-  /** Save what the command changes, for `cordon undo`, and report it as `changes`. Default: under a session. */
-  undo?: boolean;
-  dryRun?: boolean;
-}
-
-/** The signal aborts once the run has ended or has another question. If this throws, so does the run. */
-export type QuestionHandler = (question: Question, withdrawn: AbortSignal) => Answer | Promise<Answer>;
-
 export interface Place {
-  /** Where the command starts, and where relative paths do. Default: this process's directory. */
+  /** Where cordon starts, and where relative paths do. Default: this process's directory. */
   cwd?: string;
-  /** For the command and for cordon, which finds its config and state by it. */
+  /** For commands and for cordon, which finds its config and state by it. Never fill it from a model. */
   env?: NodeJS.ProcessEnv;
 }
 
-export interface RunOptions extends RunFlags, Place {
-  input?: string | Uint8Array;
+/**
+ * `pass` leaves the question to the approver program, or to a `cordon approve` that is waiting. The signal aborts
+ * if the question is withdrawn. If this throws, nothing is granted, the command is ended, and the call rejects.
+ */
+export type QuestionHandler = (
+  question: Question,
+  withdrawn: AbortSignal,
+) => Answer | "pass" | Promise<Answer | "pass">;
+
+/** The defaults are those of `cordon mcp`. */
+export interface SandboxOptions extends PolicyOptions, Target, Place {
+  mode?: Mode;
+  /** Carry on this session, whose policy the other options can only narrow. Default: a new one. */
+  session?: string;
+  approver?: string;
+  answeredBy?: "anyone" | "approver" | "cordon-approve";
+  /** Answers escalations, rules on commands, and with `ask` each refused call while it waits. */
+  onQuestion?: QuestionHandler;
+}
+
+/** What every call of a sandbox takes. The `escalate` options ask for more, for this call alone. */
+export interface CallOptions extends Grants {
+  escalate?: Mode;
+  justification?: string;
   /** Ends the command with all its processes; then the promise rejects with the signal's reason. */
   signal?: AbortSignal;
-  /**
-   * Answers the escalation, and with `ask` each refused call, in place of the approver program.
-   * It goes through `cordon approve`, which is what the log then names.
-   */
+  /** In place of the sandbox's. */
   onQuestion?: QuestionHandler;
+}
+
+/** Gets the output as it comes. While the promises that it returns are pending, the command is held back. */
+export type OutputHandler = (stream: "stdout" | "stderr", bytes: Buffer) => unknown;
+
+interface ProcessOptions extends CallOptions {
+  /** Where it starts. Default: the workspace, which is also where a relative one starts. */
+  cwd?: string;
+  /** Variables besides the sandbox's, which are without those whose names look secret. */
+  addEnv?: NodeJS.ProcessEnv;
+  /** In seconds. Default: that of `[shell]` in the config, and none for a job. */
+  timeout?: number;
+  /** What the command leaves behind runs on until the sandbox closes. */
+  keepRunning?: boolean;
+  onOutput?: OutputHandler;
+}
+
+export interface CommandOptions extends ProcessOptions {
+  input?: string | Uint8Array;
+  /** What the result has of each stream: the first 16 MiB, the last 64 kB, or nothing. */
+  keep?: "start" | "end" | "nothing";
+}
+
+export interface JobOptions extends ProcessOptions {
+  /** Keep its input open, for `write`. */
+  stdin?: boolean;
+  /** Run it on a terminal, which takes `write`, and whose screen text comes as stdout. */
+  terminal?: boolean;
+}
+
+/** Without a mode, a preset or a session, it is `read-only`. `undo` is on only under a session. */
+export interface RunOptions extends SandboxOptions, CallOptions {
+  /** In seconds. */
+  timeout?: number;
+  /** What the command leaves behind runs on in its session. */
+  keepRunning?: boolean;
+  input?: string | Uint8Array;
 }
 
 export interface SessionOptions extends Place {
@@ -149,163 +158,4 @@ export interface UndoOptions extends RedoOptions, StepChoice {
   path?: readonly string[];
   /** Leave these as they are. */
   except?: readonly string[];
-}
-
-type Kinds<Options> = Record<
-  Exclude<keyof Options, keyof Place>,
-  "string" | "number" | "boolean" | "list" | "numbers" | "steps"
->;
-
-const policyKinds: Kinds<PolicyOptions> = {
-  workspace: "string",
-  write: "list",
-  temp: "string",
-  protect: "list",
-  hide: "list",
-  read: "list",
-  network: "string",
-  allowHost: "list",
-  allowSocket: "list",
-  publish: "numbers",
-  allowLocal: "numbers",
-  credential: "list",
-  askBefore: "list",
-  refuse: "list",
-  allowCommand: "list",
-  memory: "string",
-  maxProcesses: "number",
-  device: "list",
-  preset: "string",
-  backend: "string",
-  requireFull: "boolean",
-  noWatch: "boolean",
-  config: "string",
-};
-
-const sessionKinds: Kinds<SessionOptions> = { config: "string" };
-const projectKinds: Kinds<ProjectOptions> = { in: "string", workspace: "string", config: "string" };
-const redoKinds: Kinds<RedoOptions> = {
-  ...projectKinds,
-  step: "number",
-  force: "boolean",
-  preview: "boolean",
-};
-const choiceKinds: Kinds<StepChoice> = {
-  step: "number",
-  steps: "steps",
-  since: "number",
-  session: "string",
-  prompt: "boolean",
-};
-
-const kinds = {
-  confine: {
-    ...policyKinds,
-    mode: "string",
-    announce: "boolean",
-    passDescriptor: "numbers",
-  } satisfies Kinds<ConfineOptions>,
-  run: {
-    ...policyKinds,
-    mode: "string",
-    in: "string",
-    timeout: "number",
-    session: "string",
-    keepRunning: "boolean",
-    escalate: "string",
-    escalateWrite: "list",
-    escalateRead: "list",
-    escalateSocket: "list",
-    escalateHost: "list",
-    escalatePublish: "numbers",
-    escalateLocal: "numbers",
-    justification: "string",
-    approver: "string",
-    answeredBy: "string",
-    ask: "boolean",
-    undo: "boolean",
-    dryRun: "boolean",
-  } satisfies Kinds<RunFlags>,
-  history: {
-    ...projectKinds,
-    path: "string",
-    session: "string",
-    limit: "number",
-  } satisfies Kinds<HistoryOptions>,
-  "history --prune": { ...projectKinds, force: "boolean" } satisfies Kinds<PruneOptions>,
-  changes: { ...projectKinds, ...choiceKinds },
-  undo: { ...redoKinds, ...choiceKinds, path: "list", except: "list" } satisfies Kinds<UndoOptions>,
-  redo: redoKinds,
-  "session new": {
-    ...sessionKinds,
-    in: "string",
-    workspace: "string",
-    mode: "string",
-    approval: "string",
-    preset: "string",
-    parent: "string",
-    fork: "boolean",
-  } satisfies Kinds<NewSessionOptions>,
-  "session ps": sessionKinds,
-  "session stop": sessionKinds,
-};
-
-function isArrayOf(type: string, value: unknown): boolean {
-  return Array.isArray(value) && value.every((item) => typeof item === type);
-}
-
-/** The program takes them as plain words, so none may look like a flag. */
-function toSteps(value: unknown): string[] {
-  if (Array.isArray(value) && value.length > 0 && value.every((each) => /^\d+(\.\.\d+)?$/.test(`${each}`)))
-    return value.map(String);
-  throw new CordonError(
-    "USAGE",
-    `'steps' must be an array of at least one number or range, such as [2, "4..6"]`,
-  );
-}
-
-function toFlags(name: string, value: unknown, kind: string | undefined): string[] {
-  // A misspelt `hide` must not pass in silence.
-  if (kind === undefined) throw new CordonError("USAGE", `unknown option '${name}'`);
-  if (value === undefined) return [];
-  if (kind === "steps") return toSteps(value);
-  const item = kind === "list" ? "string" : kind === "numbers" ? "number" : undefined;
-  if (item ? !isArrayOf(item, value) : typeof value !== kind) {
-    throw new CordonError("USAGE", `'${name}' must be ${item ? `an array of ${item}s` : `a ${kind}`}`);
-  }
-  if (name === "step") return [`${value}`];
-  const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-  // The config may have turned these on.
-  if (name === "ask" && !value) return ["--no-ask"];
-  if (kind === "boolean") return value ? [flag] : [];
-  return [value].flat().map((each) => `${flag}=${each}`);
-}
-
-export function withoutNul(words: string[]): string[] {
-  if (words.some((word) => word.includes("\0")))
-    throw new CordonError("USAGE", "an argument holds a NUL byte");
-  return words;
-}
-
-/** A command of the program's, with its flags. The program checks the values itself. */
-export function toWords(command: keyof typeof kinds, options: object): string[] {
-  const known = new Map<string, string>(Object.entries(kinds[command]));
-  const flags = Object.entries(options).flatMap(([name, value]) => toFlags(name, value, known.get(name)));
-  return withoutNul([...command.split(" "), ...flags]);
-}
-
-/** The same for those that take an argv. */
-export function toArguments(
-  command: "confine" | "run",
-  argv: readonly string[],
-  options: ConfineOptions | RunFlags,
-): string[] {
-  if (!isArrayOf("string", argv)) throw new CordonError("USAGE", "the command must be an array of strings");
-  const words = toWords(command, options);
-  if (!words.some((word) => /^--(mode|preset|session)=/.test(word))) words.push("--mode=read-only");
-  const { undo, session } = options as RunFlags;
-  // The program has undo on by default, and a library has it off.
-  if (command === "run" && !(undo ?? session !== undefined)) words.push("--no-undo");
-  if (command === "run") words.push("--json");
-  return withoutNul([...words, "--", ...argv]);
 }

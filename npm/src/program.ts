@@ -9,15 +9,6 @@ import { CordonError } from "./results.js";
 /** The path of this package's own `cordon`. */
 export const program: string = fileURLToPath(new URL("../bin/cordon", import.meta.url));
 
-const graceMs = 3000;
-
-export interface Invocation extends Place {
-  input?: string | Uint8Array;
-  signal?: AbortSignal;
-  /** Gets each line that cordon itself says, as it comes. */
-  onLine?: (line: string) => void;
-}
-
 export interface Ending {
   status: number | null;
   stdout: string;
@@ -32,36 +23,19 @@ export function cannotStart(cause: unknown, cwd?: string): CordonError {
   return new CordonError(code, `cannot start ${program}: ${(cause as Error).message}`, { cause });
 }
 
-/** Runs the program to its end. After an abort, it rejects with the signal's reason. */
-export async function invoke(
-  words: string[],
-  { cwd, env, input, signal, onLine }: Invocation,
-): Promise<Ending> {
-  signal?.throwIfAborted();
-  const finished = new AbortController();
-  const ending: Ending = { status: null, stdout: "", stderr: "" };
+/** Runs the program to its end. */
+export async function invoke(words: string[], { cwd, env }: Place): Promise<Ending> {
   try {
-    const child = spawn(program, words, { cwd, env });
-    const end = () => {
-      child.kill("SIGTERM");
-      setTimeout(() => child.kill("SIGKILL"), graceMs).unref();
-    };
-    signal?.addEventListener("abort", end, { signal: finished.signal });
-    // A command need not read its input.
-    child.stdin.on("error", () => {}).end(input);
-    child.stderr.setEncoding("utf8").on("data", (piece: string) => {
-      const lineStart = ending.stderr.lastIndexOf("\n") + 1;
-      ending.stderr += piece;
-      for (const line of ending.stderr.slice(lineStart).split("\n").slice(0, -1)) onLine?.(line);
-    });
-    [ending.stdout, [ending.status]] = await Promise.all([text(child.stdout), once(child, "close")]);
+    const child = spawn(program, words, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
+    const [stdout, stderr, [status]] = await Promise.all([
+      text(child.stdout),
+      text(child.stderr),
+      once(child, "close"),
+    ]);
+    return { status, stdout, stderr };
   } catch (cause) {
     throw cannotStart(cause, cwd);
-  } finally {
-    finished.abort();
   }
-  signal?.throwIfAborted();
-  return ending;
 }
 
 /** For a command that was given `--json`. */
@@ -78,14 +52,10 @@ export function readAnswer<Answer>({ stdout, stderr }: Ending): Answer {
   return answer;
 }
 
-export function toldLines({ stderr }: Ending): string[] {
-  return stderr.split("\n").flatMap((line) => (line ? [line.replace(/^cordon: /, "")] : []));
-}
-
 /** For the other commands. Their last line is the error, which ends in its code unless that is USAGE. */
 export function readText(ending: Ending): string {
   if (ending.status === 0) return ending.stdout;
-  const said = toldLines(ending).at(-1) ?? "";
+  const said = (ending.stderr.trim().split("\n").at(-1) ?? "").replace(/^cordon: /, "");
   if (ending.status !== 125)
     throw new CordonError("SANDBOX_UNAVAILABLE", `cordon ended without a result. ${said}`.trim());
   const [, message = said, code = "USAGE"] = /^(.*) \[([A-Z_]+)\]$/.exec(said) ?? [];

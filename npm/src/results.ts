@@ -126,7 +126,6 @@ export interface Question {
   /** Safe to print. The other strings come from the command or the model, and are not. */
   prompt: string;
   answers: Answer[];
-  created: string;
   session: string;
   workspace: string;
   tool: string;
@@ -176,12 +175,40 @@ export interface RunResult {
   /** The exact bytes, if they are not UTF-8. */
   stdout_base64?: string;
   stderr_base64?: string;
-  /** What came after the first 16 MiB. */
+  /** How much was not kept. */
   stdout_omitted_bytes?: number;
   stderr_omitted_bytes?: number;
   sandbox: SandboxFacts;
   /** With `undo` or `dryRun`. */
   changes?: Changes;
+}
+
+export interface CommandResult extends RunResult {
+  /** With `keep: "end"`: where a stream that was cut is saved from its start. Commands can read it. */
+  stdout_file?: string;
+  stderr_file?: string;
+  /** What a model should be told besides the output: refusals and what to do about them, cuts and losses. */
+  notices: string[];
+}
+
+export interface FileResult {
+  sandbox: SandboxFacts;
+  changes?: Changes;
+  /** As a command's. */
+  notices: string[];
+}
+
+export interface FileInfo {
+  type: "file" | "directory" | "symlink" | "other";
+  size: number;
+  /** In milliseconds since 1970. */
+  modified_ms: number;
+}
+
+export interface DirectoryEntry extends FileInfo {
+  name: string;
+  /** The exact bytes, if they are not UTF-8. */
+  name_base64?: string;
 }
 
 export interface RunnerFailureRule {
@@ -217,6 +244,19 @@ export class CordonError extends Error {
     options?: ErrorOptions,
   ) {
     super(message, options);
+  }
+}
+
+/** A file operation that was refused, with the code `FS_SANDBOX_DENIED`, or that failed. */
+export class FileError extends CordonError {
+  constructor(
+    code: string,
+    message: string,
+    /** Such as `ENOENT` or `EISDIR`, if one says what happened. A refusal has `EACCES`. */
+    readonly errno: string | undefined,
+    readonly result: FileResult,
+  ) {
+    super(code, message);
   }
 }
 

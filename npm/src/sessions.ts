@@ -1,4 +1,5 @@
-import { type NewSessionOptions, type SessionOptions, toWords } from "./options.js";
+import { toWords } from "./checks.js";
+import type { NewSessionOptions, SessionOptions } from "./options.js";
 import { invoke, readAnswer, readText } from "./program.js";
 import type { RunningCall } from "./results.js";
 

@@ -1,7 +1,7 @@
 // The published DeepSeek Harness packages, unchanged, on cordon.
 import assert from "node:assert/strict";
-import { type StdioOptions, spawnSync } from "node:child_process";
-import { readdirSync, symlinkSync } from "node:fs";
+import { execFileSync, type StdioOptions, spawnSync } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { type TestContext, test } from "node:test";
 import { Context } from "@deepseek-ai/cordis";
 import Executor from "@deepseek-ai/dsh-bash-sandbox";
@@ -11,6 +11,7 @@ import Policy from "@deepseek-ai/dsh-sandbox-policy";
 import Subprocess from "@deepseek-ai/dsh-subprocess-local";
 import { harnessRunner, program } from "cordon";
 import CordonSandbox from "cordon/cordis";
+import CordonFileSystem from "cordon/cordis-fs";
 import { Box, until } from "./box.js";
 
 type Mount = (ctx: Context, box: Box) => PromiseLike<unknown>;
@@ -114,4 +115,24 @@ test("plugin: what later releases ask for", async (t) => {
     assert.throws(() => sandbox.confine(["true"], policy, AbortSignal.abort()), { name: "AbortError" });
   }
   assert.deepEqual(readdirSync(box.out), ["workspace-write"]);
+});
+
+test("plugin: the harness's file tools have cordon's guards", async (t) => {
+  const mount: Mount = (ctx, { out }) => ctx.plugin(CordonSandbox, { hide: [out] });
+  const { box, ctx } = await harness(t, mount, "workspace-write");
+  await ctx.plugin(CordonFileSystem, { cwd: box.ws });
+  const { fs } = ctx;
+  execFileSync("git", ["init", "-q", box.ws]);
+  mkdirSync(`${box.ws}/.git/hooks`, { recursive: true });
+  writeFileSync(`${box.out}/key`, "secret");
+  symlinkSync(`${box.out}/key`, `${box.ws}/link`);
+
+  await fs.writeText(await fs.resolve("notes"), "mine");
+  assert.equal(await fs.readText(await fs.resolve("notes")), "mine");
+  const refused = { code: "FS_SANDBOX_DENIED", message: /cordon's rule/ };
+  await assert.rejects(fs.readText(await fs.resolve("link")), refused);
+  await assert.rejects(fs.listDir(await fs.resolve(box.out)), refused);
+  await assert.rejects(fs.writeText(await fs.resolve(".git/hooks/pre-commit"), "x"), refused);
+  assert.ok(!readdirSync(`${box.ws}/.git/hooks`).includes("pre-commit"));
+  assert.equal(readFileSync(`${box.ws}/notes`, "utf8"), "mine");
 });

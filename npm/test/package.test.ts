@@ -119,7 +119,7 @@ test("bad input is an error that names the cause, and nothing runs", async (t) =
     [touch, { workspace: `${ws}/absent` }, "USAGE", /absent/],
     [touch, { config: `${ws}/absent` }, "CONFIG_INVALID", /absent/],
     [touch, { cwd: `${ws}/absent` }, "SPAWN_FAILED", /absent/],
-    [[...touch, "x".repeat(200_000)], {}, "SPAWN_FAILED", /E2BIG/],
+    [[...touch, "x".repeat(200_000)], {}, "SPAWN_FAILED", /too long/],
     [[...touch, "a\0b"], {}, "USAGE", /NUL/],
     ["touch ran", {}, "USAGE", /array/],
     [[], {}, "USAGE", /no program/],

@@ -38,7 +38,7 @@ test("undo loses no later work", async (t) => {
     [refusal.code, refusal.conflicts.map(({ path }) => path), refusal.canForce],
     ["UNDO_CONFLICT", [`${cwd}/a`], true],
   );
-  assert.ok(refusal.message.includes(` a ${refusal.conflicts[0].reason}\n`));
+  assert.ok(refusal.message.includes(`/a" ${refusal.conflicts[0].reason}`));
   await assert.rejects(undo({ cwd, step, path: [], force: true }), { code: "USAGE" });
   assert.deepEqual((await undo({ cwd, step, path: ["b"] })).steps, [step]);
   assert.deepEqual(readdirSync(cwd), ["a", "c"]);
