@@ -65,7 +65,7 @@ export class Sandbox extends Steps {
     return this.#run(script, { ...options, keep: options.keep ?? "end" });
   }
 
-  /** Starts shell code or a program in the background, and resolves once it has started. */
+  /** Starts shell code or a program in the background, and resolves once it runs. Up to 128 can at once. */
   async start(command: string | readonly string[], options: JobOptions = {}): Promise<Job> {
     checkOptions("job", options);
     const params = { ...runParams(command, options), retry_tool: this.retryTool };
