@@ -87,10 +87,11 @@ std::optional<Response> Judge::link_from_cache(const Call& call, const CallPaths
   if (!linked_copies_ || !directory || !source.is_file() || !call.target.path.ends_with(name))
     return std::nullopt;
 
-  // Either the cache's file or, through a link, the copy may have changed since.
+  // Either the cache's file or, through a link, the copy may have changed since. The time of the last change
+  // cannot tell, since each new link sets it.
   const std::string key = base::concat(base::stable_digest(paths.source), "-", std::to_string(source.inode));
   const auto copy = journal::look_at(linked_copies_.get(), key).value_or(journal::FileState{});
-  const bool is_current = copy.born > source.changed && copy.size == source.size &&
+  const bool is_current = copy.born >= source.born && copy.size == source.size &&
                           copy.modified == source.modified && copy.mode == source.mode;
   if (!is_current && install_copy(pin_exactly(paths.source), linked_copies_, key) != 0) return std::nullopt;
   if (!is_waiting()) return Response{ESRCH};
