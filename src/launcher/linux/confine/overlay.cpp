@@ -130,7 +130,7 @@ Result<> check_nothing_is_mounted_within(const std::vector<std::string>& paths) 
 }
 
 /// Works inside the shared namespace. The layer holds `upper`, with each change at its whole path, and for
-/// each lower directory a `work` and a `mount` at that directory's path below `lower`.
+/// each lower directory a `work` and a `mount`, with its inode's number, at its path below `lower`.
 class OverlayMounter {
  public:
   OverlayMounter(const protocol::Overlay& overlay, SharedOverlay& shared)
@@ -174,17 +174,19 @@ class OverlayMounter {
   }
 
   Result<Descriptor> mounted(const std::string& lower) {
-    Descriptor top = CORDON_TRY(find_or_mount(lower));
+    const std::string place = place_for(lower, "mount");
+    Descriptor top = CORDON_TRY(make_below(layer_, place));
+    const bool is_new = mount_id(top) == mount_id(layer_);
+    if (is_new) {
+      CORDON_TRY(mount_on(top, lower));
+      top = CORDON_TRY(make_below(layer_, place));
+    }
     shared_.filesystems.emplace_back(fspick(top.get(), "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH));
-    fsconfig(shared_.filesystems.back().get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0);
+    if (!is_new) shared_.refresh();
     return top;
   }
 
-  Result<Descriptor> find_or_mount(const std::string& lower) {
-    const std::string place = place_for(lower, "mount");
-    Descriptor point = CORDON_TRY(make_below(layer_, place));
-    if (mount_id(point) != mount_id(layer_)) return point;
-
+  Result<> mount_on(const Descriptor& point, const std::string& lower) {
     const Descriptor upper = CORDON_TRY(make_below(layer_, "/upper" + lower));
     const Descriptor work = CORDON_TRY(make_below(layer_, place_for(lower, "work")));
     const Descriptor host = pin_exactly(lower);
@@ -197,7 +199,7 @@ class OverlayMounter {
     if (!mount_overlay(point, (mask ? magic_link(mask.get()) + ":" : "") + magic_link(host.get()), upper,
                        work))
       return base::system_failure("mount an overlay of", lower);
-    return make_below(layer_, place);
+    return {};
   }
 
   /// A layer of whiteouts. Unlike a mount, one also covers a file that the host makes later.
