@@ -50,10 +50,15 @@ bool runs_outside(const std::string& path, bool brings_contents) {
   if (controls_git(path)) return true;
   if (path.contains("/node_modules/")) return false;
   const std::string closed = path + "/";
-  const std::string name = base::concat("/", base::name_of(path), "/");
-  return std::ranges::any_of(obeyed_paths, [&](std::string_view obeyed) {
-    return closed.contains(obeyed) || (brings_contents && obeyed.starts_with(name));
-  });
+  for (std::string_view rest = closed; rest.size() > 1; rest.remove_prefix(rest.find('/', 1))) {
+    const bool is_last = rest.find('/', 1) == rest.size() - 1;
+    for (const std::string_view obeyed : obeyed_paths) {
+      // This runs for each changed path, and the first letter rules out most.
+      if (obeyed[1] != rest[1]) continue;
+      if (rest.starts_with(obeyed) || (brings_contents && is_last && obeyed.starts_with(rest))) return true;
+    }
+  }
+  return false;
 }
 
 /// The directory for whose sake `path` runs outside, or else the path itself.

@@ -69,6 +69,12 @@ void OpenChanges::touch(const OpenChangePointer& open, const std::shared_ptr<Pen
   if (!std::exchange(open->is_listed, true)) listed_.push_back(open);
 }
 
+// The first few of a whole new tree are worth no more than the rest.
+bool OpenChanges::may_keep_new(const OpenChange& open) {
+  const bool is_one_of_many = open.is_secluded && listed_.size() > max_results_of_new_files;
+  return (!is_one_of_many || open.place.ends_with("/index")) && ++new_results_ <= max_results_of_new_files;
+}
+
 OpenChanges::Look OpenChanges::prepare(const OpenChangePointer& open, Urgency urgency) {
   const Change& change = open->change;
   const bool is_name = change.kind == Change::Kind::name;
@@ -82,7 +88,7 @@ OpenChanges::Look OpenChanges::prepare(const OpenChangePointer& open, Urgency ur
           .was_opened = open->opens > 0 && !open->is_leaving,
           .is_held = open->watch >= 0 ? std::optional(closes_of(*open) < open->opens) : std::nullopt,
           .wants_result = change.before.is_file() || change.has_result ||
-                          (is_name && open->opens > 0 && ++new_results_ <= max_results_of_new_files),
+                          (is_name && open->opens > 0 && may_keep_new(*open)),
           .handle = Descriptor(open->handle ? fcntl(open->handle.get(), F_DUPFD_CLOEXEC, 0) : -1)};
 }
 

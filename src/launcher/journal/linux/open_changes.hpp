@@ -25,36 +25,37 @@ class PendingCall {
 
 /// A change that later calls may join.
 struct OpenChange {
+  // A pass reads these of every change, so they lie side by side.
+  std::int64_t touched = 0;
+  std::int64_t next_look = 0;
+  int watch = -1;
+  unsigned closes = 0;
+  bool is_held = false;
+  bool is_listed = false;
+  /// It lies in a directory that the step has just made, where nobody else is yet.
+  bool is_secluded = false;
   Change change;
+
   /// Where its name is now.
   std::string place;
   /// Its file, once that is known.
   Descriptor handle;
   std::shared_ptr<PendingCall> call;
-  /// What its last call found, if it looked.
-  std::optional<FileState> found;
-  std::int64_t touched = 0;
   /// Counts the touches, so that a look which one has overtaken is thrown away.
   std::uint64_t generation = 0;
   /// The name has been seen without `before`.
   bool is_vacated = false;
   /// Its last call takes the name from the file that has it.
   bool is_leaving = false;
-  /// It lies in a directory that the step has just made, where nobody else is yet.
-  bool is_secluded = false;
-  /// What has the name has others too, so it is not this change's alone.
-  std::optional<FileState> linked;
-
   /// How often calls have opened it for writing since it last ended.
   unsigned opens = 0;
-  bool is_held = false;
-  int watch = -1;
   unsigned closes_before = 0;
-  unsigned closes = 0;
   std::int64_t stirred = 0;
-  std::int64_t next_look = 0;
   std::uint64_t last_pass = 0;
-  bool is_listed = false;
+  /// What its last call found, if it looked.
+  std::optional<FileState> found;
+  /// What has the name has others too, so it is not this change's alone.
+  std::optional<FileState> linked;
 
   /// Whether the step has made what has the name.
   [[nodiscard]] bool is_own() const { return is_vacated && !linked; }
@@ -117,6 +118,7 @@ class OpenChanges {
   [[nodiscard]] std::int64_t next_look() const;
 
  private:
+  [[nodiscard]] bool may_keep_new(const OpenChange& open);
   [[nodiscard]] Look prepare(const OpenChangePointer& open, Urgency urgency);
   void wait_for_close(OpenChange& open, Descriptor handle);
   void release(OpenChange& open);

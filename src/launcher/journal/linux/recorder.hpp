@@ -76,6 +76,9 @@ class Recorder {
     OpenChangePointer replaced;
   };
 
+  [[nodiscard]] auto names_below(const std::string& directory) {
+    return std::pair(names_.lower_bound(directory + '/'), names_.lower_bound(directory + char{'/' + 1}));
+  }
   /// Absent if the call will fail for that path. `is_saved_` says whether it was the recorder that failed.
   [[nodiscard]] std::optional<Site> visit(const std::string& path);
   [[nodiscard]] OpenChangePointer joinable(const std::string& path, const FileState& found);

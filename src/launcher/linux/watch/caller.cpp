@@ -5,6 +5,8 @@
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
+#include <csignal>
+
 #include "base/text.hpp"
 #include "launcher/linux/watch/descriptor_paths.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
@@ -116,6 +118,12 @@ bool Caller::is_really_open(int descriptor) const {
   struct stat link{};
   return looked_up(lstat(proc_link(thread_, descriptor).c_str(), &link) == 0) &&
          (link.st_mode & (S_IRUSR | S_IWUSR)) != 0;
+}
+
+pid_t Caller::process() const {
+  // Most callers are their process's first thread, which is far cheaper to ask than /proc.
+  if (tgkill(thread_, thread_, 0) == 0) return thread_;
+  return static_cast<pid_t>(status().first("Tgid").value_or(thread_));
 }
 
 std::vector<std::string> Caller::arguments() const {

@@ -47,7 +47,7 @@ class Caller {
   [[nodiscard]] ProcFields status() const { return ProcFields(thread_); }
   /// The start of the command line.
   [[nodiscard]] std::vector<std::string> arguments() const;
-  [[nodiscard]] pid_t process() const { return static_cast<pid_t>(status().first("Tgid").value_or(thread_)); }
+  [[nodiscard]] pid_t process() const;
   /// Whether it is in a PID namespace of the command's making, from where no other process can be named.
   [[nodiscard]] bool has_own_process_ids() const { return status().numbers("NSpid").size() > 1; }
 
