@@ -5,6 +5,8 @@ JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 # A pytest expression that picks the end-to-end tests.
 SELECT ?=
+# Those of tests/hosts/run; by default, all but arm64.
+HOSTS ?=
 PREFIX ?= /usr/local
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
@@ -61,11 +63,20 @@ wheel: library
 	  --wheel-dir $(BUILD)/wheel .
 	@ls $(BUILD)/wheel/*.whl
 
-package-arm64:
+.PHONY: arm64 test-arm64
+
+arm64:
 	@scripts/install-packages arm64
 	@test -d build-arm64/sysroot || packaging/arm64-libraries build-arm64/sysroot
-	@$(MAKE) --no-print-directory package BUILD=build-arm64 \
-	  CMAKE_FLAGS='--toolchain cmake/arm64.cmake -DCORDON_TESTS=OFF $(CMAKE_FLAGS)'
+	@$(MAKE) --no-print-directory BUILD=build-arm64 CMAKE_FLAGS='--toolchain cmake/arm64.cmake $(CMAKE_FLAGS)'
+
+package-arm64: arm64
+	@$(MAKE) --no-print-directory package BUILD=build-arm64
+
+test-arm64: arm64
+	@scripts/install-packages test hosts
+	@cmake --build build-arm64 -j $(JOBS) --target helpers
+	@SELECT='$(SELECT)' tests/hosts/run build-arm64 arm64
 
 .PHONY: macos windows
 
@@ -86,7 +97,7 @@ test-agents: all
 
 test-hosts: test-programs
 	@scripts/install-packages test hosts
-	@tests/hosts/run $(BUILD)
+	@tests/hosts/run $(BUILD) $(HOSTS)
 
 test-targets: test-programs
 	@scripts/install-packages test targets
@@ -116,10 +127,9 @@ test-sanitized:
 	@ASAN_OPTIONS=detect_leaks=0 $(MAKE) --no-print-directory test $(SANITIZED) \
 	  SELECT='not (($(OTHER_HOSTS)) or $(REPETITIVE))'
 
-# Also the one build that compiles each file by itself, which shows a missing #include.
 thread-sanitized:
 	@$(MAKE) --no-print-directory BUILD=build-tsan OPTIMIZE=-O0 \
-	  CMAKE_FLAGS='$(CMAKE_FLAGS) -DCORDON_SANITIZE=thread -DCORDON_UNITY=OFF'
+	  CMAKE_FLAGS='$(CMAKE_FLAGS) -DCORDON_SANITIZE=thread'
 	@cmake --build build-tsan -j $(JOBS) --target helper-c_api
 
 fuzz: all

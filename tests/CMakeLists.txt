@@ -24,9 +24,11 @@ endif()
 # Programs that tests and benchmarks run inside or around the sandbox: build/bin/helper-<file>.
 # They are static and never instrumented, so that they make exactly the system calls that they name.
 file(GLOB helpers CONFIGURE_DEPENDS helpers/*.cpp)
+add_custom_target(helpers)
 foreach(source IN LISTS helpers)
   cmake_path(GET source STEM name)
   add_executable(helper-${name} ${source})
+  add_dependencies(helpers helper-${name})
   target_include_directories(helper-${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(helper-${name} PRIVATE -fno-sanitize=all)
   target_link_options(helper-${name} PRIVATE -static -fno-sanitize=all)

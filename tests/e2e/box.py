@@ -17,6 +17,8 @@ PATIENCE = 60
 TARGET = os.environ.get("CORDON_TEST_TARGET")
 CLIENTS = os.environ.get("CORDON_TEST_CLIENTS")
 IN_TARGET = ["--in", TARGET] if TARGET else []
+# tests/hosts/run sets this.
+EMULATED = os.environ.get("CORDON_HOST") in ("linux-6.1", "linux-6.12", "arm64")
 
 _surveys = {}
 

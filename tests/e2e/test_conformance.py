@@ -11,6 +11,7 @@ import time
 
 import pytest
 
+from box import EMULATED
 from races import fresh_directories, until_both_outcomes, until_won
 
 FS_IOC_GETFLAGS = 0x80086601
@@ -136,7 +137,7 @@ def test_a_second_thread_cannot_redirect_chmod(each_host):
               lambda _: stat.S_IMODE(victim.stat().st_mode) == 0o600)
     victim.chmod(0o644)
     # That host is one emulated processor.
-    rounds = "300" if os.environ.get("CORDON_HOST") == "old-kernel" else "1500"
+    rounds = "300" if EMULATED else "1500"
     until_both_outcomes(lambda: box.run("helper-race", victim, rounds, cwd=next(fresh)))
     assert stat.S_IMODE(victim.stat().st_mode) == 0o644
 

@@ -7,6 +7,7 @@ import stat
 import pytest
 
 from asking import Approver
+from box import EMULATED
 from races import fresh_directories, until_both_outcomes, until_won
 from sessions import succeeded
 from test_conformance import Arena, errors
@@ -89,7 +90,7 @@ def test_threads_that_swap_links_and_descriptors_get_nowhere_else(each_host):
 
     granted = box.mkdir(box.root / "granted")
     flags = Approver(box, only=granted).flags
-    rounds = "20" if os.environ.get("CORDON_HOST") == "old-kernel" else "150"
+    rounds = "20" if EMULATED else "150"
     fresh = fresh_directories(box, granted)
 
     def run(*argv):

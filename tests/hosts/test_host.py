@@ -9,8 +9,8 @@ HOST = os.environ["CORDON_HOST"]
 FULL = ("full", [], "kernel")
 EXPECTED = {
     "container": {"namespace": None, "bwrap": None, "landlock": FULL},
-    "old-kernel": {"namespace": FULL, "bwrap": FULL, "landlock": FULL},
-    "bare-kernel": {"namespace": ("partial", ["special-files"], "kernel"),
+    **dict.fromkeys(["linux-6.1", "linux-6.12", "arm64"], {"namespace": FULL, "bwrap": FULL, "landlock": FULL}),
+    "no-landlock": {"namespace": ("partial", ["special-files"], "kernel"),
                     "bwrap": ("partial", ["special-files"], "kernel"), "landlock": None},
 }
 
@@ -41,7 +41,7 @@ def test_a_host_list_on_landlock_is_served_or_the_doctor_says_why_not(make_box):
     assert ("Missing: landlock-tcp" in box.cordon("doctor", "--backend", "landlock").stdout) == is_too_old
 
 
-if HOST == "bare-kernel":
+if HOST == "no-landlock":
     @pytest.mark.parametrize("user", ["ordinary", "root"])
     def test_with_neither_landlock_nor_namespaces_nothing_runs(make_box, user):
         box = make_box(user)
