@@ -75,3 +75,13 @@ def test_ignored_output_that_was_built_again_is_not_in_the_way(box, is_ignored):
     if is_ignored:
         assert (box.ws / "source").read_text().split() == [*"12345678", "mine"]
         box.setup("make -s; cksum <source | cmp - f.o")
+
+
+def test_force_brings_back_a_file_that_was_taken_for_build_output(box):
+    box.setup("mkdir build; echo mine >build/notes; echo build >.gitignore")
+    succeeded(box.sh("rm -r build"))
+    box.setup("sleep 0.02; mkdir build; echo new >build/notes")
+    assert "redo and then undo with --force" in box.cordon("undo").stderr
+    succeeded(box.cordon("redo"))
+    succeeded(box.cordon("undo", "--force"))
+    assert (box.ws / "build/notes").read_text() == "mine\n"

@@ -246,7 +246,16 @@ def test_edits_that_only_touch_are_merged(box, before, left, edited, wanted, end
         assert "in the same lines" in refusal(box)
 
 
-def test_so_are_they_where_the_last_line_has_no_end(box):
+@pytest.mark.parametrize("before, left", [("def a():\n  a\n", "def a():\n  a\ndef b():\n  b\n"),
+                                          ("if a:\n  a\nelse:\n", "if a:\n  a\n  b\n")])
+def test_but_not_if_a_later_line_would_end_up_in_another_block(box, before, left):
+    box.write(box.ws / "f", before)
+    step(box, f"printf '{left}' >f")
+    box.write(box.ws / "f", left + "  mine\n")
+    assert "in the same lines" in refusal(box)
+
+
+def test_edits_that_touch_are_merged_where_the_last_line_has_no_end(box):
     box.setup("printf 'a\\nb\\nc' >f")
     step(box, "sed -i s/b/B/ f")
     box.setup("sed -i s/c/C/ f")
@@ -464,6 +473,7 @@ COMMIT = "echo agent >>code; git commit -qam agent"
     (":", "git branch side", "git worktree add -q other side", "refs/heads/side"),
     (":", COMMIT, "git checkout -qb mine", "HEAD"),
     ("git branch side", "git checkout -q side", "echo x >mine; git add mine; git commit -qm mine", "refs/heads/side"),
+    ("git branch side", "git checkout -q side", "git commit -qm mine --allow-empty; git gc -q", "refs/heads/side"),
     ("git pack-refs --all", COMMIT, "git pack-refs --all", "refs/heads/main")])
 def test_a_branch_does_not_go_back_from_under_what_the_person_did_next(box, before, script, later, named):
     box.setup(REPOSITORY + before)
@@ -473,10 +483,12 @@ def test_a_branch_does_not_go_back_from_under_what_the_person_did_next(box, befo
     assert f".git/{named}" in names_in(said) and "--except .git leaves" in said
 
 
-@pytest.mark.parametrize("later", ["git pack-refs --all", "git checkout -qb side; git checkout -q main"])
-def test_a_commit_goes_back_after_what_leaves_its_branch_the_same(box, later):
+@pytest.mark.parametrize("script, later", [(COMMIT, "git pack-refs --all"),
+                                           (COMMIT, "git checkout -qb side; git checkout -q main"),
+                                           (f"git checkout -qb side; {COMMIT}", "git checkout -q main")])
+def test_a_commit_goes_back_after_what_leaves_its_branch_the_same(box, script, later):
     box.setup(REPOSITORY)
-    step(box, COMMIT)
+    step(box, script)
     box.setup(f"sleep 0.02; {later}")
     undo(box)
     box.setup('[ "$(git log --format=%s; git status --porcelain)" = first ]')

@@ -23,7 +23,9 @@ class Repository {
       : directory_(std::move(directory)), first_(first), draft_(draft), findings_(findings) {}
 
   void add(const Chosen& chosen) {
-    if (!chosen.change.path.ends_with(".lock")) newest_[chosen.change.path] = &chosen;
+    if (chosen.change.path.ends_with(".lock")) return;
+    oldest_.emplace(chosen.change.path, &chosen);
+    newest_[chosen.change.path] = &chosen;
   }
 
   void check() {
@@ -62,6 +64,15 @@ class Repository {
     return packed_->substr(start, end - start);
   }
 
+  /// A packed branch has no time of its own, so it goes by its log.
+  [[nodiscard]] bool has_moved_on(const std::string& branch) {
+    if (state_at(branch).value_or(FileState{}).exists() || packed_value(branch).empty())
+      return is_newer_and_stays(branch);
+    const std::string log = base::concat(directory_, "/logs", branch.substr(directory_.size()));
+    const bool has_log = state_at(log).value_or(FileState{}).exists();
+    return is_newer_and_stays(has_log ? log : base::child_of(directory_, "packed-refs"));
+  }
+
   // `git gc` removes a ref's file and keeps its value.
   void check_packed(const std::string& path, const Chosen& newest) {
     const bool is_gone = newest.change.after.is_file() && !state_at(path).value_or(FileState{}).exists();
@@ -82,10 +93,14 @@ class Repository {
     const std::string branch =
         line.starts_with(mark) ? base::child_of(directory_, line.substr(mark.size())) : "";
     const std::uint64_t step = first_.step->number;
-    if (goes_back(head) && draft_.find(head) != nullptr && base::is_tidy(branch) &&
-        is_newer_and_stays(branch))
+    if (goes_back(head) && draft_.find(head) != nullptr && base::is_tidy(branch) && has_moved_on(branch))
       findings_.add(branch, {"is checked out, and has moved on since", step});
     if (!is_newer_and_stays(head)) return;
+    // The person has gone back to where undo would take them.
+    if (const auto left = oldest_.find(head);
+        left != oldest_.end() &&
+        line == first_line_of(left->second->step->contents_before(left->second->change)))
+      return;
     if (goes_back(branch)) {
       if (draft_.find(branch) == nullptr && packed_value(branch).empty())
         findings_.add(branch, {"has been checked out since", step});
@@ -102,6 +117,7 @@ class Repository {
   const Chosen& first_;
   Draft& draft_;
   Findings& findings_;
+  std::map<std::string, const Chosen*> oldest_;
   std::map<std::string, const Chosen*> newest_;
   std::optional<std::string> packed_;
 };

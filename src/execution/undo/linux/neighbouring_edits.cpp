@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
@@ -27,11 +28,29 @@ LineEdit edit_between(Lines base, Lines changed) {
   return {head, head + base.size() - tail, changed.first(changed.size() - tail)};
 }
 
+/// SIZE_MAX if all are blank.
+std::size_t least_indent(Lines lines) {
+  std::size_t least = SIZE_MAX;
+  for (const std::string_view line : lines) least = std::min(least, line.find_first_not_of(" \t\r\n"));
+  return least;
+}
+
+/// Whether the lines that follow an edit would come to lie in another block, by their indents.
+bool changes_block(Lines removed, Lines added, Lines following) {
+  const std::size_t before = least_indent(removed);
+  const std::size_t after = least_indent(added);
+  const auto first = std::ranges::find_if(
+      following, [](const std::string_view& line) { return least_indent({&line, 1}) != SIZE_MAX; });
+  return before != after && first != following.end() && least_indent({first, 1}) > std::min(before, after);
+}
+
 bool join_edits(Lines ours, Lines base, Lines theirs, std::string& joined) {
   LineEdit upper = edit_between(base, ours);
   LineEdit lower = edit_between(base, theirs);
   if (std::pair(lower.first, lower.last) < std::pair(upper.first, upper.last)) std::swap(upper, lower);
   if (upper.last > lower.first || upper.first == lower.last) return false;
+  if (changes_block(base.subspan(upper.first, upper.last - upper.first), upper.lines, lower.lines))
+    return false;
   // A line that both bring may be one line.
   const auto is_same_text = [](std::string_view one, std::string_view other) {
     return one == other && one.find_first_not_of(" \t\r\n") != std::string_view::npos;

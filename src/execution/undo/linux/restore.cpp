@@ -175,7 +175,7 @@ class Restoration {
                                     ? "nothing else was changed; see 'cordon changes'"
                                     : "nothing at or below those paths was changed; see 'cordon changes'");
     }
-    CORDON_TRY(plan.make());
+    CORDON_TRY(plan.make(request_.force));
     if (request_.own_steps_only && policy_.mode != Mode::danger_full_access)
       CORDON_TRY(plan.check_within(CORDON_TRY(ConfinedPolicy::from(policy_))));
     UndoResult result =
@@ -282,7 +282,7 @@ class Restoration {
     RestorePlan plan(history_);
     CORDON_TRY(plan.add(cut_off_restores(), {}, {}));
     if (plan.subjects().empty()) return fail(codes::io_error, "its step is not in the undo store");
-    CORDON_TRY(plan.make());
+    CORDON_TRY(plan.make(request_.force));
     if (const UndoResult found = plan.result(request_.force, 0, policy_.workspace); !found.conflicts.empty())
       return fail(codes::undo_conflict, concat(base::quote(found.conflicts[0]), " ",
                                                found.conflict_reasons[0], " a restore stopped halfway"));

@@ -206,11 +206,11 @@ bool RestorePlan::leave_rebuilt_output() {
   return true;
 }
 
-Result<> RestorePlan::make() {
+Result<> RestorePlan::make(bool force) {
   std::ranges::sort(changes_, {}, [](const Chosen& each) { return each.change.began; });
   git_.emplace(history_.store(), scope_.roots);
   rewind();
-  if (leave_rebuilt_output()) rewind();
+  if (!force && leave_rebuilt_output()) rewind();
   find_stashed_edits(changes_, draft_, *git_, history_.top(), findings_);
   CORDON_TRY(Result<>(draft_.status()));
   if (!changes_.empty())
@@ -261,7 +261,8 @@ UndoResult RestorePlan::result(bool force, std::size_t max_paths, const std::str
   if (const auto& rebuilt = findings_.rebuilt; !rebuilt.empty()) {
     result.changes.notes.push_back(base::concat("build output that has changed since stays as it is: ",
                                                 base::quote(shown_path(*rebuilt.begin(), workspace)),
-                                                and_more(rebuilt.size())));
+                                                and_more(rebuilt.size()),
+                                                "; to take that back too, redo and then undo with --force"));
   }
   for (const auto& [path, why] : findings_.not_restored) {
     if (result.not_restored.size() == max_listed_changes) {

@@ -23,7 +23,8 @@ class RestorePlan {
   /// Where those steps could write.
   [[nodiscard]] const journal::Header& scope() const { return scope_; }
 
-  [[nodiscard]] Result<> make();
+  /// Unless it is forced, it leaves build output that has been made again.
+  [[nodiscard]] Result<> make(bool force);
   [[nodiscard]] bool overwrites() const { return !findings_.conflicts.empty(); }
   /// Without its steps.
   [[nodiscard]] UndoResult result(bool force, std::size_t max_paths, const std::string& workspace) const;

@@ -264,7 +264,7 @@ void Rewinder::take_back_contents(Slot& slot) {
       node = slot.is;
     }
   } else if (change.is_shared && change.may_write) {
-    conflict(*node, "was open to another program too, whose writes may be in it");
+    conflict(*node, "may hold the writes of another program too");
   }
   draft_.read_attributes(*node);
   take_back_metadata(*node);
@@ -357,7 +357,7 @@ bool Rewinder::vacate(Slot& slot) {
       change.other != change.path) {
     // Whatever has been done to it stays under its other name.
   } else if (change.after.exists() && is_as_left(node)) {
-    if (change.is_shared) conflict(node, "was open to another program too, whose writes may be in it");
+    if (change.is_shared) conflict(node, "may hold the writes of another program too");
     if (node.wanted.mode != change.after.mode && node.rewound_to >= change.ended)
       conflict(node, "has had its mode changed since");
     if (node.later_edit) slot.later_edit = node.later_edit;

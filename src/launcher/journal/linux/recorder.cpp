@@ -251,6 +251,8 @@ void Recorder::edit(const Site& site, Intent intent, bool is_held_by_step) {
   if (writes && !std::exchange(change.may_write, true)) {
     const Descriptor file = open_to_read(open->handle.get());
     if (!step_.keep_copy(change, file)) is_saved_ = false;
+    // The call has waited for that, and must not seem to have come late.
+    open->touched = current_time();
     const std::optional<bool> has_writer = is_watching_ && file ? is_in_use(file.get(), Use::writing) : false;
     change.is_shared = has_writer == true && !is_held_by_step;
     if (!has_writer && access(path_to(file.get()).c_str(), W_OK) == 0) open_.count_closes(*open);
