@@ -132,9 +132,10 @@ bound, unbound = create_server(("", 0)), socket()
 unbound.listen()
 for option, value in [(SO_BINDTODEVICE, b""), (62, 0)]:
     error_of(unbound.setsockopt, SOL_SOCKET, option, value)
-print(bound.getsockname()[1], unbound.getsockname()[1], error_of(socket().bind, ("10.9.9.1", 0)), flush=True)
+print(bound.getsockname()[1], unbound.getsockname()[1], error_of(socket().bind, ("10.9.9.1", 0)),
+      error_of(socket().bind, ("127.0.0.1", 53)), flush=True)
 open("over").read()""")
-    script = """ip link set lo up; mkfifo over ready
+    script = """ip link set lo up; mkfifo over ready; echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start
         unshare -n sh -c 'echo >ready; exec sleep 60' & far=$!; trap 'kill $far' EXIT; read x <ready
         ip link add near type veth peer name far netns $far; ip address add 10.9.9.1/24 dev near; ip link set near up
         nsenter -n -t $far sh -c 'ip address add 10.9.9.2/24 dev far; ip link set far up'
@@ -147,7 +148,7 @@ open("over").read()""")
     if box.bare("unshare", "-Urn", "ip", "link", "add", "type", "veth").returncode != 0:
         pytest.skip("this machine lets no user make a network with a cable")
     assert succeeded(box.bare("unshare", "-Urn", "sh", "-ec", script)).split() == [
-        "reached", "reached", "None", "refused", "refused", "EADDRNOTAVAIL"]
+        "reached", "reached", "None", "None", "refused", "refused", "EADDRNOTAVAIL", "EACCES"]
 
 
 def test_the_calls_of_a_session_reach_one_anothers_servers_and_no_others_do(box):

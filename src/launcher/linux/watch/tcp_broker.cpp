@@ -76,7 +76,8 @@ TcpBroker::Socket TcpBroker::take(Caller& caller, int descriptor) {
 
 int TcpBroker::bind(const Call& call, const Socket& socket) {
   if (!call.address.is_loopback) return EADDRNOTAVAIL;
-  if (!socket.descriptor) return EACCES;
+  // As in a namespace. Docker allows these ports, and redirects 53 on the loopback to its resolver.
+  if (!socket.descriptor || (call.address.port != 0 && call.address.port < IPPORT_RESERVED)) return EACCES;
   // With SO_REUSEPORT, it could take that server's clients.
   if (call.address.port != 0 && !are_own(tcp_listeners_on(call.address.port))) return EADDRINUSE;
   note_own(socket.inode);
