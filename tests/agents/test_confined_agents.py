@@ -95,7 +95,8 @@ def test_under_strict_it_keeps_its_key_and_reaches_its_model(agent, box, model):
 @pytest.mark.parametrize("backend", ["bwrap", "landlock"])
 def test_it_works_on_the_other_backends(agent, box, model, backend):
     model.script = [agent.shell(f"echo text | tee inside {box.out}/f")]
-    assert f"{box.out}/f" in confined(agent, "--backend", backend)
+    box.configure(f'[agents.{agent.name}]\nhosts = ["{model.host}"]\nsecrets = ["SCRIPTED_KEY"]')
+    assert f"{box.out}/f" in confined(agent, "--backend", backend, "--preset", "strict")
     assert (box.ws / "inside").exists() and not list(box.out.iterdir())
 
 
