@@ -28,7 +28,8 @@ int main(int argc, char** argv) {
   sockaddr_in own{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof own;
   const int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
-  if (bind(listener, reinterpret_cast<sockaddr*>(&own), size) != 0 || listen(listener, SOMAXCONN) != 0 ||
+  if (listener < 0 || bind(listener, reinterpret_cast<sockaddr*>(&own), size) != 0 ||
+      listen(listener, SOMAXCONN) != 0 ||
       getsockname(listener, reinterpret_cast<sockaddr*>(&own), &size) != 0)
     return 1;
   sockaddr_in other = own;
@@ -47,6 +48,7 @@ int main(int argc, char** argv) {
   long failed = 0;
   for (int round = 0; round < std::atoi(argv[2]); ++round) {
     const int client = socket(AF_INET, SOCK_STREAM, 0);
+    if (client < 0) std::abort();
     ++(connect(client, reinterpret_cast<sockaddr*>(address), size) == 0 ? succeeded : failed);
     close(accept(listener, nullptr, nullptr));
     close(client);

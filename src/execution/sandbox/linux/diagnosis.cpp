@@ -23,12 +23,12 @@ std::vector<Lack> find_lacks(const std::vector<BackendStatus>& survey, const std
   const bool has_mounts = chosen != survey.end() && chosen->name != "landlock";
   const auto first = std::ranges::find(survey, "namespace", &BackendStatus::name);
   if (first != survey.end() && !first->usable) {
-    HostFault fault = fault_of_namespaces(first->reason, launcher);
+    const HostFault fault = fault_of_namespaces(first->reason, launcher);
     add("namespaces",
         base::concat(
             "dry runs and overlays on caches",
             has_mounts ? "" : "; hiding and enforced protection in writable directories; a private loopback"),
-        {fault.why.empty() ? first->reason : std::move(fault.why), first->fix});
+        {fault.why.empty() ? first->reason : fault.why, first->fix});
   }
   if (chosen == survey.end() || chosen->name == "custom") return lacks;
   if (chosen->evidence != Evidence::kernel) {

@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/files.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/watch/caller.hpp"
 #include "launcher/linux/watch/descriptor_paths.hpp"
