@@ -158,6 +158,13 @@ def test_a_guard_refuses_a_connection(box, family, closing, opening):
         assert "Operation not permitted" in box.run(*dial, flags=closing).stderr
 
 
+def test_commands_share_a_tmpdir_in_which_their_own_sockets_work(box):
+    work = ("import os, socket; name = os.environ['TMPDIR'] + '/s'; server = socket.socket(socket.AF_UNIX); "
+            "server.bind(name); server.listen(); socket.socket(socket.AF_UNIX).connect(name)")
+    assert box.run(sys.executable, "-c", work, env={"TMPDIR": str(box.out)}).returncode == 0
+    assert box.sh('ls "$TMPDIR"', env={"TMPDIR": str(box.out)}).stdout == "s\n" and (box.out / "cordon/s").exists()
+
+
 @on_a_mac
 def test_ordinary_work_just_works(box):
     box.setup("git init -q")

@@ -78,10 +78,13 @@ void respell(std::string& path) {
 
 std::vector<std::string> host_temp_directories() {
   std::vector<std::string> directories{"/private/tmp"};
-  // The system's own tools use this one even when TMPDIR names another.
-  std::array<char, PATH_MAX> users{};
-  if (confstr(_CS_DARWIN_USER_TEMP_DIR, users.data(), users.size()) == 0) return directories;
-  if (const Result<ResolvedPath> resolved = resolve_path(users.data())) directories.push_back(resolved->path);
+  // The system's own tools use these even when TMPDIR names another. clang keeps its modules in the first.
+  for (const int name : {_CS_DARWIN_USER_CACHE_DIR, _CS_DARWIN_USER_TEMP_DIR}) {
+    std::array<char, PATH_MAX> users{};
+    if (confstr(name, users.data(), users.size()) == 0) continue;
+    if (const Result<ResolvedPath> resolved = resolve_path(users.data()))
+      directories.push_back(resolved->path);
+  }
   return directories;
 }
 

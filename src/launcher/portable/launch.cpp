@@ -104,7 +104,10 @@ class Launch {
     }
     // An absent name could be made under another spelling.
     for (const std::string& path : plan_.files.trusted) CORDON_TRY(base::make_directories(path, 0700));
-    if (!plan_.files.private_temp) return {};
+    if (!plan_.files.private_temp) {
+      make_room_for_sockets();
+      return {};
+    }
 
     std::string area = base::variable("TMPDIR").value_or("");
     if (!base::is_absolute(area) || !base::can_enter_directory(area))
@@ -115,6 +118,24 @@ class Launch {
     plan_.network.allow_sockets.push_back(temp);
     plan_.environment.changes.push_back("TMPDIR=" + temp);
     return {};
+  }
+
+  /// Seatbelt cannot tell whose a socket is, and the host's lie in TMPDIR too. So commands get a directory
+  /// there that only they use.
+  void make_room_for_sockets() {
+    const auto sets_it = [](const std::string& change) { return change.starts_with("TMPDIR="); };
+    const Result<base::ResolvedPath> area = base::resolve_path(base::variable("TMPDIR").value_or(""));
+    if (backend_ != Backend::seatbelt || !plan_.network.guard_sockets || !area ||
+        area->kind != base::FileKind::directory || !base::is_within_any(area->path, plan_.files.write) ||
+        base::is_within_any(area->path, plan_.network.allow_sockets) ||
+        std::ranges::any_of(plan_.environment.changes, sets_it))
+      return;
+    const std::string own = base::child_of(area->path, "cordon");
+    if (!base::make_directories(own, 0700) || base::kind_of(own) != base::FileKind::directory ||
+        !base::can_create_in(own))
+      return;
+    plan_.network.allow_sockets.push_back(own);
+    plan_.environment.changes.push_back("TMPDIR=" + own);
   }
 
   Result<> capture(int stream, const std::function<void(std::string_view)>& consume) {
