@@ -75,6 +75,8 @@ class ConfinedPolicy {
   [[nodiscard]] const std::vector<std::string>& hidden_paths() const { return hidden_; }
   [[nodiscard]] const std::vector<PatternMatch>& hide_matches() const { return hide_matches_; }
   [[nodiscard]] const std::vector<PatternMatch>& protect_matches() const { return protect_matches_; }
+  /// The directories that hold a guarded path, and in which the filesystem ignores case.
+  [[nodiscard]] const std::vector<std::string>& caseless_directories() const { return caseless_; }
   /// Where this workspace's tools keep their caches. Empty if they are left alone.
   [[nodiscard]] const std::string& cache_directory() const { return cache_directory_; }
   /// Opaque outside the library.
@@ -93,6 +95,7 @@ class ConfinedPolicy {
   std::vector<PathRule> writable_;
   std::vector<PathRule> read_only_;
   std::vector<std::string> hidden_;
+  std::vector<std::string> caseless_;
   std::vector<PatternMatch> hide_matches_;
   std::vector<PatternMatch> protect_matches_;
   std::string cache_directory_;

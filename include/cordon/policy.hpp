@@ -95,6 +95,9 @@ struct Guards {
   std::vector<std::string> ask_before;
   std::vector<std::string> refuse;
   std::vector<std::string> allow_commands;
+  /// Entries of `protect` that a command runs without where, for want of the watch, they cannot be given. A
+  /// Runner puts an agent's settings here.
+  std::vector<std::string> optional_protect;
 };
 
 /// Everything that governs one call. Paths are bytes; relative ones start at the current directory.

@@ -8,10 +8,12 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "launcher/protocol/path_rules.hpp"
+#include "policy/caseless.hpp"
 #include "policy/credential_stores.hpp"
 #include "policy/credentials.hpp"
 #include "policy/hiding.hpp"
 #include "policy/host_lists.hpp"
+#include "policy/mount_table.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/path_limits.hpp"
 #include "policy/patterns.hpp"
@@ -63,7 +65,8 @@ std::string describe_trusted(const Policy& policy, const std::string& path) {
   return "cordon's own " + quote(path);
 }
 
-Result<> add_trusted(const Policy& policy, const Rules& roots, Rules& read_only) {
+Result<> add_trusted(const Policy& policy, const Rules& roots, const policy::MountTable& mounts,
+                     Rules& read_only) {
   for (const std::string& path : policy.trusted) {
     const base::ResolvedPath resolved = CORDON_TRY(base::resolve_path(path));
     if (const std::string* link = policy::replaceable_link(resolved, roots)) {
@@ -72,14 +75,17 @@ Result<> add_trusted(const Policy& policy, const Rules& roots, Rules& read_only)
           concat(describe_trusted(policy, path), " is reached through the link ", quote(*link),
                  ", which the command could replace; name the real path, or narrow what is writable"));
     }
-    for (const PathRule& root : roots) {
-      if (base::is_within(root.path, resolved.path)) {
+    Paths places = mounts.aliases_of(resolved.path);
+    places.push_back(resolved.path);
+    for (const std::string& place : places) {
+      for (const PathRule& root : roots) {
+        if (!base::is_within(root.path, place)) continue;
         return fail(codes::usage,
                     concat(quote(root.path), " cannot be made writable: it is part of cordon's own ",
                            quote(resolved.path)));
       }
+      if (innermost(roots, place) != nullptr) add(read_only, place, rules::trust);
     }
-    if (innermost(roots, resolved.path) != nullptr) add(read_only, resolved.path, rules::trust);
   }
   for (const std::string& path : policy.programs) {
     if (innermost(roots, path) != nullptr) add(read_only, path, rules::trust);
@@ -96,15 +102,23 @@ Paths with_links(const base::ResolvedPath& resolved, const Rules& roots) {
   return paths;
 }
 
-/// Leaves in `policy.guards.protect` the asked-for paths, resolved.
+/// Leaves in `policy.guards.protect` the asked-for paths, resolved, and likewise in `optional_protect`.
 Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_only) {
   Paths asked;
+  std::set<std::string> needed;
+  const std::set<std::string> optional(policy.guards.optional_protect.begin(),
+                                       policy.guards.optional_protect.end());
   for (const std::string& path : policy.guards.protect) {
     const bool is_relative = !path.empty() && !base::is_absolute(path);
-    base::append(asked, with_links(CORDON_TRY(base::resolve_path(
-                                       is_relative ? base::child_of(policy.workspace, path) : path)),
-                                   roots.writable));
+    const Paths names = with_links(
+        CORDON_TRY(base::resolve_path(is_relative ? base::child_of(policy.workspace, path) : path)),
+        roots.writable);
+    base::append(asked, names);
+    if (!optional.contains(path)) needed.insert(names.begin(), names.end());
   }
+  policy.guards.optional_protect = asked;
+  std::erase_if(policy.guards.optional_protect,
+                [&](const std::string& path) { return needed.contains(path); });
   std::set<std::string> all(asked.begin(), asked.end());
   for (const auto& [path, role] : roots.git.control_paths) all.insert(path);
   const base::PathSet granted(policy.write);
@@ -120,6 +134,36 @@ Result<> add_protected(Policy& policy, const policy::Roots& roots, Rules& read_o
   }
   policy.guards.protect = std::move(asked);
   return {};
+}
+
+/// Also outside the roots, since Landlock opens a root wherever it is mounted.
+void protect_aliases(const Rules& roots, const policy::MountTable& mounts, Rules& read_only) {
+  const base::PathSet writable(policy::paths_of(roots));
+  base::PathSet known(policy::paths_of(read_only));
+  for (const auto& [path, rule] : Rules(read_only)) {
+    for (std::string& alias : mounts.aliases_within(path)) {
+      if (!writable.has_any_within(alias) && known.insert(alias))
+        read_only.push_back({std::move(alias), std::string(rules::protect)});
+    }
+  }
+}
+
+Result<Paths> find_caseless_guards(const ConfinedPolicy& confined, const policy::MountTable& mounts) {
+  Paths guarded = policy::paths_of(confined.read_only_paths());
+  base::append(guarded, confined.hidden_paths());
+  if (const policy::PrivateHome* home = confined.private_home()) guarded.push_back(home->rules.path);
+  Paths caseless = policy::find_caseless(guarded, confined.policy().workspace, mounts);
+  for (const auto& [path, rule] : confined.read_only_paths()) {
+    if (rule != rules::trust || !base::is_within_any(path, caseless) ||
+        base::contains(confined.policy().programs, path))
+      continue;
+    return fail(
+        codes::sandbox_unavailable,
+        concat("cordon's own ", quote(path),
+               " lies in a writable root that ignores case, where another spelling would reach it; move it "
+               "(CORDON_STATE_DIR, XDG_CONFIG_HOME), or narrow what is writable"));
+  }
+  return caseless;
 }
 
 /// Each call resolves them anew, so one call must not be able to choose what the next may read.
@@ -208,7 +252,7 @@ Result<> resolve_sockets(Policy& policy, const Rules& roots) {
 }
 
 protocol::PathRules rules_of(const ConfinedPolicy& confined) {
-  protocol::PathRules all;
+  protocol::PathRules all(confined.caseless_directories());
   for (const Rules* list : {&confined.writable_roots(), &confined.read_only_paths()}) {
     for (const auto& [path, rule] : *list) all.add(path, rule);
   }
@@ -260,21 +304,25 @@ Result<ConfinedPolicy> ConfinedPolicy::from(Policy policy) {
   CORDON_TRY(resolve_sockets(policy, roots.writable));
   CORDON_TRY(resolve_revealed(policy, roots.writable));
   reveal_for_ssh(policy.guards, roots.writable);
-  CORDON_TRY(add_trusted(policy, roots.writable, confined.read_only_));
+  const policy::MountTable mounts = CORDON_TRY(
+      with_every_file_read([]() -> Result<policy::MountTable> { return policy::MountTable::read(); }));
+  CORDON_TRY(add_trusted(policy, roots.writable, mounts, confined.read_only_));
   CORDON_TRY(add_protected(policy, roots, confined.read_only_));
   if (hides) {
     policy::Hiding hiding = CORDON_TRY(with_every_file_read(
-        [&] { return policy::derive_hidden(policy, roots.writable, confined.hide_matches_); }));
+        [&] { return policy::derive_hidden(policy, roots.writable, confined.hide_matches_, mounts); }));
     confined.hidden_ = std::move(hiding.hidden);
     if (hiding.home)
       confined.private_home_ = std::make_shared<const policy::PrivateHome>(*std::move(hiding.home));
     for (std::string& path : hiding.read_only)
       confined.read_only_.push_back({std::move(path), std::string(rules::protect)});
   }
+  if (mounts.has_overlaps()) protect_aliases(roots.writable, mounts, confined.read_only_);
   confined.git_layout_ = std::make_shared<const policy::git::Layout>(std::move(roots.git));
   confined.writable_ = std::move(roots.writable);
   confined.cache_directory_ = std::move(roots.cache_directory);
   confined.policy_ = std::move(policy);
+  confined.caseless_ = CORDON_TRY(find_caseless_guards(confined, mounts));
   confined.rules_ = std::make_shared<const protocol::PathRules>(rules_of(confined));
   for (const Credential& credential : credentials) CORDON_TRY(check_is_hidden(credential, confined));
   return confined;

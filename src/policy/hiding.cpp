@@ -81,10 +81,31 @@ Result<> add_private_home(const Policy& policy, const std::vector<PathRule>& roo
   return {};
 }
 
+/// Hides the same files wherever else they are mounted. Of a private home, a part that somebody has mounted
+/// elsewhere was put there to be used, unless it is a login.
+Result<> hide_aliases(const Policy& policy, const MountTable& mounts, const base::PathSet& open,
+                      Hiding& hiding) {
+  const base::PathSet revealed(policy.guards.reveal);
+  Paths originals = hiding.hidden;
+  Paths aliases;
+  if (hiding.home) {
+    aliases = mounts.aliases_of(hiding.home->rules.path);
+    for (std::string& login : CORDON_TRY(expand_hidden(std::string(home_list), policy.guards.reveal))) {
+      if (hiding.home->rules.holds(login) && !open.contains(login) && !revealed.covers(login))
+        originals.push_back(std::move(login));
+    }
+  }
+  for (const std::string& path : originals) base::append(aliases, mounts.aliases_within(path));
+  for (const std::string& alias : aliases) {
+    if (!base::is_root(alias) && !revealed.covers(alias)) CORDON_TRY(hide_around(alias, open, hiding.hidden));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
-                             const std::vector<PatternMatch>& matches) {
+                             const std::vector<PatternMatch>& matches, const MountTable& mounts) {
   const base::PathSet granted(policy.write);
   const base::PathSet revealed(policy.guards.reveal);
   const base::PathSet writable(paths_of(roots));
@@ -132,6 +153,7 @@ Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
   if (const std::string& store = policy.history.directory;
       !store.empty() && (policy.undo || base::kind_of(store) != base::FileKind::absent))
     hiding.hidden.push_back(CORDON_TRY(base::resolve_path(store)).path);
+  if (mounts.has_overlaps()) CORDON_TRY(hide_aliases(policy, mounts, open, hiding));
   hiding.hidden = base::outermost(std::move(hiding.hidden));
   hiding.read_only = base::outermost(std::move(hiding.read_only));
   return hiding;

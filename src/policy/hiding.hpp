@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cordon/confined_policy.hpp"
+#include "policy/mount_table.hpp"
 #include "policy/private_home.hpp"
 
 // From the entries of `hide` and `read` to the paths that a launch hides.
@@ -18,6 +19,7 @@ struct Hiding {
 
 /// Takes out of `policy.guards.hide` what a pattern has matched but the command needs.
 [[nodiscard]] Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
-                                           const std::vector<PatternMatch>& matches);
+                                           const std::vector<PatternMatch>& matches,
+                                           const MountTable& mounts);
 
 }  // namespace cordon::policy

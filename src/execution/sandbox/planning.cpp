@@ -11,8 +11,10 @@
 #include "execution/sandbox/home_plan.hpp"
 #include "execution/sandbox/native_backends.hpp"
 #include "execution/sandbox/programs.hpp"
+#include "execution/sandbox/watch_forecast.hpp"
 #include "launcher/protocol/bubblewrap_flags.hpp"
 #include "policy/credentials.hpp"
+#include "policy/mount_table.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/quantities.hpp"
 #include "policy/roots.hpp"
@@ -44,11 +46,15 @@ void plan_files(const ConfinedPolicy& confined, protocol::Plan& plan) {
       plan.files.create.push_back(root.path);
   }
   const base::PathSet asked(policy.guards.protect);
+  const bool does_without =
+      !policy.guards.optional_protect.empty() && !policy.require_full && !expects_watch(plan);
+  const base::PathSet spared(does_without ? policy.guards.optional_protect : Strings());
   for (const auto& [path, rule] : confined.read_only_paths()) {
     if (rule == rules::trust) {
       (base::contains(policy.programs, path) ? plan.files.programs : plan.files.trusted).push_back(path);
     } else {
-      (asked.contains(path) ? plan.files.protect : plan.files.protect_by_default).push_back(path);
+      (asked.contains(path) && !spared.contains(path) ? plan.files.protect : plan.files.protect_by_default)
+          .push_back(path);
     }
   }
   for (const std::string& program : {plan.host.launcher, plan.host.bwrap}) {
@@ -56,6 +62,7 @@ void plan_files(const ConfinedPolicy& confined, protocol::Plan& plan) {
       plan.files.programs.push_back(program);
   }
   plan.files.hide = confined.hidden_paths();
+  plan.files.caseless = confined.caseless_directories();
   plan_private_home(confined, plan);
   plan.files.private_temp = policy.mode == Mode::workspace_write &&
                             policy.temp == TempArea::private_directory && policy.temp_directory.empty();
@@ -77,6 +84,19 @@ void plan_guards(const Policy& policy, protocol::Plan& plan) {
   plan.network.guard_sockets = guards.sockets != Demand::off;
   if (plan.network.guard_sockets) plan.network.allow_sockets = policy::open_sockets(policy);
   plan.network.is_closed = guards.network != Network::on;
+}
+
+void plan_windows_interop(const Policy& policy, protocol::Plan& plan) {
+  const std::string sockets = "/run/WSL";
+  plan.network.has_windows_interop = base::kind_of(sockets) == base::FileKind::directory;
+  if (!plan.network.has_windows_interop) return;
+  Strings places = policy::MountTable::read().aliases_within(sockets);
+  places.push_back(sockets);
+  const base::PathSet allowed(policy::open_sockets(policy));
+  const auto is_allowed = [&](const std::string& path) {
+    return allowed.covers(path) || allowed.has_any_within(path);
+  };
+  if (std::ranges::none_of(places, is_allowed)) plan.network.masked_interop = std::move(places);
 }
 
 void plan_environment(const ConfinedPolicy& confined, protocol::Plan& plan) {
@@ -198,6 +218,7 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
   plan.host.ledger = base::leftovers_ledger();
   if (plan.backends[0] == protocol::Backend::windows_acl) CORDON_TRY(plan_access_lists(confined, plan));
   plan_guards(policy, plan);
+  plan_windows_interop(policy, plan);
   CORDON_TRY(plan_limits_and_ports(policy, plan));
   plan_environment(confined, plan);
   plan_copies_of_settings(confined, plan);

@@ -51,6 +51,15 @@ std::vector<std::string> notes_on(const protocol::Status& status, const protocol
                            " lies in a writable root, where ", on_landlock ? "Landlock" : "windows-acl",
                            " cannot keep commands from changing it"));
   }
+  const auto is_caseless = [&](const std::string& path) {
+    return base::is_within_any(path, plan.files.caseless);
+  };
+  if (const auto hidden = std::ranges::find_if(plan.files.hide, is_caseless);
+      (hidden != plan.files.hide.end() || is_caseless(plan.files.home.path)) &&
+      status.assessment.guards.at("hide") != GuardStrength::enforced) {
+    notes.push_back(concat(base::quote(hidden != plan.files.hide.end() ? *hidden : plan.files.home.path),
+                           " lies on a filesystem that ignores case, so another spelling may still read it"));
+  }
   if (plan.watch.ask && !status.features->watch)
     notes.emplace_back("no write can wait for an answer without the watch");
   if (status.unlisted.unreadable > 0) {

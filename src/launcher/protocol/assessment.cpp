@@ -10,7 +10,7 @@ namespace {
 using base::concat;
 using Strength = GuardStrength;
 
-std::vector<std::string> find_gaps(const BackendFeatures& features) {
+std::vector<std::string> find_gaps(const Plan& plan, const BackendFeatures& features) {
   std::vector<std::string> gaps;
   if (features.backend == Backend::custom) gaps.emplace_back("unverified-runner");
   // The profile allows by default, so a Mach service that does not check its client can write for it.
@@ -29,15 +29,21 @@ std::vector<std::string> find_gaps(const BackendFeatures& features) {
     if (features.receives_mounts && (!features.watch || features.landlock_abi == 0))
       gaps.emplace_back("later-mounts");
   }
+  const bool closes_interop = !plan.network.masked_interop.empty() &&
+                              (uses_mounts(features.backend) ||
+                               (plan.network.guard_sockets && kernel_guards_sockets(plan, features)));
+  if (plan.network.has_windows_interop && !closes_interop) gaps.emplace_back("windows-programs");
   return gaps;
 }
 
 /// A mount can cover only what exists and is no link. The watch refuses by name, which a race can beat.
-Strength protection(const std::vector<std::string>& paths, const BackendFeatures& features) {
+Strength protection(const std::vector<std::string>& paths, const Plan& plan,
+                    const BackendFeatures& features) {
   if (features.backend == Backend::windows_acl) return Strength::off;
-  const auto can_be_mounted = [](const std::string& path) {
+  const auto can_be_mounted = [&](const std::string& path) {
     const base::FileKind kind = base::kind_of(path);
-    return kind != base::FileKind::absent && kind != base::FileKind::link;
+    return kind != base::FileKind::absent && kind != base::FileKind::link &&
+           !base::is_within_any(path, plan.files.caseless);
   };
   if (features.backend != Backend::landlock && std::ranges::all_of(paths, can_be_mounted)) {
     return features.backend == Backend::custom ? Strength::best_effort : Strength::enforced;
@@ -52,12 +58,17 @@ Strength hiding(const Plan& plan, const BackendFeatures& features) {
     return Strength::off;
   const base::PathSet roots(plan.files.write);
   const auto is_covered = [&](const std::string& path) {
+    // Reads are not watched, so nothing but Landlock stands in the way of another spelling.
+    if (base::is_within_any(path, plan.files.caseless))
+      return features.landlock_abi > 0 && !roots.covers(path) && !plan.files.home.holds(path);
     const bool is_masked = (features.overlays_caches && base::is_within_any(path, plan.files.caches.paths)) ||
                            (features.overlays_temp && base::is_within_any(path, plan.files.temp.paths));
     return ((features.landlock_abi > 0 || is_masked || plan.files.home.holds(path)) && !roots.covers(path)) ||
            base::kind_of(path) != base::FileKind::absent;
   };
-  return std::ranges::all_of(plan.files.hide, is_covered) ? Strength::enforced : Strength::best_effort;
+  const bool is_home_covered = !base::is_within_any(plan.files.home.path, plan.files.caseless);
+  return is_home_covered && std::ranges::all_of(plan.files.hide, is_covered) ? Strength::enforced
+                                                                             : Strength::best_effort;
 }
 
 GuardReport with_limits(GuardReport guards, const Plan& plan, const BackendFeatures& features) {
@@ -149,13 +160,13 @@ Assessment assess(const Plan& plan, const BackendFeatures& features) {
   // The command's own connections are refused, but Mach services are another way to the same places.
   if (features.backend == Backend::seatbelt && plan.network.guard_sockets) sockets = Strength::best_effort;
   if (features.backend == Backend::seatbelt && plan.network.is_closed) network = Strength::best_effort;
-  return {find_gaps(features),
-          with_limits(
-              {{"protect", protected_paths.empty() ? Strength::off : protection(protected_paths, features)},
-               {"sockets", sockets},
-               {"hide", hiding(plan, features)},
-               {"network", network}},
-              plan, features)};
+  return {find_gaps(plan, features),
+          with_limits({{"protect", protected_paths.empty() ? Strength::off
+                                                           : protection(protected_paths, plan, features)},
+                       {"sockets", sockets},
+                       {"hide", hiding(plan, features)},
+                       {"network", network}},
+                      plan, features)};
 }
 
 Result<> check_promises(const Plan& plan, const BackendFeatures& features, const Assessment& achieved) {
@@ -176,7 +187,8 @@ Result<> check_promises(const Plan& plan, const BackendFeatures& features, const
     return unavailable("a port cannot be forwarded without the watch");
 
   std::vector<std::pair<std::string, Strength>> asked;
-  if (!plan.files.protect.empty()) asked.emplace_back("protect", protection(plan.files.protect, features));
+  if (!plan.files.protect.empty())
+    asked.emplace_back("protect", protection(plan.files.protect, plan, features));
   const auto strength_of = [&](const std::string& guard) {
     const auto found = achieved.guards.find(guard);
     return found == achieved.guards.end() ? Strength::off : found->second;

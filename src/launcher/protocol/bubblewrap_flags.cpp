@@ -52,6 +52,10 @@ std::vector<std::string> bubblewrap_flags(const Plan& plan, const Strings& home_
     }
   };
   add_rules(false);
+  for (const std::string& path : plan.network.masked_interop) {
+    if (!base::is_within_any(path, plan.files.hide))
+      flags.insert(flags.end(), {"--perms", "0000", "--tmpfs", path, "--remount-ro", path});
+  }
   if (home.path.empty()) return flags;
   flags.insert(flags.end(), {"--tmpfs", home.path});
   base::append(flags, home_flags);

@@ -8,11 +8,6 @@
 namespace cordon::protocol {
 namespace {
 
-/// A name that does not exist yet has no stored spelling to resolve to.
-std::string guard_key(std::string_view path) {
-  return base::conventions.folds_names ? folded(base::comparable(path)) : base::comparable(path);
-}
-
 /// Empty when there is none left.
 std::string_view take_component(std::string_view& path) {
   while (path.starts_with('/')) path.remove_prefix(1);
@@ -23,7 +18,15 @@ std::string_view take_component(std::string_view& path) {
 
 }  // namespace
 
-PathRules::PathRules(const Plan& plan, Backend backend) {
+// A name that does not exist yet has no stored spelling to resolve to.
+std::string PathRules::guard_key(std::string_view path) const {
+  for (const std::string& directory : caseless_) {
+    if (base::is_within(path, directory)) return directory + folded(path.substr(directory.size()));
+  }
+  return base::conventions.folds_names ? folded(base::comparable(path)) : base::comparable(path);
+}
+
+PathRules::PathRules(const Plan& plan, Backend backend) : caseless_(plan.files.caseless) {
   const auto add_all = [&](const std::vector<std::string>& paths, std::string_view rule) {
     for (const std::string& path : paths) add(path, rule);
   };
@@ -110,7 +113,8 @@ PathRules::Verdict PathRules::may_read(std::string_view path) const {
 PathRules::Verdict PathRules::may_write(std::string_view path, Effect effect) const {
   if (!base::is_absolute(path)) return verdict(false, 0);
   const std::string key = base::comparable(path);
-  const Cover guards = base::conventions.folds_names ? look_up(guards_, folded(key)) : look_up(guards_, key);
+  const bool folds = base::conventions.folds_names || !caseless_.empty();
+  const Cover guards = folds ? look_up(guards_, guard_key(path)) : look_up(guards_, key);
   // The hardest to lift comes first.
   for (const RuleId guard : {guards.trusted, guards.hidden, guards.protects}) {
     if (guard != 0) return verdict(false, guard);

@@ -33,6 +33,8 @@ class PathRules {
   };
 
   PathRules() = default;
+  /// In the `caseless` directories, a guard covers every spelling of its path.
+  explicit PathRules(Strings caseless) : caseless_(std::move(caseless)) {}
   /// As `backend` will apply them.
   PathRules(const Plan& plan, Backend backend);
 
@@ -68,12 +70,14 @@ class PathRules {
   };
   using Tree = std::vector<Node>;
 
+  [[nodiscard]] std::string guard_key(std::string_view path) const;
   [[nodiscard]] static Cover look_up(const Tree& tree, std::string_view key);
   [[nodiscard]] Verdict verdict(bool allowed, RuleId rule) const;
 
   /// Whether `path` is in the private home, where its innermost `root` counts only if it is in there too.
   [[nodiscard]] bool is_in_home_alone(std::string_view path, RuleId root) const;
 
+  Strings caseless_;
   std::vector<Rule> rules_{1};
   RuleId home_ = 0;
   base::PathSet shown_;

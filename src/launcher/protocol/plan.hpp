@@ -110,6 +110,8 @@ struct FileRules {
   Strings lasting;
   /// For windows-acl: cordon's own paths outside the roots, which the token alone would let a command delete.
   Strings keep;
+  /// In these, the filesystem ignores case, and a mount may cover only one spelling of a name.
+  Strings caseless;
 
   /// Every path that is to stay read-only inside the roots.
   [[nodiscard]] Strings read_only() const;
@@ -139,6 +141,10 @@ struct NetworkRules {
   Strings optional_ports;
   /// An open file that serves as a session's space does, but only for sharing the closed network.
   int loopback_descriptor = -1;
+  /// On WSL, a socket starts Windows programs, which nothing confines. Mounts cover these directories of such
+  /// sockets; there are none if the policy allows one.
+  bool has_windows_interop = false;
+  Strings masked_interop;
 
   [[nodiscard]] bool forwards_ports() const { return !published_ports.empty() || !local_ports.empty(); }
   [[nodiscard]] bool needs_ports() const;

@@ -39,6 +39,9 @@ Result<AgentLayer> AgentLayer::make(const AgentChoice& agent, const std::string&
 Policy AgentLayer::over(Policy policy) const {
   PolicyOverlay all = settings;
   base::append(all.protect, protected_records);
+  for (const std::string& path : all.protect) {
+    if (!base::contains(policy.guards.protect, path)) policy.guards.optional_protect.push_back(path);
+  }
   if (policy.guards.network != Network::on && !hosts.empty()) {
     // A list that `off` has overruled must not come back with the vendor's hosts.
     if (policy.guards.network == Network::off) policy.guards.allow_hosts.clear();

@@ -327,6 +327,7 @@ constexpr Setting table[] = {
                    "connect to the host's port"},
          .store = store_local_ports}),
     row<nullptr, &Guards::optional_ports, never_widens>(""),
+    row<nullptr, &Guards::optional_protect, never_widens>(""),
     row<&Overlay::scrub_environment, &Guards::scrub_environment, Wider::less>(
         "an unscrubbed environment", {.key = "scrub_environment",
                                       .help = "Remove variables whose names look secret",

@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/undo/summary.hpp"
+#include "launcher/protocol/path_rules.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -122,8 +123,13 @@ std::vector<std::string> GitReview::notes(const std::vector<protocol::Refusal>& 
 
 std::vector<std::string> GitReview::guards_touching(const std::string& path) const {
   std::vector<std::string> found;
+  const auto overlap = [](std::string_view one, std::string_view other) {
+    return base::is_within(one, other) || base::is_within(other, one);
+  };
+  const bool folds = base::is_within_any(path, confined_.caseless_directories());
   const auto add = [&](const std::string& guarded) {
-    if (base::is_within(path, guarded) || base::is_within(guarded, path)) found.push_back(guarded);
+    if (folds ? overlap(protocol::folded(path), protocol::folded(guarded)) : overlap(path, guarded))
+      found.push_back(guarded);
   };
   for (const PathRule& guard : confined_.read_only_paths()) add(guard.path);
   for (const std::string& hidden : confined_.hidden_paths()) add(hidden);

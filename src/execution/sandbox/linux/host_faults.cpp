@@ -29,20 +29,6 @@ std::string kernel_says(const std::string& path) {
   return base::read_file(path, 1024).value_or("");
 }
 
-/// Returns 0 or an errno. A filter belongs to its thread, and so goes with it.
-int try_to_add_a_listener() {
-  int error = 0;
-  std::thread([&] {
-    sock_filter allow_all{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW};
-    const sock_fprog filter{1, &allow_all};
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    const base::Descriptor listener(
-        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter));
-    error = listener ? 0 : errno;
-  }).join();
-  return error;
-}
-
 std::string get_a_newer_kernel(const HostTraits& host, std::string_view version) {
   if (host.is_wsl2) return "wsl.exe --update";
   return base::concat("boot Linux ", version, " or later",
@@ -100,6 +86,20 @@ HostFault fault_of_namespaces(const std::string& reason, const std::string& laun
             load_the_apparmor_profile(launcher)};
   }
   return {"", "it needs Linux 5.12, and the right to create user namespaces and mount /proc"};
+}
+
+// A filter belongs to its thread, and so goes with it.
+int try_to_add_a_listener() {
+  int error = 0;
+  std::thread([&] {
+    sock_filter allow_all{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW};
+    const sock_fprog filter{1, &allow_all};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    const base::Descriptor listener(
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter));
+    error = listener ? 0 : errno;
+  }).join();
+  return error;
 }
 
 HostFault fault_of_the_watch() {

@@ -22,6 +22,8 @@ struct HostFault {
 
 /// `reason` is what the probe said. `why` is empty if nothing about the host explains it.
 [[nodiscard]] HostFault fault_of_namespaces(const std::string& reason, const std::string& launcher);
+/// Returns 0 or an errno.
+[[nodiscard]] int try_to_add_a_listener();
 [[nodiscard]] HostFault fault_of_the_watch();
 /// For a Landlock that is absent, or too old.
 [[nodiscard]] HostFault fault_of_landlock();

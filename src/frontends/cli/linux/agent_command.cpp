@@ -48,6 +48,19 @@ void tell_of_changes(const Changes& changes, const Runner& runner) {
     tell("add --prompt to take back only what it did for " + base::quote(last->prompt_text));
 }
 
+void tell_what_is_off(const SandboxFacts& facts, const Policy& policy) {
+  if (facts.evidence != Evidence::standard_error) return;
+  tell(base::concat(
+      policy.watch ? "this host gives cordon no watch ('cordon doctor' says why)" : "the watch is off",
+      ", so:"));
+  tell("  a refused write or connection just fails, with no question and no report");
+  tell(facts.backend == "landlock" ? "  its settings, and git's hooks and config, are not protected"
+                                   : "  its settings, and git's hooks and config, are read-only if they "
+                                     "exist, but new ones can be made");
+  if (base::contains(facts.notes, rules_are_off)) tell("  rules on commands are off");
+  if (policy.undo) tell("  undo gets one step, at the end, which includes what you change meanwhile");
+}
+
 /// An agent that is refused tries other ways, and the first tells enough.
 Outcome with_each_path_once(Outcome outcome) {
   std::set<std::string> seen;
@@ -131,9 +144,10 @@ Result<int> agent_main(Arguments arguments) {
   foreground->variables = confined.variables();
   std::ranges::for_each(confined.warnings(), tell);
 
-  command.on_facts = [is_first = true, brief = command.on_facts](const SandboxFacts& facts) mutable {
+  command.on_facts = [is_first = true, brief = command.on_facts,
+                      policy = CORDON_TRY(runner.policy()).policy](const SandboxFacts& facts) mutable {
     if (brief) brief(facts);
-    if (std::exchange(is_first, false) && base::contains(facts.notes, rules_are_off)) tell(rules_are_off);
+    if (std::exchange(is_first, false)) tell_what_is_off(facts, policy);
   };
   const Outcome outcome = CORDON_TRY(runner.run(std::move(command), std::move(options))).outcome;
   sum_up(outcome, confined, runner);

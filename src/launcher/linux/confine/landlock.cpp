@@ -2,6 +2,8 @@
 
 #include <linux/landlock.h>
 
+#include <set>
+
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -99,9 +101,23 @@ class Ruleset {
   Rights handled_;
 };
 
+using Inodes = std::set<std::pair<dev_t, ino_t>>;
+
+/// A rule stays with an inode, so no other mount of a directory above a hidden path may get one.
+Inodes directories_above(const std::vector<std::string>& paths) {
+  Inodes found;
+  base::PathSet seen;
+  for (std::string path : paths) {
+    for (struct stat status{}; !base::is_root(path) && seen.insert(path = base::parent_of(path));) {
+      if (lstat(path.c_str(), &status) == 0) found.emplace(status.st_dev, status.st_ino);
+    }
+  }
+  return found;
+}
+
 /// Landlock only grants, so hiding a path means granting each sibling on the way down to it.
 void allow_reads_around(const Ruleset& ruleset, const std::string& path, const base::PathSet& hidden,
-                        protocol::Backend backend) {
+                        const Inodes& above, protocol::Backend backend) {
   if (hidden.contains(path)) return;
   // With a hidden path, that view blocks the host's many devices. Those that it shows have rules of their
   // own.
@@ -112,9 +128,9 @@ void allow_reads_around(const Ruleset& ruleset, const std::string& path, const b
   const std::optional<struct stat> status = status_of(object.get());
   // Root could read a hidden file's blocks from the disk.
   if (!status || S_ISLNK(status->st_mode) || S_ISBLK(status->st_mode)) return;
-  if (hidden.has_any_within(path) || path == "/dev") {
+  if (hidden.has_any_within(path) || path == "/dev" || above.contains({status->st_dev, status->st_ino})) {
     for (const std::string& name : base::list_directory(path))
-      allow_reads_around(ruleset, base::child_of(path, name), hidden, backend);
+      allow_reads_around(ruleset, base::child_of(path, name), hidden, above, backend);
   } else {
     ruleset.allow(object.get(), read_right);
   }
@@ -171,12 +187,13 @@ Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Bac
       }
     }
   }
-  if (const auto hidden = hidden_by_landlock(plan, features); !hidden.empty())
-    allow_reads_around(ruleset, "/", base::PathSet(hidden), features.backend);
+  const std::vector<std::string> closed = hidden_by_landlock(plan, features);
+  const Inodes above = directories_above(closed);
+  if (!closed.empty()) allow_reads_around(ruleset, "/", base::PathSet(closed), above, features.backend);
   if (!protocol::uses_mounts(features.backend)) {
     const base::PathSet hidden(plan.files.hide);
     for (const std::string& path : plan.files.home.shown)
-      allow_reads_around(ruleset, path, hidden, features.backend);
+      allow_reads_around(ruleset, path, hidden, above, features.backend);
   }
   return std::move(ruleset.descriptor);
 }

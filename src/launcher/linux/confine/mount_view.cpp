@@ -194,6 +194,7 @@ Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::
     CORDON_TRY(bind_in_place(path, originals, MOUNT_ATTR_RDONLY | device_flags));
   CORDON_TRY(originals.detach_spare());
   CORDON_TRY(hide(plan.files.hide));
+  CORDON_TRY(hide(plan.network.masked_interop));
   if (!plan.files.home.path.empty()) CORDON_TRY(make_home_private(plan.files));
 
   // The old working directory lies beneath the new mounts.

@@ -1,0 +1,66 @@
+#include "policy/caseless.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace cordon::policy {
+namespace {
+
+/// Where one of these is made to ignore case, a mount covers every spelling of a name.
+constexpr std::string_view usual_filesystems[] = {"ext4",     "xfs",     "btrfs", "f2fs",
+                                                  "bcachefs", "overlay", "tmpfs", "rootfs",
+                                                  "devtmpfs", "proc",    "sysfs", "autofs"};
+
+std::string in_other_case(std::string_view name) {
+  std::string other = base::ascii_lower(name);
+  if (other != name) return other;
+  for (char& letter : other) {
+    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  return other;
+}
+
+/// Absent if this name cannot tell.
+std::optional<bool> ignores_case_of(const std::string& directory, std::string_view name) {
+  const std::string other = in_other_case(name);
+  if (other == name || base::kind_of(base::child_of(directory, name)) == base::FileKind::absent)
+    return std::nullopt;
+  if (base::kind_of(base::child_of(directory, other)) == base::FileKind::absent) return false;
+  const std::vector<std::string> names = base::list_directory(directory);
+  return !base::contains(names, name) || !base::contains(names, other);
+}
+
+/// A guarded name may be absent, and then any other serves.
+bool ignores_case_in(const std::string& directory) {
+  for (const std::string& name : base::list_directory(directory)) {
+    if (const std::optional<bool> answer = ignores_case_of(directory, name)) return *answer;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<std::string> find_caseless(const std::vector<std::string>& paths, const std::string& workspace,
+                                       const MountTable& mounts) {
+  std::vector<std::string> found;
+  base::PathSet seen;
+  for (const std::string& path : paths) {
+    if (base::is_root(path) || seen.contains(base::parent_of(path))) continue;
+    const MountTable::Mount* const mount = mounts.holder_of(base::parent_of(path));
+    if (mount == nullptr) continue;
+    const bool is_usual = base::contains(usual_filesystems, mount->type);
+    for (std::string below = path; below != mount->place; below = base::parent_of(below)) {
+      std::string directory = base::parent_of(below);
+      if (!seen.insert(directory) || (is_usual && !base::is_within(directory, workspace))) break;
+      const std::optional<bool> answer = ignores_case_of(directory, base::name_of(below));
+      if (answer ? *answer : !is_usual && ignores_case_in(directory)) found.push_back(std::move(directory));
+    }
+  }
+  return base::outermost(std::move(found));
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/mount_table.hpp"
+
+namespace cordon::policy {
+
+/// The outermost directories above `paths` in which the filesystem ignores case. On the filesystems that
+/// seldom do, it looks only in the workspace.
+[[nodiscard]] std::vector<std::string> find_caseless(const std::vector<std::string>& paths,
+                                                     const std::string& workspace, const MountTable& mounts);
+
+}  // namespace cordon::policy
