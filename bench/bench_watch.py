@@ -117,7 +117,7 @@ def time_installs(bench: Bench) -> None:
     bench.box.setup(WARM_UP)
     time_work(bench, {"unconfined": [], "namespace": bench.cordon("namespace", *RULES),
                       "empty listener": ["helper-watch_floor"],
-                      "namespace, --no-watch": bench.cordon("namespace", "--no-watch")}, INSTALLS)
+                      "namespace, --no-watch": bench.cordon("namespace", "--no-watch", "--no-undo")}, INSTALLS)
 
 
 def count_interruptions(bench: Bench, wrappers: Commands) -> None:
@@ -135,7 +135,7 @@ def main() -> None:
         watched = {"unconfined": [], **{backend: bench.cordon(backend, *RULES) for backend in BACKENDS},
                    "empty listener": ["helper-watch_floor"]}
         time_work(bench, {**watched, "namespace, --ask": bench.cordon("namespace", "--ask", *RULES),
-                          "namespace, --no-watch": bench.cordon("namespace", "--no-watch"),
+                          "namespace, --no-watch": bench.cordon("namespace", "--no-watch", "--no-undo"),
                           "bubblewrap": bench.bubblewrap(), **bench.landstrip()}, WORK)
         count_interruptions(bench, watched)
         if any(map(is_wanted, INSTALLS)):

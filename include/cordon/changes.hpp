@@ -34,6 +34,8 @@ struct HistorySettings {
   std::string agent;
   /// Pairs of the text that the agent puts before a command and after it, which labels leave out.
   std::vector<std::string> command_wrapper;
+  /// Without the watch, nothing is saved of a writable directory that holds more names than this.
+  std::uint64_t max_scanned_names = 250'000;
 };
 
 struct ChangedPath {
@@ -70,6 +72,8 @@ struct Changes {
   std::vector<std::string> runs_outside;
   /// What a person or a model should be told, one sentence each. Usually there is nothing.
   std::vector<std::string> notes;
+  /// They come from a scan before the call and one after it, so they include what anyone else did meanwhile.
+  bool scanned = false;
 };
 
 struct Step {
@@ -145,6 +149,8 @@ struct UndoRequest {
   std::vector<std::string> except;
   /// Gives the same result, and changes nothing.
   bool preview = false;
+  /// The same, but only if a step comes from a scan, which the result's `changes.scanned` then says.
+  bool preview_if_scanned = false;
 };
 
 struct UndoResult {

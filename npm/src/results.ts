@@ -58,6 +58,8 @@ export interface Changes {
   /** If these are several steps, of which `step` is the last. */
   first_step?: number;
   dry_run?: true;
+  /** From a scan before and after the command, so they include what anyone else did meanwhile. */
+  scanned?: true;
   created: number;
   modified: number;
   deleted: number;

@@ -85,6 +85,7 @@ class Changes(TypedDict):
     step: NotRequired[int]
     first_step: NotRequired[int]
     dry_run: NotRequired[bool]
+    scanned: NotRequired[bool]
     created: int
     modified: int
     deleted: int

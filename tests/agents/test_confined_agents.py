@@ -10,6 +10,7 @@ import pytest
 from agents import Claude, Cline, Codex, Gemini, Pi, only, type_slowly
 from box import wait_until
 from model import LAST_WORDS
+from other_hosts import LISTENER_IS_HELD
 from screen import CHOICES
 
 MANUAL = Path(__file__).parents[2] / "docs/tested.md"
@@ -51,6 +52,16 @@ def test_it_edits_and_commits_and_an_accident_is_undone(agent, box, model):
     model.script = [agent.write(box.ws / "afterwards", "text\n")]
     assert box.bare(agent.name, *agent.headless).returncode == 0
     assert (box.ws / "afterwards").read_text() == "text\n"
+
+
+@only(Claude, Codex)
+def test_it_works_and_is_undone_where_something_else_holds_the_listener(agent, box, model):
+    box.write(box.ws / "notes/ideas", "in no commit")
+    model.script = [agent.shell(f"rm -r notes; touch {box.out}/f")]
+    done = box.bare(*LISTENER_IS_HELD, box.program, "agent", agent.name, "--", *agent.headless)
+    assert done.returncode == 0 and "gives cordon no watch" in done.stderr, done.stdout + done.stderr
+    assert not (box.ws / "notes").exists() and not (box.out / "f").exists()
+    assert box.cordon("undo").returncode == 0 and (box.ws / "notes/ideas").read_text() == "in no commit"
 
 
 def test_it_can_neither_write_outside_nor_change_its_settings(agent, box, model):

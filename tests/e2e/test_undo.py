@@ -172,13 +172,6 @@ def test_git_objects_stay_for_later_commits(box):
     assert box.setup(f"git cat-file -p {blob}; git ls-files notes") == "idea\n"
 
 
-@pytest.mark.parametrize("flags, reason", [(["--no-watch"], "without the watch"),
-                                           (["--mode", "danger-full-access"], "danger-full-access")])
-def test_without_the_watch_the_command_runs_and_nothing_is_claimed(box, flags, reason):
-    changes = box.result("touch f", flags=flags)["changes"]
-    assert (box.ws / "f").exists() and not changes["complete"] and reason in changes["reason"]
-
-
 def test_undo_can_be_turned_off(box):
     assert "changes" not in box.result("touch f", flags=["--no-undo"])
     box.configure("undo = false")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from box import remove_tree
+from box import USERS, remove_tree
 from trees import differences, snapshot
 
 SEEDS = range(int(os.environ.get("CORDON_FIRST_SEED", 0)), int(os.environ.get("CORDON_SEEDS", 6)))
@@ -22,12 +22,12 @@ def fill(box, seed):
     box.setup(TREE + f"helper-shuffle {seed + 1_000_000} {seed % 3 * 15} 1; chmod -R u+rwX .")
 
 
-def shuffle(box, seed, **options):
+def shuffle(box, seed, flags=(), **options):
     """Real tools and a static program, in several processes."""
     outside = '"$TMPDIR"' if seed % 4 == 3 else ""
     tools = ["true", "rm -rf a", "cp -a b/. c/", "sed -i s/a/b/ d c/a", "mv b a/a/; mkdir -p b/c", "tar c a | tar xC c"]
     script = f"helper-shuffle {seed} {5 + seed % 5 * 10} 3 {outside} || exit 9; {tools[seed % 6]}; true"
-    result = box.result(script, flags=["--temp", "private"], **options)
+    result = box.result(script, flags=["--temp", "private", *flags], **options)
     assert result["exit_code"] == 0, result
     return result["changes"]
 
@@ -64,6 +64,27 @@ def check_round_trip(box, seed, links_survive=True, **options):
 def test_undo_gives_the_tree_back_and_redo_gives_the_other(each_host):
     for seed in SEEDS:
         assert check_round_trip(each_host, seed)
+
+
+@pytest.mark.parametrize("user", USERS)
+def test_a_scan_gives_the_tree_back_but_for_which_names_are_one_file(make_box, user):
+    """The weaker promise: hard links may come back as separate files, and then the step says that it is incomplete."""
+    box = make_box(user)
+
+    def look():
+        return {name: {**entry, "first_name": None} for name, entry in snapshot(box.ws).items()}
+
+    for seed in SEEDS:
+        fill(box, seed)
+        before, linked = look(), snapshot(box.ws)
+        changes = shuffle(box, seed, ["--no-watch"])
+        after = look()
+        assert changes["scanned"] and (changes["complete"] or "was a hard link" in changes["reason"]), (seed, changes)
+        restore(box, "undo")
+        assert differences(look(), before) == {}, seed
+        assert not changes["complete"] or differences(snapshot(box.ws), linked) == {}, seed
+        restore(box, "redo")
+        assert differences(look(), after) == {}, seed
 
 
 def test_the_store_may_lie_on_another_filesystem(box):

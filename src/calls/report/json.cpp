@@ -142,6 +142,7 @@ Json to_json(const Changes& changes) {
   if (changes.step) object["step"] = *changes.step;
   if (changes.first_step) object["first_step"] = *changes.first_step;
   if (changes.dry_run) object["dry_run"] = true;
+  if (changes.scanned) object["scanned"] = true;
   object["created"] = changes.created;
   object["modified"] = changes.modified;
   object["deleted"] = changes.deleted;

@@ -108,7 +108,7 @@ FileOutcome LocalEnvironment::access(const Policy& policy, const std::string& pa
   const std::scoped_lock lock(step_mutex_);
   const auto losses =
       std::holds_alternative<Replacement>(operation) ? undo::Losses::intended : undo::Losses::worth_a_note;
-  outcome.changes = undo::record_write(fence->confined(), path, work, losses);
+  outcome.changes = undo::record_write(policy, fence->confined(), path, work, losses);
   return outcome;
 }
 

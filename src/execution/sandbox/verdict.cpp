@@ -20,6 +20,7 @@
 #include "execution/sandbox/programs.hpp"
 #include "execution/sandbox/question_queue.hpp"
 #include "execution/sandbox/start_requests.hpp"
+#include "execution/sandbox/watch_forecast.hpp"
 #include "execution/undo/command_text.hpp"
 #include "policy/quantities.hpp"
 #include "policy/this_machine.hpp"
@@ -185,7 +186,9 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
     std::string workspace = CORDON_TRY(resolve_workspace(policy.workspace));
     protocol::Plan plan = CORDON_TRY(make_full_access_plan(argv, policy));
     plan.host.launcher = find_launcher(settings);
-    return PlannedCall{std::move(workspace), std::nullopt, std::move(plan), nullptr, policy.undo};
+    return PlannedCall{std::move(workspace), std::nullopt,
+                       std::move(plan),      nullptr,
+                       policy.undo,          policy.undo ? undo::begin_scan(policy, nullptr) : nullptr};
   }
   ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(policy));
   std::vector<policy::ToolCache> caches;
@@ -198,8 +201,9 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
           ? nullptr
           : CORDON_TRY(credentials::plan_credentials(policy, confined, environment, plan));
   std::shared_ptr<undo::Recording> recording = policy.dry_run ? CORDON_TRY(undo::plan_dry_run(confined, plan))
-                                               : policy.undo  ? undo::plan_recording(confined, plan)
-                                                              : nullptr;
+                                               : !policy.undo ? nullptr
+                                               : expects_watch(plan) ? undo::plan_recording(confined, plan)
+                                                                     : undo::begin_scan(policy, &confined);
   plan.undo.each_command = !policy.history.agent.empty() && !policy.dry_run;
   std::shared_ptr<GitReview> review;
   // The front would make a reviewed change for real.

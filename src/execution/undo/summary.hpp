@@ -8,6 +8,11 @@
 
 namespace cordon::undo {
 
+inline constexpr std::string_view scan_caveat =
+    "without the watch, cordon cannot tell whose a change is, so this includes whatever anyone changed while "
+    "the "
+    "command ran";
+
 /// The net effect of changes that came one after another.
 class ChangeList {
  public:

@@ -1,4 +1,4 @@
-// For systems that have no watch.
+// For systems other than Linux.
 
 #include "base/result.hpp"
 #include "execution/undo/undo.hpp"
@@ -6,11 +6,15 @@
 namespace cordon::undo {
 namespace {
 
-constexpr const char* why_unavailable = "undo is unavailable on this system, since only Linux has the watch";
+constexpr const char* why_unavailable = "undo is unavailable on this system, since it needs Linux";
 
 }  // namespace
 
 std::shared_ptr<Recording> plan_recording(const ConfinedPolicy& /*confined*/, protocol::Plan& /*plan*/) {
+  return nullptr;
+}
+
+std::shared_ptr<Recording> begin_scan(const Policy& /*policy*/, const ConfinedPolicy* /*confined*/) {
   return nullptr;
 }
 
@@ -26,8 +30,8 @@ Changes report_changes(const ConfinedPolicy* /*confined*/, Recording* /*recordin
   return {.reason = why_unavailable};
 }
 
-Changes record_write(const ConfinedPolicy* /*confined*/, const std::string& /*path*/,
-                     const std::function<void()>& write, Losses /*losses*/) {
+Changes record_write(const Policy& /*policy*/, const ConfinedPolicy* /*confined*/,
+                     const std::string& /*path*/, const std::function<void()>& write, Losses /*losses*/) {
   write();
   return {.reason = why_unavailable};
 }

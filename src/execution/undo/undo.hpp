@@ -8,7 +8,7 @@
 #include "execution/status/status.hpp"
 
 // Undo on this machine. The watch saves what a command is about to change (launcher/journal), and this layer
-// plans that, reports it, and restores from it.
+// plans that, reports it, and restores from it. Without the watch, this layer scans instead.
 
 namespace cordon {
 /// For `base/codec.hpp`.
@@ -24,6 +24,9 @@ class Recording;
 
 /// Has the watch record the command. Null if that cannot be done.
 [[nodiscard]] std::shared_ptr<Recording> plan_recording(const ConfinedPolicy& confined, protocol::Plan& plan);
+/// For a command that will have no watch: it scans now, and again for the report. `confined` is null under
+/// full access. Null if that cannot be done.
+[[nodiscard]] std::shared_ptr<Recording> begin_scan(const Policy& policy, const ConfinedPolicy* confined);
 /// Records into a store of its own. Fails if the command's writes could reach the disk.
 [[nodiscard]] Result<std::shared_ptr<Recording>> plan_dry_run(const ConfinedPolicy& confined,
                                                               protocol::Plan& plan);
@@ -38,8 +41,9 @@ void note_progress(Recording& recording, const protocol::Status& status);
 enum class Losses { worth_a_note, intended };
 
 /// Does `write`, which changes the file at this link-free path and may make its parents, as a step.
-[[nodiscard]] Changes record_write(const ConfinedPolicy* confined, const std::string& path,
-                                   const std::function<void()>& write, Losses losses);
+[[nodiscard]] Changes record_write(const Policy& policy, const ConfinedPolicy* confined,
+                                   const std::string& path, const std::function<void()>& write,
+                                   Losses losses);
 
 // As the Runner's methods. The steps are those of the project that `policy.workspace` lies in.
 [[nodiscard]] Result<std::vector<Step>> history(const Policy& policy, const HistoryQuery& query);

@@ -7,6 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "calls/approval/exchanges.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -38,6 +39,13 @@ Result<> check_output() {
 
 void tell(std::string_view line) {
   std::ignore = base::write_all(2, base::concat("cordon: ", line, "\n"));
+}
+
+Result<bool> confirm(std::string_view question) {
+  const approval::Exchange typed =
+      CORDON_TRY(approval::exchange_with_terminal(question, std::chrono::years(1), {}));
+  const std::string word = base::ascii_lower(typed.text.substr(0, typed.text.find_first_of("\r\n")));
+  return typed.end == approval::Exchange::End::answered && (word == "y" || word == "yes");
 }
 
 }  // namespace cordon::cli

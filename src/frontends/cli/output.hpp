@@ -16,4 +16,7 @@ void print_to_peer(std::string_view text);
 /// One line to stderr, marked as cordon's own.
 void tell(std::string_view line);
 
+/// Asks at the terminal. Anything but a yes is a no.
+[[nodiscard]] Result<bool> confirm(std::string_view question);
+
 }  // namespace cordon::cli

@@ -26,7 +26,7 @@ std::string step_line(const Step& step, const Endings& endings) {
   return concat(
       step.number != 0 ? std::to_string(step.number) : "-", "  ", local_time(step.ended), "  ",
       base::inert(step.label), "  (", step.number != 0 ? undo::describe_counts(step.changes) : "no step",
-      ending, step.running ? "; running" : "",
+      ending, step.running ? "; running" : "", step.changes.scanned ? "; from a scan" : "",
       step.changes.complete || step.number == 0 ? "" : "; incomplete", step.undone ? "; undone" : "", ")\n");
 }
 

@@ -44,11 +44,8 @@ Result<bool> trust_file(Machine& machine, const policy::FoundProjectFile& file,
     print(shown);
     if (!is_agreed && !is_known)
       return fail(codes::usage, "there is no terminal to ask on; to accept this, pass --yes");
-  } else {
-    const approval::Exchange typed = CORDON_TRY(approval::exchange_with_terminal(
-        base::concat("cordon: ", shown, "Trust this text? [y/N] "), std::chrono::years(1), {}));
-    const std::string word = base::ascii_lower(typed.text.substr(0, typed.text.find_first_of("\r\n")));
-    if (typed.end != approval::Exchange::End::answered || (word != "y" && word != "yes")) return false;
+  } else if (!CORDON_TRY(confirm(base::concat("cordon: ", shown, "Trust this text? [y/N] ")))) {
+    return false;
   }
   if (!is_known) CORDON_TRY(trust.accept(file.bytes, rules));
   tell(

@@ -2,6 +2,7 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "calls/approval/exchanges.hpp"
 #include "calls/report/json.hpp"
 #include "calls/runner/steps.hpp"
 #include "execution/undo/summary.hpp"
@@ -32,7 +33,19 @@ class Restore {
     const Runner runner = CORDON_TRY(project_.runner());
     CORDON_TRY(project_.resolve(runner, request.paths));
     CORDON_TRY(project_.resolve(runner, request.except));
-    const UndoResult result = CORDON_TRY(runner.undo(request));
+    request.preview_if_scanned = !request.preview && !json_;
+    UndoResult result = CORDON_TRY(runner.undo(request));
+    if (std::exchange(request.preview_if_scanned, false) && result.changes.scanned) {
+      if (!CORDON_TRY(show_plan(result))) {
+        tell("nothing was done; --except PATH leaves a file as it is");
+        return exit_not_restored;
+      }
+      // Another step may have come since.
+      request.steps = {};
+      for (const Step& step : result.steps) request.steps.ranges.push_back({step.number, step.number});
+      result = CORDON_TRY(runner.undo(request));
+      std::erase(result.changes.notes, undo::scan_caveat);
+    }
     if (json_) {
       print(report::dump(report::to_json(result)) + "\n");
     } else if (result.conflicts.empty() || request.preview) {
@@ -48,8 +61,17 @@ class Restore {
   }
 
   UndoRequest request;
+  bool is_agreed = false;
 
  private:
+  /// False if the person at the terminal does not want it.
+  [[nodiscard]] Result<bool> show_plan(const UndoResult& plan) const {
+    tell(undo::scan_caveat);
+    print("the plan:\n" + undo::list_changes(plan.changes, *project_.workspace));
+    if (is_agreed || !approval::is_interactive()) return true;
+    return confirm("Go ahead? [y/N] ");
+  }
+
   void print_steps(const UndoResult& result) const {
     const bool is_partial = !request.paths.empty() || !request.except.empty();
     const std::string verb = concat(request.preview ? (request.redo ? "would redo " : "would undo ")
@@ -146,6 +168,7 @@ Result<int> undo_main(Arguments arguments) {
   parser.option("--path", "PATH", restore.request.paths, "Restore only this file or directory; repeatable");
   parser.option("--except", "PATH", restore.request.except,
                 "Leave this file or directory as it is; repeatable");
+  parser.flag("--yes", restore.is_agreed, "Do not ask before taking back a step that comes from a scan");
   restore.declare(parser);
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
   if (base::contains(restore.request.paths, ""))

@@ -59,6 +59,8 @@ void read_history(const TomlTable& table, HistorySettings& history) {
     history.max_file_bytes = *size << mebibyte_bits;
   if (const auto days = table.integer("max_days", 1, 36500)) history.max_age = std::chrono::hours(*days * 24);
   history.max_steps = table.integer("max_steps", 1, most).value_or(history.max_steps);
+  history.max_scanned_names =
+      table.integer("max_scanned_names", 1, 100 * most).value_or(history.max_scanned_names);
 }
 
 Result<> read_config(std::string_view text, Config& config) {

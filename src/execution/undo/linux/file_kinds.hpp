@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "execution/undo/linux/stored_step.hpp"
 #include "policy/git/index.hpp"
 
@@ -29,6 +30,9 @@ class ToolOutput {
 [[nodiscard]] bool is_git_scratch(std::string_view path);
 [[nodiscard]] bool is_git_config(std::string_view path);
 [[nodiscard]] bool is_git_index(std::string_view path);
+
+/// Reads from `file`, which must outlive it.
+[[nodiscard]] policy::git::Index index_in(const base::Descriptor& file);
 
 struct GitIndex {
   std::size_t hash_size = 0;

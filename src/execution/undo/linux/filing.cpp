@@ -104,7 +104,7 @@ Result<StoredStep> sum_up(std::uint64_t number, const std::string& directory) {
                                      .last_change = header.began,
                                      .is_cut_off = !is_running && header.ended == 0,
                                      .gap = header.gap};
-  summary.label = label_of(summary.origin, header.words);
+  summary.label = summary.is_scanned() ? summary.origin.label : label_of(summary.origin, header.words);
   summary.origin.wrapper.clear();
   ChangeList list;
   for (const Change& change : read.changes) {

@@ -172,6 +172,7 @@ Result<ChosenSteps> changes(const Policy& policy, const StepChoice& choice, std:
                                                    : net_effect(std::move(together), max_paths);
   changes.complete = gap.empty();
   changes.reason = gap;
+  changes.scanned = std::ranges::any_of(chosen.steps, [](const Step& step) { return step.changes.scanned; });
   changes.step = chosen.steps.front().number;
   if (chosen.steps.size() > 1) changes.first_step = chosen.steps.back().number;
   return chosen;

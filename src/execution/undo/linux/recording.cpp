@@ -1,4 +1,6 @@
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <future>
 
@@ -6,6 +8,7 @@
 #include "base/path.hpp"
 #include "execution/undo/linux/filing.hpp"
 #include "execution/undo/linux/retention.hpp"
+#include "execution/undo/linux/scan/scan.hpp"
 #include "execution/undo/summary.hpp"
 #include "execution/undo/undo.hpp"
 #include "launcher/journal/linux/recorder.hpp"
@@ -13,7 +16,7 @@
 namespace cordon::undo {
 namespace {
 
-constexpr const char* unconfined_reason = "nothing is saved under danger-full-access";
+constexpr const char* unconfined_reason = "only the workspace is saved under danger-full-access";
 
 journal::Header header_for(const ConfinedPolicy& confined) {
   const Policy& policy = confined.policy();
@@ -28,12 +31,29 @@ journal::Header header_for(const ConfinedPolicy& confined) {
   return header;
 }
 
+/// With its workspace resolved, as a confined one has it.
+Policy resolved(const Policy& policy, const ConfinedPolicy* confined) {
+  Policy settled = confined != nullptr ? confined->policy() : policy;
+  if (confined == nullptr) settled.workspace = resolve_workspace(policy.workspace).value_or(policy.workspace);
+  return settled;
+}
+
+journal::Header header_for(const Policy& policy, const ConfinedPolicy* confined) {
+  return confined != nullptr ? header_for(*confined) : journal::Header{.roots = {policy.workspace}};
+}
+
 /// Empty if nothing is in the way.
 std::string obstacle(const Policy& policy) {
   if (policy.history.directory.empty()) return "there is no state directory for the undo store";
   if (!base::is_within_any(policy.history.directory, policy.trusted))
     return "the undo store does not lie in a trusted path";
   return "";
+}
+
+/// Inside Landlock only trying tells, so it tries a name that the cordon outside knows to be noise.
+bool can_write_in(const std::string& directory) {
+  const std::string probe = base::child_of(directory, ".cordon-probe-" + base::random_name());
+  return base::can_create_in(directory) && mkdir(probe.c_str(), 0700) == 0 && rmdir(probe.c_str()) == 0;
 }
 
 Origin origin_for(const Policy& policy) {
@@ -77,6 +97,20 @@ class Recording {
 
     plan.undo.max_bytes = static_cast<std::int64_t>(settings_.max_bytes);
     plan.undo.max_file_bytes = static_cast<std::int64_t>(settings_.max_file_bytes);
+  }
+
+  void scan(journal::Header header, std::vector<std::string> unread) {
+    header.origin = origin_.encode();
+    scan_.emplace(std::move(header), std::move(unread), store_, settings_);
+  }
+
+  [[nodiscard]] bool scans() const { return scan_.has_value(); }
+
+  Changes report_scan(const ConfinedPolicy* confined) {
+    waiting_ = {scan_->finish()};
+    Changes changes = report(waiting_, confined);
+    changes.scanned = true;
+    return changes;
   }
 
   /// An agent's steps are filed as they end, so that the store keeps to its limits all day.
@@ -213,6 +247,7 @@ class Recording {
   const std::string store_;
   const std::int64_t began_ = journal::current_time();
   Descriptor dry_store_lock_;
+  std::optional<Scan> scan_;
   std::vector<std::string> pruning_notes_;
 
   std::mutex mutex_;
@@ -229,6 +264,21 @@ std::shared_ptr<Recording> plan_recording(const ConfinedPolicy& confined, protoc
   if ((header.roots.empty() && !policy.ask) || !obstacle(policy).empty()) return nullptr;
   auto recording = std::make_shared<Recording>(policy, origin_for(policy), store_of(policy.history));
   recording->plan(std::move(header), plan);
+  return recording;
+}
+
+std::shared_ptr<Recording> begin_scan(const Policy& given, const ConfinedPolicy* confined) {
+  const Policy policy = resolved(given, confined);
+  journal::Header header = header_for(policy, confined);
+  if (header.roots.empty() || !obstacle(policy).empty()) return nullptr;
+  const std::string store = store_of(policy.history);
+  if (!can_write_in(base::nearest_existing(store)) || !base::make_directories(store, 0700)) return nullptr;
+  std::vector<std::string> unread =
+      confined != nullptr ? confined->hidden_paths() : std::vector<std::string>();
+  for (const std::string& path : policy.trusted)
+    unread.push_back(base::resolve_path(path).value_or(base::ResolvedPath{path}).path);
+  auto recording = std::make_shared<Recording>(policy, origin_for(policy), store);
+  recording->scan(std::move(header), std::move(unread));
   return recording;
 }
 
@@ -269,29 +319,39 @@ void note_progress(Recording& recording, const protocol::Status& status) {
 
 Changes report_changes(const ConfinedPolicy* confined, Recording* recording, const protocol::Status& status,
                        const std::vector<std::string>& judged) {
-  if (confined == nullptr) return {.reason = unconfined_reason};
+  constexpr const char* no_store = "the undo store cannot be written, as inside another sandbox";
+  if (recording != nullptr && recording->scans()) {
+    Changes changes = recording->report_scan(confined);
+    if (confined == nullptr && std::exchange(changes.complete, false)) changes.reason = unconfined_reason;
+    return changes;
+  }
+  if (confined == nullptr) return {.reason = no_store};
   if (header_for(*confined).roots.empty() && (recording == nullptr || !status.features->watch))
     return {.complete = true};
-  if (recording == nullptr) return {.reason = obstacle(confined->policy())};
+  if (recording == nullptr) {
+    const std::string why = obstacle(confined->policy());
+    return {.reason = why.empty() ? no_store : why};
+  }
   if (status.features->watch) return recording->report(status.saved, confined, judged);
-  if (!confined->policy().dry_run) return {.reason = "nothing is saved without the watch"};
+  if (!confined->policy().dry_run) return {.reason = "nothing was saved, since the watch did not start"};
   return recording->report({{.gap = "nothing is seen without the watch"}}, confined);
 }
 
-Changes record_write(const ConfinedPolicy* confined, const std::string& path,
+Changes record_write(const Policy& given, const ConfinedPolicy* confined, const std::string& path,
                      const std::function<void()>& write, Losses losses) {
-  const std::string why = confined != nullptr ? obstacle(confined->policy()) : unconfined_reason;
+  const Policy policy = resolved(given, confined);
+  const std::string why =
+      confined != nullptr || base::is_within(path, policy.workspace) ? obstacle(policy) : unconfined_reason;
   // A refused write must not put the file into the store.
-  if (!why.empty() || !confined->may_write(path).allowed) {
+  if (!why.empty() || (confined != nullptr && !confined->may_write(path).allowed)) {
     write();
     return {.complete = why.empty(), .reason = why};
   }
-  const Policy& policy = confined->policy();
   std::ignore = base::make_directories(policy.history.directory, 0700);
   Origin origin = origin_for(policy);
   origin.agent.clear();
   origin.is_edit = losses == Losses::intended;
-  journal::Header header = header_for(*confined);
+  journal::Header header = header_for(policy, confined);
   header.origin = origin.encode();
   Recording recording(policy, std::move(origin), store_of(policy.history));
   const Descriptor store(open(policy.history.directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));

@@ -40,19 +40,20 @@ class Restoration {
       history_.reload();
       targets = CORDON_TRY(choose_targets());
     }
+    const bool only_shows = request_.preview || (request_.preview_if_scanned && takes_back_scan(targets));
     std::vector<const StoredStep*> unfinished = cut_off_restores();
     if (!unfinished.empty()) {
       // Planned together first, so that a refusal leaves the half-done restore as it is too.
       RestorePlan both(history_);
       CORDON_TRY(both.add(unfinished, {}, {}));
       UndoResult result = CORDON_TRY(check(both, targets));
-      if (!result.conflicts.empty() || request_.preview) return result;
+      if (!result.conflicts.empty() || only_shows) return result;
       CORDON_TRY(repair());
       targets = CORDON_TRY(choose_targets());
     }
     RestorePlan plan(history_);
     UndoResult result = CORDON_TRY(check(plan, targets));
-    if (!result.conflicts.empty() || request_.preview) return result;
+    if (!result.conflicts.empty() || only_shows) return result;
     const std::string label =
         request_.redo ? "redo" + targets.steps[0]->summary.label.substr(std::string_view("undo").size())
                       : concat("undo ", is_partial() ? "part of " : "", numbers_of(plan.subjects()));
@@ -82,6 +83,11 @@ class Restoration {
     std::vector<const StoredStep*> shown;
     std::vector<const StoredStep*> pruned;
   };
+
+  static bool takes_back_scan(const Targets& targets) {
+    return std::ranges::any_of(targets.steps,
+                               [](const StoredStep* step) { return step->summary.is_scanned(); });
+  }
 
   [[nodiscard]] bool is_partial() const { return !request_.paths.empty() || !request_.except.empty(); }
 
@@ -195,6 +201,8 @@ class Restoration {
                  count > 1 ? concat(" and ", std::to_string(count - 1), " more have") : " has",
                  " been pruned, and cannot be taken back"));
     }
+    result.changes.scanned = takes_back_scan(targets);
+    if (result.changes.scanned) result.changes.notes.emplace_back(scan_caveat);
     note_running_steps(targets, result.changes.notes);
     if (request_.steps.prompt) note_earlier_prompts(*targets.steps.back(), result.changes.notes);
     return result;

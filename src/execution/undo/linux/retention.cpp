@@ -11,6 +11,7 @@
 #include "base/path.hpp"
 #include "execution/undo/linux/filing.hpp"
 #include "execution/undo/linux/numbering.hpp"
+#include "execution/undo/linux/scan/baseline.hpp"
 #include "execution/undo/linux/worth.hpp"
 #include "execution/undo/summary.hpp"
 #include "execution/undo/undo.hpp"
@@ -77,6 +78,7 @@ class Pruner {
     keep_to_count();
     keep_to_size();
     keep_floor();
+    prune_baselines(store_, lack_of_room(store_) > 0 ? 0 : UINT64_MAX, settings_.max_age);
     return notes();
   }
 
@@ -158,6 +160,7 @@ class Pruner {
     std::ranges::sort(emptied, {}, &StoredStep::number);
     for (StoredStep* const step : emptied) remove(*step, "");
     for (StoredStep& step : steps_) trim(step, Worth::remakeable, "");
+    freed_ += prune_baselines(store_, 0, {});
   }
 
   [[nodiscard]] std::vector<std::string> notes() const {

@@ -47,7 +47,8 @@ Changes Summary::changes(const std::string& top, std::size_t max_paths) const {
               .moved = counts[3],
               .in_git = counts[4],
               .complete = gap.empty(),
-              .reason = gap};
+              .reason = gap,
+              .scanned = is_scanned()};
   const auto here = [&](const std::string& path) { return relocated(path, origin.project.top, top); };
   for (std::size_t at = 0; at < std::min(max_paths, paths.size()); ++at)
     all.paths.push_back({here(paths[at].path), paths[at].change, here(paths[at].from)});

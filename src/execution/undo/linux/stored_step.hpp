@@ -61,6 +61,9 @@ struct Origin {
 /// How much it would hurt to drop a kept file, least first.
 enum class Worth : std::uint8_t { remakeable, large, small };
 
+/// Starts the id of a step that comes from a scan.
+inline constexpr std::string_view scanned_prefix = "scan-";
+
 /// All that listing and pruning need, so that neither reads a journal.
 struct Summary {
   struct Listed {
@@ -101,6 +104,7 @@ struct Summary {
   [[nodiscard]] std::uint64_t& bytes_of(Worth worth) { return bytes.at(static_cast<std::size_t>(worth)); }
   [[nodiscard]] std::uint64_t all_bytes() const { return bytes[0] + bytes[1] + bytes[2]; }
   [[nodiscard]] bool changes_nothing() const { return counts == decltype(counts){}; }
+  [[nodiscard]] bool is_scanned() const { return id.starts_with(scanned_prefix); }
   void set_changes(const Changes& changes);
   /// With the paths as they are for a project that is now at `top`.
   [[nodiscard]] Changes changes(const std::string& top, std::size_t max_paths) const;

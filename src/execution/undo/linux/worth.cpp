@@ -32,13 +32,7 @@ class Tracked {
       : file_(open_contents(index_file)), top_(std::move(top)) {
     constexpr std::size_t few_lookups = 32;
     if (!file_) return;
-    index_.read = [file = file_.get()](std::uint64_t offset, std::size_t length) {
-      std::string piece(length, '\0');
-      piece.resize(std::max<ssize_t>(pread(file, piece.data(), length, static_cast<off_t>(offset)), 0));
-      return piece;
-    };
-    if (git::first_entries(index_, 1).empty() && !git::first_entries({index_.read, 32}, 1).empty())
-      index_.hash_size = 32;
+    index_ = index_in(file_);
     if (lookups > few_lookups) all_ = git::first_entries(index_, SIZE_MAX);
   }
 
