@@ -154,7 +154,9 @@ class Walker {
 
   bool list(const Descriptor& handle, const Folder& folder) {
     std::optional<std::vector<std::string>> names = handle ? names_of(handle.get(), folder) : std::nullopt;
-    if (!names || (names_ += names->size()) > rules_.max_names) return false;
+    if (!names) return false;
+    names_ += names->size();
+    if (names_ > rules_.max_names) return false;
     const auto skipped = skipped_.find(folder.path);
     if (skipped != skipped_.end())
       std::erase_if(*names, [&](const std::string& name) { return skipped->second.contains(name); });
@@ -174,8 +176,9 @@ class Walker {
     std::optional<std::vector<std::string>> names(std::in_place);
     if (has_same_names(folder)) {
       for (const Seen& each : folder.earlier->names) names->push_back(each.name);
-    } else if ((names = journal::names_in(directory))) {
-      std::ranges::sort(*names);
+    } else {
+      names = journal::names_in(directory);
+      if (names) std::ranges::sort(*names);
     }
     return names;
   }
