@@ -64,3 +64,24 @@ def test_a_link_from_a_cache_obeys_the_policy(make_box):
     box.sh(script, flags=["--protect", "kept", "--hide", "~/.npm/secret"])
     box.sh("ln ~/.npm/f dry", flags=["--dry-run"])
     assert (os.listdir(box.out), os.listdir(box.ws / "kept"), sorted(os.listdir(box.ws))) == ([], [], ["away", "kept"])
+
+
+@pytest.mark.parametrize("kind", ["granted before", "protected now", "read-only now"])
+def test_a_link_from_a_cache_is_no_name_for_a_file_that_may_not_be_written(make_box, kind):
+    box = make_box(backend="namespace")
+    box.write(box.home / ".npm/f", "clean\n"), box.mkdir(box.ws / "kept"), box.mkdir(box.ws / "open")
+    installed, first, second = {
+        "granted before": (box.out / "f", ["--write", str(box.out)], []),
+        "protected now": (box.ws / "kept/f", [], ["--protect", "kept"]),
+        "read-only now": (box.ws / "kept/f", [], ["--mode", "read-only", "--write", "open"])}[kind]
+    succeeded(box.sh(f"ln ~/.npm/f {installed} || cp ~/.npm/f {installed}", flags=first))
+    succeeded(box.sh("ln ~/.npm/f open/f || cp ~/.npm/f open/f; echo patched >>open/f", flags=second))
+    assert installed.read_text() == "clean\n"
+
+
+def test_calls_with_one_policy_share_their_copies(make_box):
+    box = make_box(backend="namespace")
+    box.write(box.home / ".npm/f")
+    succeeded(box.sh("ln ~/.npm/f a")), succeeded(box.sh("ln ~/.npm/f b"))
+    assert (box.ws / "a").samefile(box.ws / "b")
+    assert "cross-device" in box.sh("ln ~/.npm/f $TMPDIR/f", flags=["--temp", "private"]).stderr

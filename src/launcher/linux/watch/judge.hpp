@@ -101,6 +101,8 @@ class Judge {
   /// One handle on each mount known to be ours, which keeps its id from being used again.
   std::map<std::uint64_t, Descriptor> own_mounts_;
   Descriptor linked_copies_;
+  /// By writable root.
+  std::map<std::string, std::string> link_sharers_;
 };
 
 }  // namespace cordon::launcher

@@ -1,6 +1,7 @@
 // The judge's part in hard links between a project and a tool's store, which pnpm and uv make to save
 // copying. Commands can make them, and nothing that a command writes through one reaches the store.
 
+#include <algorithm>
 #include <cstdio>
 #include <mutex>
 
@@ -39,6 +40,23 @@ bool changes_in_place(const Call& call) {
   return (call.flags & (O_WRONLY | O_RDWR | O_TRUNC)) != 0 && (call.flags & (O_EXCL | O_PATH)) == 0;
 }
 
+/// All links to a copy are one file. So only calls that may write the same parts of `root` share copies.
+std::string sharers_in(const std::string& root, const protocol::FileRules& files) {
+  std::vector<std::string> closed = files.read_only();
+  base::append(closed, files.hide);
+  std::erase_if(closed, [&](const std::string& path) { return !base::is_within(path, root); });
+  std::ranges::sort(closed);
+  return base::stable_digest(base::concat(root, "\n", base::join(closed, "\n")));
+}
+
+/// Whether the command's own mounts let it write the host's `directory` at `path`.
+bool is_writable_in_view(const Descriptor& directory, const std::string& path) {
+  const Descriptor seen = pin_exactly(path);
+  const std::optional<struct stat> ours = status_of(seen.get());
+  const std::optional<struct stat> hosts = status_of(directory.get());
+  return ours && hosts && is_same_file(*ours, *hosts) && may_access(seen, W_OK);
+}
+
 }  // namespace
 
 std::optional<Response> Judge::leave_store(const Call& call, const std::string& path) {
@@ -73,9 +91,15 @@ std::optional<Response> Judge::leave_store(const Call& call, const std::string& 
 std::optional<Response> Judge::link_from_cache(const Call& call, const CallPaths& paths) {
   const protocol::Overlay& caches = watcher_.plan.files.caches;
   if (caches.paths.empty() || watcher_.plan.undo.dry_run || credentials_ != watcher_.own_credentials ||
-      watcher_.paths.may_write(paths.source).rule != rules::cache ||
-      watcher_.paths.may_write(paths.target, Effect::subtree).rule != rules::grant)
+      watcher_.paths.may_write(paths.source).rule != rules::cache)
     return std::nullopt;
+  const PathRules::Verdict grant = watcher_.paths.may_write(paths.target, Effect::subtree);
+  const std::string root(grant.path);
+  // Copies for a call's own temp directory would never be used again.
+  if (grant.rule != rules::grant || root == base::parent_of(watcher_.plan.files.temp.layer))
+    return std::nullopt;
+  std::string& sharers = link_sharers_[root];
+  if (sharers.empty()) sharers = sharers_in(root, watcher_.plan.files);
   const std::string name(base::name_of(paths.target));
   const std::string place = caches.layer + "/linked";
   if (!linked_copies_) {
@@ -84,12 +108,14 @@ std::optional<Response> Judge::link_from_cache(const Call& call, const CallPaths
   }
   const Descriptor directory = journal::open_directory(watcher_.host_root, base::parent_of(paths.target));
   const auto source = journal::look_at(AT_FDCWD, paths.source).value_or(journal::FileState{});
-  if (!linked_copies_ || !directory || !source.is_file() || !call.target.path.ends_with(name))
+  if (!linked_copies_ || !directory || !source.is_file() || !call.target.path.ends_with(name) ||
+      !is_writable_in_view(directory, base::parent_of(paths.target)))
     return std::nullopt;
 
   // Either the cache's file or, through a link, the copy may have changed since. The time of the last change
   // cannot tell, since each new link sets it.
-  const std::string key = base::concat(base::stable_digest(paths.source), "-", std::to_string(source.inode));
+  const std::string key =
+      base::concat(sharers, "-", base::stable_digest(paths.source), "-", std::to_string(source.inode));
   const auto copy = journal::look_at(linked_copies_.get(), key).value_or(journal::FileState{});
   const bool is_current = copy.born >= source.born && copy.size == source.size &&
                           copy.modified == source.modified && copy.mode == source.mode;
