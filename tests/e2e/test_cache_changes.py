@@ -207,6 +207,15 @@ def test_two_versions_of_a_program_are_never_merged(box):
     assert box.sh(f"ls {tool}/lib").stdout == "three\n"
 
 
+def test_the_host_installs_a_program_that_a_command_installed_first(box):
+    tools = box.mkdir(box.home / ".rustup/toolchains")
+    succeeded(box.sh(f"mkdir -p {tools}/stable/lib; touch {tools}/stable/lib/one"))
+    later(box)
+    box.write(tools / "stable/lib/two")
+    assert box.sh(f"ls {tools}/stable/lib; touch {tools}/stable/lib/added").stdout == "two\n"
+    assert box.sh(f"ls {tools}/stable/lib").stdout == "added\ntwo\n"
+
+
 def test_a_link_in_the_layer_leads_no_removal_outside(box):
     replace(box, "d/f", "host\n")
     kept = box.write(box.out / "f", "kept\n")

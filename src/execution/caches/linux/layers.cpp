@@ -106,7 +106,10 @@ class Comparison {
     if (!own.exists()) return false;
     const bool is_whiteout = S_ISCHR(own.mode);
     if (is_whiteout && theirs.exists()) return keep_removal(path, ours);
-    if (own.is_directory() && (theirs.is_directory() || !theirs.exists())) {
+    // The host has installed a program that the layer had first.
+    const bool is_reinstalled = own.is_directory() && theirs.born > own.born &&
+                                base::contains(overlay_.installations, base::parent_of(path));
+    if (own.is_directory() && !is_reinstalled && (theirs.is_directory() || !theirs.exists())) {
       const Descriptor inner = journal::open_directory(ours.get(), name);
       if (!inner) return true;
       if (theirs.exists() &&
@@ -120,7 +123,7 @@ class Comparison {
       unlinkat(ours.get(), name.c_str(), AT_REMOVEDIR);
       return false;
     }
-    const bool is_overtaken = !theirs.exists() || theirs.changed > own.changed;
+    const bool is_overtaken = is_reinstalled || !theirs.exists() || theirs.changed > own.changed;
     if (!changes_layer_ || !is_overtaken || is_open(ours, name, own)) return true;
     remove_from(ours, name);
     // SQLite would apply these to the host's database.
