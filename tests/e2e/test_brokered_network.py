@@ -74,6 +74,15 @@ create_connection(("127.0.0.1", unbound.getsockname()[1]))"""
     assert (result["sandbox"]["denials"], result["sandbox"]["guards"]["network"]) == ([], "enforced")
 
 
+def test_sockets_that_were_never_used_take_no_new_ones_place(python):
+    assert python("""
+server, errors = create_server(("127.0.0.1", 0)), set()
+for _ in range(1500):
+    with socket() as client, socket():
+        errors.add(error_of(client.connect, server.getsockname()) or server.accept()[0].close())
+print(errors)""")["stdout"] == "{None}\n"
+
+
 def test_no_other_way_leads_to_a_server_of_the_hosts(python):
     with TcpServer(read_to_end) as server, socket.socket(type=socket.SOCK_DGRAM) as datagrams:
         datagrams.bind(("127.0.0.1", 0))
@@ -83,7 +92,7 @@ tcp, udp = ("127.0.0.1", {server.port}), {datagrams.getsockname()}
 print(error_of(socket().connect, tcp), error_of(socket().connect, ("0.0.0.0", tcp[1])),
       error_of(socket(AF_INET6).connect, ("::ffff:127.0.0.1", tcp[1])))
 print(error_of(socket().sendto, b"x", MSG_FASTOPEN, tcp), error_of(socket().sendmsg, [b"x"], [], MSG_FASTOPEN, tcp),
-      error_of(socket().setsockopt, IPPROTO_TCP, 30, 1))
+      error_of(socket().setsockopt, IPPROTO_TCP, 30, 1), error_of(socket().setsockopt, IPPROTO_TCP, 31, b"smc"))
 print(*(error_of(socket, AF_INET, SOCK_STREAM, each) for each in (IPPROTO_MPTCP, IPPROTO_SCTP)))
 print(*(error_of(socket, *each) for each in [(AF_INET, SOCK_RAW, IPPROTO_TCP), (AF_PACKET, SOCK_RAW),
       (AF_INET, SOCK_DGRAM, IPPROTO_ICMP), (AF_INET6, SOCK_DGRAM | SOCK_NONBLOCK)]))
@@ -92,7 +101,7 @@ print(error_of(blind.connect, udp), error_of(blind.sendto, b"x", udp),
       bool(error_of(blind.sendmsg, [b"x"], [], 0, udp)))
 print(error_of(socket(AF_INET6).bind, ("::1", tcp[1])))""")["stdout"]
         assert said.replace("ENOTSUP", "EOPNOTSUPP").split() == [
-            *["ECONNREFUSED"] * 3, *["EOPNOTSUPP"] * 3, *["EPROTONOSUPPORT"] * 2, *["EACCES"] * 6, "True", "EADDRINUSE"]
+            *["ECONNREFUSED"] * 3, *["EOPNOTSUPP"] * 4, *["EPROTONOSUPPORT"] * 2, *["EACCES"] * 6, "True", "EADDRINUSE"]
         assert server.connections == 0
         with pytest.raises(BlockingIOError):
             datagrams.recv(9)

@@ -219,11 +219,14 @@ class Compiler {
                          builder_.branch(BPF_JSET, MSG_FASTOPEN, error(EOPNOTSUPP), otherwise));
   }
 
-  /// Its other form puts a connection off until the first send, when the port may be another's.
+  /// Its other form puts a connection off until the first send, when the port may be another's. And an
+  /// upper layer such as SMC makes it another kind of socket, which Landlock ignores.
   Label socket_option_rule() {
     if (!is_brokered()) return allow();
-    const Label by_name = builder_.load(
-        argument(2), builder_.branch(BPF_JEQ, TCP_FASTOPEN_CONNECT, error(EOPNOTSUPP), allow()));
+    Label rule = allow();
+    for (const int name : {TCP_FASTOPEN_CONNECT, TCP_ULP})
+      rule = builder_.branch(BPF_JEQ, name, error(EOPNOTSUPP), rule);
+    const Label by_name = builder_.load(argument(2), rule);
     return builder_.load(argument(1), builder_.branch(BPF_JEQ, IPPROTO_TCP, by_name, allow()));
   }
 

@@ -46,9 +46,10 @@ std::optional<Response> TcpBroker::open(int family, int type, int protocol) {
     return Response{errno};
   if (!can_copy_descriptors()) {
     const auto copies = copies_.lock();
-    if (copies->size() == max_copies) copies->erase(copies->begin());
+    if (copies->size() == max_copies) copies->pop_front();
     if (const std::optional<struct stat> status = required(status_of(made.get())))
-      copies->emplace(status->st_ino, required(Descriptor(fcntl(made.get(), F_DUPFD_CLOEXEC, 0))));
+      copies->push_back({true, static_cast<std::uint32_t>(status->st_ino),
+                         required(Descriptor(fcntl(made.get(), F_DUPFD_CLOEXEC, 0)))});
   }
   return Response::hand_in(std::move(made), type);
 }
@@ -66,12 +67,17 @@ TcpBroker::Socket TcpBroker::take(Caller& caller, int descriptor) {
   const auto copies = copies_.lock();
   if (borrowed.is_same_description) {
     socket.descriptor = std::move(borrowed.descriptor);
-  } else if (const auto copy = copies->find(socket.inode); copy != copies->end()) {
-    socket.descriptor = required(Descriptor(fcntl(copy->second.get(), F_DUPFD_CLOEXEC, 0)));
+  } else if (const auto copy = std::ranges::find(*copies, socket.inode, &Socket::inode);
+             copy != copies->end()) {
+    socket.descriptor = required(Descriptor(fcntl(copy->descriptor.get(), F_DUPFD_CLOEXEC, 0)));
   }
   // One that came from outside could be reached from anywhere.
   if (!is_tied_to_loopback(socket.descriptor)) socket.descriptor.reset();
   return socket;
+}
+
+void TcpBroker::forget(const Socket& socket) {
+  std::erase_if(*copies_.lock(), [&](const Socket& copy) { return copy.inode == socket.inode; });
 }
 
 int TcpBroker::bind(const Call& call, const Socket& socket) {

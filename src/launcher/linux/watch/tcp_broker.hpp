@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <deque>
 #include <set>
 
 #include "launcher/linux/watch/decode.hpp"
@@ -34,7 +34,7 @@ class TcpBroker {
   /// Absent if a server of the host's has that port.
   [[nodiscard]] std::optional<int> connect(const Call& call, const Socket& socket);
   /// A copy would keep a connection or a port open after the command has closed it.
-  void forget(const Socket& socket) { copies_.lock()->erase(socket.inode); }
+  void forget(const Socket& socket);
 
  private:
   [[nodiscard]] bool are_own(const std::vector<std::uint32_t>& listeners);
@@ -42,8 +42,8 @@ class TcpBroker {
 
   const Peers& peers_;
   /// Of the sockets that are not in use yet, where a container's profile keeps the watch from taking them
-  /// back.
-  Locked<std::map<std::uint32_t, Descriptor>> copies_;
+  /// back. Oldest first, which inode numbers do not tell.
+  Locked<std::deque<Socket>> copies_;
   Locked<std::set<std::uint32_t>> own_;
 };
 
