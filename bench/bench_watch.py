@@ -96,13 +96,14 @@ def print_head(*cells: str) -> None:
 
 
 def time_work(bench: Bench, wrappers: Commands, work: dict[str, tuple[int, str, str]]) -> None:
-    print_head("Work", *wrappers, "namespace / empty listener")
+    floors = [name for name in wrappers if name == "empty listener"]
+    print_head("Work", *wrappers, *(f"namespace / {name}" for name in floors))
     for label, (rounds, script, undo) in work.items():
         if is_wanted(label):
             times = bench.medians(rounds, wrappers, ["sh", "-c", script], undo)
             base, *rest = times.values()
             print_row(label, f"{base / 1000:.0f} ms", *(f"{time / base:.2f}x" for time in rest),
-                      f"{times['namespace'] / times['empty listener']:.2f}x")
+                      *(f"{times['namespace'] / times[name]:.2f}x" for name in floors))
     print()
 
 
@@ -116,7 +117,6 @@ def time_installs(bench: Bench) -> None:
     subprocess.run(["cp", "-r", pnpm, bench.box.root / "pnpm"], check=True)
     bench.box.setup(WARM_UP)
     time_work(bench, {"unconfined": [], "namespace": bench.cordon("namespace", *RULES),
-                      "empty listener": ["helper-watch_floor"],
                       "namespace, --no-watch": bench.cordon("namespace", "--no-watch", "--no-undo")}, INSTALLS)
 
 
