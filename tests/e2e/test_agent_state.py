@@ -171,8 +171,10 @@ def test_a_worktree_comes_and_goes_beside_protected_settings(each_backend):
     box.setup("git init -q; mkdir .claude; echo {} >.claude/settings.json; git add .; git commit -qm first")
     made = run_as(box, "claude", "git worktree add -q .claude/worktrees/f && ! echo >.claude/settings.json")
     assert made.returncode == 0 and (box.ws / ".claude/worktrees/f/.claude/settings.json").exists()
-    assert "may obey" not in made.stderr
-    succeeded(run_as(box, "claude", "git worktree remove .claude/worktrees/f"))
+    assert "may obey" not in made.stderr and "f/.claude/settings.json" not in made.stderr
+    edited = run_as(box, "claude", "echo [] >.claude/worktrees/f/.claude/settings.json")
+    assert "changed '.claude/worktrees/f/.claude/settings.json'" in edited.stderr
+    succeeded(run_as(box, "claude", "git worktree remove -f .claude/worktrees/f"))
     assert not list((box.ws / ".claude/worktrees").iterdir())
 
 

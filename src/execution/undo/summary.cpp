@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -73,6 +74,19 @@ std::string obeyed_directory_of(const std::string& path) {
 }
 
 }  // namespace
+
+bool is_a_worktrees_copy(const std::string& path) {
+  constexpr std::string_view worktrees = "/.claude/worktrees/";
+  constexpr std::size_t max_compared_bytes = 1 << 20;
+  const std::size_t start = path.find(worktrees);
+  const std::size_t rest = start == std::string::npos ? start : path.find('/', start + worktrees.size());
+  if (rest == std::string::npos || controls_git(path) || base::kind_of(path) != base::FileKind::regular)
+    return false;
+  const Result<std::string> copy = base::read_file(path, max_compared_bytes);
+  const Result<std::string> original =
+      base::read_file(path.substr(0, start) + path.substr(rest), max_compared_bytes);
+  return copy && original && *copy == *original;
+}
 
 bool is_in_git(std::string_view path) {
   return path.contains("/.git/");

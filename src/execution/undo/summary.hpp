@@ -47,6 +47,8 @@ class ChangeList {
 
 /// Whether it lies below a `.git` directory.
 [[nodiscard]] bool is_in_git(std::string_view path);
+/// Whether this file, in an agent's own worktree, has the same bytes as the project's.
+[[nodiscard]] bool is_a_worktrees_copy(const std::string& path);
 /// Whether the mode, owner, attributes or time differ.
 [[nodiscard]] bool changes_metadata(const journal::Change& change);
 [[nodiscard]] bool is_empty(const Changes& changes);

@@ -233,8 +233,9 @@ class Recording {
     }
     // A protected config changes only in ways that cordon has judged harmless.
     Changes unjudged{.runs_outside = changes.runs_outside};
+    const bool is_whole_list = changes.runs_outside.size() < max_listed_changes;
     std::erase_if(unjudged.runs_outside, [&](const std::string& path) {
-      return base::contains(judged, path) ||
+      return base::contains(judged, path) || (is_whole_list && is_a_worktrees_copy(path)) ||
              (confined != nullptr && base::name_of(path).starts_with("config") &&
               !confined->may_write(path).allowed);
     });
