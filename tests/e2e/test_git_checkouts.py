@@ -1,5 +1,7 @@
 """Git may bring a protected file to a version that the command did not make, and to no other."""
+import socket
 import subprocess
+import threading
 
 import pytest
 
@@ -67,10 +69,83 @@ def test_a_rebase_that_changes_the_file_twice_says_how_to_go_on(user):
     assert user.setup("cat conf other; git branch --show-current") == "2\n2\nmain\n"
 
 
-def test_an_edit_that_git_has_no_copy_of_is_kept(user):
+@pytest.mark.parametrize("script", ["git reset -q --hard", "git add -A; git reset -q --hard"])
+def test_an_edit_that_no_commit_has_is_kept(user, script):
+    user.setup("echo unsaved >conf; echo untracked >tools")
+    assert user.result(script, flags=PROTECT)["sandbox"]["denied"]
+    assert user.setup("cat conf tools") == "unsaved\nuntracked\n"
+
+
+def test_an_edit_comes_back_from_the_stash_in_a_later_command(user):
+    user.setup("echo 2 >other; git commit -qam theirs", cwd=user.out)
     user.setup("echo unsaved >conf")
-    assert user.result("git reset -q --hard", flags=PROTECT)["sandbox"]["denied"]
-    assert user.setup("cat conf") == "unsaved\n"
+    for script in ["git pull -q --rebase --autostash", "git stash -q", "git stash pop -q"]:
+        assert not user.result(script, flags=PROTECT)["sandbox"]["denied"], script
+    assert user.setup("cat conf other") == "unsaved\n2\n"
+
+
+@pytest.mark.parametrize("first", [OWN_COMMIT, f"{OWN_COMMIT}; git gc -q"], ids=["loose", "packed"])
+def test_an_earlier_commands_commit_does_not_count(user, first):
+    notes_after(user, first)
+    assert user.result("git merge -q own", flags=PROTECT)["sandbox"]["denied"] and user.setup("cat conf") == "1\n"
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_nor_does_that_of_a_command_which_has_not_ended_well(user, is_killed):
+    script = f"{OWN_COMMIT}; echo ready; read x"
+    process = user.start(*user.run_argv("sh", "-c", script, flags=PROTECT), stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    if is_killed:
+        process.kill()
+        process.wait()
+    assert user.result("git merge -q own", flags=PROTECT)["sandbox"]["denied"] and user.setup("cat conf") == "1\n"
+    process.communicate("\n", timeout=60)
+
+
+def test_the_users_commit_between_two_commands_counts(user):
+    notes_after(user, "true")
+    # A file's times lag by a tick of the clock.
+    user.setup("sleep 0.05; git switch -qc two; echo 2 >conf; git commit -qam two; git switch -q main")
+    notes_after(user, "git merge -q two")
+    assert user.setup("cat conf") == "2\n"
+
+
+@pytest.fixture
+def remote():
+    """A port that hangs up, and the connections that it got."""
+    calls = []
+
+    def hang_up():
+        while True:
+            try:
+                client = server.accept()[0]
+            except OSError:
+                return
+            calls.append(client)
+            client.close()
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=hang_up, daemon=True).start()
+        yield server.getsockname()[1], calls
+        server.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.mark.parametrize("flags, is_asked", [([], True), (["--allow-host", "127.0.0.1:{port}"], True),
+                                             (["--allow-host", "127.0.0.1:1"], False), (["--network", "off"], False)])
+def test_a_remote_is_asked_only_if_commands_may_reach_it(user, remote, flags, is_asked):
+    port, calls = remote
+    user.env["no_proxy"] = "127.0.0.1"
+    user.setup(f"git remote set-url origin https://127.0.0.1:{port}/project")
+    user.result(f"{OWN_COMMIT}; git merge -q own", flags=PROTECT + [flag.format(port=port) for flag in flags])
+    assert bool(calls) == is_asked
+
+
+def test_an_ssh_command_that_commands_can_write_is_not_run(user):
+    user.setup(f"git remote set-url origin ssh://127.0.0.1:1/project;"
+               f"printf '#!/bin/sh\\ntouch {user.out}/ran' >tunnel; chmod +x tunnel")
+    user.env["GIT_SSH_COMMAND"] = f"{user.ws}/tunnel"
+    assert user.result(f"{OWN_COMMIT}; git merge -q own", flags=PROTECT)["sandbox"]["denied"]
+    assert not (user.out / "ran").exists()
 
 
 @pytest.mark.parametrize("script", [

@@ -46,6 +46,18 @@ def test_other_hooks_stay_as_they_are(user, before, script, flags):
     assert user.result(script, flags=flags)["sandbox"]["denied"] and user.setup(state) == expected
 
 
+@pytest.mark.parametrize("config, install", [
+    (".pre-commit-config.yaml", "echo 'echo true >.git/hooks/post-checkout' >pre-commit; sh pre-commit"),
+    (".githooks", "git config core.hooksPath .githooks"), (".husky", HUSKY)], ids=["pre-commit", "githooks", "husky"])
+def test_a_manager_that_a_command_added_counts_once_the_user_touches_it(user, config, install):
+    said(user.result(f"{'touch' if config.endswith('yaml') else 'mkdir'} {config}"))
+    assert user.result(install)["sandbox"]["denied"]
+    # A file's times lag by a tick of the clock, either way.
+    user.setup(f"sleep 0.05; touch {config}; sleep 0.05")
+    said(user.result(f"touch {config}"))
+    assert "outside the sandbox" in said(user.result(install))
+
+
 @pytest.mark.parametrize("complaint, is_harmless", [
     (r'"\nIt is missing.\n"', True), (r'"\n$(touch planted)"', False), (r'"\n"; touch planted; echo "\n"', False),
     (r'"\n\""; touch planted; "\""', False)])

@@ -36,6 +36,8 @@ def assert_kept(box, *names):
 def test_a_projects_hook_manager_installs_its_hooks(user, install, config, text):
     user.setup("git init -q")
     assert user.result(f"echo '{text}' >{config}; {install}")["sandbox"]["denied"]
+    assert user.result(install)["sandbox"]["denied"]
+    user.setup(f"sleep 0.05; touch {config}")
     assert notes_of(user, install).count("'.git/hooks/pre-commit'") == 1
     assert notes_of(user, install) == ""
     user.setup(f"{COMMIT}; rm ran")

@@ -46,37 +46,6 @@ Urls urls_in(const git::ConfigEntries& config) {
   return urls;
 }
 
-/// Absent for another transport, a URL with a password, and one that could pass for an option.
-std::optional<Remote> parse_remote(std::string_view url) {
-  constexpr auto npos = std::string_view::npos;
-  Remote remote{.is_ssh = !url.starts_with("https://")};
-  std::string_view place;
-  if (const std::size_t end = url.find("://"); end != npos) {
-    if (!base::contains(base::split("https ssh git+ssh ssh+git", ' '), url.substr(0, end)))
-      return std::nullopt;
-    url.remove_prefix(end + 3);
-    place = url.substr(0, url.find('/'));
-    remote.path = url.substr(place.size());
-    while (remote.path.ends_with('/')) remote.path.pop_back();
-  } else if (const std::size_t colon = url.find(':', url.contains("]:") ? url.find("]:") : 0);
-             colon != npos) {
-    place = url.substr(0, colon);
-  }
-  if (const std::size_t at = place.rfind('@'); at != npos) {
-    remote.user = place.substr(0, at);
-    place.remove_prefix(at + 1);
-  }
-  if (const std::size_t colon = place.rfind(':'); colon != npos && !place.ends_with(']')) {
-    remote.port = place.substr(colon + 1);
-    place = place.substr(0, colon);
-  }
-  remote.host = place;
-  const bool is_plain = policy::has_only(remote.host, "._-[]:") && remote.host[0] != '-' &&
-                        (remote.user.empty() || policy::has_only(remote.user, "._-%+@")) &&
-                        remote.port.find_first_not_of("0123456789") == std::string::npos;
-  return is_plain ? std::optional(remote) : std::nullopt;
-}
-
 /// The names under which a place is filed. The first follows a rename, and the last outlasts a restored copy.
 std::vector<std::string> keys_of(const std::string& place) {
   // A `.git` may not exist yet, and can be replaced.
@@ -140,6 +109,36 @@ bool may_be_a_commands(const std::string& repository) {
 }
 
 }  // namespace
+
+std::optional<Remote> parse_remote(std::string_view url) {
+  constexpr auto npos = std::string_view::npos;
+  Remote remote{.is_ssh = !url.starts_with("https://")};
+  std::string_view place;
+  if (const std::size_t end = url.find("://"); end != npos) {
+    if (!base::contains(base::split("https ssh git+ssh ssh+git", ' '), url.substr(0, end)))
+      return std::nullopt;
+    url.remove_prefix(end + 3);
+    place = url.substr(0, url.find('/'));
+    remote.path = url.substr(place.size());
+    while (remote.path.ends_with('/')) remote.path.pop_back();
+  } else if (const std::size_t colon = url.find(':', url.contains("]:") ? url.find("]:") : 0);
+             colon != npos) {
+    place = url.substr(0, colon);
+  }
+  if (const std::size_t at = place.rfind('@'); at != npos) {
+    remote.user = place.substr(0, at);
+    place.remove_prefix(at + 1);
+  }
+  if (const std::size_t colon = place.rfind(':'); colon != npos && !place.ends_with(']')) {
+    remote.port = place.substr(colon + 1);
+    place = place.substr(0, colon);
+  }
+  remote.host = place;
+  const bool is_plain = policy::has_only(remote.host, "._-[]:") && remote.host[0] != '-' &&
+                        (remote.user.empty() || policy::has_only(remote.user, "._-%+@")) &&
+                        remote.port.find_first_not_of("0123456789") == std::string::npos;
+  return is_plain ? std::optional(remote) : std::nullopt;
+}
 
 GitSettings GitSettings::of(const std::string& workspace) {
   git::ConfigFiles files;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cordon/confined_policy.hpp"
@@ -22,6 +24,9 @@ struct Remote {
   /// No confined command can have added it.
   bool is_users = false;
 };
+
+/// Absent for another transport, a URL with a password, and one that could pass for an option.
+[[nodiscard]] std::optional<Remote> parse_remote(std::string_view url);
 
 /// What git would read in a workspace.
 struct GitSettings {

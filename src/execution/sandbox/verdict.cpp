@@ -387,6 +387,7 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
       exit.code,    exit.signal, status.ending->timed_out, status.ending->cancelled, status.ending->leftovers,
       facts(status)};
   add_limit_and_kept_processes(*this, *status.ending, outcome);
+  if (git_review) git_review->note_ending(status.ending->kept > 0);
   if (reports_changes)
     outcome.changes =
         undo::report_changes(confined ? &*confined : nullptr, recording.get(), status,

@@ -113,6 +113,20 @@ std::optional<std::string> exposed_part_of_config(const Strings& options, const 
 
 }  // namespace
 
+bool ssh_could_run_planted_code(const policy::Reach& reach) {
+  constexpr std::size_t max_config_bytes = 1 << 20;
+  const auto names_their_file = [&](const std::string& file) {
+    std::string text = base::read_file(file, max_config_bytes).value_or("");
+    base::replace_all(text, "%d", "~");
+    return std::ranges::any_of(base::split(text, '\n'), [&](std::string_view line) {
+      return !stripped(line).starts_with('#') && reach.covered_in(line);
+    });
+  };
+  const auto config = policy::SshConfig::read(config_of_account(), in_ssh_directory("."),
+                                              std::bind_front(&policy::Reach::covers, &reach));
+  return exposed_part_of_config({}, reach) || std::ranges::any_of(config.files, names_their_file);
+}
+
 Result<> SshKeys::offer(const Strings& environment, protocol::Plan& plan) {
   if (const std::optional<std::string> agent = base::variable("SSH_AUTH_SOCK")) {
     const Result<base::ResolvedPath> place = base::resolve_path(*agent);

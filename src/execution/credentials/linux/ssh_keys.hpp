@@ -9,6 +9,9 @@
 
 namespace cordon::credentials {
 
+/// Whether the user's ssh config depends on something that commands can write, or names such a thing.
+[[nodiscard]] bool ssh_could_run_planted_code(const policy::Reach& reach);
+
 /// The command's SSH_AUTH_SOCK. Each connection gets a confined filter, and this decides what that may have
 /// signed.
 class SshKeys {

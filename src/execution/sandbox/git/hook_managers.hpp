@@ -6,16 +6,17 @@
 #include <vector>
 
 #include "cordon/confined_policy.hpp"
+#include "execution/sandbox/git/repository_record.hpp"
 #include "launcher/protocol/messages.hpp"
 
 namespace cordon::sandbox {
 
-/// The hook managers that the workspace's project has when a command starts. A manager's hooks run what its
-/// config says, and commands can edit that. So whoever passes for the manager gains no more by writing the
-/// hooks, as long as each change is named.
+/// The hook managers that the workspace's project has, unless a command added them. A manager's hooks run
+/// what its config says, and commands can edit that. So whoever passes for the manager gains no more by
+/// writing the hooks, as long as each change is named.
 class HookManagers {
  public:
-  explicit HookManagers(const ConfinedPolicy& confined);
+  HookManagers(const ConfinedPolicy& confined, const RepositoryRecord& record);
 
   /// Whether this call, in the protected `hooks`, is a manager's work on its own files.
   [[nodiscard]] bool may_make(const protocol::Question& question, const std::string& hooks) const;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <chrono>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "cordon/confined_policy.hpp"
-#include "policy/git/disk.hpp"
+#include "execution/sandbox/git/repository_record.hpp"
 
 namespace cordon::sandbox {
 
@@ -19,16 +22,20 @@ struct CheckedOutFile {
   std::string path;
 };
 
-/// Whether git has these bytes, so that nothing is lost with the file.
-[[nodiscard]] bool git_has_copy(const ConfinedPolicy& confined, const CheckedOutFile& file,
-                                const std::string& bytes, const std::stop_token& stop);
+/// What a remote last said, so that it is not asked again for each file of a pull.
+struct RemoteAnswer {
+  std::vector<std::string> tips;
+  /// Set after a long wait for nothing.
+  std::chrono::steady_clock::time_point is_down_until;
+};
+using RemoteTips = std::map<std::string, RemoteAnswer>;
 
-/// Whether the file is so in a commit that the command did not make: one that was on the disk before
-/// `launch`, or the tip of a branch of one of the user's remotes, unless that version was pushed from here.
-/// The command can write every reference and object, so this goes by change times, hashes and the remote's
-/// own word.
-[[nodiscard]] bool is_from_anothers_commit(const ConfinedPolicy& confined, const CheckedOutFile& file,
-                                           const FileVersion& version, policy::git::FileTime launch,
-                                           const std::stop_token& stop);
+/// Whether a commit has `before`, so that nothing is lost, and `after` is no command's. That is a version
+/// that the file has had, one in a commit that was stored while no command ran, or the one at the tip of a
+/// branch of one of the user's remotes, unless it was pushed from here. Commands can write every reference
+/// and object, so this goes by change times, hashes and the remote's own word.
+[[nodiscard]] bool may_check_out(const ConfinedPolicy& confined, const RepositoryRecord& record,
+                                 const CheckedOutFile& file, const FileVersion& before,
+                                 const FileVersion& after, RemoteTips& remotes, const std::stop_token& stop);
 
 }  // namespace cordon::sandbox

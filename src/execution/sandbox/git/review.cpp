@@ -1,7 +1,6 @@
 #include "execution/sandbox/git/review.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -13,16 +12,18 @@ namespace {
 
 constexpr std::size_t max_review_notes = 8;
 
-policy::git::FileTime present_file_time() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(now);
-  return {seconds.count(), std::chrono::nanoseconds(now - seconds).count()};
+std::string repository_for(const policy::git::Layout& layout, const std::string& workspace) {
+  const policy::git::KnownRepository* const own = policy::git::innermost_work_tree(layout, workspace).first;
+  if (own != nullptr) return own->directory;
+  return layout.repositories.empty() ? "" : layout.repositories.front().directory;
 }
 
 }  // namespace
 
 GitReview::GitReview(ConfinedPolicy confined)
-    : confined_(std::move(confined)), layout_(confined_.git_layout()), launch_(present_file_time()) {
+    : confined_(std::move(confined)),
+      layout_(confined_.git_layout()),
+      record_(repository_for(layout_, confined_.policy().workspace)) {
   for (const policy::git::KnownRepository& repository : layout_.repositories) {
     for (const auto& [record, pointer, is_locked] : repository.linked) {
       const std::string place = base::name_of(pointer) == ".git" ? base::parent_of(pointer) : "";

@@ -11,6 +11,7 @@
 #include "execution/sandbox/git/changed_files.hpp"
 #include "execution/sandbox/git/hook_managers.hpp"
 #include "execution/sandbox/git/known_versions.hpp"
+#include "execution/sandbox/git/repository_record.hpp"
 #include "launcher/protocol/messages.hpp"
 #include "policy/git/layout.hpp"
 
@@ -29,6 +30,7 @@ class GitReview {
   [[nodiscard]] protocol::Answer answer(const protocol::Question& question);
   /// For a held write. May take long, and may run beside `answer`, on one other thread.
   [[nodiscard]] bool is_harmless(const protocol::Question& held, const std::stop_token& stop);
+  void note_ending(bool has_kept_processes) { record_.end(has_kept_processes); }
   /// The protected files that may have been written.
   [[nodiscard]] std::vector<std::string> opened_files() const;
   /// Names what is different now. If processes run on, they may still have a hook open.
@@ -88,14 +90,13 @@ class GitReview {
   /// Config files for which each change so far was found harmless.
   std::map<std::string, bool> was_harmless_;
   std::vector<std::string> notes_;
-  const HookManagers managers_{confined_};
+  RepositoryRecord record_;
+  const HookManagers managers_{confined_, record_};
   ChangedFiles hooks_;
   std::set<std::string> new_hooks_paths_;
 
   // Only `is_harmless` changes these.
-  policy::git::FileTime launch_;
-  /// By path: those that it has had since the launch.
-  std::map<std::string, std::set<FileVersion>> versions_;
+  RemoteTips remote_tips_;
   ChangedFiles checked_out_;
 };
 

@@ -64,10 +64,7 @@ bool GitReview::is_harmless(const Question& held, const std::stop_token& stop) {
            (!before || is_lfs_hook(base::name_of(path), *before));
 
   const std::optional<CheckedOutFile> file = as_checked_out(path);
-  std::set<FileVersion>& known = versions_[path];
-  known.insert(before);
-  return file && (!before || before == after || git_has_copy(confined_, *file, *before, stop)) &&
-         (known.contains(after) || is_from_anothers_commit(confined_, *file, after, launch_, stop));
+  return file && may_check_out(confined_, record_, *file, before, after, remote_tips_, stop);
 }
 
 }  // namespace cordon::sandbox

@@ -115,25 +115,22 @@ ObjectReader::Words ObjectReader::look_up(const Words& names) const {
   return look_up_in(names, objects_);
 }
 
-ObjectReader::Words ObjectReader::stored_before(const Words& ids, policy::git::FileTime time) const {
-  const auto is_old = [&](const std::string& file) {
-    const std::optional<policy::git::FileStamp> stamp = policy::git::stamp_of(file);
-    return stamp && stamp->changed < time;
-  };
+ObjectReader::Words ObjectReader::stored_outside(const Words& ids, const CommandTimes& commands) const {
   const std::string old_objects = base::child_of(directory_, "old");
   const std::string old_packs = base::child_of(old_objects, "pack");
   if (directory_.empty() || !base::make_directories(old_packs, 0700)) return {};
   // Git touches a pack when it is given one of its objects again, but never the index.
   for (const std::string& name : base::list_directory(base::child_of(objects_, "pack"))) {
     const std::string file = base::concat(objects_, "/pack/", name);
-    if (name.ends_with(".pack") || (name.ends_with(".idx") && is_old(file))) link_into(old_packs, file);
+    if (name.ends_with(".pack") || (name.ends_with(".idx") && commands.rule_out(file)))
+      link_into(old_packs, file);
   }
   const Words packed = look_up_in(ids, old_objects);
   Words old;
   for (std::size_t at = 0; at < ids.size(); ++at) {
     const std::string& id = ids[at];
     if (!packed[at].empty() ||
-        (id.size() > 2 && is_old(base::concat(objects_, "/", id.substr(0, 2), "/", id.substr(2)))))
+        (id.size() > 2 && commands.rule_out(base::concat(objects_, "/", id.substr(0, 2), "/", id.substr(2)))))
       old.push_back(id);
   }
   return old;

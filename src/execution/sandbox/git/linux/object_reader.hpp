@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/git/disk.hpp"
+#include "execution/sandbox/git/repository_record.hpp"
 #include "policy/reach.hpp"
 
 namespace cordon::sandbox {
@@ -28,8 +28,8 @@ class ObjectReader {
   [[nodiscard]] std::string id_of(std::string_view type, std::string_view bytes) const;
   /// For each of `names`, the id that it stands for, or "" if there is no such object.
   [[nodiscard]] Words look_up(const Words& names) const;
-  /// Those of `ids` whose files have not changed since `time`.
-  [[nodiscard]] Words stored_before(const Words& ids, policy::git::FileTime time) const;
+  /// Those of `ids` whose files none of `commands` can have written.
+  [[nodiscard]] Words stored_outside(const Words& ids, const CommandTimes& commands) const;
   /// The id at `path` in a commit, or "" if it has nothing there. Unlike git, this checks each hash on the
   /// way.
   [[nodiscard]] std::optional<std::string> checked_entry(const std::string& commit,

@@ -1,0 +1,146 @@
+// A record has the file `ran`, with a line for each command that has ended; `running`, with a file for each
+// that has not; and `known`, with a file for each fact.
+#include "execution/sandbox/git/repository_record.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "base/files.hpp"
+#include "base/leftovers.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "policy/git/disk.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+/// Some 25,000 commands. As many again are kept in an older file.
+constexpr off_t max_span_bytes = 1 << 20;
+
+CommandTimes::Time present_time() {
+  return std::chrono::system_clock::now().time_since_epoch();
+}
+
+CommandTimes::Time time_in(std::string_view text) {
+  return CommandTimes::Time(base::parse_number<std::int64_t>(text.substr(0, text.find('-'))).value_or(0));
+}
+
+/// The mark stays if its span cannot be written.
+void close_span(const std::string& record, const std::string& mark) {
+  const std::string log = base::child_of(record, "ran");
+  const base::Descriptor file(open(log.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+  const std::string line = base::concat(std::to_string(time_in(base::name_of(mark)).count()), " ",
+                                        std::to_string(present_time().count()), "\n");
+  if (!base::write_all(file.get(), line)) return;
+  unlink(mark.c_str());
+  if (lseek(file.get(), 0, SEEK_CUR) > max_span_bytes)
+    std::ignore = std::rename(log.c_str(), (log + ".old").c_str());
+}
+
+void close_abandoned_spans(const std::string& record) {
+  for (const std::string& name : base::list_directory(record + "/running")) {
+    const std::string mark = base::concat(record, "/running/", name);
+    const base::Descriptor file(open(mark.c_str(), O_RDWR | O_CLOEXEC));
+    if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0) close_span(record, mark);
+  }
+}
+
+}  // namespace
+
+bool CommandTimes::rule_out(const std::string& file, Time slack) const {
+  const std::optional<policy::git::FileStamp> stamp = policy::git::stamp_of(file);
+  if (!stamp) return false;
+  const Time changed = std::chrono::seconds(stamp->changed.seconds) + Time(stamp->changed.nanoseconds);
+  return std::ranges::none_of(
+      spans, [&](const Span& span) { return span.start <= changed + slack && changed <= span.end; });
+}
+
+RepositoryRecord::RepositoryRecord(const std::string& repository) : start_(present_time()) {
+  const std::string ledger = base::leftovers_ledger();
+  if (repository.empty() || ledger.empty()) return;
+  const std::string directory =
+      base::concat(base::parent_of(ledger), "/repositories/", base::stable_digest(repository));
+  // Inside another sandbox, trying would be reported as a refusal.
+  if (!base::can_create_in(base::nearest_existing(directory)) ||
+      !base::make_directories(directory + "/running", 0700))
+    return;
+  close_abandoned_spans(directory);
+  // It must never be seen without its lock.
+  const std::string name = base::concat(std::to_string(start_.count()), "-", base::random_name());
+  const std::string draft = base::child_of(directory, name);
+  base::Descriptor lock(open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  mark_ = base::concat(directory, "/running/", name);
+  if (!lock || flock(lock.get(), LOCK_EX) != 0 || std::rename(draft.c_str(), mark_.c_str()) != 0) {
+    unlink(draft.c_str());
+    return;
+  }
+  lock_ = std::move(lock);
+  directory_ = directory;
+}
+
+RepositoryRecord::~RepositoryRecord() {
+  end(false);
+}
+
+void RepositoryRecord::end(bool has_kept_processes) {
+  if (!lock_) return;
+  if (has_kept_processes) {
+    static std::mutex mutex;
+    static std::map<std::string, base::Descriptor> kept;
+    const std::scoped_lock guard(mutex);
+    // The first such span takes in what comes later.
+    if (!kept.contains(directory_)) kept[directory_] = std::exchange(lock_, {});
+  }
+  if (lock_) close_span(directory_, mark_);
+  lock_.reset();
+}
+
+CommandTimes RepositoryRecord::other_commands() const {
+  if (directory_.empty()) return {{CommandTimes::Span{}}};
+  // In the order in which a span moves, so that none is missed.
+  CommandTimes times;
+  for (const std::string& name : base::list_directory(directory_ + "/running")) {
+    if (name != base::name_of(mark_)) times.spans.push_back({time_in(name)});
+  }
+  for (const char* name : {"ran", "ran.old"}) {
+    const std::string log = base::child_of(directory_, name);
+    if (base::kind_of(log) == base::FileKind::absent) continue;
+    const Result<std::string> text = base::read_file(log, static_cast<std::size_t>(max_span_bytes) * 2);
+    if (!text) return {{CommandTimes::Span{}}};
+    for (const std::string_view line : base::split(*text, '\n')) {
+      const std::vector<std::string_view> words = base::split(line, ' ');
+      if (words.size() == 2) times.spans.push_back({time_in(words[0]), time_in(words[1])});
+    }
+  }
+  return times;
+}
+
+CommandTimes RepositoryRecord::all_commands() const {
+  CommandTimes times = other_commands();
+  times.spans.push_back({start_});
+  return times;
+}
+
+void RepositoryRecord::remember(std::string_view fact) const {
+  if (directory_.empty() || !base::make_directories(directory_ + "/known", 0700)) return;
+  const std::string path = base::concat(directory_, "/known/", base::stable_digest(fact));
+  const base::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (file) std::ignore = base::write_all(file.get(), fact);
+}
+
+bool RepositoryRecord::remembers(std::string_view fact) const {
+  const std::string path = base::concat(directory_, "/known/", base::stable_digest(fact));
+  return !directory_.empty() && base::read_file(path, fact.size()).value_or("") == fact;
+}
+
+}  // namespace cordon::sandbox
