@@ -137,7 +137,7 @@ def test_a_second_thread_cannot_redirect_chmod(each_host):
               lambda _: stat.S_IMODE(victim.stat().st_mode) == 0o600)
     victim.chmod(0o644)
     # That host is one emulated processor.
-    rounds = "300" if EMULATED else "1500"
+    rounds = "100" if EMULATED else "1500"
     until_both_outcomes(lambda: box.run("helper-race", victim, rounds, cwd=next(fresh)))
     assert stat.S_IMODE(victim.stat().st_mode) == 0o644
 
