@@ -225,12 +225,20 @@ def test_a_commands_remote_gains_no_token_by_a_rename(box, forge):
     succeeded(box.sh("git -C moved fetch web", flags=flags))
 
 
-def test_a_repository_that_a_command_made_below_gains_no_token(box, forge):
-    box.setup(f"git init -q mine; git -C mine remote add web {forge.web.repository_url}")
-    succeeded(agent(box, "mkdir made; cp -r mine/.git made/"))
-    result = box.result("git -C made fetch web", flags=[*GIT, "--workspace", str(box.ws / "made")])
+@pytest.mark.parametrize("change", [
+    "mkdir made; cp -r mine/.git made/", "git -C made remote add web $URL", "git config -f made/more remote.web.url $URL",
+    "rm -r made; mkdir made; echo gitdir: $OUTSIDE/.git >made/.git"])
+@pytest.mark.parametrize("place", ["workspace", "grant"])
+def test_a_repository_that_a_command_changed_below_gains_no_token(box, forge, change, place):
+    top, url = box.ws if place == "workspace" else box.mkdir(box.out / "granted"), forge.web.repository_url
+    for mine in (top / "mine", box.out / "outside"):
+        box.setup(f"git init -q {mine}; git -C {mine} remote add web {url}")
+    if "mine" not in change:
+        box.setup("git init -q made; git -C made config include.path ../more; touch made/more", cwd=top)
+    succeeded(box.sh(f"cd {top}; {change}", flags=["--write", top], env={"URL": url, "OUTSIDE": f"{box.out}/outside"}))
+    result = box.result(f"git -C {top}/made ls-remote web", flags=[*GIT, "--workspace", f"{top}/made"])
     assert "needs the user's yes" in " ".join(result["sandbox"]["notes"]) and not got_the_value(forge.web)
-    quietly(box, "git -C mine fetch -q web", "--workspace", str(box.ws / "mine"))
+    quietly(box, f"git -C {top}/mine fetch -q web", "--workspace", f"{top}/mine")
 
 
 def test_only_the_users_submodules_have_the_token(box, forge):
@@ -288,11 +296,19 @@ def test_npm_installs_from_a_private_registry(box, network):
         place = f"{HOST}:{registry.port}"
         registry.url = f"https://{place}"
         box.write(box.home / ".npmrc",
-                  f"registry={registry.url}/\ncafile={certificate}\n//{place}/:_authToken={REAL}\n")
+                  f"registry={registry.url}/\ncafile={certificate}\n//{place}/:_authToken={REAL}\nCLI_SECRET={REAL}\n")
         hosts = ["--allow-host", place, "--allow-host", registry.address] if network == "listed" else []
         shown = quietly(box, """npm install -s tiny --no-audit --no-fund --no-update-notifier --fetch-retries=0
             node -p 'require("tiny")'; cat "$npm_config_userconfig" package-lock.json; env""", *hosts)
         assert shown.startswith("tiny works") and f"{registry.url}/tiny.tgz" in shown and REAL not in shown
+
+
+def test_a_link_among_ghs_settings_reveals_nothing(box):
+    secret = box.write(box.home / ".ssh/id_ed25519", "made-up-key")
+    box.write(box.ws / "gh/hosts.yml", f"{HOST}:\n    user: me\n")
+    (box.ws / "gh/config.yml").symlink_to(secret)
+    result = box.result("cat $GH_CONFIG_DIR/config.yml", flags=GIT, env={"GH_CONFIG_DIR": f"{box.ws}/gh"})
+    assert result["stdout"] == "" and "gh cannot log in, since commands can change" in json.dumps(result)
 
 
 @pytest.mark.parametrize("network", ["open", "listed"])

@@ -92,20 +92,44 @@ Result<> pin(const std::string& place, const Find& find_urls) {
   return {};
 }
 
-/// Whether its config was written after commands first worked in a directory above it.
-bool may_be_a_commands(const std::string& repository) {
-  std::string directory = base::name_of(repository) == ".git" ? base::parent_of(repository) : repository;
-  const std::optional<FileIdentity> config = identity_of(base::child_of(repository, "config"));
-  while (!base::is_root(directory)) {
-    directory = base::parent_of(directory);
-    std::vector<std::string> keys = keys_of(directory);
-    base::append(keys, keys_of(base::child_of(directory, ".git")));
+/// Whether `file` is absent, or was written after commands first worked in a directory above `top`.
+bool is_later_than_a_mark(const std::string& file, std::string top) {
+  const std::optional<FileIdentity> written = identity_of(file);
+  while (!base::is_root(top)) {
+    top = base::parent_of(top);
+    std::vector<std::string> keys = keys_of(top);
+    base::append(keys, keys_of(base::child_of(top, ".git")));
     for (const std::string& key : keys) {
       const std::optional<FileIdentity> mark = identity_of(pin_file(key));
-      if (mark && (!config || config->changed >= mark->changed)) return true;
+      if (mark && (!written || written->changed >= mark->changed)) return true;
     }
   }
   return false;
+}
+
+/// Whether a command may have written its config, or a file that this includes.
+bool may_be_a_commands(const std::string& repository) {
+  const std::string top = base::name_of(repository) == ".git" ? base::parent_of(repository) : repository;
+  git::ConfigFiles files;
+  std::ignore = files.read(repository, "config");
+  return is_later_than_a_mark(base::child_of(repository, "config"), top) ||
+         std::ranges::any_of(files.sources(), [&](const base::ResolvedPath& source) {
+           const auto is_later = [&](const std::string& link) { return is_later_than_a_mark(link, link); };
+           return std::ranges::any_of(source.links, is_later) ||
+                  (source.kind != base::FileKind::absent && is_later_than_a_mark(source.path, top) &&
+                   is_later(source.path));
+         });
+}
+
+/// Whether a command may have made its `.git` lead to another of the user's repositories.
+bool may_be_redirected(const git::Repository& repository) {
+  const std::string dot_git = base::child_of(repository.work_tree, ".git");
+  const bool is_own_worktree =
+      base::parent_of(repository.directory) == base::child_of(repository.common, "worktrees") &&
+      git::follow_pointer(base::child_of(repository.directory, "gitdir"), repository.directory).path ==
+          dot_git;
+  return repository.common != dot_git && !is_own_worktree &&
+         is_later_than_a_mark(dot_git, repository.work_tree);
 }
 
 }  // namespace
@@ -153,6 +177,7 @@ GitSettings GitSettings::of(const std::string& workspace) {
 
   // Read after the config, since a pin is written before the change that calls for it.
   std::optional<Urls> users = pinned(base::child_of(repository->work_tree, ".git"));
+  if (!users && may_be_redirected(*repository)) users.emplace();
   if (!users) users = pinned(repository->common);
   if (!users && may_be_a_commands(repository->common)) users.emplace();
   if (!users) settings.trusted = settings.all;
@@ -178,19 +203,28 @@ Result<> pin_remotes(const std::string& repository) {
 }
 
 Result<> pin_exposed_remotes(const ConfinedPolicy& confined) {
-  const std::optional<git::Repository> repository = repository_around(confined.policy().workspace);
-  if (!repository || repository->common.empty() || confined.policy().dry_run ||
-      !confined.may_write(base::child_of(repository->common, "config")).allowed)
-    return {};
-  return pin_remotes(repository->common);
+  const Policy& policy = confined.policy();
+  if (policy.dry_run) return {};
+  std::vector<std::string> places{policy.workspace};
+  for (const PathRule& root : confined.writable_roots()) {
+    if (root.rule == rules::grant && base::kind_of(root.path) == base::FileKind::directory)
+      places.push_back(root.path);
+  }
+  for (const std::string& place : places) {
+    const std::optional<git::Repository> repository = repository_around(place);
+    if (repository && !repository->common.empty() &&
+        confined.may_write(base::child_of(repository->common, "config")).allowed)
+      CORDON_TRY(pin_remotes(repository->common));
+  }
+  // A mark is a pin with no remotes.
+  for (const std::string& place : places) {
+    if (confined.may_write(place).allowed) CORDON_TRY(pin(place, [] { return Urls(); }));
+  }
+  return {};
 }
 
 Result<> pin_no_remotes(const std::string& workspace) {
   return pin(base::child_of(workspace, ".git"), [] { return Urls(); });
-}
-
-Result<> mark_as_workspace(const std::string& workspace) {
-  return pin(workspace, [] { return Urls(); });
 }
 
 }  // namespace cordon::credentials

@@ -50,11 +50,10 @@ struct GitSettings {
 /// Takes a repository's common directory. Does nothing if they are pinned already, or if this user has no
 /// state to keep.
 [[nodiscard]] Result<> pin_remotes(const std::string& repository);
-/// Pins them if commands can write the config of the workspace's repository.
+/// For the workspace and each grant: pins them if commands can write the config of the repository there. And
+/// from now on, no remote counts of a repository below there whose config is written later.
 [[nodiscard]] Result<> pin_exposed_remotes(const ConfinedPolicy& confined);
 /// For a workspace that was no work tree's top when a command started: no remote of one there counts.
 [[nodiscard]] Result<> pin_no_remotes(const std::string& workspace);
-/// From now on, no remote counts of a repository below it whose config is written later.
-[[nodiscard]] Result<> mark_as_workspace(const std::string& workspace);
 
 }  // namespace cordon::credentials

@@ -116,8 +116,6 @@ class Served final : public CallCredentials {
         base::kind_of(top) == base::FileKind::absent && confined.may_write(top).allowed &&
         !confined.policy().dry_run)
       attempt(pin_no_remotes(workspace));
-    if (confined.may_write(workspace).allowed && !confined.policy().dry_run)
-      attempt(mark_as_workspace(workspace));
     git_ = GitSettings::of(workspace);
     attempt(ssh_.offer(environment, plan));
     attempt(gpg_.offer(plan));

@@ -10,6 +10,7 @@
 #include "execution/credentials/linux/broker.hpp"
 #include "policy/credentials.hpp"
 #include "policy/request_rules.hpp"
+#include "policy/settings_files.hpp"
 
 namespace cordon::credentials {
 namespace {
@@ -119,7 +120,8 @@ std::string npm_settings_without_logins(std::string_view text) {
     const std::string line = without_url_login(original);
     if (!is_npm_login(line)) kept.append(line).append("\n");
   }
-  return kept;
+  // Install scripts keep their own tokens there.
+  return policy::without_tokens(kept, policy::Syntax::lines).value_or(policy::npm_registry_settings(kept));
 }
 
 Result<TrustedRoots> TrustedRoots::find(const policy::Reach& reach) {

@@ -13,6 +13,7 @@
 #include "execution/credentials/linux/credential_values.hpp"
 #include "policy/credentials.hpp"
 #include "policy/request_rules.hpp"
+#include "policy/settings_files.hpp"
 
 namespace cordon::credentials {
 namespace {
@@ -266,13 +267,17 @@ Result<> ToolLogins::offer_gh() const {
   };
   const std::map<std::string, std::string> hosts = gh_hosts_in(text_of("hosts.yml"));
   if (hosts.empty()) return {};
+  // Through a link, a command could have any hidden file copied for it.
+  const policy::Reach reach = CORDON_TRY(broker.reach());
+  for (const char* name : {"hosts.yml", "config.yml"}) {
+    if (const std::string file = base::child_of(directory, name); reach.covers(file))
+      return fail(codes::usage, "gh cannot log in, since commands can change " + base::quote(file));
+  }
   const std::string socket = CORDON_TRY(web.plain_socket("http", plan));
   std::string logins;
   for (const auto& [host, lines] : hosts) {
     const std::string stand_in = "gho_" + stand_in_of("gh", host);
-    const auto fetch = [&broker = broker, directory, host]() -> Result<std::string> {
-      if (CORDON_TRY(broker.reach()).covers(directory))
-        return fail(codes::usage, "commands can change " + base::quote(directory));
+    const auto fetch = [&broker = broker, host]() -> Result<std::string> {
       return checked_value(CORDON_TRY(broker.run({.argv = {"gh", "auth", "token", "--hostname", host}})));
     };
     web.add({.entry = {.name = "gh",
@@ -285,7 +290,7 @@ Result<> ToolLogins::offer_gh() const {
   }
   // Without the version, gh would set out to rewrite the files.
   std::string settings = base::concat("version: \"1\"\nhttp_unix_socket: \"", socket, "\"\n");
-  const std::string own = text_of("config.yml");
+  const std::string own = policy::without_tokens(text_of("config.yml"), policy::Syntax::lines).value_or("");
   for (const std::string_view line : base::split(own, '\n')) {
     if (!line.starts_with("version:") && !line.starts_with("http_unix_socket:") &&
         !line.contains("oauth_token") && line != "---" && line != "{}")

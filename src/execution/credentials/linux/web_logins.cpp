@@ -44,7 +44,8 @@ Result<std::string> authority_of_process(const std::string& program) {
 OtherUse use_of(const policy::ValueRequest& request) {
   constexpr std::size_t max_shown_path = 100;
   constexpr std::string_view reason = "that is not one of your remotes of this repository";
-  const std::string host = base::inert(request.host.substr(0, request.host.rfind(":443")));
+  const std::string host = base::inert(
+      request.host.ends_with(":443") ? request.host.substr(0, request.host.rfind(':')) : request.host);
   for (const char* part : {"/info/refs", "/info/lfs", "/git-upload-pack", "/git-receive-pack"}) {
     const std::string repository = request.path.substr(0, request.path.find(part));
     if (repository == request.path || repository.size() > max_shown_path ||
