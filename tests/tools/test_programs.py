@@ -59,15 +59,35 @@ def test_tools_that_only_keep_house_are_silent(box, setting):
     assert (result["exit_code"], result["sandbox"]["denied"], result["sandbox"]["notes"]) == (1, False, [])
 
 
+def copy_tree(source, target):
+    can_link = source.stat().st_dev == target.parent.stat().st_dev
+    subprocess.run(["cp", "-al" if can_link else "-a", source.resolve(), target], check=True)
+
+
 @pytest.mark.parametrize("place", [".nvm/versions/node/v1", "opt/own"])
 def test_real_programs_that_are_installed_in_a_private_home(box, place):
     installation = box.mkdir((box.home / place).parent) / Path(place).name
-    can_link = CONDA.stat().st_dev == box.home.stat().st_dev
-    subprocess.run(["cp", "-al" if can_link else "-a", CONDA.resolve(), installation], check=True)
+    copy_tree(CONDA, installation)
     box.env["PATH"] = f"{installation}/bin:/usr/bin:/bin"
     script = "node -p process.execPath; npm --version >/dev/null && python -c 'import ssl; print(ssl.__file__)'"
     for flags in SETTINGS.values():
         assert [line.startswith(str(installation)) for line in quiet_output(box, script, flags).split()] == [True, True]
+
+
+def test_mise_runs_the_version_that_a_project_names(box):
+    """It cannot download here, so the installation is put where it would have put it."""
+    box.ws = box.mkdir(box.home / "code/app")
+    node = box.mkdir(box.home / ".local/share/mise/installs/node") / "24.0.0"
+    copy_tree(CONDA, node)
+    box.mkdir(box.home / ".local/bin")
+    (box.home / ".local/bin/mise").symlink_to(node / "bin/mise")
+    box.env["PATH"] = f"{box.home}/.local/share/mise/shims:{box.home}/.local/bin:/usr/bin:/bin"
+    box.write(box.ws / "mise.toml", '[tools]\nnode = "24.0.0"\n[env]\nFROM = "project"\n')
+    box.setup("mise trust -q; mise reshim; node -v")
+    show = "node -p 'process.execPath + process.env.FROM'"
+    script = f'{show}; mise exec -- {show}; PATH=~/.local/bin:/usr/bin; eval "$(mise env -s bash)"; {show}'
+    for flags in SETTINGS.values():
+        assert quiet_output(box, script, flags).split() == [f"{node}/bin/nodeproject"] * 3
 
 
 def test_fakeroot_unpacks_an_archive_of_another_owner(box):
