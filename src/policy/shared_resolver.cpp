@@ -18,6 +18,11 @@ bool can_be_shared(std::string_view path) {
          !base::is_root(path) && path.size() < long_path && !path.contains('\0');
 }
 
+bool is_short_and_plain(std::string_view name) {
+  constexpr std::size_t long_name = 80;
+  return !name.empty() && name != "." && name != ".." && name.size() < long_name && !name.contains('\0');
+}
+
 }  // namespace
 
 SharedResolver::Node* SharedResolver::child_of(Node* directory, std::string_view name,
@@ -45,8 +50,18 @@ SharedResolver::Node* SharedResolver::descend(std::string_view path, std::size_t
 }
 
 bool SharedResolver::is_absent(const std::string& path) {
-  std::size_t end = 0;
-  return can_be_shared(path) && descend(path, end) == nullptr;
+  const std::size_t name_start = path.rfind('/') + 1;
+  const std::string_view directory = std::string_view(path).substr(0, name_start);
+  const std::string_view name = std::string_view(path).substr(name_start);
+  if (directory != last_directory_ || directory.empty() || !is_short_and_plain(name)) {
+    if (!can_be_shared(path)) return false;
+    std::size_t end = 0;
+    Node* const node = descend(directory.substr(0, name_start - 1), end);
+    if (node != nullptr && node->kind == base::FileKind::link) return false;
+    last_directory_ = directory;
+    last_node_ = node;
+  }
+  return last_node_ == nullptr || child_of(last_node_, name, path) == nullptr;
 }
 
 Result<base::ResolvedPath> SharedResolver::resolve(const std::string& path) {

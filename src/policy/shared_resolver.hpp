@@ -37,6 +37,9 @@ class SharedResolver {
   [[nodiscard]] Node* descend(std::string_view path, std::size_t& end);
 
   Node root_;
+  /// With its last slash: the directory that `is_absent` was last asked about, unless a link leads there.
+  std::string last_directory_;
+  Node* last_node_ = nullptr;
 };
 
 }  // namespace cordon::policy

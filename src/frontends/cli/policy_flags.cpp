@@ -32,12 +32,13 @@ std::string why_home_is_no_default(const Config& config, const std::string& targ
   if (protocol::is_native(chain->front())) {
     // Only this case is worth a probe.
     if (!base::is_within_any(policy::own_home(), policy::git::with_shared_places({}))) return "";
-    const Result<ConfinedPolicy> plain = ConfinedPolicy::from({.workspace = "/"});
-    const Result<ConfinedArgv> confined =
-        plain ? Provider(config.provider).confine({"true"}, *plain) : std::unexpected(plain.error());
-    return confined && confined->backend == "landlock"
-               ? "it lies in the temp area, where Landlock cannot hide it"
-               : "";
+    // A process has one config, and asks both when it sets up and when it tells.
+    static const bool is_landlock = [&] {
+      const Result<ConfinedPolicy> plain = ConfinedPolicy::from({.workspace = "/"});
+      return plain && Provider(config.provider).confine({"true"}, *plain).value_or(ConfinedArgv()).backend ==
+                          "landlock";
+    }();
+    return is_landlock ? "it lies in the temp area, where Landlock cannot hide it" : "";
   }
   return base::concat("the ", protocol::to_string(chain->front()), " backend ",
                       chain->front() == protocol::Backend::seatbelt ? "does that only with --hide @home"

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/listing.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/confine/inherited.hpp"
@@ -115,22 +116,21 @@ Inodes directories_above(const std::vector<std::string>& paths) {
   return found;
 }
 
-/// Landlock only grants, so hiding a path means granting each sibling on the way down to it.
+/// Landlock only grants, so hiding a path means granting each sibling on the way down to it. `kind` is what a
+/// listing has said, which saves most system calls.
 void allow_reads_around(const Ruleset& ruleset, const std::string& path, const base::PathSet& hidden,
-                        const Inodes& above, protocol::Backend backend) {
-  if (hidden.contains(path)) return;
-  // With a hidden path, that view blocks the host's many devices. Those that it shows have rules of their
-  // own.
-  if (struct stat node{}; backend == protocol::Backend::namespaces && path.starts_with("/dev/") &&
-                          path != console_path && lstat(path.c_str(), &node) == 0 && S_ISCHR(node.st_mode))
-    return;
+                        const Inodes& above, base::FileKind kind = base::FileKind::regular) {
+  // As in the mounts' view, the host's many devices are closed. Those that are open have rules of their own.
+  const bool is_device = kind == base::FileKind::other && path.starts_with("/dev/") && path != console_path;
+  if (is_device || kind == base::FileKind::link || hidden.contains(path)) return;
   const Descriptor object = pin(AT_FDCWD, path.c_str(), O_NOFOLLOW);
   const std::optional<struct stat> status = status_of(object.get());
   // Root could read a hidden file's blocks from the disk.
   if (!status || S_ISLNK(status->st_mode) || S_ISBLK(status->st_mode)) return;
   if (hidden.has_any_within(path) || path == "/dev" || above.contains({status->st_dev, status->st_ino})) {
-    for (const std::string& name : base::list_directory(path))
-      allow_reads_around(ruleset, base::child_of(path, name), hidden, above, backend);
+    for (const base::Listing::Entry& entry :
+         base::read_listing(path, SIZE_MAX).value_or(base::Listing()).entries)
+      allow_reads_around(ruleset, base::child_of(path, entry.name), hidden, above, entry.kind);
   } else {
     ruleset.allow(object.get(), read_right);
   }
@@ -153,7 +153,8 @@ void allow_inherited(const Ruleset& ruleset) {
   for (int descriptor = 0; descriptor < 3; ++descriptor) {
     const int flags = fcntl(descriptor, F_GETFL);
     if (flags < 0 || (flags & O_PATH) != 0) continue;
-    if ((flags & O_ACCMODE) != O_RDONLY) ruleset.allow(descriptor, use_file & ~read_right);
+    if ((flags & O_ACCMODE) == O_RDONLY) continue;
+    ruleset.allow(descriptor, isatty(descriptor) != 0 ? use_file : use_file & ~read_right);
   }
 }
 
@@ -189,11 +190,10 @@ Result<Descriptor> build_ruleset(const protocol::Plan& plan, const protocol::Bac
   }
   const std::vector<std::string> closed = hidden_by_landlock(plan, features);
   const Inodes above = directories_above(closed);
-  if (!closed.empty()) allow_reads_around(ruleset, "/", base::PathSet(closed), above, features.backend);
+  if (!closed.empty()) allow_reads_around(ruleset, "/", base::PathSet(closed), above);
   if (!protocol::uses_mounts(features.backend)) {
     const base::PathSet hidden(plan.files.hide);
-    for (const std::string& path : plan.files.home.shown)
-      allow_reads_around(ruleset, path, hidden, above, features.backend);
+    for (const std::string& path : plan.files.home.shown) allow_reads_around(ruleset, path, hidden, above);
   }
   return std::move(ruleset.descriptor);
 }
