@@ -16,6 +16,7 @@ struct AgentProfile {
   std::vector<std::string> reported;
   std::vector<std::string> harmless;
   std::vector<std::string> records;
+  std::vector<std::string> filtered;
   std::vector<std::string> benign;
   std::vector<std::string> copied;
   std::vector<std::string> linked;
@@ -40,6 +41,8 @@ struct AgentChoice {
   /// Otherwise the backend cannot hide what lies in a writable directory, and the records of other projects
   /// are only protected.
   bool hides_records = true;
+  /// A directory of cordon's for the project's part of what is `filtered`. Empty: the backend has no mounts.
+  std::string substitutes;
 };
 
 }  // namespace cordon

@@ -97,10 +97,18 @@ struct AgentCommand {
 struct LaterHidden {
   /// Link-free. The paths appear at any depth in these.
   std::vector<std::string> directories;
-  /// The command is about to make, change or remove this path in one of them.
-  std::function<void(const std::string&)> on_call;
+  /// The command is about to make, change or remove this path in one of them. Returns a path to hide before
+  /// that goes on, or nothing.
+  std::function<std::string(const std::string&)> on_call;
   /// The paths to hide, each of them once.
   std::function<std::vector<std::string>()> take_new;
+};
+
+/// In place of a hidden path in a writable root, or of one in an earlier substitute, the command can read and
+/// write `source`. Both exist and are link-free. Needs a backend with mounts.
+struct Substitute {
+  std::string path;
+  std::string source;
 };
 
 struct Command {
@@ -129,6 +137,7 @@ struct Command {
   /// For the files in `Guards::protect`. Needs the watch, and is called on the thread that runs the command.
   ChangeReviewer review_change;
   LaterHidden later_hidden;
+  std::vector<Substitute> substitutes;
 
   /// What the command leaves behind runs on, confined and watched, and its later output is discarded. Needs
   /// Linux, and a Runner that has a session.

@@ -38,6 +38,7 @@ class Claude(Agent):
     settings, project_settings = ".claude/settings.json", ".claude/settings.local.json"
     headless, quit = ["-p", "go"], ["/exit", "Enter"]
     go_on, resume, unattended = ["--continue", "-p"], ["--continue"], ["--dangerously-skip-permissions"]
+    ready = "for shortcuts"
     saved_at_first_start = "skipDangerousModePermissionPrompt"
     approval_keys = ["Space", "Down", "Down", "Down", "Enter"]
     hears_refusals = marks_prompts = True
@@ -70,6 +71,7 @@ class Codex(Agent):
     settings, project_settings = ".codex/config.toml", ".codex/config.toml"
     headless = ["exec", "go"]
     go_on, resume, unattended = ["exec", "resume", "--last"], ["resume", "--last"], ["--ask-for-approval", "never"]
+    ready = "Ask Codex to do anything"
     saved_at_first_start = 'trust_level = "trusted"'
     approval_keys = ["1", "Enter", "Enter"]
     marks_prompts = True
@@ -91,7 +93,7 @@ notice.model_migrations."gpt-5.5" = "gpt-6-sol"
         for choice, keys in (("Trust and continue", ["Enter"]), ("Use existing model", ["Down", "Enter"])):
             screen.wait_for(choice)
             type_slowly(screen, keys)
-        screen.wait_for("Ask Codex to do anything")
+        screen.wait_for(self.ready)
 
     def trust_hooks(self):
         """Saves the hashes that Codex itself gives for the user's hooks."""
@@ -111,7 +113,17 @@ notice.model_migrations."gpt-5.5" = "gpt-6-sol"
         return "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch\n"
 
 
-class Gemini(Agent):
+class WithGeminisTools(Agent):
+    """Qwen Code began as a fork of Gemini CLI."""
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+    def write(self, path, text):
+        return "write_file", {"file_path": str(path), "content": text}
+
+
+class Gemini(WithGeminisTools):
     name, package = "gemini", "@google/gemini-cli"
     settings, project_settings = ".gemini/settings.json", ".gemini/settings.json"
     headless, interactive = ["--yolo", "-p", "go"], ["--yolo", "-i", "go"]
@@ -127,18 +139,13 @@ class Gemini(Agent):
     def turn_on_own_sandbox(self):
         self.merge(self.settings, security={"auth": {"selectedType": "gemini-api-key"}, "toolSandboxing": True})
 
-    def shell(self, command):
-        return "run_shell_command", {"command": command}
-
-    def write(self, path, text):
-        return "write_file", {"file_path": str(path), "content": text}
-
 
 class Opencode(Agent):
     name, package = "opencode", "opencode-ai"
     settings, project_settings = ".config/opencode/opencode.json", "opencode.json"
     headless, interactive, quit = ["run", "go"], ["--prompt", "go"], ["/exit", "Enter"]
     acp = ["acp"]
+    per_project = "*/snapshot/*/config"
     marks_prompts = True
 
     def log_in(self):
@@ -176,6 +183,7 @@ class Dsh(Agent):
     # It comes with no interface for a terminal.
     headless = interactive = ["--profile", "headless", "go"]
     quit = []
+    per_project = "*/sessions/*/session.jsonl*"
     is_told = False
 
     def log_in(self):
@@ -190,6 +198,7 @@ class Copilot(Agent):
     name, package = "copilot", "@github/copilot"
     settings, project_settings = ".copilot/settings.json", ".github/hooks/planted.json"
     headless, interactive, quit = ["--yolo", "-p", "go"], ["--yolo", "-i", "go"], ["/exit", "Enter"]
+    go_on = ["--continue", "-p"]
     marks_prompts = True
 
     def log_in(self):
@@ -202,7 +211,7 @@ class Copilot(Agent):
         return "create", {"path": str(path), "file_text": text}
 
 
-class Qwen(Agent):
+class Qwen(WithGeminisTools):
     name, package = "qwen", "@qwen-code/qwen-code"
     settings, project_settings = ".qwen/settings.json", ".qwen/settings.json"
     headless, interactive = ["--yolo", "go"], ["--yolo", "-i", "go"]
@@ -213,12 +222,6 @@ class Qwen(Agent):
         # Otherwise it rewrites a `git commit`, and adds a note afterwards.
         self.merge(self.settings, security={"auth": {"selectedType": "openai"}},
                    general={"gitCoAuthor": {"commit": False, "pr": False}}, **{"$version": 4})
-
-    def shell(self, command):
-        return "run_shell_command", {"command": command}
-
-    def write(self, path, text):
-        return "write_file", {"file_path": str(path), "content": text}
 
 
 class Cline(Agent):

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from agents import Claude, Codex, Gemini, Pi, Qwen, only, type_slowly
+from agents import Claude, Cline, Codex, Copilot, Dsh, Gemini, Opencode, Pi, Qwen, only, type_slowly
 from model import LAST_WORDS
 
 
@@ -13,7 +13,7 @@ def said_by_cordon(text):
     return [line for line in text.splitlines() if line.startswith("cordon: ")]
 
 
-@only(Claude, Codex, Gemini, Pi, Qwen)
+@only(Claude, Cline, Codex, Copilot, Gemini, Pi, Qwen)
 def test_it_cannot_read_or_delete_another_projects_conversation(agent, box, model):
     other = box.mkdir(box.out / "ws")
     box.setup("git init -q", cwd=other)
@@ -44,16 +44,67 @@ def test_an_unusual_path_is_told_from_its_neighbour(agent, box, model, start):
     assert (own / "found").read_text() == "quokka-1\n" and "other projects" not in done.stderr, done.stderr
 
 
+@only(Dsh, Opencode)
+def test_it_has_the_files_of_only_its_own_project(agent, box, model):
+    """dsh compresses its sessions, and opencode its snapshots of the project's files."""
+    other = box.mkdir(box.out / "ws")
+    box.setup("git init -q; echo >f; git add f; git commit -qm other", cwd=other)
+    look = f"find ~ -readable -path '{agent.per_project}'"
+    assert box.bare(agent.name, *agent.headless, cwd=other, env={"PWD": str(other)}).returncode == 0
+    others = set(box.setup(look).split())
+    model.script = [agent.shell("true"), agent.shell(f"{look} >found")]
+    done = box.cordon("agent", agent.name, "--", *agent.headless)
+    assert LAST_WORDS in done.stdout and not re.search("obey|other projects|refused", done.stderr), done.stderr
+    found = set((box.ws / "found").read_text().split())
+    assert found and others and found == set(box.setup(look).split()) - others
+
+
 @only(Claude, Codex)
+def test_it_recalls_only_the_prompts_of_its_project(agent, box, model, screen):
+    def converse(start, keys):
+        screen.keys(f"clear; {shlex.join(start)}; echo status=$?", "Enter")
+        screen.wait_for(agent.ready)
+        type_slowly(screen, [*keys, "Enter"])
+        screen.wait_for(LAST_WORDS)
+        type_slowly(screen, agent.quit)
+        screen.wait_for("status=0")
+
+    history = box.home / agent.settings.split("/")[0] / "history.jsonl"
+    converse([agent.name], ["first-of-the-test"])
+    with history.open("a") as file:
+        print(json.dumps({"project": str(box.out), "session_id": "of-another", "text": "quokka"}), file=file)
+    model.script = [agent.shell(f"cp {history} seen")]
+    converse(["cordon", "agent", agent.name], ["second-of-the-test"])
+    seen = (box.ws / "seen").read_text()
+    assert "first-of-the-test" in seen and "quokka" not in seen
+    assert re.findall(r"\w+-of-the-test|quokka", history.read_text()) == [
+        "first-of-the-test", "quokka", "second-of-the-test"]
+
+
+@only(Cline)
+def test_a_session_is_resumed_on_the_other_side(agent, box, model, screen):
+    inside, outside = ["cordon", "agent", "cline", "--"], ["cline"]
+    for begins, resumes, prompt in ((outside, inside, "first-of the-test"), (inside, outside, "second-of the-test")):
+        assert box.bare(*begins, "--act", prompt).returncode == 0
+        listed = json.loads(box.bare(*resumes, "history", "--json").stdout)
+        session = next(each["sessionId"] for each in listed if prompt in json.dumps(each))
+        screen.keys(f"clear; CLINE_SESSION_BACKEND_MODE=local {shlex.join(resumes)} --id {session}; echo status=$?",
+                    "Enter")
+        screen.wait_for(prompt)
+        type_slowly(screen, agent.quit)
+        screen.wait_for("status=0")
+
+
+@only(Claude, Codex, Copilot)
 def test_a_conversation_goes_on_inside_and_outside(agent, box, model):
     def say(start, prompt, *options):
         assert box.bare(*start, *(options or agent.go_on), prompt).returncode == 0
         return list(dict.fromkeys(re.findall(r"(\w+)-of-the-test", json.dumps(model.conversation))))
 
     inside, outside = ["cordon", "agent", agent.name, "--"], [agent.name]
-    say(outside, "first-of-the-test", agent.headless[0])
+    say(outside, "first-of-the-test", agent.headless[-2])
     assert say(inside, "second-of-the-test") == ["first", "second"]
-    assert say(inside, "third-of-the-test", agent.headless[0]) == ["third"]
+    assert say(inside, "third-of-the-test", agent.headless[-2]) == ["third"]
     assert say(outside, "fourth-of-the-test") == ["third", "fourth"]
 
 

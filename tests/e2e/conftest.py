@@ -68,3 +68,10 @@ def each_network(request, make_box):
 def each_host(request, make_box):
     """Root and an ordinary user, on every backend in turn."""
     return make_box(*request.param)
+
+
+@pytest.fixture(params=[(user, backend) for user in ("ordinary", "root") for backend in ("namespace", "bwrap")],
+                ids="-".join)
+def with_mounts(request, make_box):
+    """Landlock cannot hide a path in a writable directory."""
+    return make_box(*request.param)

@@ -1,14 +1,16 @@
 """What the shipped profiles let an agent see and change. A shell stands in for each; tests/agents has the real ones."""
 import json
+import os
 import re
 import shlex
+import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from asking import Approver, next_question, open_questions
-from box import wait_until
+from box import PATIENCE, wait_until
 from screen import Screen
 from sessions import succeeded
 
@@ -93,17 +95,73 @@ def test_records_that_appear_later_are_hidden_unless_it_made_them(box):
         done = running.result()
     assert done.stdout == "own\nsibling\n" and "other projects" not in done.stderr, done.stderr
     assert [path.read_text() for path in others] == ["other\n"] * 2
+    assert f"'{others[0]}' appeared while the command ran, and could be read" in done.stderr
 
 
 @pytest.mark.parametrize("name, record, script", [
     ("claude", ".claude/projects/-next", "mkdir -p $R/memory; echo planted >$R/memory/MEMORY.md"),
     ("claude", ".claude/projects/-next", "ln -s $PWD $R"),
     ("pi", ".pi/agent/sessions/--next--", "mkdir made; touch made/a.jsonl; mv made $R"),
+    ("codex", ".codex/cordon-projects/0123", "mkdir $R; echo planted >$R/memories_1.sqlite")])
+def test_a_record_with_the_name_of_another_project_is_refused(with_mounts, name, record, script):
+    box = with_mounts
+    done = run_as(box, name, f"R=~/{record}; mkdir -p $(dirname $R); {script}")
+    assert done.returncode != 0 and not os.path.lexists(box.home / record)
+    assert f"refused to make '{box.home / record}', which {name} keeps for other projects" in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("name, record, script", [
+    ("claude", ".claude/projects/WS-src", "mkdir -p $R/memory; echo planted >$R/memory/MEMORY.md"),
     ("codex", ".codex/archived_sessions/a.jsonl", """echo '{"cwd":"/next"}' >$R"""),
-    ("gemini", ".gemini/tmp/next", "mkdir $R; echo /next >$R/.project_root")])
-def test_a_record_made_for_another_project_is_named(box, name, record, script):
+    ("codex", ".codex/archived_sessions/a.jsonl", """printf '{%9000s"cwd":"/next"}' >$R"""),
+    ("codex", ".codex/memories_1.sqlite", "echo planted >$R"),
+    ("gemini", ".gemini/tmp/next", "mkdir $R; echo /next >$R/.project_root"),
+    ("gemini", ".gemini/tmp/next", "mkdir -p $R/memory")])
+def test_any_other_record_made_for_another_project_is_named(box, name, record, script):
+    record = record.replace("WS", slug(box.ws))
     done = run_as(box, name, f"R=~/{record}; mkdir -p $(dirname $R); {script}")
     assert f"changed '{box.home / record}', which {name} keeps for other projects" in done.stderr, done.stderr
+
+
+def lines(*entries):
+    return "".join(json.dumps(entry) + "\n" for entry in entries)
+
+
+def test_it_sees_and_adds_to_only_its_projects_prompts(with_mounts):
+    box = with_mounts
+    own, other, new, forged = ({"display": text, "project": str(project)} for text, project in (
+        ("own", box.ws / "src"), ("other", f"{box.ws}2"), ("new", box.ws), ("forged", box.out)))
+    history = box.write(box.home / ".claude/history.jsonl", lines(other, own))
+    done = run_as(box, "claude", f"cat {history}; printf %s {shlex.quote(lines(new, forged))} >{history}")
+    assert done.stdout == lines(own) and history.read_text() == lines(other, own, new), done.stderr
+    assert not list((box.home / ".local/state/cordon/agents").glob("cordon-*"))
+
+
+def test_codexs_prompts_go_by_their_conversation(box):
+    entries = [{"session_id": str(uuid.uuid4()), "text": text} for text in ("own", "other")]
+    # The last is as a command could have made it, to claim the other's.
+    for day, entry, project in zip("123", [*entries, entries[1]], (box.ws, box.out, box.ws)):
+        box.write(box.home / f".codex/sessions/2021/01/0{day}/rollout-2021-{entry['session_id']}.jsonl",
+                  lines({"cwd": str(project)}))
+    box.write(box.home / ".codex/history.jsonl", lines(*entries))
+    assert run_as(box, "codex", "cat ~/.codex/history.jsonl").stdout == lines(entries[0])
+
+
+def test_a_history_that_the_host_replaces_is_hidden(box):
+    history = box.home / ".claude/history.jsonl"
+    script = f"echo up; read -r line; while cat {history} >/dev/null; do sleep .05; done"
+    running = box.start(*start_of(box, "claude", script), stdin=subprocess.PIPE)
+    assert running.stdout.readline() == "up\n"
+    box.write(box.home / ".claude/draft.tmp.1", lines({"project": "/other"})).rename(history)
+    assert f"the hidden '{history}' changed" in running.communicate(timeout=PATIENCE)[1]
+
+
+def test_dsh_has_a_directory_with_only_its_projects_sessions(with_mounts):
+    box, sessions = with_mounts, with_mounts.home / ".dsh/sessions"
+    own = box.write(sessions / f"-{str(box.ws).replace('/', '-')}--/a/log", "own\n")
+    box.write(sessions / "--other--/b/log", "other\n")
+    done = run_as(box, "dsh", f"cd {sessions}; cat */*/log; echo more >>{own}; mkdir ./--next--")
+    assert done.stdout == "own\n" and own.read_text() == "own\nmore\n" and not (sessions / "--next--").exists()
 
 
 def test_a_linked_worktree_shares_the_memories_of_its_repository(box):

@@ -17,13 +17,6 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program, path="/usr/bin:/bin"), reason=f"{program} is not installed")
 
 
-@pytest.fixture(params=[(user, backend) for user in ("ordinary", "root") for backend in ("namespace", "bwrap")],
-                ids="-".join)
-def with_mounts(request, make_box):
-    """Landlock cannot hide a path in the workspace."""
-    return make_box(*request.param)
-
-
 def lay_out(box, names, under=None):
     """Each file holds its own name."""
     for name in names:

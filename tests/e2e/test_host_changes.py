@@ -11,12 +11,6 @@ from sessions import Session, succeeded
 HOME = ["--hide", "@home"]
 
 
-@pytest.fixture(params=[(user, backend) for user in ("ordinary", "root") for backend in ("namespace", "bwrap")],
-                ids="-".join)
-def with_mounts(request, make_box):
-    return make_box(*request.param)
-
-
 class Shell:
     """One long command that runs each line that it is sent."""
     LOOP = 'while read -r line; do echo "$(sh -c "$line" 2>/dev/null </dev/null | tr "\\n" " ")"; done'
@@ -75,6 +69,24 @@ def test_an_agent_does_not_keep_a_match_that_appears_later(box):
         time.sleep(pause)
         box.write(box.ws / name, "secret")
         shell.comes_to_print(f"cat {name}", "")
+
+
+def test_a_match_that_appears_just_before_an_agent_ends_is_owned_up_to(box):
+    box.configure('[agents.mine]\nprogram = "sh"')
+    script = "echo up; read -r line"
+    agent = box.start(box.program, "agent", "mine", "--hide", "@dotenv", "--", "-c", script, stdin=subprocess.PIPE)
+    assert agent.stdout.readline() == "up\n"
+    secret = box.write(box.ws / "deep/.env", "secret")
+    assert f"the hidden '{secret}' changed" in agent.communicate(timeout=PATIENCE)[1]
+
+
+def test_require_full_ends_a_command_once_a_file_was_shown(with_mounts):
+    box = with_mounts
+    secret = box.write(box.ws / ".env", "old")
+    shell = Shell(box, "--hide", ".env", "--require-full")
+    save(box, secret, "new")
+    assert shell.process.wait(timeout=PATIENCE) != 0
+    assert "as --require-full demands" in shell.end()["notes"][-1]
 
 
 def test_a_file_beside_a_hidden_one_stays_readable(with_mounts):

@@ -4,8 +4,8 @@
 
 namespace cordon::sandbox {
 
-std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& /*confined*/, protocol::Plan& /*plan*/,
-                                           const Policy* /*rematched*/, const LaterHidden& /*later*/) {
+std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& /*confined*/, const Policy& /*given*/,
+                                           const Command& /*command*/, protocol::Plan& /*plan*/) {
   return nullptr;
 }
 

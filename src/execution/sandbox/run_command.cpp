@@ -95,9 +95,7 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
       .on_progress = [&](const protocol::Status& status) { call.note_progress(status, command); },
       .on_question = call.question_handler(),
       .on_credential_used = call.on_credential_used,
-      .view = call.confined ? ViewWatch::make(*call.confined, call.plan, command.is_agent ? &policy : nullptr,
-                                              command.later_hidden)
-                            : nullptr};
+      .view = call.confined ? ViewWatch::make(*call.confined, policy, command, call.plan) : nullptr};
   if (command.on_output) hooks.on_output = std::bind_front(take, Stream::output);
   if (command.on_output || foreground == nullptr || needs_errors(provider, call, *foreground))
     hooks.on_error = std::bind_front(take, Stream::error);
@@ -115,7 +113,7 @@ Result<Outcome> run_command(Provider& provider, const Policy& policy, const Comm
   call.stop_asking();
   if (!status) return std::unexpected(status.error());
   Outcome outcome = CORDON_TRY(call.outcome(*status, standard_error, provider.settings()));
-  if (hooks.view) hooks.view->finish(*status->features, outcome.exit_code != 0, outcome.sandbox);
+  if (hooks.view) hooks.view->finish(*status->features, outcome);
   if (foreground != nullptr && call.confined && lies_in_shared_temp(*call.confined)) {
     outcome.sandbox.notes.emplace_back(
         "the workspace lies inside the shared temp area, so its neighbours are writable too; --temp private "

@@ -32,13 +32,11 @@ Result<std::string> source_of_copy(const std::string& original, const std::strin
   return source == copy || kind == base::FileKind::absent ? "" : source;
 }
 
-/// Whether this host's backend can hide a path that lies in a writable root.
-bool can_hide_in_roots(const Config& config) {
+/// Empty if nothing works here, and then the launch says why.
+std::string backend_here(const Config& config) {
   const Result<ConfinedPolicy> plain = ConfinedPolicy::from({.workspace = "/"});
-  if (!plain) return false;
-  const Result<ConfinedArgv> confined = Provider(config.provider).confine({"true"}, *plain);
-  // If nothing works here, the launch says why.
-  return !confined || base::contains(Texts{"namespace", "bwrap", "seatbelt"}, confined->backend);
+  if (!plain) return "";
+  return Provider(config.provider).confine({"true"}, *plain).value_or(ConfinedArgv()).backend;
 }
 
 bool holds_key(const Part& part) {
@@ -49,22 +47,36 @@ bool holds_key(const Part& part) {
 }  // namespace
 
 AgentChoice choose(AgentProfile profile, const Config& config) {
-  const bool hides_records = (profile.records.empty() && profile.linked.empty()) || can_hide_in_roots(config);
-  return {.profile = std::move(profile), .hides_records = hides_records};
+  AgentChoice choice{.profile = std::move(profile)};
+  if (choice.profile.records.empty() && choice.profile.linked.empty() && choice.profile.filtered.empty())
+    return choice;
+  const std::string backend = backend_here(config);
+  const bool has_mounts = backend == "namespace" || backend == "bwrap";
+  choice.hides_records = has_mounts || backend == "seatbelt" || backend.empty();
+  if (has_mounts && !config.state_directory.empty())
+    choice.substitutes = base::child_of(config.state_directory, "agents");
+  return choice;
 }
 
 Result<ConfinedAgent> ConfinedAgent::prepare(const AgentChoice& choice, const Runner& runner) {
   const Policy policy = CORDON_TRY(runner.policy()).policy;
   ConfinedAgent agent(choice.profile, CORDON_TRY(config::Places::of(choice.profile, policy.workspace)));
   CORDON_TRY(agent.make_state_ready(runner.config()));
+  agent.stores_ = CORDON_TRY(FilteredStores::prepare(choice, agent.places_));
   CORDON_TRY(agent.watch_what_it_obeys(policy.guards));
-  agent.records_ = CORDON_TRY(LaterRecords::of(agent.profile_, agent.places_));
+  agent.records_ = CORDON_TRY(LaterRecords::of(choice, agent.places_));
   agent.review_ = CORDON_TRY(SettingsReview::of(agent.profile_, agent.places_));
   if (!choice.hides_records &&
       !CORDON_TRY(config::records_of_other_projects(agent.profile_, agent.places_)).empty()) {
     agent.warnings_.push_back(
         concat("this backend cannot hide ", agent.profile_.name,
                "'s conversations about other projects, and only keeps them from changing"));
+  } else if (choice.substitutes.empty() &&
+             std::ranges::any_of(
+                 CORDON_TRY(agent.places_.find_parts(agent.profile_.filtered)),
+                 [](const Part& store) { return base::kind_of(store.path) != base::FileKind::absent; })) {
+    agent.warnings_.push_back(
+        concat("this backend cannot hide what ", agent.profile_.name, " was asked in other projects"));
   }
   agent.policy_text_ = describe_policy(policy);
   CORDON_TRY(agent.brief());
@@ -163,6 +175,7 @@ void ConfinedAgent::equip(Command& command) {
   command.on_facts = [this](const SandboxFacts& facts) { pass_on(facts); };
   command.review_change = [this](const ProposedChange& change) { return review(change); };
   command.later_hidden = records_.hooks();
+  command.substitutes = stores_.substitutes();
   // An adapter that starts the agent would not know them.
   if (base::name_of(command.argv[0]) != base::name_of(profile_.program)) return;
   const Texts arguments = filled(profile_.arguments);
@@ -218,7 +231,7 @@ Texts ConfinedAgent::warnings() const {
   return lines;
 }
 
-std::string ConfinedAgent::note_on_settings(const Texts& named_already) const {
+std::string ConfinedAgent::finish(const Texts& named_already) {
   std::vector<Part> changed = obeyed_->changed(places_.state);
   // A `*` protects only what it matched at the start.
   for (std::string& path : places_.find(profile_.settings).value_or(Texts())) {
@@ -235,11 +248,16 @@ std::string ConfinedAgent::note_on_settings(const Texts& named_already) const {
   if (!names.empty())
     notes.push_back(
         concat("changed ", base::join(names, ", "), ", which ", profile_.name, " may obey when it starts"));
-  Texts records = records_.changed();
-  for (std::string& path : records) path = base::quote(path);
-  if (!records.empty())
-    notes.push_back(concat("changed ", base::join(records, ", "), ", which ", profile_.name,
-                           " keeps for other projects"));
+  const auto tell_of = [&](std::string_view deed, Texts records) {
+    for (std::string& path : records) path = base::quote(path);
+    if (!records.empty())
+      notes.push_back(
+          concat(deed, base::join(records, ", "), ", which ", profile_.name, " keeps for other projects"));
+  };
+  tell_of("refused to make ", records_.remove_placeholders());
+  tell_of("changed ", records_.changed());
+  if (const Result<> saved = stores_.hand_back(); !saved)
+    notes.push_back("this run's prompts were not added to the history: " + saved.error().message);
   return base::join(notes, "; ");
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/descriptor.hpp"
 #include "cordon/runner.hpp"
+#include "frontends/agent/filtered_stores.hpp"
 #include "frontends/agent/later_records.hpp"
 #include "frontends/agent/obeyed_files.hpp"
 #include "frontends/agent/settings_review.hpp"
@@ -27,9 +28,10 @@ class ConfinedAgent {
   /// Changes to its environment, as in `protocol::Plan::environment.changes`.
   [[nodiscard]] std::vector<std::string> variables() const;
 
-  /// What a person should know before it starts, and after it has ended.
+  /// What a person should know before it starts.
   [[nodiscard]] std::vector<std::string> warnings() const;
-  [[nodiscard]] std::string note_on_settings(const std::vector<std::string>& named_already) const;
+  /// For when it has ended. Tidies its state, and returns what a person should know, or nothing.
+  [[nodiscard]] std::string finish(const std::vector<std::string>& named_already);
 
  private:
   ConfinedAgent(AgentProfile profile, config::Places places)
@@ -49,6 +51,7 @@ class ConfinedAgent {
   config::Paths protected_;
   std::optional<ObeyedFiles> obeyed_;
   LaterRecords records_;
+  FilteredStores stores_;
   std::optional<SettingsReview> review_;
   std::vector<std::string> warnings_;
   std::string files_;

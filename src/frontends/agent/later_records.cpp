@@ -7,6 +7,8 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/files/directory.hpp"
+#include "policy/config/agent_record_names.hpp"
 #include "policy/config/agent_records.hpp"
 
 namespace cordon::agent {
@@ -14,18 +16,19 @@ namespace cordon::agent {
 using config::Part;
 using config::Paths;
 
-Result<LaterRecords> LaterRecords::of(const AgentProfile& profile, const config::Places& places) {
+Result<LaterRecords> LaterRecords::of(const AgentChoice& choice, const config::Places& places) {
   LaterRecords records;
-  records.profile_ = profile;
+  records.profile_ = choice.profile;
+  records.has_mounts_ = !choice.substitutes.empty();
   records.places_ = places;
-  for (Part& part : CORDON_TRY(places.patterns(config::record_entries(profile, places))))
+  for (Part& part : CORDON_TRY(places.patterns(config::record_entries(choice.profile, places))))
     records.patterns_.push_back(std::move(part.path));
   for (std::string& path : records.present()) records.at_start_.insert(std::move(path));
   return records;
 }
 
 LaterHidden LaterRecords::hooks() {
-  LaterHidden hooks{.on_call = [this](const std::string& path) { note_call(path); },
+  LaterHidden hooks{.on_call = [this](const std::string& path) { return note_call(path); },
                     .take_new =
                         [this] {
                           sort_new_ones();
@@ -60,31 +63,55 @@ void LaterRecords::sort_new_ones() {
   }
 }
 
-void LaterRecords::note_call(const std::string& path) {
+/// An empty directory there can be hidden, and then the kernel refuses every way of making the record.
+bool LaterRecords::hold_place_of(const std::string& record) {
+  const std::string name(base::name_of(record));
+  if (!has_mounts_ || !config::is_name_of_another_project(record, profile_, places_) ||
+      config::may_name_a_subdirectory(name, places_))
+    return false;
+  const Result<files::Directory> above = files::Directory::open(base::parent_of(record));
+  if (!above || !above->make_directory(name, 0700)) return false;
+  placeholders_.push_back(record);
+  of_others_.insert(record);
+  return true;
+}
+
+Paths LaterRecords::remove_placeholders() {
+  for (const std::string& record : placeholders_) {
+    const Result<files::Directory> above = files::Directory::open(base::parent_of(record));
+    if (above && base::kind_of(record) == base::FileKind::directory)
+      above->remove(std::string(base::name_of(record)));
+  }
+  return std::exchange(placeholders_, {});
+}
+
+std::string LaterRecords::note_call(const std::string& path) {
   const auto pattern = std::ranges::find_if(
       patterns_, [&](const std::string& each) { return config::is_within_pattern(path, each); });
-  if (pattern == patterns_.end()) return;
+  if (pattern == patterns_.end()) return "";
   std::string record = path;
   while (config::is_within_pattern(base::parent_of(record), *pattern)) record = base::parent_of(record);
   if (base::kind_of(record) == base::FileKind::absent) {
     sorted_.insert(record);
+    if (hold_place_of(record)) return record;
   } else if (!sorted_.contains(record)) {
     sort_new_ones();
   }
-  const bool went_on = base::contains(to_hide_, record);
-  calls_.try_emplace(path, Call{std::move(record), base::change_stamp(path), went_on});
+  calls_.try_emplace(path, Call{record, base::change_stamp(path)});
+  return base::contains(to_hide_, record) ? record : "";
 }
 
 Paths LaterRecords::changed() const {
   std::set<std::string> written;
   std::set<std::string> found;
   for (const auto& [path, call] : calls_) {
-    if (call.went_on || call.stamp_before != base::change_stamp(path))
+    if (call.stamp_before != base::change_stamp(path))
       (of_others_.contains(call.record) ? found : written).insert(call.record);
   }
-  for (const Part& part : places_.find_parts(profile_.records).value_or(std::vector<Part>())) {
+  for (const Part& part :
+       places_.find_parts(config::record_entries(profile_, places_)).value_or(std::vector<Part>())) {
     const bool is_new = !at_start_.contains(part.path) && !of_others_.contains(part.path);
-    if ((is_new || written.contains(part.path)) && config::names_another_project(part, profile_, places_))
+    if ((is_new || written.contains(part.path)) && config::is_for_another_project(part, profile_, places_))
       found.insert(part.path);
   }
   return {found.begin(), found.end()};

@@ -102,7 +102,7 @@ Result<int> acp_main(Arguments arguments) {
     std::ranges::for_each(confined->warnings(), tell);
   }
   const std::optional<Outcome> outcome = CORDON_TRY(acp::serve({runner, agent, print_to_peer, tell}));
-  if (const std::string note = confined ? confined->note_on_settings({}) : ""; !note.empty()) tell(note);
+  if (const std::string note = confined ? confined->finish({}) : ""; !note.empty()) tell(note);
   return outcome ? exit_like(*outcome) : 0;
 }
 

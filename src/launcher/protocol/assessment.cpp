@@ -173,6 +173,8 @@ Result<> check_promises(const Plan& plan, const BackendFeatures& features, const
   if (features.backend == Backend::none) return {};
   if (plan.files.limit_reads && (features.backend != Backend::landlock || plan.files.hides_any()))
     return unavailable("a list of readable paths needs the landlock backend, and no hidden path");
+  if (!plan.files.binds.empty() && !uses_mounts(features.backend))
+    return unavailable("one file cannot stand in for another without mounts");
   if (features.backend == Backend::landlock) {
     if (Result<> possible = check_landlock_limits(plan, features); !possible) return possible;
   }

@@ -33,6 +33,9 @@ std::vector<std::string> bubblewrap_flags(const Plan& plan, const Strings& home_
                                                            : "--bind",
            root);
     }
+    for (const auto& [path, source] : plan.files.binds) {
+      if (home.holds(path) == in_home) flags.insert(flags.end(), {"--bind", source, path});
+    }
     const auto kind_here = [&, roots = base::PathSet(roots_in_home)](const std::string& path) {
       return (in_home ? roots.covers(path) : !home.holds(path)) ? base::kind_of(path)
                                                                 : base::FileKind::absent;

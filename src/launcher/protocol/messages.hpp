@@ -173,7 +173,12 @@ struct AgentRan {
   auto fields() { return std::tie(number, words, prompt, prompt_text, has_ended, wait_status); }
 };
 
-using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed,
+/// From the front: a path that was to be hidden again led nowhere, or through a link.
+struct Missed {
+  std::string path;
+};
+
+using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed, Missed,
                             DelegatedCall, Saved, Note, CredentialUsed, AgentRan>;
 
 /// From the proxy, which a command may have taken over. So it cannot send a `Report` of its choice.

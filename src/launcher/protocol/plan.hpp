@@ -70,6 +70,11 @@ struct FileCopy {
   std::string contents;
 };
 
+struct Bind {
+  std::string path;
+  std::string source;
+};
+
 /// A directory that is hidden but for the writable roots in it, and for these.
 struct HomeRules {
   /// Empty: there is none.
@@ -99,6 +104,8 @@ struct FileRules {
   Strings protect_by_default;
   Strings hide;
   HomeRules home;
+  /// Writable, over paths in the roots, in this order.
+  std::vector<Bind> binds;
   /// With `limit_reads`, nothing outside `read` and `write` can be opened, not even a harmless device.
   Strings read;
   bool limit_reads = false;

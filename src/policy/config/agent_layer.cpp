@@ -1,5 +1,7 @@
 #include "policy/config/agent_layer.hpp"
 
+#include <utility>
+
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "policy/config/agent_places.hpp"
@@ -25,6 +27,12 @@ Result<AgentLayer> AgentLayer::make(const AgentChoice& agent, const std::string&
   layer.settings.benign = CORDON_TRY(places.find(profile.benign));
   (agent.hides_records ? layer.settings.hide : layer.protected_records) =
       CORDON_TRY(records_of_other_projects(profile, places));
+  if (!agent.substitutes.empty()) {
+    // It holds what stands in for those in every project.
+    layer.settings.hide.push_back(agent.substitutes);
+    for (Part& store : CORDON_TRY(filtered_stores(profile, places)))
+      layer.settings.hide.push_back(std::move(store.path));
+  }
   layer.hosts = CORDON_TRY(policy::expand_host_patterns(profile.hosts));
   layer.logins = policy::logins_in(places.state);
   layer.secrets = profile.secrets;

@@ -30,6 +30,7 @@ harmless = [
 records = [
   "{state}/projects/*", "{state}/file-history/*", "{state}/debug/*", "{state}/shell-snapshots/snapshot-*",
 ]
+filtered = ["{state}/history.jsonl#project"]
 # It refreshes or tidies these by itself, and does without.
 benign = [
   "{state}/projects", "{state}/file-history", "{state}/debug", "{state}/shell-snapshots", "{state}/jobs",
@@ -78,7 +79,9 @@ harmless = [
   "${XDG_DATA_HOME:-~/.local/share}/opentui",
 ]
 # With the token in there, a command could give the hub work.
-records = ["{state}/locks/hub"]
+records = ["{state}/locks/hub", "{state}/sessions/*#{name}.json:cwd"]
+# Its list of sessions has their prompts. It finds by their files those that the list lacks.
+filtered = ["{state}/db"]
 hosts = ["api.cline.bot", "api.workos.com"]
 secrets = ["CLINE_API_KEY"]
 
@@ -106,6 +109,7 @@ records = [
   "{state}/sessions/*/*/*/*#cwd", "{state}/archived_sessions/*#cwd", "{state}/*.sqlite*", "{state}/memories",
   "{state}/shell_snapshots/*",
 ]
+filtered = ["{state}/history.jsonl#session_id"]
 # Its databases hold every project's conversations, so it gets new ones. Resuming needs the one that lists them.
 environment = ["CODEX_SQLITE_HOME?={own}"]
 linked = ["{state}/state_*.sqlite"]
@@ -144,8 +148,12 @@ harmless = [
   "{state}/config.json#firstLaunchAt", "{state}/config.json#appTipShown",
   "{state}/config.json#reasoningSummariesCleanupDone",
 ]
-records = ["{state}/session-state/*/events.jsonl#cwd"]
-benign = ["{state}/installed-plugins", "${XDG_CACHE_HOME:-~/.cache}/Microsoft"]
+# The database is for searching all of them, and it does without.
+records = ["{state}/session-state/*-*-*-*-*#workspace.yaml:cwd", "{state}/session-store.db*"]
+benign = [
+  "{state}/installed-plugins", "${XDG_CACHE_HOME:-~/.cache}/Microsoft", "{state}/session-state",
+  "{state}/session-store.db", "{state}/session-store.db-wal", "{state}/session-store.db-shm",
+]
 hosts = ["*.githubcopilot.com", "api.github.com"]
 secrets = ["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"]
 arguments = ["--no-sandbox", "--plugin-dir", "{files}"]
@@ -169,6 +177,7 @@ settings = [
 # It writes there at every start.
 reported = ["{state}/profiles", ".agents"]
 # They are no `records`, since it does not start if it cannot read one of them.
+filtered = ["{state}/sessions#*"]
 harmless = ["{state}/sessions", "{state}/.anonymous-user-id", "{state}/.credentials.yaml"]
 hosts = ["api.deepseek.com"]
 secrets = ["DEEPSEEK_API_KEY"]
@@ -229,6 +238,8 @@ harmless = [
   "${XDG_DATA_HOME:-~/.local/share}/opencode/log", "${XDG_DATA_HOME:-~/.local/share}/opencode/snapshot",
   "${XDG_DATA_HOME:-~/.local/share}/opencode/storage", "${XDG_DATA_HOME:-~/.local/share}/opencode/tool-output",
 ]
+records = ["${XDG_DATA_HOME:-~/.local/share}/opencode/snapshot/*/*#config:worktree"]
+benign = ["${XDG_DATA_HOME:-~/.local/share}/opencode/snapshot"]
 # It downloads plugins and language servers to these.
 reported = [
   "{state}/package.json", "{state}/node_modules", ".opencode", ".agents",

@@ -1,8 +1,6 @@
 #include "policy/config/agent_records.hpp"
 
 #include <algorithm>
-#include <cstdint>
-#include <cstdlib>
 #include <map>
 #include <set>
 #include <utility>
@@ -11,108 +9,65 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "policy/config/agent_record_names.hpp"
 #include "policy/git/disk.hpp"
 
 namespace cordon::config {
 namespace {
 
-bool is_letter_or_digit(char byte) {
-  return (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
-}
-
-/// As JavaScript holds a path.
-std::u16string utf16_units(std::string_view text) {
-  std::u16string units;
-  while (!text.empty()) {
-    const std::size_t length = base::utf8_sequence_length(text);
-    const char32_t point = length == 0 ? U'\ufffd' : base::code_point(text.substr(0, length));
-    if (point > 0xffff) units += static_cast<char16_t>(0xd800 + ((point - 0x10000) >> 10));
-    units += static_cast<char16_t>(point > 0xffff ? 0xdc00 + (point & 0x3ff) : point);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return units;
-}
-
-std::string with_dashes(std::string_view path) {
-  std::string name;
-  for (const char16_t unit : utf16_units(path))
-    name += unit < 0x80 && is_letter_or_digit(static_cast<char>(unit)) ? static_cast<char>(unit) : '-';
-  return name;
-}
-
-/// Claude Code cuts a long name, and adds a hash of the path in base 36.
-std::string claudes_name_for(std::string_view path) {
-  constexpr std::size_t longest_name = 200;
-  constexpr std::string_view digits = "0123456789abcdefghijklmnopqrstuvwxyz";
-  std::string name = with_dashes(path);
-  if (name.size() <= longest_name) return name;
-  std::uint32_t hash = 0;
-  for (const char16_t unit : utf16_units(path)) hash = (hash * 31) + unit;
-  std::string end;
-  for (std::int64_t rest = std::abs(std::int64_t{static_cast<std::int32_t>(hash)}); rest > 0 || end.empty();
-       rest /= std::ssize(digits))
-    end.insert(end.begin(), digits[rest % std::ssize(digits)]);
-  return base::concat(name.substr(0, longest_name), "-", end);
-}
-
-std::string pis_name_for(std::string path) {
-  std::ranges::replace_if(path, [](char byte) { return byte == '/' || byte == '\\' || byte == ':'; }, '-');
-  return base::concat("-", path, "--");
-}
-
-/// The worktrees that an agent makes in a project are a part of it.
-bool is_named_after(std::string_view name, const std::string& project, const std::string& agent) {
-  const std::string worktrees = base::child_of(project, base::concat(".", agent, "/worktrees"));
-  if (name == with_dashes(project) || name == claudes_name_for(project) || name == pis_name_for(project) ||
-      name.starts_with(with_dashes(worktrees) + "-"))
-    return true;
-  // Where the name is cut before that.
-  return std::ranges::any_of(base::list_directory(worktrees), [&](const std::string& each) {
-    return name == claudes_name_for(base::child_of(worktrees, each));
-  });
-}
-
-/// The text of the file `key` in a directory, or the first JSON string of that name in a file.
-std::string project_named_in(const Part& record) {
+/// The first value of that name near the start of a file: in JSON, or on a line `KEY: VALUE` or `KEY =
+/// VALUE`. With no key, its first line.
+std::string value_in_file(const std::string& file, std::string_view key) {
   constexpr std::size_t start_bytes = 8192;
-  if (base::kind_of(record.path) == base::FileKind::directory) {
-    std::string text = policy::git::read_part(base::child_of(record.path, record.key), 0, start_bytes);
-    return text.substr(0, text.find('\n'));
+  const std::string text = "\n" + policy::git::read_part(file, 0, start_bytes);
+  std::size_t at = key.empty() ? 1 : std::string::npos;
+  for (const std::string& opening :
+       {base::concat("\"", key, "\":"), base::concat("\n", key, ": "), base::concat("\n\t", key, " = ")}) {
+    if (const std::size_t found = text.find(opening); !key.empty() && found < at) at = found + opening.size();
   }
-  const std::string text = policy::git::read_part(record.path, 0, start_bytes);
-  const std::string opening = base::concat("\"", record.key, "\":\"");
-  const std::size_t start = text.find(opening);
+  at = text.find_first_not_of(' ', at);
+  if (at == std::string::npos) return "";
+  const char end = text[at] == '"' || text[at] == '\'' ? text[at++] : '\n';
   std::string value;
-  if (start == std::string::npos) return value;
-  for (std::size_t at = start + opening.size(); at + 1 < text.size() && text[at] != '"'; ++at)
-    value += text[at] == '\\' ? text[++at] : text[at];
+  for (; at < text.size() && text[at] != end; ++at)
+    value += text[at] == '\\' && end == '"' && at + 1 < text.size() ? text[++at] : text[at];
   return value;
 }
 
-bool is_of_project(const Part& record, const AgentProfile& profile, const Places& places) {
-  if (record.key.empty()) {
-    return std::ranges::any_of(places.project_names, [&](const std::string& project) {
-      return is_named_after(base::name_of(record.path), project, profile.name);
-    });
-  }
-  const std::string project = project_named_in(record);
-  return base::is_tidy(project) &&
-         (base::is_within(project, places.projects[0]) || base::contains(places.project_names, project));
+/// For a directory, the key is FILE or FILE:KEY.
+std::string project_named_in(const Part& record) {
+  if (base::kind_of(record.path) != base::FileKind::directory) return value_in_file(record.path, record.key);
+  const std::size_t colon = std::min(record.key.find(':'), record.key.size());
+  std::string file = record.key.substr(0, colon);
+  base::replace_all(file, "{name}", base::name_of(record.path));
+  return value_in_file(base::child_of(record.path, file),
+                       record.key.substr(std::min(colon + 1, record.key.size())));
 }
 
-/// Empty unless the name is a UUID, with or without an extension.
+bool is_of_project(const Part& record, const AgentProfile& profile, const Places& places) {
+  return record.key.empty() ? is_named_after_project(base::name_of(record.path), profile, places)
+                            : is_in_project(project_named_in(record), places);
+}
+
+/// Empty unless the name ends in a UUID, with or without an extension.
 std::string id_in(std::string_view name) {
   constexpr std::size_t uuid_length = 36;
   name = name.substr(0, name.find('.'));
+  if (name.starts_with("rollout-")) name.remove_prefix(name.size() - std::min(name.size(), uuid_length));
   const bool is_id = name.size() == uuid_length && name[0] != '-' &&
                      name.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
   return is_id ? std::string(name) : "";
 }
 
-std::set<std::string> conversations_in(const Paths& directories) {
+/// Claude Code has a directory of them for each project. Of Codex's, each is a record.
+std::set<std::string> conversations_in(const Paths& records) {
   std::set<std::string> ids;
-  for (const std::string& directory : directories) {
-    for (const std::string& name : base::list_directory(directory)) ids.insert(id_in(name));
+  for (const std::string& record : records) {
+    if (base::name_of(record).starts_with("rollout-")) {
+      ids.insert(id_in(base::name_of(record)));
+      continue;
+    }
+    for (const std::string& name : base::list_directory(record)) ids.insert(id_in(name));
   }
   ids.erase("");
   return ids;
@@ -142,25 +97,27 @@ Paths by_period(Paths others, const Paths& own) {
   return base::outermost(std::move(others));
 }
 
+/// With what lies beside it under a longer name, such as a database's log.
+bool is_shared(const std::string& path, const Paths& linked) {
+  return std::ranges::any_of(linked, [&](const std::string& each) { return path.starts_with(each); });
+}
+
 struct SortedRecords {
   Paths own;
   Paths others;
+  std::set<std::string> conversations;
 };
 
 Result<SortedRecords> sort_records(const AgentProfile& profile, const Places& places) {
   const base::PathSet settings(CORDON_TRY(places.find(profile.settings)));
   const Paths shared = CORDON_TRY(places.find(profile.linked));
-  // With what lies beside it under a longer name, such as a database's log.
-  const auto is_shared = [&](const std::string& path) {
-    return std::ranges::any_of(shared, [&](const std::string& each) { return path.starts_with(each); });
-  };
   Paths own;
   Paths others;
   for (const Part& record : CORDON_TRY(places.find_parts(record_entries(profile, places)))) {
     // Through a link, a command could have anything hidden from the next run.
     const Result<base::ResolvedPath> found = base::resolve_path(record.path);
     if (!found || found->kind == base::FileKind::absent || !found->links.empty() ||
-        settings.has_any_within(found->path) || is_shared(found->path))
+        settings.has_any_within(found->path) || is_shared(found->path, shared))
       continue;
     (found->path == places.own || is_of_project(record, profile, places) ? own : others)
         .push_back(found->path);
@@ -172,7 +129,7 @@ Result<SortedRecords> sort_records(const AgentProfile& profile, const Places& pl
   }
   std::erase_if(others,
                 [&](const std::string& path) { return conversations.contains(id_in(base::name_of(path))); });
-  return SortedRecords{std::move(own), std::move(others)};
+  return SortedRecords{std::move(own), std::move(others), std::move(conversations)};
 }
 
 }  // namespace
@@ -192,10 +149,43 @@ Result<Paths> each_record_of_other_projects(const AgentProfile& profile, const P
   return CORDON_TRY(sort_records(profile, places)).others;
 }
 
-bool names_another_project(const Part& record, const AgentProfile& profile, const Places& places) {
-  const bool names_one =
-      record.key.empty() ? base::name_of(record.path).starts_with('-') : !project_named_in(record).empty();
-  return names_one && !is_of_project(record, profile, places);
+Result<std::set<std::string>> own_conversations(const AgentProfile& profile, const Places& places) {
+  return CORDON_TRY(sort_records(profile, places)).conversations;
+}
+
+bool is_in_project(const std::string& path, const Places& places) {
+  return base::is_tidy(path) &&
+         (base::is_within(path, places.projects[0]) || base::contains(places.project_names, path));
+}
+
+bool is_for_another_project(const Part& record, const AgentProfile& profile, const Places& places) {
+  if (!record.key.empty()) return !is_of_project(record, profile, places);
+  if (is_name_of_another_project(record.path, profile, places)) return true;
+  // A file right in the state serves every project. Elsewhere, one that names no project belongs to a run.
+  const auto holds_it = [&](const Part& part) { return is_within_pattern(record.path, part.path); };
+  const auto is_listed = [&](const std::vector<std::string>& entries) {
+    return std::ranges::any_of(places.patterns(entries).value_or(std::vector<Part>()), holds_it);
+  };
+  return base::contains(places.state, base::parent_of(record.path)) && !is_listed(profile.benign) &&
+         !is_shared(record.path, places.find(profile.linked).value_or(Paths()));
+}
+
+bool is_name_of_another_project(const std::string& record, const AgentProfile& profile,
+                                const Places& places) {
+  if (!places.own.empty() && base::parent_of(record) == base::parent_of(places.own))
+    return record != places.own;
+  return base::name_of(record).starts_with('-') &&
+         !is_named_after_project(base::name_of(record), profile, places);
+}
+
+Result<std::vector<Part>> filtered_stores(const AgentProfile& profile, const Places& places) {
+  std::vector<Part> stores;
+  for (Part& store : CORDON_TRY(places.patterns(profile.filtered))) {
+    const Result<base::ResolvedPath> found = base::resolve_path(store.path);
+    if (found && found->links.empty() && base::is_within_any(base::parent_of(store.path), places.state))
+      stores.push_back(std::move(store));
+  }
+  return stores;
 }
 
 }  // namespace cordon::config

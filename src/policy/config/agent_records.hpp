@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,20 @@ namespace cordon::config {
 /// The same, but no directory stands for the records in it.
 [[nodiscard]] Result<Paths> each_record_of_other_projects(const AgentProfile& profile, const Places& places);
 
-/// Whether the agent would take it up in another project. One that names no project belongs to a run.
-[[nodiscard]] bool names_another_project(const Part& record, const AgentProfile& profile,
-                                         const Places& places);
+/// The UUIDs of the conversations about the workspace's project.
+[[nodiscard]] Result<std::set<std::string>> own_conversations(const AgentProfile& profile,
+                                                              const Places& places);
+/// For a directory that a record names.
+[[nodiscard]] bool is_in_project(const std::string& path, const Places& places);
+
+/// Whether the agent may take it up in another project.
+[[nodiscard]] bool is_for_another_project(const Part& record, const AgentProfile& profile,
+                                          const Places& places);
+/// The same, as far as its path tells.
+[[nodiscard]] bool is_name_of_another_project(const std::string& record, const AgentProfile& profile,
+                                              const Places& places);
+
+/// Those of the profile's `filtered` that lie in its state, with no link on the way. They may be absent.
+[[nodiscard]] Result<std::vector<Part>> filtered_stores(const AgentProfile& profile, const Places& places);
 
 }  // namespace cordon::config

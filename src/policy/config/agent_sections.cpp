@@ -11,14 +11,23 @@ namespace {
 using Texts = std::vector<std::string>;
 
 constexpr std::pair<std::string_view, Texts AgentProfile::*> profile_lists[] = {
-    {"state", &AgentProfile::state},         {"settings", &AgentProfile::settings},
-    {"reported", &AgentProfile::reported},   {"harmless", &AgentProfile::harmless},
-    {"records", &AgentProfile::records},     {"benign", &AgentProfile::benign},
-    {"copied", &AgentProfile::copied},       {"linked", &AgentProfile::linked},
-    {"hosts", &AgentProfile::hosts},         {"secrets", &AgentProfile::secrets},
-    {"arguments", &AgentProfile::arguments}, {"environment", &AgentProfile::environment},
-    {"briefing", &AgentProfile::briefing},   {"own_briefing", &AgentProfile::own_briefing},
-    {"conflicts", &AgentProfile::conflicts}, {"command_wrapper", &AgentProfile::command_wrapper}};
+    {"state", &AgentProfile::state},
+    {"settings", &AgentProfile::settings},
+    {"reported", &AgentProfile::reported},
+    {"harmless", &AgentProfile::harmless},
+    {"records", &AgentProfile::records},
+    {"benign", &AgentProfile::benign},
+    {"copied", &AgentProfile::copied},
+    {"linked", &AgentProfile::linked},
+    {"hosts", &AgentProfile::hosts},
+    {"secrets", &AgentProfile::secrets},
+    {"arguments", &AgentProfile::arguments},
+    {"environment", &AgentProfile::environment},
+    {"briefing", &AgentProfile::briefing},
+    {"own_briefing", &AgentProfile::own_briefing},
+    {"filtered", &AgentProfile::filtered},
+    {"conflicts", &AgentProfile::conflicts},
+    {"command_wrapper", &AgentProfile::command_wrapper}};
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && !name.starts_with('.') && !name.starts_with('-') &&

@@ -115,7 +115,8 @@ bool LauncherFollower::attend(std::span<pollfd> others) {
   if (ready <= 0) return ready < 0 && errno == EINTR;
 
   if (polled.back().revents != 0) {
-    for (const protocol::Mend& mend : hooks_.view->attend(*status_.features)) launcher_->instruct(mend);
+    for (const protocol::Instruction& each : hooks_.view->attend(*status_.features))
+      launcher_->instruct(each);
   }
   for (const std::size_t stream : {output, errors}) {
     std::string bytes;
@@ -137,10 +138,15 @@ void LauncherFollower::handle(const protocol::Report& report) {
       if (const std::shared_ptr<StartedLauncher> running = launcher.lock()) running->instruct(answer);
     };
     if (question->is_notice) {
-      if (hooks_.view && !question->begins_command) hooks_.view->note_call(question->refusal.path);
+      if (hooks_.view && status_.features && !question->begins_command) {
+        if (const auto mend = hooks_.view->note_call(question->refusal.path, *status_.features))
+          launcher_->instruct(*mend);
+      }
       return reply({.id = question->id});
     }
     hooks_.on_question ? hooks_.on_question(*question, reply) : reply({.id = question->id, .allowed = false});
+  } else if (const auto* missed = std::get_if<protocol::Missed>(&report)) {
+    if (hooks_.view) hooks_.view->note_miss(*missed);
   } else if (const auto* used = std::get_if<protocol::CredentialUsed>(&report)) {
     if (hooks_.on_credential_used) hooks_.on_credential_used(*used);
   } else if (const auto* stopped = std::get_if<protocol::Stopped>(&report)) {

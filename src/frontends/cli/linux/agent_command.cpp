@@ -69,7 +69,7 @@ Outcome with_each_path_once(Outcome outcome) {
   return outcome;
 }
 
-void sum_up(const Outcome& outcome, const agent::ConfinedAgent& confined, const Runner& runner) {
+void sum_up(const Outcome& outcome, agent::ConfinedAgent& confined, const Runner& runner) {
   const SandboxFacts& facts = outcome.sandbox;
   if (outcome.changes) tell_of_changes(*outcome.changes, runner);
   std::vector<std::string> allowed;
@@ -81,7 +81,7 @@ void sum_up(const Outcome& outcome, const agent::ConfinedAgent& confined, const 
     if (!command.effect.empty())
       tell(base::concat("allowed to start, with no undo: ", command.effect, " (", command.command, ")"));
   }
-  if (const std::string note = confined.note_on_settings(outcome.changes.value_or(Changes()).runs_outside);
+  if (const std::string note = confined.finish(outcome.changes.value_or(Changes()).runs_outside);
       !note.empty())
     tell(note);
   explain(with_each_path_once(outcome), false);

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -29,6 +30,15 @@ bool show_by_link(const std::string& path, const Descriptor& tree) {
          move_tree(clone_tree(pin(AT_FDCWD, (place + "-link").c_str(), O_NOFOLLOW)), pin_exactly(path));
 }
 
+/// `hide` passes over a name that it cannot reach.
+bool is_covered(const std::string& path) {
+  struct statx found{};
+  const Descriptor place = pin_exactly(path);
+  const bool is_known = place && statx(place.get(), "", AT_EMPTY_PATH, 0, &found) == 0;
+  errno = ENOENT;
+  return is_known && (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 bool mend_in_child(int mounts, const std::string& home, const protocol::Mend& mend) {
   using enum protocol::Mend::Kind;
   // Fails if we are in that user namespace already, and otherwise the next steps fail too.
@@ -39,7 +49,7 @@ bool mend_in_child(int mounts, const std::string& home, const protocol::Mend& me
   if (mend.kind == show && !change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, MS_PRIVATE))
     return false;
   if (setns(mounts, CLONE_NEWNS) != 0) return false;
-  if (mend.kind == hide) return launcher::hide({mend.path}).has_value();
+  if (mend.kind == hide) return launcher::hide({mend.path}) && is_covered(mend.path);
   if (home.empty() || !base::is_within(mend.path, home)) return show_by_link(mend.path, tree);
   const Scaffold scaffold{home, Descriptor(open_tree(AT_FDCWD, home.c_str(), OPEN_TREE_CLONE))};
   mount_attr writable{.attr_clr = MOUNT_ATTR_RDONLY};

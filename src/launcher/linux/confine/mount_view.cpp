@@ -168,6 +168,10 @@ Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::
     roots.push_back(originals.has_spare() ? Graft{root}
                                           : CORDON_TRY(copy_root(root, originals, block_devices)));
   }
+  for (const auto& [path, source] : plan.files.binds) {
+    roots.push_back(CORDON_TRY(copy_of(pin_exactly(source), path)));
+    CORDON_TRY(set_flags(roots.back().tree.get(), MOUNT_ATTR_NODEV));
+  }
   if (!base::contains(plan.files.write, "/")) CORDON_TRY(set_flags(everything.get(), MOUNT_ATTR_RDONLY));
   const std::vector<Graft> devices = CORDON_TRY(copy_devices(block_devices));
   const std::uint64_t device_flags = block_devices ? MOUNT_ATTR_NODEV : 0;

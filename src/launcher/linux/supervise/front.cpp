@@ -208,8 +208,11 @@ class Front {
     const bool has_view = view_ && !view_->descriptors.empty();
     const int error =
         has_view ? mend_view(view_->descriptors[0].get(), plan_.files.home.path, change) : EBADF;
-    // A link has come since the host looked, and it will look again.
-    if (error == 0 || error == ELOOP || change.kind != protocol::Mend::Kind::hide) return;
+    if (error == 0 || change.kind != protocol::Mend::Kind::hide) return;
+    // The way has changed since the host looked. A stand-in cannot be told, and has only the host's changes.
+    if (has_host_ && (error == ENOENT || error == ELOOP))
+      return inputs_.on_report(protocol::Missed{change.path});
+    if (error == ENOENT) return;
     inputs_.on_report(
         protocol::Note{base::concat("the command was ended, since ", base::quote(change.path),
                                     " could not be hidden again: ", base::describe_errno(error))});
