@@ -364,3 +364,14 @@ def test_the_user_is_told_where_it_cannot_be_given(box):
         assert "since it lies in the temp area" in box.cordon("mcp", "--backend", "landlock", env=moved).stderr
     box.configure('runner_command = ["bwrap"]\nrunner_failure_signatures = ["bwrap: "]')
     assert "home directory is not hidden, since the custom backend" in box.cordon("mcp").stderr
+
+
+@pytest.mark.parametrize("descriptors", [1024, 80], ids=["from-outside", "by-bubblewrap"])
+@pytest.mark.parametrize("user", ["ordinary", "root"])
+def test_bubblewraps_home_is_filled_either_way(make_box, user, descriptors):
+    """From outside, each part takes a descriptor."""
+    box = at_home(make_box(user, "bwrap"))
+    reads = [f"--read={box.write(box.home / f'parts/{n}/f', 'x').parent}" for n in range(80)]
+    argv = box.run_argv("sh", "-c", "cat ~/parts/*/f; ! touch ~/new && ! touch ~/parts/1/new", flags=[*HOME, *reads])
+    assert succeeded(box.bare("prlimit", f"--nofile={descriptors}", *argv)) == "x" * 80
+    assert not (box.home / "parts/1/new").exists()

@@ -278,7 +278,10 @@ class Launch {
     constexpr int max_tries = 100;
     for (int tries = 1;; ++tries) {
       Attempt result = attempt(backend);
-      if (!result.failure || result.may_have_run || tries == max_tries ||
+      if (result.failure && !result.may_have_run && result.failure->message.contains(home_not_filled) &&
+          !std::exchange(setup_.bubblewrap_fills_home, true))
+        continue;
+      if (!result.failure || result.may_have_run || tries >= max_tries ||
           !met_a_replaced_file(*result.failure, plan_))
         return result;
     }

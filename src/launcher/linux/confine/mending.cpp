@@ -8,8 +8,10 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/files.hpp"
+#include "base/linux/descriptor_passing.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/confine/home_view.hpp"
@@ -39,21 +41,35 @@ bool is_covered(const std::string& path) {
   return is_known && (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
+/// Only in a copy of the host's namespace may an ordinary user take a mount from it.
+Descriptor take_from_host(const std::string& path) {
+  Descriptor tree = clone_tree(pin_exactly(path));
+  return change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, MS_PRIVATE) ? std::move(tree)
+                                                                                    : Descriptor();
+}
+
+/// Fails if we are in that user namespace already, and otherwise the next steps fail too.
+void join_owner_of(int mounts) {
+  setns(Descriptor(ioctl(mounts, NS_GET_USERNS)).get(), CLONE_NEWUSER);
+}
+
+/// Its `top` is invalid on failure.
+Scaffold open_scaffold(const std::string& home) {
+  Descriptor top(open_tree(AT_FDCWD, home.c_str(), OPEN_TREE_CLONE));
+  mount_attr writable{.attr_clr = MOUNT_ATTR_RDONLY};
+  if (mount_setattr(top.get(), "", AT_EMPTY_PATH, &writable, sizeof writable) != 0) top.reset();
+  return {home, std::move(top)};
+}
+
 bool mend_in_child(int mounts, const std::string& home, const protocol::Mend& mend) {
   using enum protocol::Mend::Kind;
-  // Fails if we are in that user namespace already, and otherwise the next steps fail too.
-  setns(Descriptor(ioctl(mounts, NS_GET_USERNS)).get(), CLONE_NEWUSER);
-  // Only in a copy of the host's namespace may an ordinary user take a mount from it.
+  join_owner_of(mounts);
   const Descriptor tree =
-      mend.kind == show && unshare(CLONE_NEWNS) == 0 ? clone_tree(pin_exactly(mend.path)) : Descriptor();
-  if (mend.kind == show && !change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, MS_PRIVATE))
-    return false;
-  if (setns(mounts, CLONE_NEWNS) != 0) return false;
+      mend.kind == show && unshare(CLONE_NEWNS) == 0 ? take_from_host(mend.path) : Descriptor();
+  if ((mend.kind == show && !tree) || setns(mounts, CLONE_NEWNS) != 0) return false;
   if (mend.kind == hide) return launcher::hide({mend.path}) && is_covered(mend.path);
   if (home.empty() || !base::is_within(mend.path, home)) return show_by_link(mend.path, tree);
-  const Scaffold scaffold{home, Descriptor(open_tree(AT_FDCWD, home.c_str(), OPEN_TREE_CLONE))};
-  mount_attr writable{.attr_clr = MOUNT_ATTR_RDONLY};
-  if (mount_setattr(scaffold.top.get(), "", AT_EMPTY_PATH, &writable, sizeof writable) != 0) return false;
+  const Scaffold scaffold = open_scaffold(home);
   if (mend.kind == copy) return scaffold.add_copy(mend.path, mend.contents);
   // Nothing can be mounted on a file that has been removed.
   return scaffold.add_tree(mend.path, tree) ||
@@ -62,6 +78,22 @@ bool mend_in_child(int mounts, const std::string& home, const protocol::Mend& me
 }
 
 }  // namespace
+
+void fill_home(int channel, const std::string& home, const std::vector<std::string>& parts) {
+  const std::optional<base::PassedDescriptors> view = base::receive_descriptors(channel);
+  if (!view || view->descriptors.empty()) _exit(1);
+  join_owner_of(view->descriptors[0].get());
+  if (unshare(CLONE_NEWNS) != 0) _exit(1);
+  // So that the kernel takes these two apart only after the answer.
+  const Descriptor copy(open("/proc/self/ns/mnt", O_RDONLY));
+  std::vector<Descriptor> trees(parts.size());
+  std::ranges::transform(parts, trees.begin(), take_from_host);
+  if (setns(view->descriptors[0].get(), CLONE_NEWNS) != 0) _exit(1);
+  const Scaffold scaffold = open_scaffold(home);
+  if (std::ranges::equal(parts, trees, std::bind_front(&Scaffold::add_tree, &scaffold)))
+    std::ignore = base::write_all(channel, "y");
+  _exit(0);
+}
 
 int mend_view(int mounts, const std::string& home, const protocol::Mend& mend) {
   const pid_t child = fork();

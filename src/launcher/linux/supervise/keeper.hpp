@@ -49,6 +49,8 @@ struct KeeperLinks {
   int writable_proc = -1;
   /// In place of `writable_proc`, until the command starts.
   int hosts_proc = -1;
+  /// See `home_not_filled`.
+  bool bubblewrap_fills_home = false;
 
   [[nodiscard]] std::vector<int> descriptors() const {
     std::vector<int> all = published;
