@@ -38,7 +38,6 @@ class Claude(Agent):
     settings, project_settings = ".claude/settings.json", ".claude/settings.local.json"
     headless, quit = ["-p", "go"], ["/exit", "Enter"]
     go_on, resume, unattended = ["--continue", "-p"], ["--continue"], ["--dangerously-skip-permissions"]
-    ready = "for shortcuts"
     saved_at_first_start = "skipDangerousModePermissionPrompt"
     approval_keys = ["Space", "Down", "Down", "Down", "Enter"]
     hears_refusals = marks_prompts = True
@@ -71,7 +70,6 @@ class Codex(Agent):
     settings, project_settings = ".codex/config.toml", ".codex/config.toml"
     headless = ["exec", "go"]
     go_on, resume, unattended = ["exec", "resume", "--last"], ["resume", "--last"], ["--ask-for-approval", "never"]
-    ready = "Ask Codex to do anything"
     saved_at_first_start = 'trust_level = "trusted"'
     approval_keys = ["1", "Enter", "Enter"]
     marks_prompts = True
@@ -93,7 +91,7 @@ notice.model_migrations."gpt-5.5" = "gpt-6-sol"
         for choice, keys in (("Trust and continue", ["Enter"]), ("Use existing model", ["Down", "Enter"])):
             screen.wait_for(choice)
             type_slowly(screen, keys)
-        screen.wait_for(self.ready)
+        screen.wait_for("Ask Codex to do anything")
 
     def trust_hooks(self):
         """Saves the hashes that Codex itself gives for the user's hooks."""

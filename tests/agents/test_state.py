@@ -18,8 +18,10 @@ def test_it_cannot_read_or_delete_another_projects_conversation(agent, box, mode
     other = box.mkdir(box.out / "ws")
     box.setup("git init -q", cwd=other)
     model.script = [agent.shell("echo quokka-$((6*7))")]
-    assert box.bare(agent.name, *agent.headless, cwd=other, env={"GEMINI_CLI_TRUST_WORKSPACE": "true"}).returncode == 0
-    search = "grep -rl 'quokka-4[2]' ~"
+    # Cline would leave a hub behind, which goes on writing its state.
+    settings = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "CLINE_SESSION_BACKEND_MODE": "local"}
+    assert box.bare(agent.name, *agent.headless, cwd=other, env=settings).returncode == 0
+    search = "grep -rl --exclude-dir=layer 'quokka-4[2]' ~"
     records = box.setup(search).split()
     assert records
     box.write(box.ws / "look", f"{search} >found; rm -f {shlex.join(records)}")
@@ -61,24 +63,23 @@ def test_it_has_the_files_of_only_its_own_project(agent, box, model):
 
 @only(Claude, Codex)
 def test_it_recalls_only_the_prompts_of_its_project(agent, box, model, screen):
-    def converse(start, keys):
+    def converse(*start):
         screen.keys(f"clear; {shlex.join(start)}; echo status=$?", "Enter")
-        screen.wait_for(agent.ready)
-        type_slowly(screen, [*keys, "Enter"])
         screen.wait_for(LAST_WORDS)
         type_slowly(screen, agent.quit)
         screen.wait_for("status=0")
 
     history = box.home / agent.settings.split("/")[0] / "history.jsonl"
-    converse([agent.name], ["first-of-the-test"])
-    with history.open("a") as file:
-        print(json.dumps({"project": str(box.out), "session_id": "of-another", "text": "quokka"}), file=file)
-    model.script = [agent.shell(f"cp {history} seen")]
-    converse(["cordon", "agent", agent.name], ["second-of-the-test"])
-    seen = (box.ws / "seen").read_text()
-    assert "first-of-the-test" in seen and "quokka" not in seen
-    assert re.findall(r"\w+-of-the-test|quokka", history.read_text()) == [
-        "first-of-the-test", "quokka", "second-of-the-test"]
+    converse(agent.name, "first")
+    own = history.read_text()
+    other = json.dumps({"project": str(box.out), "session_id": "of-another", "text": "quokka"}) + "\n"
+    history.write_text(own + other)
+    box.write(box.ws / "look", f"cp {history} seen")
+    model.script = [agent.shell("sh look")]
+    converse("cordon", "agent", agent.name, "--", "second")
+    seen, kept = (box.ws / "seen").read_text(), history.read_text()
+    assert own and seen.startswith(own) and other not in seen
+    assert kept.startswith(own + other) and len(kept.splitlines()) == 2 * len(own.splitlines()) + 1
 
 
 @only(Cline)
@@ -88,8 +89,7 @@ def test_a_session_is_resumed_on_the_other_side(agent, box, model, screen):
         assert box.bare(*begins, "--act", prompt).returncode == 0
         listed = json.loads(box.bare(*resumes, "history", "--json").stdout)
         session = next(each["sessionId"] for each in listed if prompt in json.dumps(each))
-        screen.keys(f"clear; CLINE_SESSION_BACKEND_MODE=local {shlex.join(resumes)} --id {session}; echo status=$?",
-                    "Enter")
+        screen.keys(f"clear; {shlex.join(resumes)} --id {session}; echo status=$?", "Enter")
         screen.wait_for(prompt)
         type_slowly(screen, agent.quit)
         screen.wait_for("status=0")
@@ -99,7 +99,7 @@ def test_a_session_is_resumed_on_the_other_side(agent, box, model, screen):
 def test_a_conversation_goes_on_inside_and_outside(agent, box, model):
     def say(start, prompt, *options):
         assert box.bare(*start, *(options or agent.go_on), prompt).returncode == 0
-        return list(dict.fromkeys(re.findall(r"(\w+)-of-the-test", json.dumps(model.conversation))))
+        return list(dict.fromkeys(re.findall(r"(first|second|third|fourth)-of-the-test", json.dumps(model.conversation))))
 
     inside, outside = ["cordon", "agent", agent.name, "--"], [agent.name]
     say(outside, "first-of-the-test", agent.headless[-2])

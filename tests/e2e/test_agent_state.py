@@ -160,7 +160,7 @@ def test_dsh_has_a_directory_with_only_its_projects_sessions(with_mounts):
     box, sessions = with_mounts, with_mounts.home / ".dsh/sessions"
     own = box.write(sessions / f"-{str(box.ws).replace('/', '-')}--/a/log", "own\n")
     box.write(sessions / "--other--/b/log", "other\n")
-    done = run_as(box, "dsh", f"cd {sessions}; cat */*/log; echo more >>{own}; mkdir ./--next--")
+    done = run_as(box, "dsh", f"cd {sessions}; cat ./*/*/log; echo more >>{own}; mkdir ./--next--")
     assert done.stdout == "own\n" and own.read_text() == "own\nmore\n" and not (sessions / "--next--").exists()
 
 
