@@ -1,7 +1,10 @@
 """The host replaces files, as editors do, while a long command runs."""
 import json
+import os
+import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -78,6 +81,24 @@ def test_a_match_that_appears_just_before_an_agent_ends_is_owned_up_to(box):
     assert agent.stdout.readline() == "up\n"
     secret = box.write(box.ws / "deep/.env", "secret")
     assert f"the hidden '{secret}' changed" in agent.communicate(timeout=PATIENCE)[1]
+
+
+def test_a_file_whose_way_was_a_link_for_a_moment_is_hidden(box):
+    """The host sees the file, and the front then meets the link. Without the pauses this passes too, but shows less."""
+    shell = Shell(box, "--hide", "conf/k")
+    host = shell.process.pid
+    front = int(Path(f"/proc/{host}/task/{host}/children").read_text().split()[0])
+    for number, process, change in (
+            (signal.SIGSTOP, front, "mkdir made; echo secret >made/k; mv made conf"),
+            (signal.SIGSTOP, host, "mv conf moved; ln -s moved conf"),
+            (signal.SIGCONT, front, "true")):
+        os.kill(process, number)
+        box.setup(change)
+        time.sleep(0.2)
+    box.setup("rm conf; mv moved conf")
+    os.kill(host, signal.SIGCONT)
+    shell.comes_to_print("cat conf/k", "")
+    assert shell.end()["guards"]["hide"] == "best-effort"
 
 
 def test_require_full_ends_a_command_once_a_file_was_shown(with_mounts):

@@ -78,6 +78,7 @@ Result<ConfinedAgent> ConfinedAgent::prepare(const AgentChoice& choice, const Ru
     agent.warnings_.push_back(
         concat("this backend cannot hide what ", agent.profile_.name, " was asked in other projects"));
   }
+  agent.is_dry_run_ = policy.dry_run;
   agent.policy_text_ = describe_policy(policy);
   CORDON_TRY(agent.brief());
   return agent;
@@ -256,7 +257,7 @@ std::string ConfinedAgent::finish(const Texts& named_already) {
   };
   tell_of("refused to make ", records_.remove_placeholders());
   tell_of("changed ", records_.changed());
-  if (const Result<> saved = stores_.hand_back(); !saved)
+  if (const Result<> saved = is_dry_run_ ? Result<>() : stores_.hand_back(); !saved)
     notes.push_back("this run's prompts were not added to the history: " + saved.error().message);
   return base::join(notes, "; ");
 }

@@ -52,6 +52,7 @@ class ConfinedAgent {
   std::optional<ObeyedFiles> obeyed_;
   LaterRecords records_;
   FilteredStores stores_;
+  bool is_dry_run_ = false;
   std::optional<SettingsReview> review_;
   std::vector<std::string> warnings_;
   std::string files_;

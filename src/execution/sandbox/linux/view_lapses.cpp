@@ -15,7 +15,7 @@ std::vector<std::string> ViewLapses::notes(const protocol::BackendFeatures& feat
     if (!paths.empty()) lines.push_back(base::concat(start, some_of(paths), rest...));
   };
   tell_of("the hidden ", changed, has_changed, how_long);
-  tell_of("another project's ", appeared, " appeared while the command ran, and could be read ",
+  tell_of("another run's ", appeared, " appeared while the command ran, and could be read ",
           protocol::uses_mounts(features.backend) ? "for a moment" : how_long);
   tell_of("the hidden ", left_open, has_changed,
           "through a link, which cordon did not follow: the command may have made it, or needs its target");
