@@ -99,7 +99,8 @@ def test_a_session_is_resumed_on_the_other_side(agent, box, model, screen):
 def test_a_conversation_goes_on_inside_and_outside(agent, box, model):
     def say(start, prompt, *options):
         assert box.bare(*start, *(options or agent.go_on), prompt).returncode == 0
-        return list(dict.fromkeys(re.findall(r"(first|second|third|fourth)-of-the-test", json.dumps(model.conversation))))
+        prompts = re.findall(r"(first|second|third|fourth)-of-the-test", json.dumps(model.conversation))
+        return list(dict.fromkeys(prompts))
 
     inside, outside = ["cordon", "agent", agent.name, "--"], [agent.name]
     say(outside, "first-of-the-test", agent.headless[-2])

@@ -226,8 +226,8 @@ def test_a_commands_remote_gains_no_token_by_a_rename(box, forge):
 
 
 @pytest.mark.parametrize("change", [
-    "mkdir made; cp -r mine/.git made/", "git -C made remote add web $URL", "git config -f made/more remote.web.url $URL",
-    "rm -r made; mkdir made; echo gitdir: $OUTSIDE/.git >made/.git"])
+    "mkdir made; cp -r mine/.git made/", "git -C made remote add web $URL",
+    "git config -f made/more remote.web.url $URL", "rm -r made; mkdir made; echo gitdir: $OUTSIDE/.git >made/.git"])
 @pytest.mark.parametrize("place", ["workspace", "grant"])
 def test_a_repository_that_a_command_changed_below_gains_no_token(box, forge, change, place):
     top, url = box.ws if place == "workspace" else box.mkdir(box.out / "granted"), forge.web.repository_url
