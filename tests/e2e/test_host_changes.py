@@ -79,6 +79,8 @@ def test_a_match_that_appears_just_before_an_agent_ends_is_owned_up_to(box):
     script = "echo up; read -r line"
     agent = box.start(box.program, "agent", "mine", "--hide", "@dotenv", "--", "-c", script, stdin=subprocess.PIPE)
     assert agent.stdout.readline() == "up\n"
+    # By then the looks are seconds apart, and no event tells of that directory.
+    time.sleep(2.5)
     secret = box.write(box.ws / "deep/.env", "secret")
     assert f"the hidden '{secret}' changed" in agent.communicate(timeout=PATIENCE)[1]
 
