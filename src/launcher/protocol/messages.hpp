@@ -178,8 +178,8 @@ struct Missed {
   std::string path;
 };
 
-using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed, Missed,
-                            DelegatedCall, Saved, Note, CredentialUsed, AgentRan>;
+using Report = std::variant<Started, Failed, Refusal, Unlisted, Question, Ending, Stopped, Claimed,
+                            DelegatedCall, Saved, Note, CredentialUsed, AgentRan, Missed>;
 
 /// From the proxy, which a command may have taken over. So it cannot send a `Report` of its choice.
 struct ProxyReport {

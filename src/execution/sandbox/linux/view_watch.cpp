@@ -157,9 +157,8 @@ void substitute(const std::vector<Substitute>& substitutes, protocol::FileRules&
 std::shared_ptr<ViewWatch> ViewWatch::make(const ConfinedPolicy& confined, const Policy& given,
                                            const Command& command, protocol::Plan& plan) {
   if (!plan.files.hides_any() || !protocol::is_native(plan.backends[0])) return nullptr;
-  const auto watch =
-      std::make_shared<InodeWatch>(HiddenNames::at_launch(confined, plan.files),
-                                   ShownFiles::of(confined, plan.files), plan.demands.require_full);
+  auto watch = std::make_shared<InodeWatch>(HiddenNames::at_launch(confined, plan.files),
+                                            ShownFiles::of(confined, plan.files), plan.demands.require_full);
   watch->prepare(given, command, plan);
   substitute(command.substitutes, plan.files);
   return watch;
