@@ -6,7 +6,7 @@ from measuring import BACKENDS, Bench, fixture
 ROUNDS = 150
 BUDGET_MS = 3
 # The others are only measured. Landlock needs a rule for each entry on the way from / to the home directory, and
-# bubblewrap reads the whole mount table after each mount.
+# under bubblewrap a further process fills it.
 WITH_BUDGET = "namespace"
 TOOLS = """mkdir -p .npm .cargo/bin .cargo/registry .rustup .m2/repository .gradle go/pkg .cache/go-build \
     .cache/pip .cache/uv .nvm/versions/node/v22/bin .pyenv/shims .local/bin .local/share/tool/versions .ssh .config/git
