@@ -271,7 +271,7 @@ std::vector<std::string> proxy_settings(const std::vector<std::string>& allowed_
                                         const std::string& program,
                                         const std::vector<std::string>& environment) {
   std::vector<std::string> settings(std::begin(known_proxy_settings), std::end(known_proxy_settings));
-  // Loopback means the sandbox's own, unless the list names the host's.
+  // Only the proxy leads to the host's loopback. It tries the sandbox's own first.
   const bool proxies_loopback = std::ranges::any_of(allowed_hosts, names_loopback);
   for (const char* name : {"no_proxy=", "NO_PROXY=", "npm_config_noproxy="})
     settings.push_back(base::concat(name, proxies_loopback ? "" : "localhost,127.0.0.1,::1"));

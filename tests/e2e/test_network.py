@@ -114,7 +114,7 @@ def test_the_proxy_is_confined_itself(make_box):
         process = box.start(*box.run_argv("sh", "-c", f"{CURL} -o /dev/null {server.url}; echo ready; read x",
                                           flags=["--allow-host", server.address]), stdin=-1)
         process.stdout.readline()
-        proxy = box.bare("pgrep", "-fx", f"{box.program} proxy --allow-host {server.address}").stdout.strip()
+        proxy = box.bare("pgrep", "-fx", f"{box.program} proxy --allow-host {server.address} .*").stdout.strip()
         with open(f"/proc/{proxy}/status") as status, open(f"/proc/{proxy}/mounts") as mounts:
             assert "Seccomp:\t2" in status.read()
             assert [line.split()[3][:2] for line in mounts if line.split()[1] == "/"][-1] == "ro"

@@ -324,7 +324,8 @@ def test_it_exits_with_tunnels_open(box, end):
         with proxy.tunnel(server) as client:
             end(proxy.process)
             assert proxy.process.wait(PATIENCE) == 0
-            assert read_to_end(client) == b""
+            with pytest.raises(ConnectionResetError):
+                read_to_end(client)
 
 
 @pytest.mark.parametrize("flags, cause", [([], "listening socket"), (["--allow-host", "a:b"], "port")])

@@ -40,7 +40,8 @@ class Client {
   void serve() {
     const Result<> served = dispatch();
     const Deadline deadline = Clock::now() + parting;
-    if (!served && word_error_ != nullptr && !socket_.send(word_error_(served.error()), deadline)) return;
+    if (!served && (word_error_ == nullptr || served.error().code == failure::reset)) return socket_.cut();
+    if (!served && !socket_.send(word_error_(served.error()), deadline)) return;
     socket_.finish(deadline);
   }
 
@@ -89,18 +90,21 @@ class Client {
     return tunnel(Protocol::connect, target.endpoint, tunnel_established);
   }
 
-  [[nodiscard]] bool has_credential_for(const policy::Endpoint& endpoint) const {
-    return settings_.credentials && settings_.credentials->cover(endpoint, has_login_);
+  // A server of the command's own may have taken the port of a credential's host.
+  [[nodiscard]] bool has_credential_for(const policy::Endpoint& endpoint, const Route& route) const {
+    return !route.is_commands_own && settings_.credentials &&
+           settings_.credentials->cover(endpoint, has_login_);
   }
 
   Result<> tunnel(Protocol protocol, const policy::Endpoint& endpoint, std::string_view success) {
     Route route = CORDON_TRY(open_route(settings_, protocol, endpoint));
     word_error_ = nullptr;
-    if (has_credential_for(endpoint)) {
+    if (has_credential_for(endpoint, route)) {
       CORDON_TRY(socket_.send(success, Clock::now() + settings_.limits.request));
       return intercept(settings_, socket_, route, endpoint);
     }
     route.socket.unread.insert(0, success);
+    socket_.undelivered = settings_.undelivered.lock();
     return relay(socket_, route.socket, {}, {}, settings_.limits.idle);
   }
 
@@ -111,13 +115,14 @@ class Client {
     socket_.unread.clear();
     Route route = CORDON_TRY(open_route(settings_, Protocol::http, target.endpoint));
     HttpHead sent = request.head();
-    bool awaits_status = has_credential_for(target.endpoint) &&
+    bool awaits_status = has_credential_for(target.endpoint, route) &&
                          CORDON_TRY(settings_.credentials->put_into(
                              sent, target, route.is_local ? Transport::confidential : Transport::readable));
     const std::string head = forwarded_request(sent, target, route.http_proxy ? &*route.http_proxy : nullptr);
     CORDON_TRY(route.socket.send(head + body_start, Clock::now() + settings_.limits.idle));
 
     ResponseFilter response;
+    socket_.undelivered = settings_.undelivered.lock();
     Result<> relayed = relay(
         socket_, route.socket, [&](std::string_view bytes) { return request.read_body(bytes); },
         [&](std::string_view bytes) {

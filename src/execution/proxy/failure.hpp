@@ -12,6 +12,8 @@ inline constexpr std::string_view malformed = "MALFORMED";
 inline constexpr std::string_view too_large = "TOO_LARGE";
 inline constexpr std::string_view unsupported = "UNSUPPORTED";
 inline constexpr std::string_view unreachable = "UNREACHABLE";
+/// Has no wording: the client is reset.
+inline constexpr std::string_view reset = "RESET";
 inline constexpr std::string_view timed_out = "TIMED_OUT";
 inline constexpr std::string_view busy = "BUSY";
 

@@ -1,5 +1,6 @@
 #include "execution/proxy/route.hpp"
 
+#include "base/linux/bound_sockets.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/proxy/failure.hpp"
@@ -83,9 +84,15 @@ Result<Route> go_through(const Upstream& upstream, const Settings& settings, Pro
   return route;
 }
 
-}  // namespace
+/// Empty unless the host means the machine that it is named on. Servers often print 0.0.0.0 as their address.
+Addresses as_loopback(const policy::Host& host) {
+  if (!host.address) return is_localhost(host.text) ? loopback_addresses() : Addresses{};
+  return is_loopback(*host.address) || host.text == "0.0.0.0" || host.text == "[::]"
+             ? Addresses{*host.address}
+             : Addresses{};
+}
 
-Result<Route> open_route(const Settings& settings, Protocol protocol, const policy::Endpoint& endpoint) {
+Result<Route> leave_sandbox(const Settings& settings, Protocol protocol, const policy::Endpoint& endpoint) {
   // Before any lookup: a DNS query is itself a way to send data out.
   if (!settings.reaches_everything && !policy::is_listed(settings.allowed, endpoint)) {
     if (!settings.ask || !settings.ask(endpoint))
@@ -93,7 +100,7 @@ Result<Route> open_route(const Settings& settings, Protocol protocol, const poli
                     "it is not on the list of allowed hosts");
     Settings widened = settings;
     widened.allowed.push_back({.host = endpoint.host, .port = endpoint.port});
-    return open_route(widened, protocol, endpoint);
+    return leave_sandbox(widened, protocol, endpoint);
   }
   const std::optional<Upstream> upstream =
       CORDON_TRY(choose_upstream(settings.environment, protocol, endpoint));
@@ -104,6 +111,24 @@ Result<Route> open_route(const Settings& settings, Protocol protocol, const poli
   return fail(failure::unreachable,
               base::concat("cannot reach ", to_string(endpoint),
                            upstream ? " through the upstream proxy" : "", ": ", route.error().message));
+}
+
+}  // namespace
+
+Result<Route> open_route(const Settings& settings, Protocol protocol, const policy::Endpoint& endpoint) {
+  const Addresses loopback = as_loopback(endpoint.host);
+  std::optional<Result<Socket>> own =
+      loopback.empty() ? std::nullopt : settings.own_loopback.dial(loopback, endpoint.port);
+  if (!own) return leave_sandbox(settings, protocol, endpoint);
+  if (*own) return Route{.socket = **std::move(own), .is_commands_own = true};
+  if (own->error().code != failure::unreachable) return std::unexpected(own->error());
+  // A command that waits for its server to start is refused nothing, and must not take an error page for it.
+  if (!policy::is_listed(settings.allowed, endpoint) && base::tcp_listeners_on(endpoint.port).empty())
+    return fail(failure::reset, "nothing listens there");
+  Result<Route> route = leave_sandbox(settings, protocol, endpoint);
+  if (!route && route.error().code == failure::unreachable && base::tcp_listeners_on(endpoint.port).empty())
+    route.error().code = failure::reset;
+  return route;
 }
 
 }  // namespace cordon::proxy

@@ -14,8 +14,9 @@ namespace cordon::proxy {
 /// `protocol/linux/proxy_handover.hpp`.
 ///
 /// If it `asks`, it first writes `HOST:PORT ask` for a host that is not listed, and reads `y` or `n` back.
-/// `credentials` is a socket to the call; see `policy/credential_handover.hpp`.
+/// `credentials` is a socket to the call; see `policy/credential_handover.hpp`. `keeper`, or -1, gives
+/// sockets on the command's loopback.
 [[nodiscard]] Result<> serve(std::vector<policy::HostPattern> allowed, bool asks,
-                             std::optional<int> credentials);
+                             std::optional<int> credentials, int keeper);
 
 }  // namespace cordon::proxy

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "execution/proxy/own_loopback.hpp"
 #include "execution/proxy/socket.hpp"
 #include "execution/proxy/upstream.hpp"
 #include "launcher/protocol/messages.hpp"
@@ -42,6 +43,9 @@ struct Settings {
   std::string login;
   bool is_gateway = false;
   bool reaches_everything = false;
+  OwnLoopback own_loopback;
+  /// For `Socket::undelivered`.
+  std::weak_ptr<const void> undelivered;
 };
 
 }  // namespace cordon::proxy

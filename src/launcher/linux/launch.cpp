@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "base/files.hpp"
+#include "base/linux/bound_sockets.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
@@ -19,7 +20,6 @@
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/supervise/published_ports.hpp"
 #include "launcher/linux/supervise/session_space.hpp"
-#include "launcher/linux/watch/bound_sockets.hpp"
 #include "launcher/linux/watch/caller.hpp"
 #include "launcher/protocol/path_rules.hpp"
 
@@ -31,7 +31,7 @@ bool would_fail_anyway(const protocol::Refusal& refusal) {
   if (refusal.rule == rules::network && refusal.operation == "connect" &&
       refusal.noise != protocol::Noise::no) {
     const std::optional<int> port = base::parse_number<int>(refusal.path.substr(refusal.path.rfind(':') + 1));
-    return tcp_listeners_on(port.value_or(0)).empty();
+    return base::tcp_listeners_on(port.value_or(0)).empty();
   }
   if (refusal.rule == rules::sockets) return refusal.path.starts_with('/') && !base::is_socket(refusal.path);
   if (refusal.rule != rules::mode) return false;

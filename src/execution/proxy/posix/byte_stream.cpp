@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t stream_buffer_size = std::size_t{128} << 10;
 
 ssize_t receive_from(Socket& socket, char* buffer, std::size_t size) {
-  if (socket.unread.empty()) return recv(socket.descriptor.get(), buffer, size, 0);
+  if (socket.unread.empty()) return socket.receive_some(buffer, size);
   const std::size_t count = socket.unread.copy(buffer, size);
   socket.unread.erase(0, count);
   return static_cast<ssize_t>(count);
@@ -34,7 +34,7 @@ const BIO_METHOD* socket_method() {
     BIO_meth_set_write(made, [](BIO* bio, const char* bytes, int size) {
       BIO_clear_retry_flags(bio);
       const ssize_t count =
-          send(static_cast<Socket*>(BIO_get_data(bio))->descriptor.get(), bytes, size, MSG_NOSIGNAL);
+          static_cast<Socket*>(BIO_get_data(bio))->send_some({bytes, static_cast<std::size_t>(size)});
       if (count < 0 && should_retry()) BIO_set_retry_write(bio);
       return static_cast<int>(count);
     });
@@ -116,8 +116,8 @@ void ByteStream::send_some(std::string_view& bytes) {
   while (takes_output_ && !bytes.empty()) {
     if (tls_) ERR_clear_error();
     const char* const start = std::to_address(bytes.begin());
-    const ssize_t count = tls_ ? SSL_write(tls_.get(), start, static_cast<int>(bytes.size()))
-                               : send(socket_.descriptor.get(), start, bytes.size(), MSG_NOSIGNAL);
+    const ssize_t count =
+        tls_ ? SSL_write(tls_.get(), start, static_cast<int>(bytes.size())) : socket_.send_some(bytes);
     if (count > 0) {
       bytes.remove_prefix(count);
       continue;

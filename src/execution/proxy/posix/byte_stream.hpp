@@ -22,6 +22,7 @@ class ByteStream {
   /// What has come, if anything. Valid until the next call.
   [[nodiscard]] std::string_view receive();
   [[nodiscard]] Input input() const { return input_; }
+  [[nodiscard]] bool was_reset() const { return input_ == Input::cut && socket_.was_reset; }
   /// Whether the peer has ended its output, even if some of that is still unread.
   [[nodiscard]] bool has_hung_up();
   /// Takes what it could send off the front of `bytes`. The next call must start with the rest.

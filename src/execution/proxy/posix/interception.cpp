@@ -54,6 +54,7 @@ class Interception {
       if (!served) return has_answered_ ? std::unexpected(served.error()) : end_with(served.error());
       goes_on = *served;
     }
+    if (server_.was_reset() || client_.was_reset()) return fail(failure::reset, "the connection was reset");
     // Otherwise the client could take a response that was cut off for a whole one.
     if (server_.input() != ByteStream::Input::cut) client_.end_output();
     server_.end_output();

@@ -18,15 +18,22 @@ constexpr std::chrono::seconds last_chance{2};
 // One direction. It reads only when it has nothing left to write, which is all the back-pressure needed.
 class Flow {
  public:
-  Flow(const Socket& from, const Socket& to, const Filter& filter)
-      : from_(from.descriptor.get()), to_(to.descriptor.get()), filter_(filter) {}
+  Flow(Socket& from, Socket& to, const Filter& filter) : from_(from), to_(to), filter_(filter) {
+    to_.set_resets_on_close(true);
+  }
 
   [[nodiscard]] bool is_open() const { return open_; }
-  void close() { open_ = false; }
+  /// All was passed on, and then an orderly end.
+  [[nodiscard]] bool is_whole() const { return whole_; }
+  void close() {
+    open_ = false;
+    if (whole_) from_.undelivered.reset();
+  }
 
   [[nodiscard]] pollfd awaited() const {
     if (!open_) return {-1, 0, 0};
-    return pending_.empty() ? pollfd{from_, POLLIN, 0} : pollfd{to_, POLLOUT, 0};
+    return pending_.empty() ? pollfd{from_.descriptor.get(), POLLIN, 0}
+                            : pollfd{to_.descriptor.get(), POLLOUT, 0};
   }
 
   /// `bytes` must stay valid until they are written.
@@ -38,13 +45,18 @@ class Flow {
   /// Once the awaited event has come.
   Result<> advance(Flow& opposite) {
     if (pending_.empty()) {
-      const ssize_t count = recv(from_, buffer_.get(), buffer_size, 0);
+      const ssize_t count = from_.receive_some(buffer_.get(), buffer_size);
       if (count < 0 && should_retry()) return {};
       if (count <= 0) {
-        shutdown(to_, SHUT_WR);
-        open_ = false;
-        // A peer that only ended its output still listens; one that failed does not.
-        if (count < 0) opposite.open_ = false;
+        whole_ = count == 0;
+        if (whole_) {
+          to_.set_resets_on_close(false);
+          shutdown(to_.descriptor.get(), SHUT_WR);
+        } else {
+          // A peer that only ended its output still listens; one that failed does not.
+          opposite.close();
+        }
+        close();
         return {};
       }
       CORDON_TRY(queue({buffer_.get(), static_cast<std::size_t>(count)}));
@@ -55,7 +67,7 @@ class Flow {
 
  private:
   void write_pending() {
-    const ssize_t count = send(to_, pending_.data(), pending_.size(), MSG_NOSIGNAL);
+    const ssize_t count = to_.send_some(pending_);
     if (count >= 0) {
       pending_.remove_prefix(count);
     } else if (!should_retry()) {
@@ -64,12 +76,13 @@ class Flow {
     }
   }
 
-  int from_;
-  int to_;
+  Socket& from_;
+  Socket& to_;
   const Filter& filter_;
   std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(buffer_size);
   std::string_view pending_;
   bool open_ = true;
+  bool whole_ = false;
 };
 
 }  // namespace
@@ -93,7 +106,10 @@ Result<> relay(Socket& client, Socket& server, const Filter& to_server, const Fi
     if (watched[0].revents != 0) CORDON_TRY(up.advance(down));
     if (watched[1].revents != 0 && down.is_open()) CORDON_TRY(down.advance(up));
   }
-  return {};
+  if (up.is_whole() && down.is_whole()) return {};
+  client.cut();
+  server.cut();
+  return fail(failure::reset, "the connection was reset");
 }
 
 }  // namespace cordon::proxy

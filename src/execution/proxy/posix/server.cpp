@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <system_error>
@@ -36,10 +38,10 @@ namespace {
 constexpr int listener = STDIN_FILENO;
 constexpr std::chrono::milliseconds pause_when_exhausted{50};
 
-// There is nothing to save, and the kernel closes the connections.
-[[noreturn]] void leave(int /*signal*/ = 0) {
-  _exit(0);
-}
+/// For what the command sent just before it ended. A connection that needs longer is reset.
+constexpr std::chrono::seconds time_to_deliver{1};
+/// These need no parser, and a burst of them must not take the proxy from the command.
+constexpr std::size_t most_forwarded = 8192;
 
 int listener_option(int name) {
   int value = 0;
@@ -54,12 +56,7 @@ Result<> prepare_process() {
   }
   CORDON_TRY(base::check(fcntl(listener, F_SETFL, O_NONBLOCK), "set up the proxy's socket"));
 
-  // The first process of a PID namespace gets only the signals that it handles.
-  std::signal(SIGTERM, leave);
   std::signal(SIGPIPE, SIG_IGN);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
 
   // Two descriptors for each connection are more than the usual soft limit.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -69,12 +66,23 @@ Result<> prepare_process() {
   return {};
 }
 
+/// Becomes readable at SIGTERM. The first process of a PID namespace does get a signal that it blocks.
+base::Descriptor await_termination() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigprocmask(SIG_SETMASK, &signals, nullptr);
+  return base::Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
 // A thread for each connection. Never destroyed, since the process ends inside `run`.
 class Server {
  public:
-  Server(std::vector<policy::HostPattern> allowed, bool asks)
+  Server(std::vector<policy::HostPattern> allowed, bool asks, int keeper)
       : settings_{std::move(allowed), base::variable, resolve,
                   [this](const protocol::ProxyReport& each) { report(each); }} {
+    settings_.own_loopback = OwnLoopback(keeper);
+    settings_.undelivered = undelivered_;
     if (asks) settings_.ask = [this](const policy::Endpoint& endpoint) { return ask(to_string(endpoint)); };
   }
 
@@ -107,11 +115,13 @@ class Server {
 
   [[noreturn]] void run() {
     const bool is_handed_connections = listener_option(SO_TYPE) == SOCK_SEQPACKET;
+    const base::Descriptor termination = await_termination();
     while (true) {
       // Asked for no event, stdout still tells when its reader has gone.
-      std::array<pollfd, 2> watched{{{listener, POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
+      std::array<pollfd, 3> watched{
+          {{listener, POLLIN, 0}, {STDOUT_FILENO, 0, 0}, {termination.get(), POLLIN, 0}}};
       wait_for(watched, Deadline::max());
-      if (watched[1].revents != 0 || (watched[0].revents & ~POLLIN) != 0) leave();
+      if (watched[1].revents != 0 || watched[2].revents != 0 || (watched[0].revents & ~POLLIN) != 0) leave();
       if (is_handed_connections) {
         take_handed_connection();
         continue;
@@ -126,9 +136,18 @@ class Server {
   }
 
  private:
+  /// The kernel closes the connections, and resets those that have not ended.
+  [[noreturn]] void leave() {
+    undelivered_.reset();
+    for (const Deadline deadline = Clock::now() + time_to_deliver;
+         !settings_.undelivered.expired() && Clock::now() < deadline;)
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    _exit(0);
+  }
+
   void report(const protocol::ProxyReport& news) {
     const std::scoped_lock lock(report_mutex_);
-    if (!base::write_all(STDOUT_FILENO, protocol::encode(news))) leave();
+    if (!base::write_all(STDOUT_FILENO, protocol::encode(news))) _exit(0);
   }
 
   bool is_granted(const std::string& endpoint) {
@@ -151,19 +170,16 @@ class Server {
     std::optional<base::PassedDescriptors> passed = base::receive_descriptors(listener);
     if (!passed || passed->descriptors.empty()) return;
     Socket client{std::move(passed->descriptors[0]), {}};
-    if (passed->descriptors.size() == 1 && passed->number == protocol::handover::no_port)
-      return admit(std::move(client));
-    start(client, [this, passed = *std::move(passed)](Socket& own) mutable {
-      if (passed.descriptors.size() == 1)
-        return forward_to_host(passed.number, own.descriptor, settings_.limits.connect);
-      Socket server{std::move(passed.descriptors[1]), {}};
-      forward(own, server);
+    if (passed->number == protocol::handover::no_port) return admit(std::move(client));
+    start(forwarded_, client, [this, port = passed->number](Socket& own) {
+      own.is_unix() ? forward_to_host(settings_, port, own.descriptor)
+                    : forward_to_command(settings_, port, own);
     });
   }
 
   void admit(Socket client) {
     send_without_delay(client.descriptor.get());
-    if (!start(client, [this](Socket& own) { serve_client(settings_, own); })) {
+    if (!start(clients_, client, [this](Socket& own) { serve_client(settings_, own); })) {
       const Error busy{std::string(failure::busy),
                        base::concat("the proxy serves at most ", std::to_string(settings_.limits.connections),
                                     " connections at once")};
@@ -173,17 +189,17 @@ class Server {
 
   /// False, with `client` left as it was, if too many are being served.
   template <class Serving>
-  bool start(Socket& client, Serving serve) {
+  static bool start(Slots& slots, Socket& client, Serving serve) {
     const int number = client.descriptor.get();
-    if (!slots_.take(number)) return false;
+    if (!slots.take(number)) return false;
     try {
-      std::thread([this, number, client = std::move(client), serve = std::move(serve)]() mutable {
+      std::thread([&slots, number, client = std::move(client), serve = std::move(serve)]() mutable {
         serve(client);
-        slots_.release(number);
+        slots.release(number);
       }).detach();
     } catch (const std::system_error&) {
       // Out of threads: this client is closed, and the others go on.
-      slots_.release(number);
+      slots.release(number);
     }
     return true;
   }
@@ -195,14 +211,17 @@ class Server {
   std::mutex asking_mutex_;
   std::mutex granted_mutex_;
   std::set<std::string> granted_;
-  Slots slots_{settings_.limits.connections};
+  Slots clients_{settings_.limits.connections};
+  Slots forwarded_{most_forwarded};
+  std::shared_ptr<const void> undelivered_ = std::make_shared<char>();
 };
 
 }  // namespace
 
-Result<> serve(std::vector<policy::HostPattern> allowed, bool asks, std::optional<int> credentials) {
+Result<> serve(std::vector<policy::HostPattern> allowed, bool asks, std::optional<int> credentials,
+               int keeper) {
   CORDON_TRY(prepare_process());
-  Server server(std::move(allowed), asks);
+  Server server(std::move(allowed), asks, keeper);
   if (credentials) CORDON_TRY(server.take_credentials(*credentials));
   server.run();
 }

@@ -40,7 +40,9 @@ bool Slots::evict() {
   if (poll(ended.data(), ended.size(), 0) <= 0) return false;
   std::erase_if(ended, [](const pollfd& client) { return client.revents == 0; });
   const int chosen = std::ranges::max(ended, {}, silent_milliseconds).fd;
-  shutdown(chosen, SHUT_RDWR);
+  // This resets it. A client that still waits would take a shutdown for the end of its answer.
+  const sockaddr nowhere{.sa_family = AF_UNSPEC};
+  if (connect(chosen, &nowhere, sizeof nowhere) != 0) shutdown(chosen, SHUT_RDWR);
   std::erase(clients_, chosen);
   ++evicted_;
   return true;

@@ -14,7 +14,7 @@ class Slots {
  public:
   explicit Slots(std::size_t count) : count_(count) {}
 
-  /// When all are taken, shuts down the client that ended its output and has been silent the longest. False
+  /// When all are taken, resets the client that ended its output and has been silent the longest. False
   /// if there is none.
   [[nodiscard]] bool take(int client);
   /// Before the socket is closed.
@@ -26,7 +26,7 @@ class Slots {
   const std::size_t count_;
   std::mutex mutex_;
   std::vector<int> clients_;
-  /// Those that were shut down and are not released yet, as while their server is being dialled.
+  /// Those that were reset and are not released yet, as while their server is being dialled.
   std::size_t evicted_ = 0;
 };
 

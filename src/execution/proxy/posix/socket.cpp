@@ -2,11 +2,13 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <utility>
 
 #include "base/result.hpp"
 #include "execution/proxy/failure.hpp"
@@ -29,7 +31,8 @@ std::unexpected<Error> broken(int error_number) {
 }
 
 // Invalid, with errno set, if the attempt failed at once.
-base::Descriptor start_connecting(const policy::IpAddress& address, std::uint16_t port) {
+base::Descriptor start_connecting(base::Descriptor attempt, const policy::IpAddress& address,
+                                  std::uint16_t port) {
   sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
   sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
   const bool is_v4 = address.is_v4();
@@ -37,7 +40,6 @@ base::Descriptor start_connecting(const policy::IpAddress& address, std::uint16_
               is_v4 ? sizeof v4.sin_addr : sizeof v6.sin6_addr);
   const auto* const peer = is_v4 ? reinterpret_cast<sockaddr*>(&v4) : reinterpret_cast<sockaddr*>(&v6);
 
-  base::Descriptor attempt(socket(is_v4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (attempt && connect(attempt.get(), peer, is_v4 ? sizeof v4 : sizeof v6) != 0 && errno != EINPROGRESS) {
     attempt.reset();
   }
@@ -69,6 +71,21 @@ void send_without_delay(int socket) {
   setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
+std::ptrdiff_t Socket::receive_some(char* buffer, std::size_t size) {
+  const ssize_t count = recv(descriptor.get(), buffer, size, 0);
+  if (count < 0 && !should_retry()) was_reset = true;
+  if (count != 0 || !was_reset) return count;
+  errno = ECONNRESET;
+  return -1;
+}
+
+std::ptrdiff_t Socket::send_some(std::string_view bytes) {
+  const ssize_t count = ::send(descriptor.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  // EPIPE comes from a peer that had ended its output in order.
+  if (count < 0 && !should_retry() && errno != EPIPE) was_reset = true;
+  return count;
+}
+
 Result<> Socket::fill(std::size_t count, Deadline deadline) {
   while (unread.size() < count) {
     CORDON_TRY(wait_on(*this, POLLIN, deadline));
@@ -79,9 +96,9 @@ Result<> Socket::fill(std::size_t count, Deadline deadline) {
   return {};
 }
 
-Result<> Socket::send(std::string_view bytes, Deadline deadline) const {
+Result<> Socket::send(std::string_view bytes, Deadline deadline) {
   while (!bytes.empty()) {
-    const ssize_t count = ::send(descriptor.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    const ssize_t count = send_some(bytes);
     if (count >= 0) {
       bytes.remove_prefix(count);
     } else {
@@ -100,10 +117,38 @@ bool Socket::is_unix() const {
 }
 
 void Socket::finish(Deadline deadline) {
+  set_resets_on_close(false);
   shutdown(descriptor.get(), SHUT_WR);
   do {
     unread.clear();
   } while (fill(1, deadline));
+}
+
+void Socket::set_resets_on_close(bool resets) const {
+  const linger at_once{.l_onoff = resets ? 1 : 0, .l_linger = 0};
+  setsockopt(descriptor.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
+void Socket::cut() const {
+  constexpr std::chrono::seconds stall{2};
+  set_resets_on_close(true);
+  // No event says that the queue is empty. A peer that has stopped reading is not waited for.
+  Deadline deadline = Clock::now() + stall;
+  for (int queued = 0, before = 0; ioctl(descriptor.get(), TIOCOUTQ, &queued) == 0 && queued > 0;) {
+    if (std::exchange(before, queued) > queued) deadline = Clock::now() + stall;
+    pollfd gone{descriptor.get(), 0, 0};
+    if (Clock::now() >= deadline || wait_for({&gone, 1}, Clock::now() + std::chrono::milliseconds(1))) return;
+  }
+}
+
+Result<Socket> dial_from(base::Descriptor socket, const policy::IpAddress& address, std::uint16_t port,
+                         Deadline deadline) {
+  Socket attempt{start_connecting(std::move(socket), address, port), {}};
+  if (!attempt.descriptor) return broken(errno);
+  CORDON_TRY(wait_on(attempt, POLLOUT, deadline));
+  if (const int error_number = outcome_of(attempt.descriptor); error_number != 0) return broken(error_number);
+  send_without_delay(attempt.descriptor.get());
+  return attempt;
 }
 
 Result<Socket> dial(const std::vector<policy::IpAddress>& addresses, std::uint16_t port, Deadline deadline) {
@@ -112,7 +157,9 @@ Result<Socket> dial(const std::vector<policy::IpAddress>& addresses, std::uint16
   for (auto next = addresses.begin(); next != addresses.end() || !attempts.empty();) {
     if (Clock::now() >= deadline) return broken(ETIMEDOUT);
     if (next != addresses.end()) {
-      base::Descriptor attempt = start_connecting(*next++, port);
+      base::Descriptor attempt(
+          socket(next->is_v4() ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+      attempt = start_connecting(std::move(attempt), *next++, port);
       if (!attempt) {
         last_error = errno;
         continue;

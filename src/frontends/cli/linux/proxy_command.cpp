@@ -15,6 +15,7 @@ Result<int> proxy_main(Arguments arguments) {
   std::vector<std::string> entries;
   bool asks = false;
   std::optional<std::string> credentials;
+  std::optional<std::string> keeper;
   Parser parser(
       "cordon proxy",
       "The proxy behind a host list, which cordon starts itself. It accepts on the listening socket "
@@ -24,10 +25,12 @@ Result<int> proxy_main(Arguments arguments) {
   parser.flag("--ask", asks, "Ask on stdout, which must be a socket, before refusing another host");
   parser.option("--credentials", "N", credentials,
                 "The descriptor on which cordon hands over a call's credentials");
+  parser.option("--keeper", "N", keeper,
+                "The descriptor on which to ask for sockets on the command's loopback");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
-  const std::optional<int> socket = credentials.transform(
-      [](const std::string& text) { return base::parse_number<int>(text).value_or(-1); });
-  CORDON_TRY(proxy::serve(CORDON_TRY(policy::parse_host_patterns(entries)), asks, socket));
+  const auto number = [](const std::string& text) { return base::parse_number<int>(text).value_or(-1); };
+  CORDON_TRY(proxy::serve(CORDON_TRY(policy::parse_host_patterns(entries)), asks,
+                          credentials.transform(number), keeper.transform(number).value_or(-1)));
   return 0;
 }
 

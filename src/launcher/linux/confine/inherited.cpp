@@ -26,7 +26,7 @@ bool is_bound_to_its_peer(int descriptor) {
   socklen_t type_size = sizeof type;
   return getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &peer_size) == 0 &&
          peer.ss_family == AF_UNIX && getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 &&
-         type == SOCK_STREAM;
+         (type == SOCK_STREAM || type == SOCK_SEQPACKET);
 }
 
 void close_between(unsigned first, unsigned last) {

@@ -116,8 +116,10 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
     detach_streams({STDIN_FILENO});
     report(ending);
   };
-  protocol::Ending ending = supervise_command(
-      plan, command.process, {links, signals, report, watcher ? &*watcher : nullptr, leave_running});
+  protocol::Ending ending =
+      supervise_command(plan, command.process,
+                        {links, signals, report, watcher ? &*watcher : nullptr, leave_running,
+                         plan.network.is_closed && protocol::uses_mounts(features.backend)});
   ending.keeper_is_stuck = watcher && !watcher->finish() && !has_children();
   inherited.return_offsets();
   // The front may not wait for this process, and its caller may at once run what the command has written.

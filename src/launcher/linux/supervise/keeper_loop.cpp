@@ -5,7 +5,9 @@
 
 #include <map>
 
+#include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
 #include "launcher/linux/supervise/limits.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
@@ -38,10 +40,12 @@ class KeeperLoop {
   }
 
   protocol::Ending run() {
-    enum : std::size_t { calls, signals, front, memory, processes, first_port };
+    enum : std::size_t { calls, signals, front, proxy, memory, processes, first_port };
     for (reap(); !schedule_.is_over();) {
-      std::vector<pollfd> sources{
-          {-1, POLLIN, 0}, {inputs_.signals.descriptor(), POLLIN, 0}, {links_.channel, POLLIN, 0}};
+      std::vector<pollfd> sources{{-1, POLLIN, 0},
+                                  {inputs_.signals.descriptor(), POLLIN, 0},
+                                  {links_.channel, POLLIN, 0},
+                                  {proxy_requests_, POLLIN, 0}};
       for (const pollfd& source : limits_.sources()) sources.push_back(source);
       base::append(sources, published_.sources());
       Deadline until = std::min({schedule_.deadline(), settling_, limits_.deadline(), published_.deadline()});
@@ -63,6 +67,7 @@ class KeeperLoop {
       }
       if (sources[signals].revents != 0 || sources[front].revents != 0) note_signals();
       if (sources[front].revents != 0) read_front();
+      if (sources[proxy].revents != 0) lend_sockets();
       published_.attend(std::span(sources).subspan(first_port));
       const bool is_due =
           sources[memory].revents != 0 || sources[processes].revents != 0 || limits_.deadline().has_passed();
@@ -82,6 +87,20 @@ class KeeperLoop {
     if (std::exchange(is_launched_, true)) return;
     links_.processors.restore();
     raise_descriptor_limit();
+  }
+
+  /// See `protocol/linux/proxy_handover.hpp`.
+  void lend_sockets() {
+    const std::optional<base::PassedDescriptors> asked = base::receive_descriptors(proxy_requests_);
+    if (!asked) proxy_requests_ = -1;
+    if (!asked || asked->descriptors.empty()) return;
+    if (!inputs_.has_own_network && (watcher_ == nullptr || !watcher_->tcp.has_own_server(asked->number)))
+      return;
+    const Descriptor v4 = LoopbackAddress(LoopbackAddress::Kind::v4, 0).make_socket();
+    const Descriptor v6 = LoopbackAddress(LoopbackAddress::Kind::v6, 0).make_socket();
+    const int answers = asked->descriptors[0].get();
+    std::ignore = v6 ? base::send_descriptors(answers, 0, {v4.get(), v6.get()})
+                     : base::send_descriptors(answers, 0, {v4.get()});
   }
 
   void leave_running() {
@@ -173,6 +192,7 @@ class KeeperLoop {
   bool may_leave_running_ = plan_.lifetime.keep_running;
   Limits limits_{plan_, links_.cgroup};
   PublishedPorts published_{plan_, links_.published, links_.space, links_.proxy_channel};
+  int proxy_requests_ = links_.proxy_channel;
   bool is_launched_ = false;
   protocol::MessageReader<protocol::Instruction> from_front_;
   std::map<int, Deadline> seen_;

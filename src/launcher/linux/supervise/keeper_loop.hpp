@@ -15,6 +15,7 @@ struct KeeperInputs {
   Watcher* watcher;
   /// Reports the command's end, while what it has left runs on.
   std::function<void(const protocol::Ending&)> leave_running;
+  bool has_own_network = false;
 };
 
 /// The keeper's loop. Returns when the command and everything it started are gone.

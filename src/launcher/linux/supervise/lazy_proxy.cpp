@@ -15,6 +15,8 @@
 namespace cordon::launcher {
 namespace {
 
+constexpr int proxys_keeper_descriptor = protocol::proxys_credentials_descriptor + 1;
+
 /// The proxy reads what the command sends, so it runs confined too.
 protocol::Plan plan_for_proxy(const protocol::Plan& plan) {
   protocol::Plan own{
@@ -25,8 +27,10 @@ protocol::Plan plan_for_proxy(const protocol::Plan& plan) {
       .watch = {.is_on = false},
       .lifetime = {.setup_timeout_ms = plan.lifetime.setup_timeout_ms},
       .host = {.launcher = plan.host.launcher, .bwrap = plan.host.bwrap}};
+  own.argv.insert(own.argv.end(), {"--keeper", std::to_string(proxys_keeper_descriptor)});
+  own.processes.passed_descriptors = {proxys_keeper_descriptor};
   if (plan.network.credentials_descriptor >= 0)
-    own.processes.passed_descriptors = {protocol::proxys_credentials_descriptor};
+    own.processes.passed_descriptors.push_back(protocol::proxys_credentials_descriptor);
   return own;
 }
 
@@ -54,7 +58,9 @@ protocol::Plan plan_for_proxy(const protocol::Plan& plan) {
     listener = std::move(passed->descriptors[0]);
   }
   dup2(is_handed_connections ? proxy_channel : listener.release(), STDIN_FILENO);
+  const int keeper = fcntl(proxy_channel, F_DUPFD, proxys_keeper_descriptor + 1);
   if (credentials >= 0) fcntl(dup2(credentials, protocol::proxys_credentials_descriptor), F_SETFD, 0);
+  dup2(keeper, proxys_keeper_descriptor);
   const protocol::Plan own = plan_for_proxy(plan);
   close_leaked_descriptors(own, {});
   _exit(chdir("/") == 0 ? carry_out(own) : protocol::exit_refused);

@@ -5,15 +5,12 @@
 #include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/confine/network.hpp"
-#include "launcher/protocol/linux/proxy_handover.hpp"
 #include "launcher/protocol/linux/session_files.hpp"
 
 namespace cordon::launcher {
 namespace {
 
 constexpr std::int64_t take_over_every_ms = 500;
-/// On a loopback, only a server with a full queue takes any time.
-constexpr int inner_connect_ms = 200;
 
 int socket_option(const Descriptor& socket, int name) {
   int value = -1;
@@ -31,20 +28,6 @@ bool listen_on(const Descriptor& socket, int port) {
          listen(socket.get(), SOMAXCONN) == 0;
 }
 
-/// A server on `localhost` may have chosen either family.
-Descriptor connect_inside(int port) {
-  for (const auto kind : {LoopbackAddress::Kind::v4, LoopbackAddress::Kind::v6}) {
-    const LoopbackAddress address(kind, port);
-    Descriptor socket = address.make_socket();
-    pollfd done{socket.get(), POLLOUT, 0};
-    const int error = address.connect_from(socket);
-    if (error == 0 || (error == EINPROGRESS && poll(&done, 1, inner_connect_ms) > 0 &&
-                       socket_option(socket, SO_ERROR) == 0))
-      return socket;
-  }
-  return {};
-}
-
 }  // namespace
 
 Result<std::vector<Descriptor>> open_published_ports(const protocol::Plan& plan, int space,
@@ -57,6 +40,9 @@ Result<std::vector<Descriptor>> open_published_ports(const protocol::Plan& plan,
     const int on = 1;
     CORDON_TRY(
         check(setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "publish port " + name));
+    // Clients inherit this, so one that nobody serves is reset.
+    const linger at_once{.l_onoff = 1, .l_linger = 0};
+    setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
     if (!claim_port(space, port) || listen_on(socket, port)) continue;
     std::string why = base::system_failure("publish port " + name).error().message;
     if (!base::contains(plan.network.optional_ports, name)) return fail(codes::usage, std::move(why));
@@ -99,9 +85,7 @@ void PublishedPorts::attend(std::span<const pollfd> polled) {
     }
     if (polled[at].revents == 0 || polled[at].fd == proxy_channel_) continue;
     const Descriptor client(accept4(port.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    if (const Descriptor server = client ? connect_inside(port.number) : Descriptor())
-      std::ignore =
-          base::send_descriptors(proxy_channel_, protocol::handover::no_port, {client.get(), server.get()});
+    if (client) std::ignore = base::send_descriptors(proxy_channel_, port.number, {client.get()});
   }
 }
 

@@ -12,8 +12,7 @@ namespace cordon::launcher {
 [[nodiscard]] Result<std::vector<Descriptor>> open_published_ports(const protocol::Plan& plan, int space,
                                                                    std::vector<std::string>& notes);
 
-/// For the keeper: accepts on those sockets, connects to the same port inside, and has the proxy join the
-/// two.
+/// For the keeper: accepts on those sockets, and hands the clients to the proxy.
 class PublishedPorts {
  public:
   PublishedPorts(const protocol::Plan& plan, const std::vector<int>& sockets, int space, int proxy_channel);

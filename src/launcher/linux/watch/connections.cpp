@@ -2,10 +2,10 @@
 
 #include <sys/socket.h>
 
+#include "base/linux/bound_sockets.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
-#include "launcher/linux/watch/bound_sockets.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
@@ -71,7 +71,7 @@ std::optional<protocol::Refusal> ConnectionObserver::examine(const Call& call, c
 
 bool ConnectionObserver::is_served_here(int port) {
   if (served_ports_.lock()->contains(port)) return true;
-  if (tcp_listeners_on(port).empty()) return false;
+  if (base::tcp_listeners_on(port).empty()) return false;
   served_ports_.lock()->insert(port);
   return true;
 }

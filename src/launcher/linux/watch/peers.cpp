@@ -1,13 +1,15 @@
 #include "launcher/linux/watch/peers.hpp"
 
+#include <sys/sysmacros.h>
 #include <sys/un.h>
 
 #include <cstddef>
 
 #include "base/files.hpp"
+#include "base/linux/bound_sockets.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
-#include "launcher/linux/watch/bound_sockets.hpp"
+#include "launcher/linux/watch/caller.hpp"
 #include "launcher/linux/watch/descriptor_paths.hpp"
 #include "launcher/protocol/linux/session_files.hpp"
 
@@ -36,6 +38,21 @@ int connect_by_name(const Descriptor& socket, const std::string& name) {
   const std::size_t size =
       offsetof(sockaddr_un, sun_path) + name.copy(address.sun_path, sizeof address.sun_path);
   return ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), size) == 0 ? 0 : errno;
+}
+
+/// The device under which a socket's file is listed, which need not be the one that stat gives.
+std::optional<dev_t> device_of_filesystem(const Descriptor& file) {
+  const std::optional<std::uint64_t> mount =
+      ProcFields(own_process, "fdinfo/" + std::to_string(file.get())).first("mnt_id");
+  const std::string table = base::read_file("/proc/self/mountinfo", 64 << 20).value_or("");
+  for (const std::string_view line : base::split(table, '\n')) {
+    const std::vector<std::string_view> fields = base::split(line, ' ');
+    if (fields.size() < 3 || base::parse_number<std::uint64_t>(fields[0]) != mount) continue;
+    const std::vector<std::string_view> numbers = base::split(fields[2], ':');
+    return makedev(base::parse_number<unsigned>(numbers.at(0)).value_or(0),
+                   base::parse_number<unsigned>(numbers.at(1)).value_or(0));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -114,7 +131,7 @@ bool Peers::holds_socket(const Call& call, const Resolved& target, const PathRul
   if (!is_abstract && paths.may_write(target.path).allowed)
     file.st_dev = device_of_filesystem(target.object).value_or(file.st_dev);
   const std::vector<std::uint32_t> bound =
-      is_abstract ? sockets_named(call.address.exact_name) : sockets_bound_to(file);
+      is_abstract ? base::sockets_named(call.address.exact_name) : base::sockets_bound_to(file);
   const std::vector<pid_t> candidates = bound.empty() ? std::vector<pid_t>{} : processes();
   return !bound.empty() &&
          std::ranges::all_of(bound, [&](std::uint32_t inode) { return any_has_socket(candidates, inode); });

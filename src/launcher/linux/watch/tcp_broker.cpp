@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "launcher/linux/watch/bound_sockets.hpp"
+#include "base/linux/bound_sockets.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 
 namespace cordon::launcher {
@@ -85,7 +85,7 @@ int TcpBroker::bind(const Call& call, const Socket& socket) {
   // As in a namespace. Docker allows these ports, and redirects 53 on the loopback to its resolver.
   if (!socket.descriptor || (call.address.port != 0 && call.address.port < IPPORT_RESERVED)) return EACCES;
   // With SO_REUSEPORT, it could take that server's clients.
-  if (call.address.port != 0 && !are_own(tcp_listeners_on(call.address.port))) return EADDRINUSE;
+  if (call.address.port != 0 && !are_own(base::tcp_listeners_on(call.address.port))) return EADDRINUSE;
   note_own(socket.inode);
   const int error = call_with_address(::bind, socket.descriptor, call);
   if (error == 0) forget(socket);
@@ -104,11 +104,16 @@ std::optional<int> TcpBroker::connect_again(const Socket& socket) {
 }
 
 std::optional<int> TcpBroker::connect(const Call& call, const Socket& socket) {
-  const std::vector<std::uint32_t> listeners = tcp_listeners_on(call.address.port);
+  const std::vector<std::uint32_t> listeners = base::tcp_listeners_on(call.address.port);
   if (listeners.empty()) return ECONNREFUSED;
   // All of them, since the command could close its own at any moment.
   if (!are_own(listeners)) return std::nullopt;
   return call_with_address(::connect, socket.descriptor, call);
+}
+
+bool TcpBroker::has_own_server(int port) {
+  const std::vector<std::uint32_t> listeners = base::tcp_listeners_on(port);
+  return !listeners.empty() && are_own(listeners);
 }
 
 bool TcpBroker::are_own(const std::vector<std::uint32_t>& listeners) {

@@ -33,6 +33,7 @@ class TcpBroker {
   [[nodiscard]] std::optional<int> connect_again(const Socket& socket);
   /// Absent if a server of the host's has that port.
   [[nodiscard]] std::optional<int> connect(const Call& call, const Socket& socket);
+  [[nodiscard]] bool has_own_server(int port);
   /// A copy would keep a connection or a port open after the command has closed it.
   void forget(const Socket& socket);
 

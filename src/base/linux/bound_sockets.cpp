@@ -1,4 +1,4 @@
-#include "launcher/linux/watch/bound_sockets.hpp"
+#include "base/linux/bound_sockets.hpp"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
@@ -9,13 +9,14 @@
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 
+#include <algorithm>
+
+#include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "launcher/linux/watch/caller.hpp"
-#include "launcher/linux/watch/descriptor_paths.hpp"
 
-namespace cordon::launcher {
+namespace cordon::base {
 namespace {
 
 constexpr std::size_t max_reply_bytes = 32 << 10;
@@ -85,14 +86,13 @@ std::vector<std::uint32_t> listeners_in_proc(int port) {
   enum : std::size_t { local_address = 1, state = 3, inode = 9 };
   std::vector<std::uint32_t> found;
   for (const std::string_view table : {"/proc/self/net/tcp", "/proc/self/net/tcp6"}) {
-    const Result<std::string> sockets = base::read_file(std::string(table), max_table_bytes);
-    if (!sockets && base::kind_of(std::string(table)) != base::FileKind::absent) return {};
-    for (const std::string_view line : base::split(sockets ? *sockets : std::string_view(), '\n')) {
-      const std::vector<std::string_view> fields = base::split(line, ' ');
-      if (fields.size() > inode && base::parse_number<int>(fields[state], 16) == TCP_LISTEN &&
-          base::parse_number<int>(fields[local_address].substr(fields[local_address].find(':') + 1), 16) ==
-              port)
-        found.push_back(base::parse_number<std::uint32_t>(fields[inode]).value_or(0));
+    const Result<std::string> sockets = read_file(std::string(table), max_table_bytes);
+    if (!sockets && kind_of(std::string(table)) != FileKind::absent) return {};
+    for (const std::string_view line : split(sockets ? *sockets : std::string_view(), '\n')) {
+      const std::vector<std::string_view> fields = split(line, ' ');
+      if (fields.size() > inode && parse_number<int>(fields[state], 16) == TCP_LISTEN &&
+          parse_number<int>(fields[local_address].substr(fields[local_address].find(':') + 1), 16) == port)
+        found.push_back(parse_number<std::uint32_t>(fields[inode]).value_or(0));
     }
   }
   return found;
@@ -129,18 +129,4 @@ std::vector<std::uint32_t> tcp_listeners_on(int port) {
   return found;
 }
 
-std::optional<dev_t> device_of_filesystem(const Descriptor& file) {
-  const std::optional<std::uint64_t> mount =
-      ProcFields(own_process, "fdinfo/" + std::to_string(file.get())).first("mnt_id");
-  const std::string table = base::read_file("/proc/self/mountinfo", max_table_bytes).value_or("");
-  for (const std::string_view line : base::split(table, '\n')) {
-    const std::vector<std::string_view> fields = base::split(line, ' ');
-    if (fields.size() < 3 || base::parse_number<std::uint64_t>(fields[0]) != mount) continue;
-    const std::vector<std::string_view> numbers = base::split(fields[2], ':');
-    return makedev(base::parse_number<unsigned>(numbers.at(0)).value_or(0),
-                   base::parse_number<unsigned>(numbers.at(1)).value_or(0));
-  }
-  return std::nullopt;
-}
-
-}  // namespace cordon::launcher
+}  // namespace cordon::base
