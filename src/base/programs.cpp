@@ -17,7 +17,10 @@ std::string find_trusted_program(const std::string& name, const std::vector<std:
     const Result<ResolvedPath> found = resolve_path(child_of(directory, name));
     if (found && is_executable_file(found->path) && !is_untrusted(found->path) &&
         std::ranges::none_of(found->links, is_untrusted)) {
-      return found->path;
+      if (name_of(found->path) == name) return found->path;
+      // Snap, mise and BusyBox link many names to one program, which goes by the name that it was started as.
+      if (const Result<ResolvedPath> place = resolve_path(std::string(directory)))
+        return child_of(place->path, name);
     }
   }
   return "";

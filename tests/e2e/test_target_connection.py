@@ -84,6 +84,23 @@ def test_a_client_that_is_missing_or_was_planted(box):
     assert list(box.out.iterdir()) == []
 
 
+def test_a_linked_client_is_started_by_its_own_name(box):
+    box.write(box.root / "many", '#!/bin/sh\ntest "${0##*/}" = kubectl && exec sh', 0o755)
+    (box.root / "bin/kubectl").symlink_to("../many")
+    flags = ["--in", "kubernetes:pod", "--workspace", box.ws]
+    assert succeeded(box.sh("echo ran", flags=flags, env={"HOME": str(box.there)})) == "ran\n"
+
+
+@pytest.mark.skipif(not os.path.exists("/usr/bin/ssh"), reason="ssh is not installed")
+def test_ssh_connects_although_the_host_has_a_remote_command(make_box):
+    # ssh needs a user with a name.
+    box = make_box("root" if os.geteuid() == 0 else "ordinary")
+    box.write(box.out / "config", f"Host box\nRemoteCommand tmux new -A\nProxyCommand touch {box.out}/tried\n")
+    box.write(box.root / "bin/ssh", f'#!/bin/sh\nexec /usr/bin/ssh -F {box.out}/config "$@"', 0o755)
+    error_of(box, "--in", "ssh:box", "--workspace", "/app", env={"PATH": f"{box.root}/bin:{box.env['PATH']}"})
+    assert (box.out / "tried").exists()
+
+
 def test_nothing_in_the_project_runs_here_as_the_client_its_helper_or_an_approvers(box):
     box.setup("git init -q; mkdir src")
     for name in ("podman", "helper"):

@@ -25,7 +25,8 @@ Result<std::vector<std::string>> client_argv(const std::string& target) {
 
   if ((kind == "docker" || kind == "podman") && is_plain_name(name, ""))
     return Words{kind, "exec", "--interactive", name, "sh"};
-  if (kind == "ssh" && is_plain_name(name, "@:")) return Words{"ssh", "-T", "--", name, "sh"};
+  if (kind == "ssh" && is_plain_name(name, "@:"))
+    return Words{"ssh", "-T", "-o", "RemoteCommand=none", "--", name, "sh"};
   if (kind == "kubernetes") {
     const std::size_t slash = name.find('/');
     const std::string pod = name.substr(slash + 1);
