@@ -22,15 +22,19 @@ bool may_lead_elsewhere(std::string_view path) {
   });
 }
 
-bool starts_with_segments(std::string_view path, const std::vector<std::string>& wanted) {
+bool starts_with_segments(std::string path, const std::vector<std::string>& wanted) {
   for (const std::string& pattern : wanted) {
     if (!path.starts_with('/')) return false;
-    const std::string_view segment = path.substr(1, path.find('/', 1) - 1);
+    // npm asks for the package @scope/name as /@scope%2fname.
+    if (const std::size_t end = pattern.size() + 1;
+        pattern.starts_with('@') && end < path.size() && base::ascii_lower(path.substr(end, 3)) == "%2f")
+      path.replace(end, 3, "/");
+    const std::string segment = path.substr(1, path.find('/', 1) - 1);
     // A server may split or end the path at any of these.
     const bool is_one =
         !segment.empty() && base::percent_decoded(segment).find_first_of("/?#;") == std::string::npos;
     if (pattern == "*" ? !is_one : segment != pattern) return false;
-    path.remove_prefix(segment.size() + 1);
+    path.erase(0, segment.size() + 1);
   }
   return true;
 }
@@ -80,7 +84,8 @@ bool RequestRules::allow(std::string_view method, std::string_view path) const {
   const bool is_plain = !may_lead_elsewhere(path);
   return rules_.empty() || std::ranges::any_of(rules_, [&](const Rule& rule) {
            return (base::contains(rule.methods, "*") || base::contains(rule.methods, method)) &&
-                  (rule.segments.empty() || (is_plain && starts_with_segments(path, rule.segments)));
+                  (rule.segments.empty() ||
+                   (is_plain && starts_with_segments(std::string(path), rule.segments)));
          });
 }
 

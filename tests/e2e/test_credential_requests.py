@@ -196,6 +196,15 @@ def test_a_request_for_another_name_gets_nothing(box, api):
     assert api.requests == []
 
 
+def test_a_rule_covers_the_packages_of_an_npm_scope(box, api):
+    allowed = ["/@acme%2fui", "/@acme%2Fui/1.0.0", "/@acme/ui/-/ui.tgz", "/npm/@one%2fonly"]
+    forbidden = ["/@acmes%2fui", "/@emca%2fui", "/@acme%2f..%2fx", "/@acme%252fui", "/npm/@one%2fother"]
+    script = "; ".join(f"{STATUS} {BEARER} --path-as-is '{api.url}{path}'" for path in allowed + forbidden)
+    flags = define(box, api.address, allow=["GET /@acme", "GET /npm/@one/only"])
+    assert box.sh(script, flags=flags).stdout == "200 " * len(allowed) + "403 " * len(forbidden)
+    assert [request.target for request in api.requests] == allowed
+
+
 def test_rules_narrow_methods_and_paths(box, api):
     allowed = ["/repos/me/app", "/repos/you/app/issues?q=../..", "/repos/me/app/a%2fb", "/any -I", "/up/x -X PUT"]
     forbidden = ["/repos/me/app -X POST", "/repos/me/apple", "/repos/me", "/repos//app", "//repos/me/app",
