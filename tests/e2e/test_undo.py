@@ -417,6 +417,17 @@ def test_where_a_dry_run_cannot_be_given_nothing_runs(box, flags):
     assert "dry run" in done.stderr
 
 
+def test_a_dry_run_works_with_grants_kept_for_a_file_and_for_what_is_gone(make_box):
+    box = make_box(backend="namespace")
+    file, gone = box.write(box.out / "f", "old\n"), box.mkdir(box.out / "gone")
+    always = {"action": "accept", "content": {"approve": True, "project": True}}
+    Client(box).bash("true", reply=always, writable_paths=[str(file), str(gone)], justification="why")
+    gone.rmdir()
+    result = box.result(f"echo new >>{file}; cat {file}; mkdir {gone}", flags=["--dry-run"])
+    assert (result["stdout"], result["changes"]["modified"]) == ("old\nnew\n", 1)
+    assert (file.read_text(), gone.exists()) == ("old\n", False)
+
+
 def test_neither_an_argv_nor_a_file_tool_gets_round_a_dry_run(box):
     assert box.cordon("confine", "--dry-run", "--", "touch", "f").returncode == 125
     assert Client(box, "--dry-run").call("write", file_path="f", content="x").failed and os.listdir(box.ws) == []

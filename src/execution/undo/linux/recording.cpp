@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <future>
 
 #include "base/leftovers.hpp"
@@ -54,6 +55,15 @@ std::string obstacle(const Policy& policy) {
 bool can_write_in(const std::string& directory) {
   const std::string probe = base::child_of(directory, ".cordon-probe-" + base::random_name());
   return base::can_create_in(directory) && mkdir(probe.c_str(), 0700) == 0 && rmdir(probe.c_str()) == 0;
+}
+
+/// A single file cannot be overlaid, so the launcher puts this copy in its place.
+std::error_code copy_for_dry_run(const std::string& file, const std::string& copy) {
+  std::error_code error;
+  const auto modified = std::filesystem::last_write_time(file, error);
+  if (!error) std::filesystem::copy_file(file, copy, error);
+  if (!error) std::filesystem::last_write_time(copy, modified, error);
+  return error;
 }
 
 Origin origin_for(const Policy& policy) {
@@ -291,11 +301,18 @@ Result<std::shared_ptr<Recording>> plan_dry_run(const ConfinedPolicy& confined, 
   if (!base::contains(plan.backends, protocol::Backend::namespaces))
     return refuse("it needs the namespace backend");
   if (!plan.watch.is_on) return refuse("it needs the watch");
-  const journal::Header header = header_for(confined);
+  journal::Header header = header_for(confined);
+  std::vector<std::string> files;
   for (const std::string& root : base::outermost(header.roots)) {
-    if (base::is_root(root) || base::kind_of(root) != base::FileKind::directory)
-      return refuse(
-          base::concat("the writable ", base::quote(root), " is not a directory that can be overlaid"));
+    const base::FileKind kind = base::kind_of(root);
+    if (kind == base::FileKind::regular) files.push_back(root);
+    if (kind == base::FileKind::regular || (kind == base::FileKind::directory && !base::is_root(root)))
+      continue;
+    if (!base::contains(confined.policy().approved, root))
+      return refuse(base::concat("the writable ", base::quote(root),
+                                 " is not a file, or a directory that can be overlaid"));
+    // A grant from some earlier question must not stop every dry run.
+    for (auto* roots : {&header.roots, &plan.files.write, &plan.files.create}) std::erase(*roots, root);
   }
   for (const std::string& root : plan.files.create) {
     if (base::kind_of(root) == base::FileKind::absent)
@@ -309,6 +326,11 @@ Result<std::shared_ptr<Recording>> plan_dry_run(const ConfinedPolicy& confined, 
       confined.policy(), std::move(origin),
       CORDON_TRY(base::make_unique_directory(base::child_of(store, "cordon-dry-"))));
   recording->plan(header, plan);
+  for (const std::string& file : files) {
+    if (const std::error_code error =
+            copy_for_dry_run(file, base::child_of(plan.undo.store, base::stable_digest(file))))
+      return refuse(base::concat("cannot copy ", base::quote(file), ": ", error.message()));
+  }
   plan.backends = {protocol::Backend::namespaces};
   plan.undo.dry_run = true;
   return recording;

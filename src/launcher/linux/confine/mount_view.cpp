@@ -103,7 +103,8 @@ Result<std::vector<Graft>> copy_devices(bool block_devices) {
   return grafts;
 }
 
-/// For a dry run: covers each root with an overlay whose changes go to the undo store.
+/// For a dry run: covers each root with an overlay whose changes go to the undo store, or a file with the
+/// host's copy there.
 Result<> divert_writes(const protocol::UndoRules& undo) {
   const auto make_layer = [&]() -> Result<Descriptor> {
     return pin(AT_FDCWD,
@@ -111,8 +112,14 @@ Result<> divert_writes(const protocol::UndoRules& undo) {
   };
   // All layers first, since the store may lie in one of the roots.
   std::vector<std::tuple<std::string, Descriptor, Descriptor, Descriptor>> all;
-  for (const std::string& root : base::outermost(undo.roots))
-    all.emplace_back(root, pin_exactly(root), CORDON_TRY(make_layer()), CORDON_TRY(make_layer()));
+  for (const std::string& root : base::outermost(undo.roots)) {
+    if (base::kind_of(root) == base::FileKind::directory) {
+      all.emplace_back(root, pin_exactly(root), CORDON_TRY(make_layer()), CORDON_TRY(make_layer()));
+    } else if (mount(base::child_of(undo.store, base::stable_digest(root)).c_str(), root.c_str(), nullptr,
+                     MS_BIND, nullptr) != 0) {
+      return base::system_failure("mount the dry run's copy of", root);
+    }
+  }
   for (const auto& [root, lower, upper, work] : all) {
     // An overlay's top directory is the upper layer's.
     const std::optional<struct stat> top = status_of(lower.get());
