@@ -127,6 +127,14 @@ def test_a_signal_withdraws_the_question_and_ends_the_approver(box, session):
     wait_until(lambda: not box.processes(), "the approver to end")
 
 
+def test_the_approver_and_its_children_end_when_cordon_is_killed(box, session):
+    waiting = approver(box, f"cat >/dev/null; sleep 100 & touch {box.root}/asked; wait")
+    process = box.start(*box.run_argv("true", flags=[*session.flags, *FULL_ACCESS, *waiting]))
+    wait_until((box.root / "asked").exists, "the approver to start")
+    process.kill()
+    wait_until(lambda: not box.processes(), "the approver to end")
+
+
 def test_an_approver_need_not_read_a_long_request(box, session):
     succeeded(session.sh(f"true {'x' * 100000}", *FULL_ACCESS, *approver(box, r"printf 'allowed-once\r\n'")))
 

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <array>
+#include <string>
+#include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/result.hpp"
@@ -20,6 +22,16 @@ void feed(base::Descriptor& pipe, std::string_view& input) {
   if (input.empty()) pipe.reset();
 }
 
+/// Reads the id of a process group, and kills that once its input ends, as it does when this process is
+/// killed.
+std::expected<base::Process, int> start_watchdog(const base::Pipe& lifeline) {
+  return base::Process::spawn(
+      {.argv = {"/bin/sh", "-c", R"(read group && ! read more && kill -s KILL -- "-$group")"},
+       .directory = "/",
+       .environment = std::vector<std::string>(),
+       .descriptors = {lifeline.read.get()}});
+}
+
 }  // namespace
 
 Result<Exchange> exchange_with_program(base::SpawnRequest request, std::string_view input,
@@ -29,10 +41,14 @@ Result<Exchange> exchange_with_program(base::SpawnRequest request, std::string_v
   base::Pipe answer = CORDON_TRY(base::make_pipe());
   CORDON_TRY(base::check(fcntl(question.write.get(), F_SETFL, O_NONBLOCK), "set up a pipe"));
   request.descriptors = {question.read.get(), answer.write.get(), STDERR_FILENO};
+  const base::Pipe lifeline = CORDON_TRY(base::make_pipe());
+  const std::expected<base::Process, int> watchdog = start_watchdog(lifeline);
   std::expected<base::Process, int> process = base::Process::spawn(request);
   if (!process)
     return fail(codes::spawn_failed, "it cannot be started: " + base::describe_errno(process.error()));
   answer.write.reset();
+  // A system with no shell does without.
+  if (watchdog) CORDON_TRY(base::write_all(lifeline.write.get(), std::to_string(process->id()) + "\n"));
 
   const AnswerDeadline waiting(patience, stop);
   Exchange exchange;
