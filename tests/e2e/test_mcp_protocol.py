@@ -204,6 +204,39 @@ def test_a_request_state_is_single_use_and_bound_to_its_arguments(box):
     assert len(client.events("approval/asked")) == 2
 
 
+def test_a_repeat_without_the_answer_is_asked_again_and_each_result_names_the_server(box):
+    client = Client(box, can_ask=False)
+    first = call_stateless(client, WIDER)["result"]
+    again = client.request("tools/call", name="bash", arguments=WIDER, _meta=stateless(elicitation={}),
+                           requestState=first["requestState"])["result"]
+    assert (again["resultType"], again["inputRequests"]) == ("input_required", first["inputRequests"])
+    assert list(box.out.iterdir()) == []
+    done = call_stateless(client, WIDER, again["requestState"])["result"]
+    assert (box.out / "f").exists() and len(client.events("approval/asked")) == 1
+    for result in (first, done, client.request("tools/list", _meta=stateless())["result"]):
+        assert result["_meta"]["io.modelcontextprotocol/serverInfo"] == client.introduction["serverInfo"]
+
+
+def test_a_batch_gets_one_reply_in_the_version_that_has_batches(box):
+    def bash(number, command):
+        return {"id": number, "method": "tools/call", "params": {"name": "bash", "arguments": {"command": command}}}
+
+    def send(client, *messages):
+        client.send_text(json.dumps([{"jsonrpc": "2.0", **message} for message in messages]) + "\n")
+
+    client = Client(box, version="2025-03-26")
+    send(client, {"method": "notifications/initialized"})
+    send(client, bash("a", "echo one"), {"id": "b", "method": "ping"}, bash("c", "sleep 600"), {"id": "d"},
+         {"id": "e", "method": "initialize"}, {"method": "notifications/cancelled", "params": {"requestId": "c"}})
+    replies = {reply["id"]: reply for reply in client.receive()}
+    assert Result(replies.pop("a")["result"])["stdout"] == "one\n" and replies.pop("b")["result"] == {}
+    assert {number: reply["error"]["code"] for number, reply in replies.items()} == {"d": -32600, "e": -32600}
+    for refusing, count in [(client, 0), (client, 257), (Client(box), 1)]:
+        send(refusing, *[bash(number, "touch f") for number in range(count)])
+        assert refusing.receive()["error"]["code"] == -32600
+    assert list(box.ws.iterdir()) == []
+
+
 def test_a_request_state_expires(box):
     box.configure("[escalation]\nprompt_timeout = 0.1\n")
     client = Client(box)

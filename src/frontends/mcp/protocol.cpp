@@ -36,8 +36,15 @@ Json stateless_versions() {
   return Json::array({stateless_version});
 }
 
-std::string complete(const Json& id, Generation generation, Json result) {
-  if (generation == Generation::stateless) result["resultType"] = "complete";
+Json identity(const std::string& version) {
+  return Json{{"name", "cordon"}, {"version", version}};
+}
+
+std::string complete(const Json& id, Generation generation, const std::string& version, Json result) {
+  if (generation == Generation::stateless) {
+    result.emplace("resultType", "complete");
+    result["_meta"][server_key] = identity(version);
+  }
   return rpc::result_line(id, std::move(result));
 }
 
@@ -47,17 +54,14 @@ void allow_caching(Json& result, int milliseconds) {
 }
 
 Json introduction(const Message& request, const Service& service) {
-  Json identity;
-  identity["name"] = "cordon";
-  identity["version"] = service.version;
   Json result;
   if (request.method == "initialize") {
     const Json& asked = member(request.body, "protocolVersion");
     result["protocolVersion"] = is_handshake_version(asked) ? asked : Json(handshake_versions[0]);
-    result["serverInfo"] = identity;
+    result["serverInfo"] = identity(service.version);
   } else {
     result["supportedVersions"] = stateless_versions();
-    result["_meta"][server_key] = identity;
+    result["_meta"][server_key] = identity(service.version);
     // The instructions state the policy, which may change at any time.
     allow_caching(result, 0);
   }
@@ -129,7 +133,8 @@ std::expected<Generation, Fault> generation_of(const Message& request) {
   return Generation::stateless;
 }
 
-std::expected<CallRequest, Fault> read_call(const Message& request, Generation generation) {
+std::expected<CallRequest, Fault> read_call(const Message& request, Generation generation,
+                                            const Service& service) {
   const Json& name = member(request.body, "name");
   const Json& arguments = member(request.body, "arguments");
   const Json& state = member(request.body, "requestState");
@@ -142,12 +147,14 @@ std::expected<CallRequest, Fault> read_call(const Message& request, Generation g
                    .id = report::dump(request.id),
                    .tool = name.get<std::string>(),
                    .arguments = sorted_text(arguments),
-                   .client_can_ask = can_ask(member(meta, capabilities_key))};
+                   .client_can_ask = can_ask(member(meta, capabilities_key)),
+                   .version = service.version};
   if (const Json& token = member(meta, "progressToken"); token.is_string() || token.is_number_integer())
     call.progress_token = report::dump(token);
   if (state.is_string()) {
     call.state = state.get<std::string>();
-    call.answer = read_form(member(member(request.body, "inputResponses"), question_key));
+    if (const Json& form = member(member(request.body, "inputResponses"), question_key); !form.is_null())
+      call.answer = read_form(form);
   }
   return call;
 }
@@ -160,6 +167,10 @@ bool can_ask(const Json& capabilities) {
 bool asks_for_older_version(const Message& request) {
   const Json& asked = member(request.body, "protocolVersion");
   return is_handshake_version(asked) && asked.get<std::string>() < "2025-11-25";
+}
+
+bool asks_for_batches(const Message& request) {
+  return member(request.body, "protocolVersion") == "2025-03-26";
 }
 
 Answer read_answer(const Message& response) {
@@ -178,7 +189,7 @@ std::string answer_directly(const Message& request, Generation generation, const
     return rpc::error_line(
         {rpc::method_not_found, "unknown method " + base::quote(request.method.substr(0, 100)), request.id});
   }
-  return complete(request.id, generation, std::move(result));
+  return complete(request.id, generation, service.version, std::move(result));
 }
 
 std::string call_result(const CallRequest& call, const ToolResult& result) {
@@ -193,7 +204,7 @@ std::string call_result(const CallRequest& call, const ToolResult& result) {
     body["content"].push_back(
         Json{{"type", "image"}, {"mimeType", result.image_type}, {"data", base::base64(result.image)}});
   }
-  return complete(Json::parse(call.id), call.generation, std::move(body));
+  return complete(Json::parse(call.id), call.generation, call.version, std::move(body));
 }
 
 std::string call_refusal(const CallRequest& call, const Error& error) {
@@ -223,7 +234,7 @@ std::string call_question(const CallRequest& call, const Question& question, con
   Json& request = result["inputRequests"][question_key];
   request["method"] = "elicitation/create";
   request["params"] = form_for(question);
-  return rpc::result_line(Json::parse(call.id), std::move(result));
+  return complete(Json::parse(call.id), call.generation, call.version, std::move(result));
 }
 
 std::string question_withdrawn(const std::string& token) {

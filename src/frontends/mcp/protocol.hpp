@@ -33,16 +33,21 @@ struct CallRequest {
   bool takes_argument_errors = true;
   /// Set when this repeats a call in order to answer its question.
   std::optional<std::string> state;
-  Answer answer = Answer::cancel;
+  /// Absent if the client left it out.
+  std::optional<Answer> answer;
+  /// The server's, which every stateless result states.
+  std::string version;
 };
 
 [[nodiscard]] std::expected<Generation, rpc::Fault> generation_of(const rpc::Message& request);
 [[nodiscard]] std::expected<CallRequest, rpc::Fault> read_call(const rpc::Message& request,
-                                                               Generation generation);
+                                                               Generation generation, const Service& service);
 /// Whether these client capabilities include showing a form.
 [[nodiscard]] bool can_ask(const Json& capabilities);
 /// Whether the version that this `initialize` request settles on is older than 2025-11-25.
 [[nodiscard]] bool asks_for_older_version(const rpc::Message& request);
+/// Whether it is the one version that has batches.
+[[nodiscard]] bool asks_for_batches(const rpc::Message& request);
 /// Anything short of an explicit yes is a no.
 [[nodiscard]] Answer read_answer(const rpc::Message& response);
 

@@ -6,6 +6,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "frontends/mcp/protocol.hpp"
+#include "frontends/rpc/batch.hpp"
 #include "frontends/rpc/outbox.hpp"
 #include "frontends/rpc/workers.hpp"
 
@@ -13,6 +14,7 @@ namespace cordon::mcp {
 namespace {
 
 using rpc::Message;
+using Messages = std::vector<std::expected<Message, rpc::Fault>>;
 
 constexpr std::size_t max_unfinished_calls = 4096;
 constexpr std::size_t max_unfinished_bytes = std::size_t{64} << 20;
@@ -24,9 +26,13 @@ constexpr std::chrono::seconds progress_interval{1};
 /// in both generations hooks run once, and the log has one question with one answer.
 struct Exchange {
   CallRequest request;
+  /// Null unless the request came in one.
+  std::shared_ptr<rpc::Batch> batch;
   std::stop_source stop;
   std::uint64_t ticks = 0;
   std::string last_output;
+  /// Set while it is open.
+  const Question* question = nullptr;
   std::optional<Answer> answer;
 };
 
@@ -52,8 +58,8 @@ class Server::Connection {
 
   void receive(std::string_view bytes) {
     framer_.feed(bytes, [this](const rpc::Frame& frame) {
-      const std::expected<Message, rpc::Fault> message = rpc::parse(frame);
-      std::string reply = message ? handle(*message) : rpc::error_line(message.error());
+      const Messages batch = client_sends_batches_ ? rpc::parse_batch(frame) : Messages();
+      std::string reply = batch.empty() ? handle(rpc::parse(frame), nullptr) : handle_batch(batch);
       if (!reply.empty()) outbox_.answer(std::move(reply));
     });
   }
@@ -72,20 +78,40 @@ class Server::Connection {
 
  private:
   /// Returns what to send at once, if anything.
-  std::string handle(const Message& message) {
+  std::string handle_batch(const Messages& messages) {
+    if (messages.size() > rpc::Batch::max_messages)
+      return rpc::error_line(
+          {rpc::invalid_request,
+           base::concat("a batch can hold ", std::to_string(rpc::Batch::max_messages), " messages")});
+    const auto batch = std::make_shared<rpc::Batch>();
+    for (const std::expected<Message, rpc::Fault>& message : messages) {
+      batch->expect_reply();
+      std::ignore = batch->add(handle(message, batch));
+    }
+    return batch->add("");
+  }
+
+  /// The same.
+  std::string handle(const std::expected<Message, rpc::Fault>& parsed,
+                     const std::shared_ptr<rpc::Batch>& batch) {
+    if (!parsed) return rpc::error_line(parsed.error());
+    const Message& message = *parsed;
     if (message.kind != Message::Kind::request) {
       message.kind == Message::Kind::notification ? take_notice(message) : take_response(message);
       return {};
     }
     const std::expected<Generation, rpc::Fault> generation = generation_of(message);
     if (!generation) return rpc::error_line(generation.error());
+    if (batch && (message.method == "initialize" || *generation == Generation::stateless))
+      return rpc::error_line({rpc::invalid_request, "this request cannot be part of a batch", message.id});
     if (message.method == "initialize") {
+      client_sends_batches_ = asks_for_batches(message);
       client_can_ask_ = can_ask(rpc::member(message.body, "capabilities"));
       client_is_older_ = asks_for_older_version(message);
     }
     if (message.method != "tools/call") return answer_directly(message, *generation, service_);
 
-    std::expected<CallRequest, rpc::Fault> call = read_call(message, *generation);
+    std::expected<CallRequest, rpc::Fault> call = read_call(message, *generation, service_);
     if (!call) return rpc::error_line(call.error());
     if (*generation == Generation::handshake) {
       call->client_can_ask = client_can_ask_;
@@ -93,7 +119,7 @@ class Server::Connection {
     }
     const std::scoped_lock lock(mutex_);
     if (by_id_.contains(call->id)) return call_failure(*call, rpc::invalid_request, "this id is in use");
-    return call->state ? resume(*std::move(call)) : begin(*std::move(call));
+    return call->state ? resume(*std::move(call)) : begin(*std::move(call), batch);
   }
 
   void take_notice(const Message& notice) {
@@ -112,26 +138,35 @@ class Server::Connection {
     }
   }
 
-  std::string begin(CallRequest call) {
+  std::string begin(CallRequest call, const std::shared_ptr<rpc::Batch>& batch) {
     if (unfinished_calls_ >= max_unfinished_calls || unfinished_bytes_ >= max_unfinished_bytes)
       return call_failure(call, rpc::internal_error, "too many calls are waiting; try again later");
     ++unfinished_calls_;
     unfinished_bytes_ += call.arguments.size();
     if (!call.progress_token.empty() && !ticker_.joinable())
       ticker_ = std::jthread([this](const std::stop_token& stop) { report_progress(stop); });
-    const auto exchange = std::make_shared<Exchange>(Exchange{std::move(call)});
+    const auto exchange = std::make_shared<Exchange>(Exchange{std::move(call), batch});
+    if (batch) batch->expect_reply();
     by_id_[exchange->request.id] = exchange;
-    workers_.submit([this, exchange] { serve(exchange); });
+    workers_.submit([this, exchange] {
+      std::string reply = serve(exchange);
+      if (exchange->batch) reply = exchange->batch->add(reply);
+      if (!reply.empty()) outbox_.send(std::move(reply));
+    });
     return {};
   }
 
-  /// A state is good for one try, right or wrong.
+  /// A state is good for one answer, right or wrong.
   std::string resume(CallRequest call) {
     const auto exchange = take(by_state_, *call.state);
     if (!exchange) return call_failure(call, rpc::invalid_params, "requestState is unknown, used or expired");
     if (call.tool != exchange->request.tool || call.arguments != exchange->request.arguments) {
       exchange->stop.request_stop();
       return call_failure(call, rpc::invalid_params, "requestState belongs to a call with other arguments");
+    }
+    if (!call.answer) {
+      by_state_[*call.state] = exchange;
+      return call_question(call, *exchange->question, *call.state);
     }
     exchange->answer = call.answer;
     exchange->request = std::move(call);
@@ -156,7 +191,8 @@ class Server::Connection {
     return request;
   }
 
-  void serve(const std::shared_ptr<Exchange>& exchange) {
+  /// Returns the reply, if there is one.
+  std::string serve(const std::shared_ptr<Exchange>& exchange) {
     const Request request = request_for(exchange);
     Result<ToolResult> result;
     bool threw = false;
@@ -171,12 +207,12 @@ class Server::Connection {
       --unfinished_calls_;
       unfinished_bytes_ -= request.arguments.size();
       // A cancelled call gets no reply, and its id may be another's by now.
-      if (request.stop.stop_requested()) return;
+      if (request.stop.stop_requested()) return {};
       by_id_.erase(exchange->request.id);
     }
     const CallRequest& call = exchange->request;
-    if (threw) return outbox_.send(call_failure(call, rpc::internal_error, result.error().message));
-    outbox_.send(result ? call_result(call, *result) : call_refusal(call, result.error()));
+    if (threw) return call_failure(call, rpc::internal_error, result.error().message);
+    return result ? call_result(call, *result) : call_refusal(call, result.error());
   }
 
   Answer ask(const std::shared_ptr<Exchange>& exchange, const Question& question,
@@ -190,6 +226,7 @@ class Server::Connection {
     Exchanges& waiting = ends_request ? by_state_ : by_question_;
     if (ends_request) by_id_.erase(exchange->request.id);
     waiting[token] = exchange;
+    exchange->question = &question;
     exchange->answer.reset();
     std::string line = call_question(exchange->request, question, token);
     lock.unlock();
@@ -197,6 +234,7 @@ class Server::Connection {
     lock.lock();
 
     answered_.wait(lock, stop, [&] { return exchange->answer || closed_; });
+    exchange->question = nullptr;
     if (exchange->answer) return *exchange->answer;
     waiting.erase(token);
     if (ends_request) exchange->stop.request_stop();
@@ -225,6 +263,7 @@ class Server::Connection {
   rpc::Framer framer_;
   bool client_can_ask_ = false;
   bool client_is_older_ = false;
+  bool client_sends_batches_ = false;
 
   /// Guards what follows, and every Exchange.
   std::mutex mutex_;

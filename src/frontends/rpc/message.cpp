@@ -26,22 +26,8 @@ std::string finish(Json message, const char* name, Json body) {
   return report::dump(message) + "\n";
 }
 
-}  // namespace
-
-const Json& member(const Json& object, std::string_view name) {
-  static const Json null;
-  const auto found = object.find(name);
-  return found == object.end() ? null : *found;
-}
-
-std::expected<Message, Fault> parse(const Frame& frame) {
-  if (!frame.excess.empty()) return refuse(invalid_request, frame.excess, parse_or_discard(frame.request_id));
-  Json value = parse_or_discard(frame.text);
-  // The parser takes a NUL byte for the end of its input.
-  if (value.is_discarded() || frame.text.contains('\0'))
-    return refuse(parse_error, "the message is not valid JSON in UTF-8", parse_or_discard(frame.request_id));
-  if (!value.is_object())
-    return refuse(invalid_request, "a message must be one JSON object; batches are not supported", {});
+std::expected<Message, Fault> message_in(Json value) {
+  if (!value.is_object()) return refuse(invalid_request, "a message must be one JSON object", {});
 
   Message message{.id = member(value, "id")};
   const bool is_response = !value.contains("method") && (value.contains("result") || value.contains("error"));
@@ -61,6 +47,33 @@ std::expected<Message, Fault> parse(const Frame& frame) {
   message.method = value["method"];
   if (value.contains("params")) message.body = std::move(value["params"]);
   return message;
+}
+
+}  // namespace
+
+const Json& member(const Json& object, std::string_view name) {
+  static const Json null;
+  const auto found = object.find(name);
+  return found == object.end() ? null : *found;
+}
+
+std::expected<Message, Fault> parse(const Frame& frame) {
+  if (!frame.excess.empty()) return refuse(invalid_request, frame.excess, parse_or_discard(frame.request_id));
+  Json value = parse_or_discard(frame.text);
+  // The parser takes a NUL byte for the end of its input.
+  if (value.is_discarded() || frame.text.contains('\0'))
+    return refuse(parse_error, "the message is not valid JSON in UTF-8", parse_or_discard(frame.request_id));
+  return message_in(std::move(value));
+}
+
+std::vector<std::expected<Message, Fault>> parse_batch(const Frame& frame) {
+  std::vector<std::expected<Message, Fault>> messages;
+  const std::size_t start = frame.text.find_first_not_of(" \t\r");
+  if (start == std::string::npos || frame.text[start] != '[' || frame.text.contains('\0')) return messages;
+  Json batch = parse_or_discard(frame.text);
+  if (!batch.is_array()) return messages;
+  for (Json& value : batch) messages.push_back(message_in(std::move(value)));
+  return messages;
 }
 
 std::string request_line(const Json& id, std::string_view method, Json params) {

@@ -3,11 +3,12 @@
 #include <expected>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "calls/report/json.hpp"
 #include "frontends/rpc/framer.hpp"
 
-// JSON-RPC 2.0, one message a line, without batches.
+// JSON-RPC 2.0, one message a line.
 
 namespace cordon::rpc {
 
@@ -42,6 +43,8 @@ struct Fault {
 // NOLINTEND(bugprone-exception-escape)
 
 [[nodiscard]] std::expected<Message, Fault> parse(const Frame& frame);
+/// Empty unless the frame is a batch, which `parse` refuses.
+[[nodiscard]] std::vector<std::expected<Message, Fault>> parse_batch(const Frame& frame);
 
 /// Null if `object` is no object or lacks the member.
 [[nodiscard]] const Json& member(const Json& object, std::string_view name);
