@@ -44,6 +44,27 @@ def test_the_directory_of_a_session_grants_nothing(box):
     assert not (box.out / "f").exists()
 
 
+def test_a_later_version_is_negotiated_down(box):
+    editor = Editor(box)
+    for spoken in (1, 2):
+        request = editor.exchange("initialize", protocolVersion=2, kept="as it is")
+        assert request["params"] == {"protocolVersion": 1, "kept": "as it is"}
+        editor.send(id=request["id"], result={"protocolVersion": spoken})
+        reply = editor.wait_for(request["id"])
+        assert reply["result"] == {"protocolVersion": 1} if spoken == 1 else "version 1" in reply["error"]["message"]
+
+
+def test_an_added_directory_grants_nothing_and_the_person_is_told(box):
+    editor = Editor(box)
+    editor.ask_agent("session/new", {"sessionId": "more"}, cwd=str(box.ws), mcpServers=[],
+                     additionalDirectories=[str(box.mkdir(box.ws / "inside")), str(box.out)])
+    editor.request("fs/write_text_file", "more", path=str(box.out / "f"), content="")
+    assert len(editor.asked) == 1 and not (box.out / "f").exists()
+    editor.close()
+    [note] = [line for line in editor.process.stderr if "the editor added" in line]
+    assert note.endswith(f"--write {box.out}\n")
+
+
 def test_the_editor_sees_output_while_the_command_runs(box):
     editor = Editor(box)
     # Each line waits for the test, but not for ever, so that the command also ends if no update comes.

@@ -6,7 +6,9 @@
 #include <tuple>
 
 #include "base/descriptor.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
+#include "cordon/confined_policy.hpp"
 #include "frontends/acp/envelope.hpp"
 #include "frontends/acp/file_requests.hpp"
 #include "frontends/acp/params.hpp"
@@ -23,6 +25,14 @@ using Kind = rpc::Message::Kind;
 
 /// Lets an agent whose input has ended save its state and leave by itself.
 constexpr auto time_to_leave = 2s;
+
+/// Later ones have batches, and other methods for files and terminals.
+constexpr int served_version = 1;
+
+bool names_later_version(const Json& body) {
+  const Json& version = member(body, "protocolVersion");
+  return version.is_number() && version > served_version;
+}
 
 bool is_response(const rpc::Message& message) {
   return message.kind == Kind::result || message.kind == Kind::error;
@@ -41,6 +51,7 @@ bool drop_terminal_logins(Json& result) {
 struct Unanswered {
   Json id;
   Json directory;
+  bool is_initialize = false;
 };
 
 /// Decides where each message goes.
@@ -100,16 +111,21 @@ class Bridge {
   }
 
   void from_editor(const rpc::Frame& frame) {
-    const std::expected<rpc::Message, rpc::Fault> message = read_message(frame);
+    std::expected<rpc::Message, rpc::Fault> message = read_message(frame);
     if (!frame.excess.empty()) return editor_.answer(rpc::error_line(message.error()));
     if (message && is_response(*message) && editor_.take_answer(*message)) return;
     if (message && (message->method == "session/cancel" || message->method == "session/close"))
       editor_.cancel_questions(member(message->body, "sessionId"));
     if (message && message->kind == Kind::request) {
       const std::scoped_lock lock(mutex_);
-      unanswered_.push_back({message->id, member(message->body, "cwd")});
+      unanswered_.push_back({message->id, member(message->body, "cwd"), message->method == "initialize"});
       note_directory(member(message->body, "sessionId"), unanswered_.back().directory);
       if (message->method == "session/prompt") prompted_session_ = member(message->body, "sessionId");
+    }
+    if (message) tell_of_closed_directories(member(message->body, "additionalDirectories"));
+    if (message && message->method == "initialize" && names_later_version(message->body)) {
+      message->body["protocolVersion"] = served_version;
+      return agent_.send(line_of(*message));
     }
     agent_.send(frame.text + "\n");
   }
@@ -127,14 +143,43 @@ class Bridge {
       is_changed = drop_terminal_logins(message->body);
       if (is_changed)
         setup_.tell("the agent's terminal login is not offered to the editor; log in beforehand");
-      const std::scoped_lock lock(mutex_);
-      std::erase_if(unanswered_, [&](const Unanswered& request) {
-        if (request.id == message->id) note_directory(member(message->body, "sessionId"), request.directory);
-        return request.id == message->id;
-      });
+      if (take_request_of(*message) && names_later_version(message->body)) {
+        return editor_.send(rpc::error_line(
+            {rpc::internal_error,
+             "the agent does not speak version 1 of ACP, the only one that cordon serves", message->id}));
+      }
     }
     editor_.send(!is_changed && has_one_reading(frame.text, *message) ? frame.text + "\n"
                                                                       : line_of(*message));
+  }
+
+  /// True if that was `initialize`.
+  bool take_request_of(const rpc::Message& response) {
+    bool is_initialize = false;
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(unanswered_, [&](const Unanswered& request) {
+      if (request.id != response.id) return false;
+      note_directory(member(response.body, "sessionId"), request.directory);
+      is_initialize = request.is_initialize;
+      return true;
+    });
+    return is_initialize;
+  }
+
+  /// Like a session's own directory, these grant nothing.
+  void tell_of_closed_directories(const Json& directories) const {
+    if (!directories.is_array() || directories.empty()) return;
+    const Result<ConfinedPolicy> confined = setup_.runner.policy().and_then(
+        [](const CallPolicy& call) { return ConfinedPolicy::from(call.policy); });
+    for (const Json& directory : directories) {
+      if (!confined || !directory.is_string()) continue;
+      const Result<base::ResolvedPath> found = base::resolve_path(directory.get<std::string>());
+      if (!found || confined->may_write(found->path).allowed) continue;
+      setup_.tell(base::concat(
+          "the editor added ", base::quote(found->path),
+          " to the session, but the agent cannot write there unasked; to let it, start cordon with --write ",
+          base::shell_word(found->path)));
+    }
   }
 
   /// Nothing about files or terminals reaches the editor, not even a method of a later protocol.
