@@ -1,5 +1,8 @@
 #include "policy/host_lists.hpp"
 
+#include <ranges>
+#include <utility>
+
 #include "base/result.hpp"
 #include "base/text.hpp"
 
@@ -13,16 +16,24 @@ constexpr HostList lists[] = {
     {"@conda", "conda.anaconda.org repo.anaconda.com"},
     {"@crates", "crates.io index.crates.io static.crates.io static.rust-lang.org"},
     {"@debian", "deb.debian.org security.debian.org"},
-    {"@github", "github.com api.github.com codeload.github.com ssh.github.com *.githubusercontent.com"},
+    {"@github",
+     "github.com api.github.com codeload.github.com ssh.github.com uploads.github.com lfs.github.com "
+     "*.githubusercontent.com"},
     {"@gitlab", "gitlab.com altssh.gitlab.com"},
     {"@go", "proxy.golang.org sum.golang.org"},
-    {"@gradle", "services.gradle.org plugins.gradle.org plugins-artifacts.gradle.org"},
+    {"@gradle", "services.gradle.org plugins.gradle.org plugins-artifacts.gradle.org repo.maven.apache.org"},
     {"@maven", "repo.maven.apache.org repo1.maven.org"},
     {"@npm", "registry.npmjs.org registry.yarnpkg.com"},
     {"@nuget", "api.nuget.org globalcdn.nuget.org"},
     {"@pypi", "pypi.org files.pythonhosted.org"},
     {"@rubygems", "rubygems.org index.rubygems.org"},
     {"@ubuntu", "archive.ubuntu.com *.archive.ubuntu.com security.ubuntu.com ports.ubuntu.com"},
+};
+
+/// The storage services that hosts of those lists redirect to.
+constexpr std::pair<std::string_view, std::string_view> storage_hosts[] = {
+    {"storage.googleapis.com", "Go's proxy keeps large modules"},
+    {"github-cloud.s3.amazonaws.com", "GitHub takes uploads of Git LFS"},
 };
 
 Result<std::vector<std::string_view>> members_of(std::string_view entry) {
@@ -40,6 +51,22 @@ Result<std::vector<std::string_view>> members_of(std::string_view entry) {
 
 std::span<const HostList> host_lists() {
   return lists;
+}
+
+std::string advice_on_unlisted(const Endpoint& endpoint) {
+  for (const auto& [host, use] : storage_hosts) {
+    if (endpoint.host.text == host)
+      return base::concat(use, " at ", host,
+                          ", which no named list has, since anybody can receive data at that service");
+  }
+  // From the end, so that Maven Central is found on its own list and not on Gradle's.
+  for (const HostList& list : std::views::reverse(lists)) {
+    const Result<std::vector<HostPattern>> patterns = parse_host_patterns({std::string(list.name)});
+    if (patterns && patterns->size() > 1 && is_listed(*patterns, endpoint))
+      return base::concat(endpoint.host.text, " works together with other hosts; --allow-host ", list.name,
+                          " allows them all");
+  }
+  return "";
 }
 
 Result<std::vector<HostPattern>> parse_host_patterns(const std::vector<std::string>& entries) {

@@ -18,6 +18,8 @@ struct HostList {
 };
 
 [[nodiscard]] std::span<const HostList> host_lists();
+/// Which named list has the endpoint, or why none does. Empty if there is nothing to say.
+[[nodiscard]] std::string advice_on_unlisted(const Endpoint& endpoint);
 
 /// Reads patterns and `@name` lists. Fails with USAGE and names the cause.
 [[nodiscard]] Result<std::vector<HostPattern>> parse_host_patterns(const std::vector<std::string>& entries);

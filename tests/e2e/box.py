@@ -56,6 +56,18 @@ def why_unusable(box, backend):
     return None if status["usable"] else status["reason"]
 
 
+def check_suggestions(facts, flags):
+    """None repeats another or a flag that was given, or names a lock or a temporary file."""
+    given = " ".join(map(str, flags)).replace("=", " ") + " "
+    for key, flag in [("writes", "--write"), ("hosts", "--allow-host"), ("sockets", "--allow-socket")]:
+        suggested = facts.get(f"suggested_{key}", [])
+        assert len(set(suggested)) == len(suggested), suggested
+        assert not [each for each in suggested if f"{flag} {each} " in given], (suggested, flags)
+    for path in facts.get("suggested_writes", []):
+        is_lock = path.endswith(".lock") and not (os.path.isfile(path) and os.path.getsize(path) > 32)
+        assert not is_lock and not re.search(r"\.tmp$|/tmp\.\w{6,}$", path), path
+
+
 class Box:
     def __init__(self, programs, user, backend):
         self.programs, self.user, self.backend = programs, user, backend
@@ -148,7 +160,9 @@ class Box:
 
     def result(self, script, flags=(), **options):
         """The --json result of shell code."""
-        return json.loads(self.sh(script, flags=["--json", *flags], **options).stdout)
+        result = json.loads(self.sh(script, flags=["--json", *flags], **options).stdout)
+        check_suggestions(result.get("sandbox", {}), flags)
+        return result
 
     def landlock_abi(self):
         why_unusable(self, "landlock")

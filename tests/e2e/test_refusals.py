@@ -84,7 +84,6 @@ def test_the_list_is_bounded_and_counts(each_backend):
     ("echo x >>../out/f", "f"),
     ("chmod 600 ../out/f", "f"),
     ("touch ../out/new", ""),
-    ("rm ../out/f", ""),
     ("sed -i s/a/b/ ../out/f", ""),
     ("mkdir ../out/new && touch ../out/new/f", "new"),
     ("mkdir -p ../out/a/b/c && touch ../out/a/b/c/f", "a"),

@@ -14,12 +14,13 @@ from servers import LOOPBACK, HttpServer, TcpServer, read_to_end
 OFF = ["--network", "off"]
 HEAD = b"HTTP/1.0 200 OK\r\n\r\n"
 RESETS = struct.pack("ii", 1, 0)
-# Listens on the address and port in argv, and leaves a child to answer one request.
+# Listens on the address and port in argv, prints the port, and leaves a child to answer one request.
 OWN_SERVER = """import http.server, os, socket, sys
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.wfile.write(f"HTTP/1.0 200 OK\\r\\n\\r\\nown {self.headers['Authorization']}".encode())
 listener = socket.create_server((sys.argv[1], int(sys.argv[2])), family=socket.AF_INET6 if ":" in sys.argv[1] else 2)
+print(listener.getsockname()[1], flush=True)
 if not os.fork():
     with listener.accept()[0] as client:
         Handler(client, ("", 0), None)
@@ -95,12 +96,13 @@ def test_what_a_published_server_could_not_deliver_before_its_end_does_not_look_
                                     "try:\n    while True: sent += client.send(bytes(1 << 20))\n"
                                     "except OSError: print(sent)")
     with connect() as client:
-        sent = int(process.communicate()[0])
+        sent = int(process.communicate(timeout=PATIENCE)[0])
         received, ending = how_it_ends(client)
     assert (ending == "ended") == (len(received) == sent)
 
 
-def test_clients_wait_for_a_published_server_whose_backlog_is_full(box):
+def test_clients_wait_for_a_published_server_whose_backlog_is_full(make_box):
+    box = make_box(backend="namespace")
     process, connect = publish(box, "input(); listener.listen(99)\nwhile True: listener.accept()[0].sendall(b'.')")
     clients = [connect() for _ in range(8)]
     # Linux counts each connection that found the queue full.
@@ -115,16 +117,17 @@ def test_clients_wait_for_a_published_server_whose_backlog_is_full(box):
         assert list(pool.map(read_to_end, clients)) == [b"."] * 8
 
 
-@pytest.mark.parametrize("backend", ["namespace", "bwrap"])
 @pytest.mark.parametrize("lists_loopback", [False, True])
-def test_a_command_reaches_its_own_server_at_any_loopback_address(make_box, backend, lists_loopback):
-    box = make_box(backend=backend)
+def test_a_command_reaches_its_own_server_at_any_loopback_address(each_backend, lists_loopback):
+    box = each_backend
+    if box.backend == "landlock" and box.landlock_abi() < 4:
+        pytest.skip("this kernel's Landlock has no rules on TCP")
     box.write(box.ws / "serve.py", OWN_SERVER)
     places = [(LOOPBACK, LOOPBACK), ("127.0.0.2", "127.0.0.2"), ("0.0.0.0", "0.0.0.0"), ("::1", "[::1]"),
               ("::1", "localhost"), (LOOPBACK, "app.localhost")]
     with HttpServer() as hosts:
-        script = "".join(f"python3 -S serve.py {address} {8200 + at}; curl -qsSg http://{name}:{8200 + at}; echo;"
-                         for at, (address, name) in enumerate(places))
+        script = "".join(f"python3 -S serve.py {address} 0 >port; curl -qsSg http://{name}:$(cat port); echo;"
+                         for address, name in places)
         result = box.result(script, ["--allow-host", hosts.address if lists_loopback else "example.invalid"])
     assert (result["stdout"], result["sandbox"]["denials"]) == ("own None\n" * len(places), [])
 
@@ -137,10 +140,11 @@ def test_waiting_for_a_server_to_start_is_no_refusal_and_gets_no_page(box):
             assert (result["exit_code"] != 0, result["stdout"], result["sandbox"]["denials"]) == (True, "", [])
 
 
-def test_a_commands_own_server_on_a_credentials_port_gets_only_the_stand_in(box):
+def test_a_commands_own_server_on_a_credentials_port_gets_only_the_stand_in(make_box):
+    box = make_box(backend="namespace")
     box.write(box.ws / "serve.py", OWN_SERVER)
     with HttpServer() as hosts:
-        script = f"python3 -S serve.py {LOOPBACK} {hosts.port}; curl -qsS $how {BEARER} {hosts.url}"
+        script = f"python3 -S serve.py {LOOPBACK} {hosts.port} >port; curl -qsS $how {BEARER} {hosts.url}"
         for how in ("", "-p"):
             done = box.sh(script, [f"--allow-host={hosts.address}", *define(box, hosts.address)], env={"how": how})
             assert done.stdout.startswith("own Bearer ") and REAL not in done.stdout, done.stderr

@@ -6,6 +6,8 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "execution/sandbox/dead_ends.hpp"
+#include "policy/host_lists.hpp"
 #include "policy/private_home.hpp"
 #include "policy/quantities.hpp"
 
@@ -72,6 +74,18 @@ Names grants_for_work(const Refusal& refusal, const std::vector<policy::ToolCach
   return {needs_parent ? base::parent_of(refusal.path) : refusal.path};
 }
 
+/// A grant of the directory above does not lift a guard on a name in it.
+Names grants_for_hidden(const Refusal& refusal, const ConfinedPolicy& confined) {
+  const std::string parent = base::parent_of(refusal.path);
+  // From inside, the watch cannot see that a hidden file does not exist yet.
+  const bool is_new = base::kind_of(refusal.path) == base::FileKind::absent;
+  if (refusal.remedy == refusal.path && !is_new) return {refusal.path};
+  if (!confined.may_read(parent).allowed) return {parent};
+  // An absent grant is made as a directory.
+  if (is_new) return refusal.operation == "mkdir" ? Names{refusal.path} : Names{};
+  return confined.may_write(parent).allowed ? Names{refusal.path} : Names{parent, refusal.path};
+}
+
 /// gpg wants its directory in order to start an agent or to lock a keyring, and ssh just to have one. Neither
 /// is worth the keys in there.
 bool is_after_directory_of_keys(const Refusal& refusal) {
@@ -89,6 +103,12 @@ void explain_grants(const std::vector<Refusal>& refusals, SandboxFacts& facts) {
   };
   for (const std::string& path : facts.suggested.write)
     warn("writing ", path, policy::what_writing_opens(path));
+  // A program that went to one host of a service will go to the others next.
+  for (const std::string& host : facts.suggested.hosts) {
+    const Result<policy::Endpoint> endpoint = policy::parse_endpoint(host);
+    std::string note = endpoint ? policy::advice_on_unlisted(*endpoint) : "";
+    if (!note.empty() && !base::contains(facts.notes, note)) facts.notes.push_back(std::move(note));
+  }
   const std::string ssh_agent =
       base::resolve_path(base::variable("SSH_AUTH_SOCK").value_or("")).value_or(base::ResolvedPath()).path;
   for (const std::string& path : facts.suggested.sockets) {
@@ -252,12 +272,11 @@ Names paths_to_grant(const Refusal& refusal, const ConfinedPolicy& confined,
     outside.remedy = is_itself ? found->path : base::parent_of(found->path);
     return paths_to_grant(outside, confined, caches);
   }
-  // From inside, the watch cannot see that a hidden file does not exist yet.
-  const bool is_new = refusal.rule == rules::hide && refusal.remedy == refusal.path &&
-                      base::kind_of(refusal.path) == base::FileKind::absent;
+  if (!guard_below(refusal, confined).empty()) return {};
   const bool is_outside = refusal.rule == rules::mode;
-  Names paths = is_outside ? grants_for_work(refusal, caches)
-                           : Names{is_new ? base::parent_of(refusal.path) : refusal.remedy};
+  Names paths = is_outside                    ? grants_for_work(refusal, caches)
+                : refusal.rule == rules::hide ? grants_for_hidden(refusal, confined)
+                                              : Names{refusal.remedy};
   std::erase_if(paths, [&](const std::string& path) {
     return !is_worth_suggesting(path, confined.policy()) || (is_outside && confined.may_write(path).allowed);
   });
@@ -281,12 +300,21 @@ Widening Advice::suggest() const {
         add(widening.hosts, "localhost" + refusal.path.substr(refusal.path.rfind(':')));
       continue;
     }
-    for (const std::string& path : paths_to_grant(refusal, confined, caches))
+    // With less, a removal would empty a directory, and then fail at the directory itself.
+    const std::string& workspace = confined.policy().workspace;
+    const bool removes_in_workspace = refusal.rule == rules::mode && is_removal(refusal) &&
+                                      base::is_within(base::parent_of(refusal.path), workspace) &&
+                                      is_worth_suggesting(workspace, confined.policy());
+    for (const std::string& path :
+         removes_in_workspace ? Names{workspace} : paths_to_grant(refusal, confined, caches))
       add(refusal.rule == rules::mode ? widening.write : lifted, path);
   }
   // Granting a directory does not lift a guard below it, so those stay separate.
   widening.write = base::outermost(std::move(widening.write));
-  base::append(widening.write, lifted);
+  for (const std::string& path : lifted) add(widening.write, path);
+  std::erase_if(widening.write,
+                [&](const std::string& path) { return base::contains(confined.policy().write, path); });
+  if (deletion_in(status, confined) != nullptr) widening.write.clear();
   if (status.features->backend == protocol::Backend::landlock && !has_loopback(*this)) widening.hosts.clear();
   return widening;
 }
@@ -314,6 +342,10 @@ void Advice::explain_refusals(SandboxFacts& facts) const {
   if (plan.network.is_closed && (!of_network.empty() || (failed && !status.features->watch)))
     explain_network(*this, of_network, facts.notes);
   explain_grants(status.refusals, facts);
+  if (std::string note = explain_dead_end(status, confined); !note.empty()) {
+    facts.notes.push_back(std::move(note));
+    is_explained_already = true;
+  }
   if (is_nested) {
     facts.notes.emplace_back(
         "the command tried to start a sandbox of its own, which cannot work inside this one and which no "

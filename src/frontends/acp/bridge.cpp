@@ -169,8 +169,9 @@ class Bridge {
   /// Like a session's own directory, these grant nothing.
   void tell_of_closed_directories(const Json& directories) const {
     if (!directories.is_array() || directories.empty()) return;
-    const Result<ConfinedPolicy> confined = setup_.runner.policy().and_then(
-        [](const CallPolicy& call) { return ConfinedPolicy::from(call.policy); });
+    const Result<CallPolicy> call = setup_.runner.policy();
+    if (!call) return;
+    const Result<ConfinedPolicy> confined = ConfinedPolicy::from(call->policy);
     for (const Json& directory : directories) {
       if (!confined || !directory.is_string()) continue;
       const Result<base::ResolvedPath> found = base::resolve_path(directory.get<std::string>());

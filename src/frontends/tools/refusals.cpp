@@ -78,7 +78,7 @@ std::string advise(const Invocation& call, const SandboxFacts& facts, const Poli
       return concat("no grant of hosts would allow it; see the note below. ", give_up);
     fields = "hosts naming what it must reach";
   } else {
-    return concat("no grant of paths would allow it. ", give_up);
+    return concat("no grant of paths is suggested for it. ", give_up);
   }
   const std::string& tool = call.request.name;
   const bool is_repeatable = !tool.starts_with("job_") && !tool.starts_with("terminal_");

@@ -127,6 +127,22 @@ TEST(HostPattern, AMalformedOneNamesTheCause) {
   }
 }
 
+TEST(HostLists, HaveTheHostsThatTheirServicesSendClientsTo) {
+  EXPECT_TRUE(listed({"@github"}, "uploads.github.com:443"));
+  EXPECT_TRUE(listed({"@github"}, "lfs.github.com:443"));
+  EXPECT_TRUE(listed({"@gradle"}, "repo.maven.apache.org:443"));
+}
+
+TEST(HostLists, AreNamedForARefusedHost) {
+  const auto says = [](std::string_view endpoint, std::string_view words) {
+    return advice_on_unlisted(parse_endpoint(endpoint).value()).contains(words);
+  };
+  EXPECT_TRUE(says("release-assets.githubusercontent.com:443", "--allow-host @github "));
+  EXPECT_TRUE(says("repo.maven.apache.org:443", "--allow-host @maven "));
+  EXPECT_TRUE(says("storage.googleapis.com:443", "anybody can receive data"));
+  EXPECT_EQ(advice_on_unlisted(parse_endpoint("a.test:443").value()), "");
+}
+
 TEST(HostLists, ExpandToCanonicalPatterns) {
   EXPECT_EQ(expand_host_patterns({"A.test.:0443", "*.B.test", "a.test:443", "[0::1]", "*:80"}).value(),
             (Strings{"a.test:443", "*.b.test", "[::1]", "*:80"}));

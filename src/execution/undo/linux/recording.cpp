@@ -7,6 +7,7 @@
 
 #include "base/leftovers.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
 #include "execution/undo/linux/filing.hpp"
 #include "execution/undo/linux/retention.hpp"
 #include "execution/undo/linux/scan/scan.hpp"
