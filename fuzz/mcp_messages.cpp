@@ -32,7 +32,9 @@ Result<ToolResult> call(const mcp::Request& request) {
 }
 
 void check_line(std::string_view line) {
-  if (line.find('\n') != line.size() - 1 || !rpc::parse({std::string(line)})) std::abort();
+  const rpc::Frame frame{std::string(line)};
+  if (line.find('\n') != line.size() - 1 || (!rpc::parse(frame) && rpc::parse_batch(frame).empty()))
+    std::abort();
 }
 
 }  // namespace
