@@ -25,6 +25,9 @@ PLACES = {
     "hidden files": ("{}", ["--hide={}/f", "--hide={}/d/f"], False),
     "hidden outside": ("../out/{}", ["--hide=../out/{}/f", "--hide=../out/{}/d/f"], False),
 }
+# Where files outside are hidden too, these meet that guard only after the first refusal has been lifted.
+MEET_A_SECOND_GUARD = ["echo new >$p/f.tmp && mv $p/f.tmp $p/f", "t=$(mktemp -p $p) && mv $t $p/f", "mv $p/d $p/moved",
+                       "mv $p $p.old"]
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -44,7 +47,9 @@ def test_a_suggestion_works_at_once_or_is_not_given(make_box, place):
                 faults.append((script, "hands over", suggested))
         elif suggested:
             retry = box.result(script, [*flags, *(f"--write={path}" for path in suggested)], env=env)
-            if retry.get("exit_code") != 0 or retry["sandbox"]["denied"]:
+            if place == "hidden outside" and script in MEET_A_SECOND_GUARD:
+                assert {denial["rule"] for denial in retry["sandbox"]["denials"]} == {"hide"}, script
+            elif retry.get("exit_code") != 0 or retry["sandbox"]["denied"]:
                 faults.append((script, "fails with", suggested, retry.get("stderr") or retry))
         elif has_grants:
             faults.append((script, "has no suggestion", first["notes"]))
