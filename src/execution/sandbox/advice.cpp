@@ -314,7 +314,7 @@ Widening Advice::suggest() const {
   for (const std::string& path : lifted) add(widening.write, path);
   std::erase_if(widening.write,
                 [&](const std::string& path) { return base::contains(confined.policy().write, path); });
-  if (deletion_in(status, confined) != nullptr) widening.write.clear();
+  if (deletion_in(status, confined, caches) != nullptr) widening.write.clear();
   if (status.features->backend == protocol::Backend::landlock && !has_loopback(*this)) widening.hosts.clear();
   return widening;
 }
@@ -342,7 +342,7 @@ void Advice::explain_refusals(SandboxFacts& facts) const {
   if (plan.network.is_closed && (!of_network.empty() || (failed && !status.features->watch)))
     explain_network(*this, of_network, facts.notes);
   explain_grants(status.refusals, facts);
-  if (std::string note = explain_dead_end(status, confined); !note.empty()) {
+  if (std::string note = explain_dead_end(status, confined, caches); !note.empty()) {
     facts.notes.push_back(std::move(note));
     is_explained_already = true;
   }

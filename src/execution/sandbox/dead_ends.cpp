@@ -24,12 +24,23 @@ bool is_removal(const protocol::Refusal& refusal) {
   return refusal.operation == "unlink" || refusal.operation == "rmdir";
 }
 
-const protocol::Refusal* deletion_in(const protocol::Status& status, const ConfinedPolicy& confined) {
+const protocol::Refusal* deletion_in(const protocol::Status& status, const ConfinedPolicy& confined,
+                                     const std::vector<policy::ToolCache>& caches) {
   const auto is_replaced = [&](const protocol::Refusal& removal) {
-    return base::contains(std::array{"mv", "cp", "ln", "install"}, removal.program) ||
+    return base::contains(std::array{"mv", "cp", "ln", "install", "git"}, removal.program) ||
            std::ranges::any_of(status.refusals, [&](const protocol::Refusal& other) {
              return other.path == removal.path && (other.operation == "write" || other.operation == "create");
            });
+  };
+  // A tool that fills its cache also clears out old entries.
+  const auto is_in_cache_being_filled = [&](const std::string& path) {
+    return std::ranges::any_of(caches, [&](const policy::ToolCache& cache) {
+      return base::is_within_any(path, cache.grants) &&
+             std::ranges::any_of(status.refusals, [&](const protocol::Refusal& other) {
+               return (other.operation == "create" || other.operation == "mkdir") &&
+                      base::is_within_any(other.path, cache.grants);
+             });
+    });
   };
   for (const protocol::Refusal& refusal : status.refusals) {
     const bool is_outside = refusal.rule == rules::mode &&
@@ -37,7 +48,7 @@ const protocol::Refusal* deletion_in(const protocol::Status& status, const Confi
     // An rmdir is refused only if the directory is empty, so it would lose nothing.
     if (refusal.operation == "unlink" && (is_outside || refusal.rule == rules::hide) &&
         !status.is_benign(refusal) && !base::is_socket(refusal.path) && !is_a_lock(refusal.path) &&
-        !is_replaced(refusal))
+        !is_replaced(refusal) && !is_in_cache_being_filled(refusal.path))
       return &refusal;
   }
   return nullptr;
@@ -55,8 +66,9 @@ std::string guard_below(const protocol::Refusal& refusal, const ConfinedPolicy& 
   return "";
 }
 
-std::string explain_dead_end(const protocol::Status& status, const ConfinedPolicy& confined) {
-  if (const protocol::Refusal* deletion = deletion_in(status, confined)) {
+std::string explain_dead_end(const protocol::Status& status, const ConfinedPolicy& confined,
+                             const std::vector<policy::ToolCache>& caches) {
+  if (const protocol::Refusal* deletion = deletion_in(status, confined, caches)) {
     return base::concat("the command tried to delete ", base::quote(deletion->path),
                         ", so no grant is suggested; if that is meant, delete it outside the sandbox");
   }
