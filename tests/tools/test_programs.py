@@ -82,6 +82,8 @@ def test_mise_runs_the_version_that_a_project_names(box):
     box.mkdir(box.home / ".local/bin")
     (box.home / ".local/bin/mise").symlink_to(node / "bin/mise")
     box.env["PATH"] = f"{box.home}/.local/share/mise/shims:{box.home}/.local/bin:/usr/bin:/bin"
+    # About one start in a hundred would prune its cache, and warn that it cannot.
+    box.env["MISE_CACHE_PRUNE_AGE"] = "0s"
     box.write(box.ws / "mise.toml", '[tools]\nnode = "24.0.0"\n[env]\nFROM = "project"\n')
     box.setup("mise trust -q; mise reshim; node -v")
     show = "node -p 'process.execPath + process.env.FROM'"
