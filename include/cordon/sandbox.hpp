@@ -49,7 +49,8 @@ struct ProviderSettings {
   /// It has the host's umask, limits and identity as they were then. Ignored on Windows.
   bool keep_launcher_ready = false;
   /// For `Provider::confine` on Linux: descriptors above 2 that the command inherits too, if they are open.
-  /// Anything but a pipe or a connected Unix stream socket fails the launch, since it could lead out.
+  /// Anything but a pipe or a connected Unix stream or packet socket fails the launch, since it could lead
+  /// out.
   std::vector<int> passed_descriptors;
 };
 

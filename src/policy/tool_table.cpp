@@ -172,6 +172,8 @@ constexpr std::string_view known_noise[] = {
     // Desktop settings, and Chromium's way to ask whether IPv6 is routed, which sends nothing.
     "always * */dconf/user,mkdir:~/.cache/dconf,mkdir:/run/user/*/dconf,connect:?2001:4860:4860::8888?:443",
     "always javac socket:*",
+    // mise tidies its cache now and then, under the name of whichever tool it stands in for.
+    "always * */mise/.auto_prune",
     // A cordon inside asks whether it can keep steps.
     "always cordon mkdir:*/.cordon-probe-*",
     // It has git ignore the local settings that it has saved.

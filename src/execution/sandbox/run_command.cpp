@@ -22,7 +22,8 @@ Result<> settle_backend(Provider& provider, PlannedCall& call) {
   plan.demands.limit_gaps = false;
   // On a shared loopback, another command could use this one's credentials.
   if (plan.network.is_closed && !(call.credentials && call.credentials->has_named()) &&
-      (protocol::uses_mounts(features.backend) || protocol::brokers_tcp(plan, features)) && (plan.session.space.empty() || !features.watch)) {
+      (protocol::uses_mounts(features.backend) || protocol::brokers_tcp(plan, features)) &&
+      (plan.session.space.empty() || !features.watch)) {
     // Any command on a loopback can reach another's proxy, so only those with the same list share one.
     const std::string hosts = base::join(call.confined->policy().guards.allow_hosts, " ");
     plan.network.loopback_descriptor =

@@ -25,7 +25,8 @@ TEST(SharedLoopback, JoinsAProvidersCommandsInOneWorkspaceAndNoOthers) {
     const std::vector<BackendStatus> survey = provider.survey(ConfinedPolicy::from(closed(here)).value());
     const auto chosen = std::ranges::find_if(survey, &BackendStatus::usable);
     // There a closed network has no loopback.
-    if (chosen == survey.end() || (chosen->name == "landlock" && (!watch || chosen->landlock_abi < 4))) continue;
+    if (chosen == survey.end() || (chosen->name == "landlock" && (!watch || chosen->landlock_abi < 4)))
+      continue;
 
     std::promise<std::string> port;
     const std::jthread server([&](const std::stop_token& stop) {

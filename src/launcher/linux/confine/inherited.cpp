@@ -92,7 +92,7 @@ Result<> check_passed_descriptors(protocol::Plan& plan) {
     if (!is_anonymous_pipe(descriptor) && !is_bound_to_its_peer(descriptor)) {
       return fail(codes::usage, base::concat("descriptor ", name,
                                              " could lead out of the sandbox; only a pipe or a connected "
-                                             "Unix stream socket can be passed in"));
+                                             "Unix stream or packet socket can be passed in"));
     }
     plan.processes.passed_descriptors.push_back(descriptor);
   }
