@@ -34,6 +34,8 @@ inline thread_local int read_shortage = 0;
 [[nodiscard]] bool can_enter_directory(const std::string& path);
 /// False if making a name there is sure to fail.
 [[nodiscard]] bool can_create_in(const std::string& directory);
+/// Inside Landlock only trying tells, so this tries a name that a cordon outside knows to be noise.
+[[nodiscard]] bool proves_writable(const std::string& directory);
 
 /// 128 bits that cannot be guessed, in hexadecimal.
 [[nodiscard]] std::string random_name();

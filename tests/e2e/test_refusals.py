@@ -147,10 +147,17 @@ def test_require_full_refuses_before_anything_runs(make_box):
     assert box.sh("touch ran", flags=["--require-full"]).returncode == 0
 
 
+def test_a_nested_cordon_in_a_repository_meets_no_refusal(each_backend):
+    each_backend.setup("git init -q")
+    outer = each_backend.result("cordon run -- touch f")
+    assert (outer["exit_code"], outer["sandbox"]["denied"]) == (0, False), outer
+
+
 def test_a_nested_cordon_narrows_further_and_says_what_it_lacks(each_backend):
     box = each_backend
     box.mkdir(box.ws / "inner")
     outer = box.result("cd inner; cordon run --json -- touch f ../f")
+    assert "sandbox" in json.loads(outer["stdout"]), outer
     inner = json.loads(outer["stdout"])["sandbox"]
     assert (inner["backend"], inner["evidence"], inner["enforcement"]) == ("landlock", "stderr", "partial")
     assert inner["denied"] and sorted(p.name for p in box.ws.rglob("*")) == ["f", "inner"]

@@ -146,6 +146,11 @@ bool can_create_in(const std::string& directory) {
   return can_enter_directory(directory) && access(directory.c_str(), W_OK) == 0;
 }
 
+bool proves_writable(const std::string& directory) {
+  const std::string probe = child_of(directory, ".cordon-probe-" + random_name());
+  return can_create_in(directory) && mkdir(probe.c_str(), 0700) == 0 && rmdir(probe.c_str()) == 0;
+}
+
 std::string random_name() {
   std::array<unsigned char, 32> bytes{};
   if (getentropy(bytes.data(), bytes.size()) != 0)

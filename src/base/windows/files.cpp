@@ -105,6 +105,10 @@ bool can_enter_directory(const std::string& path) {
 }
 
 // Only trying tells what an access list allows.
+bool proves_writable(const std::string& directory) {
+  return can_create_in(directory);
+}
+
 bool can_create_in(const std::string& directory) {
   return can_enter_directory(directory);
 }

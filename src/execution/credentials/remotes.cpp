@@ -81,7 +81,7 @@ Result<> pin(const std::string& place, const Find& find_urls) {
     const std::string file = pin_file(key);
     // Inside another sandbox, trying would be reported as a refusal.
     if (file.empty() || base::kind_of(file) != base::FileKind::absent ||
-        !base::can_create_in(base::nearest_existing(file)))
+        !base::proves_writable(base::nearest_existing(file)))
       continue;
     CORDON_TRY(base::make_directories(base::parent_of(file), 0700));
     const std::optional<Urls> earlier = pinned(place);

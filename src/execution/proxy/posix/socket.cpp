@@ -46,10 +46,13 @@ base::Descriptor start_connecting(base::Descriptor attempt, const policy::IpAddr
   return attempt;
 }
 
-int outcome_of(const base::Descriptor& attempt) {
+/// 0 if it connected, even if the peer has already answered and reset it.
+int outcome_of(Socket& attempt) {
   int error_number = 0;
   socklen_t size = sizeof error_number;
-  return getsockopt(attempt.get(), SOL_SOCKET, SO_ERROR, &error_number, &size) == 0 ? error_number : errno;
+  if (getsockopt(attempt.descriptor.get(), SOL_SOCKET, SO_ERROR, &error_number, &size) != 0) return errno;
+  attempt.was_reset = error_number == ECONNRESET;
+  return attempt.was_reset || error_number == EPIPE ? 0 : error_number;
 }
 
 }  // namespace
@@ -146,7 +149,7 @@ Result<Socket> dial_from(base::Descriptor socket, const policy::IpAddress& addre
   Socket attempt{start_connecting(std::move(socket), address, port), {}};
   if (!attempt.descriptor) return broken(errno);
   CORDON_TRY(wait_on(attempt, POLLOUT, deadline));
-  if (const int error_number = outcome_of(attempt.descriptor); error_number != 0) return broken(error_number);
+  if (const int error_number = outcome_of(attempt); error_number != 0) return broken(error_number);
   send_without_delay(attempt.descriptor.get());
   return attempt;
 }
@@ -173,12 +176,11 @@ Result<Socket> dial(const std::vector<policy::IpAddress>& addresses, std::uint16
 
     for (std::size_t index = 0; index < attempts.size(); ++index) {
       if (watched[index].revents == 0) continue;
-      last_error = outcome_of(attempts[index]);
-      if (last_error == 0) {
-        send_without_delay(attempts[index].get());
-        return Socket{std::move(attempts[index]), {}};
-      }
-      attempts[index].reset();
+      Socket attempt{std::exchange(attempts[index], {}), {}};
+      last_error = outcome_of(attempt);
+      if (last_error != 0) continue;
+      send_without_delay(attempt.descriptor.get());
+      return attempt;
     }
     std::erase_if(attempts, [](const base::Descriptor& attempt) { return !attempt; });
   }

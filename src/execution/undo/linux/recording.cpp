@@ -52,12 +52,6 @@ std::string obstacle(const Policy& policy) {
   return "";
 }
 
-/// Inside Landlock only trying tells, so it tries a name that the cordon outside knows to be noise.
-bool can_write_in(const std::string& directory) {
-  const std::string probe = base::child_of(directory, ".cordon-probe-" + base::random_name());
-  return base::can_create_in(directory) && mkdir(probe.c_str(), 0700) == 0 && rmdir(probe.c_str()) == 0;
-}
-
 /// A single file cannot be overlaid, so the launcher puts this copy in its place.
 std::error_code copy_for_dry_run(const std::string& file, const std::string& copy) {
   std::error_code error;
@@ -284,7 +278,8 @@ std::shared_ptr<Recording> begin_scan(const Policy& given, const ConfinedPolicy*
   journal::Header header = header_for(policy, confined);
   if (header.roots.empty() || !obstacle(policy).empty()) return nullptr;
   const std::string store = store_of(policy.history);
-  if (!can_write_in(base::nearest_existing(store)) || !base::make_directories(store, 0700)) return nullptr;
+  if (!base::proves_writable(base::nearest_existing(store)) || !base::make_directories(store, 0700))
+    return nullptr;
   std::vector<std::string> unread =
       confined != nullptr ? confined->hidden_paths() : std::vector<std::string>();
   for (const std::string& path : policy.trusted)

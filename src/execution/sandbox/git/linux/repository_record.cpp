@@ -71,7 +71,7 @@ RepositoryRecord::RepositoryRecord(const std::string& repository) : start_(prese
   const std::string directory =
       base::concat(base::parent_of(ledger), "/repositories/", base::stable_digest(repository));
   // Inside another sandbox, trying would be reported as a refusal.
-  if (!base::can_create_in(base::nearest_existing(directory)) ||
+  if (!base::proves_writable(base::nearest_existing(directory)) ||
       !base::make_directories(directory + "/running", 0700))
     return;
   close_abandoned_spans(directory);
