@@ -121,7 +121,7 @@ REPETITIVE = test_many_paths or test_git_layouts or test_session_stores or test_
   or at_once or no_failure_of_its_own or swap_links or (test_front_ends and not acp) or test_conformance \
   or test_include_check or test_mcp_clients or test_passed_descriptors or test_unwritable_output \
   or (test_target_connection and not (side_by_side or nonsense)) or test_undo_actors or test_undo_late_calls \
-  or test_undo_keeping or killed_at_any_moment or extends_the_hosts_deadline
+  or test_undo_keeping or killed_at_any_moment or extends_the_hosts_deadline or test_advice_property or cache_in_turn
 
 test-sanitized:
 	@ASAN_OPTIONS=detect_leaks=0 $(MAKE) --no-print-directory test $(SANITIZED) \

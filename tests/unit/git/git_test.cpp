@@ -149,8 +149,8 @@ TEST(GitConfigChange, AllowsWhatEverydayCommandsWrite) {
            "[extensions]\nrelativeWorktrees = true\n[pull]\nrebase = interactive\n",
            "[remote \"origin\"]\npromisor = true\npartialCloneFilter = blob:limit=1m\n",
            "[lfs \"https://example.invalid/app.git/info/lfs\"]\naccess = basic\nlocksVerify = false\n",
-           "[filter \"lfs\"]\nclean = git-lfs clean -- %f\nprocess = git-lfs filter-process\nrequired = "
-           "true\n",
+           "[filter \"lfs\"]\nclean = git-lfs clean -- %f\nprocess = git-lfs filter-process\n",
+           "[filter \"lfs\"]\nrequired = true\n",
            "[submodule \"deep/er\"]\nurl = https://example.invalid/x\nactive = true\n",
            "[extensions]\nworktreeConfig = true\n[core]\nsparseCheckout = true\n[user]\nname = Zo\xc3\xab\n",
        }) {
