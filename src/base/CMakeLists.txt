@@ -10,3 +10,7 @@ endif()
 if(WIN32)
   target_link_libraries(cordon_base PRIVATE bcrypt ntdll ws2_32)
 endif()
+# It is small, and each launch works through hundreds of paths with it.
+if(NOT CORDON_SANITIZE)
+  target_compile_options(cordon_base PRIVATE -O2)
+endif()

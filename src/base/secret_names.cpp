@@ -42,11 +42,12 @@ std::string spaced_words(std::string_view name) {
 bool is_secret_name(std::string_view name, const SecretRules& rules) {
   if (base::is_variable_among(name, rules.keep)) return false;
   if (base::is_variable_among(name, rules.drop)) return true;
-  if (base::is_variable_among(name, harmless_names)) return false;
   const std::string words = spaced_words(name);
   const auto occurs = [&](std::string_view word) { return words.contains(spaced_words(word)); };
   const auto is_among = [](std::string_view word) { return base::contains(secret_words, word); };
-  return std::ranges::any_of(base::split(words, ' '), is_among) || std::ranges::any_of(rules.words, occurs);
+  return (std::ranges::any_of(base::split(words, ' '), is_among) ||
+          std::ranges::any_of(rules.words, occurs)) &&
+         !base::is_variable_among(name, harmless_names);
 }
 
 std::vector<std::string> without_secrets(std::vector<std::string> environment, const SecretRules& rules) {

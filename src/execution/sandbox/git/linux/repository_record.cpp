@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -71,7 +72,8 @@ RepositoryRecord::RepositoryRecord(const std::string& repository) : start_(prese
   const std::string directory =
       base::concat(base::parent_of(ledger), "/repositories/", base::stable_digest(repository));
   // Inside another sandbox, trying would be reported as a refusal.
-  if (!base::proves_writable(base::nearest_existing(directory)) ||
+  const bool may_be_nested = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 0;
+  if ((may_be_nested && !base::proves_writable(base::nearest_existing(directory))) ||
       !base::make_directories(directory + "/running", 0700))
     return;
   close_abandoned_spans(directory);
