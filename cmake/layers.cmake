@@ -82,9 +82,9 @@ function(cordon_sources result)
 endfunction()
 
 # Makes the current folder the library cordon_<name>. A layer can name only layers that already exist, so
-# dependencies point down.
+# dependencies point down. FOR_SPEED is for those that run for each path, where speed counts for more than size.
 function(cordon_layer name)
-  cmake_parse_arguments(LAYER "" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(LAYER "FOR_SPEED" "" "USES;LINKS" ${ARGN})
   cordon_sources(sources)
   list(REMOVE_ITEM sources main.cpp)
   add_library(cordon_${name} STATIC ${sources})
@@ -98,6 +98,9 @@ function(cordon_layer name)
     target_link_libraries(cordon_${name} PUBLIC cordon_${lower})
   endforeach()
   target_link_libraries(cordon_${name} PRIVATE ${LAYER_LINKS})
+  if(LAYER_FOR_SPEED AND CORDON_PLATFORM STREQUAL linux AND NOT CORDON_SANITIZE)
+    target_compile_options(cordon_${name} PRIVATE -O2)
+  endif()
 endfunction()
 
 # Shipped programs are static: they start faster, and no library path or preload reaches them. macOS has no

@@ -1,4 +1,4 @@
-cordon_layer(base LINKS Threads::Threads)
+cordon_layer(base FOR_SPEED LINKS Threads::Threads)
 
 set(CORDON_SEATBELT_STAND_IN "" CACHE FILEPATH "For tests of the platform `other`: a program in place of sandbox-exec")
 if(CORDON_PLATFORM STREQUAL other)
@@ -9,8 +9,4 @@ endif()
 
 if(WIN32)
   target_link_libraries(cordon_base PRIVATE bcrypt ntdll ws2_32)
-endif()
-# It is small, and each launch works through hundreds of paths with it.
-if(NOT CORDON_SANITIZE)
-  target_compile_options(cordon_base PRIVATE -O2)
 endif()

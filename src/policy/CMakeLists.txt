@@ -1,1 +1,1 @@
-cordon_layer(policy USES protocol)
+cordon_layer(policy FOR_SPEED USES protocol)

@@ -1,4 +1,4 @@
-cordon_layer(protocol USES base)
+cordon_layer(protocol FOR_SPEED USES base)
 
 # A plan's bytes name nothing, so they carry a mark of the declarations that give them their meaning.
 set(declarations ${CMAKE_CURRENT_SOURCE_DIR}/plan.hpp ${CMAKE_CURRENT_SOURCE_DIR}/messages.hpp)

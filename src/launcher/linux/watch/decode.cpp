@@ -46,11 +46,14 @@ class Decoder {
     return std::move(call_);
   }
 
-  [[nodiscard]] Decoded<Start> decode_start() const {
+  [[nodiscard]] Decoded<std::string> read_program() const {
+    return read_text(argument(entry_.target.path), PATH_MAX, ENAMETOOLONG);
+  }
+
+  [[nodiscard]] Decoded<Start> read_arguments(Start start) const {
     constexpr std::size_t max_argument_bytes = 128 << 10;
     constexpr std::size_t max_bytes = 6 << 20;
     const std::size_t pointer_bytes = is_32_bit_ ? 4 : 8;
-    Start start{CORDON_TRY(read_text(argument(entry_.target.path), PATH_MAX, ENAMETOOLONG))};
     for (std::uint64_t address = 0, bytes = 0; bytes <= max_bytes;) {
       CORDON_TRY(read_into(value() + start.arguments.size() * pointer_bytes, &address, pointer_bytes));
       if (address == 0) return start;
@@ -321,8 +324,11 @@ std::expected<Call, int> decode(const Syscall& entry, const seccomp_data& raw, c
   return Decoder(entry, raw, read).decode();
 }
 
-// Arguments lie side by side, so each page is fetched once.
-Decoded<Start> decode_start(const Syscall& entry, const seccomp_data& raw, const ReadMemory& read) {
+Decoded<Start> decode_start(const Syscall& entry, const seccomp_data& raw, const ReadMemory& read,
+                            const std::function<bool(const std::string&)>& wants_arguments) {
+  Start start{CORDON_TRY(Decoder(entry, raw, read).read_program())};
+  if (!wants_arguments(start.path)) return start;
+  // Arguments lie side by side, so each page is fetched once.
   constexpr std::size_t max_pages = 16;
   std::map<std::uint64_t, std::array<char, page_size>> pages;
   const ReadMemory read_by_page = [&](std::uint64_t address, std::span<char> buffer) {
@@ -334,7 +340,7 @@ Decoded<Start> decode_start(const Syscall& entry, const seccomp_data& raw, const
     std::memcpy(buffer.data(), page->second.data() + offset, buffer.size());
     return error;
   };
-  return Decoder(entry, raw, read_by_page).decode_start();
+  return Decoder(entry, raw, read_by_page).read_arguments(std::move(start));
 }
 
 }  // namespace cordon::launcher

@@ -105,7 +105,11 @@ Descriptor open_errors_of(Caller& caller) {
 }  // namespace
 
 Response Judge::decide_start(const Syscall& entry, const seccomp_data& raw) {
-  std::expected<Start, int> start = decode_start(entry, raw, read_memory_);
+  std::expected<Start, int> start = decode_start(entry, raw, read_memory_, [&](const std::string& path) {
+    const std::string_view name = base::name_of(path);
+    return watcher_.plan.undo.each_command || mentions_program(name, watcher_.plan.commands.programs) ||
+           mentions_program(name, watcher_.plan.commands.interpreters);
+  });
   if (watcher_.plan.undo.each_command &&
       watcher_.saver.note_start(caller_.process(), start.value_or(Start{})) &&
       (watcher_.features.overlays_caches || watcher_.features.overlays_temp))
