@@ -1,11 +1,12 @@
 """What other programs and people do around a step must survive its undo."""
 import os
+import signal
 import subprocess
 import time
 
 import pytest
 
-from box import wait_until
+from box import status_field, wait_until
 from test_undo import history, succeed, texts
 
 # After so long, the watch counts who closes a file that a command holds open.
@@ -29,6 +30,21 @@ def test_an_outside_write_to_a_held_file_is_never_undone(box, script):
     box.setup("echo mine >>log")
     process.communicate("\n")
     assert box.cordon("undo").returncode == 1 and "mine\n" in "".join(texts(box).values())
+
+
+def test_nor_if_the_keeper_hears_of_both_closes_at_once(box):
+    process = running(box, f"exec 7>log; echo served >&7; {WAIT}; exec 7>&-; {WAIT}")
+    time.sleep(NOTICED_AFTER)
+    [keeper] = [pid for pid in box.processes() if status_field(pid, "Name") == "sandbox-keeper"]
+    os.kill(keeper, signal.SIGSTOP)
+    try:
+        box.setup("echo mine >>log")
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == "ready\n"
+    finally:
+        os.kill(keeper, signal.SIGCONT)
+    process.communicate("\n")
+    assert (box.cordon("undo").returncode, texts(box)) == (1, {"log": "served\nmine\n"})
 
 
 def test_nor_is_that_of_a_program_that_still_has_it_open(box):

@@ -3,14 +3,16 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "launcher/journal/linux/disk.hpp"
 
 namespace cordon::journal {
 
-int CloseCounter::watch(int handle) {
+int CloseCounter::watch(int handle, bool wants_opens) {
   if (!events_) events_ = Descriptor(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  // The kernel merges an event with an equal one just before it, so opens are there to keep closes apart.
-  const int key = inotify_add_watch(events_.get(), path_to(handle).c_str(), IN_CLOSE_WRITE | IN_OPEN);
+  const int key =
+      inotify_add_watch(events_.get(), path_to(handle).c_str(), IN_CLOSE_WRITE | (wants_opens ? IN_OPEN : 0));
   if (key >= 0) ++files_[key].users;
   return key;
 }
@@ -22,10 +24,14 @@ void CloseCounter::forget(int key) {
 }
 
 void CloseCounter::read() {
-  // An event about a file has no name after it.
-  for (inotify_event event{}; events_ && ::read(events_.get(), &event, sizeof event) == sizeof event;) {
-    const auto file = files_.find(event.wd);
-    if (file != files_.end() && (event.mask & IN_CLOSE_WRITE) != 0) ++file->second.closes;
+  alignas(inotify_event) std::array<char, 4096> bytes;
+  for (ssize_t size = 0; events_ && (size = ::read(events_.get(), bytes.data(), bytes.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto& event = *reinterpret_cast<const inotify_event*>(&bytes[at]);
+      const auto file = files_.find(event.wd);
+      if (file != files_.end() && (event.mask & IN_CLOSE_WRITE) != 0) ++file->second.closes;
+      at += static_cast<ssize_t>(sizeof event + event.len);
+    }
   }
 }
 

@@ -10,7 +10,7 @@ namespace cordon::journal {
 class CloseCounter {
  public:
   /// A key, or -1 if the user's limits allow no more.
-  [[nodiscard]] int watch(int handle);
+  [[nodiscard]] int watch(int handle, bool wants_opens);
   void forget(int key);
   /// Call this first, to bring the counts up to date.
   void read();

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "base/files.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
 
 namespace cordon::journal {
@@ -177,6 +178,8 @@ void OpenChanges::apply(Look& at, Urgency urgency) {
     return drop(open);
   if (change.kind == Change::Kind::name && !change.before.exists() && !at.state->exists()) return drop(open);
 
+  // The close that let go of the file may have come after the count was last read.
+  if (open.watch >= 0 && !is_held) closes_->read();
   const bool came_late =
       closes_ != nullptr && open.watch < 0 && !is_held && at.state->changed > open.touched + longest_delay;
   const bool has_other_writer =
@@ -193,8 +196,12 @@ unsigned OpenChanges::closes_of(const OpenChange& open) const {
 
 void OpenChanges::count_closes(OpenChange& open) {
   if (open.watch >= 0) return;
-  open.watch = closes_->watch(open.handle.get());
+  open.watch = closes_->watch(open.handle.get(), true);
   if (open.watch < 0) return;
+  // The kernel merges an event with an equal one just before it. The directory's events keep two closes
+  // apart, and so do opens, for a file that has left it.
+  open.directory_watch =
+      closes_->watch(open_directory(step_.root(), base::parent_of(open.place)).get(), false);
   open.closes_before = closes_->closes(open.watch);
   open.stirred = current_time();
 }
@@ -244,7 +251,10 @@ void OpenChanges::drop(OpenChange& open) {
 }
 
 void OpenChanges::release(OpenChange& open) {
-  if (open.watch >= 0) closes_->forget(std::exchange(open.watch, -1));
+  if (open.watch >= 0) {
+    closes_->forget(std::exchange(open.watch, -1));
+    closes_->forget(std::exchange(open.directory_watch, -1));
+  }
   open.handle.reset();
   open.call.reset();
   open.found.reset();

@@ -49,6 +49,7 @@ struct OpenChange {
   bool is_leaving = false;
   /// How often calls have opened it for writing since it last ended.
   unsigned opens = 0;
+  int directory_watch = -1;
   unsigned closes_before = 0;
   std::int64_t stirred = 0;
   std::uint64_t last_pass = 0;
