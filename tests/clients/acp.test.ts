@@ -255,6 +255,10 @@ test("an agent that cannot start, or cannot be confined, is an error", async (t)
   const absent = new Editor(box, [], ["no-such-agent"]);
   assert.deepEqual(await absent.exit, [127, null]);
   assert.match(absent.stderr, /no-such-agent: command not found/);
-  const unconfined = new Editor(box, ["--backend=landlock", "--no-watch", "--allow-host=localhost"], ["touch", "ran"]);
+  const unconfined = new Editor(
+    box,
+    ["--backend=landlock", "--no-watch", "--allow-host=localhost"],
+    ["touch", "ran"],
+  );
   assert.deepEqual([await unconfined.exit, readdirSync(box.ws)], [[125, null], []]);
 });
