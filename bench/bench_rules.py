@@ -8,7 +8,7 @@ from measuring import BACKENDS, fixture
 PREPARE = r"""
 echo text >source; printf 'all: $(addsuffix .out,$(shell seq 1000))\n%%.out:\n\t@cat source >$@; true\n' >Makefile
 """
-ROUNDS = 7
+ROUNDS = 15
 RULES = ["--ask-before", "@irreversible"]
 
 
