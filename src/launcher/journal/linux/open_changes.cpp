@@ -79,16 +79,13 @@ bool OpenChanges::may_keep_new(const OpenChange& open) {
 OpenChanges::Look OpenChanges::prepare(const OpenChangePointer& open, Urgency urgency) {
   const Change& change = open->change;
   const bool is_name = change.kind == Change::Kind::name;
-  // A link to a file in a cache takes nothing with it when it goes, so its contents need no digest.
-  const bool is_borrowed = open->linked && open->opens == 0 && !change.before.exists() &&
-                           !change.other.empty() && !step_.header().covers(change.other);
   return {.open = open,
           .generation = open->generation,
           .place = open->place,
           .kept = change.kept,
           .has_returned = urgency == Urgency::final || !open->call || open->call->has_returned(),
           .before = change.before,
-          .reads = !is_borrowed && (is_name || change.may_write),
+          .reads = is_name || change.may_write,
           .was_opened = open->opens > 0 && !open->is_leaving,
           .is_held = open->watch >= 0 ? std::optional(closes_of(*open) < open->opens) : std::nullopt,
           .wants_result = change.before.is_file() || change.has_result ||
