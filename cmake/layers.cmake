@@ -19,7 +19,7 @@ if(NOT APPLE AND NOT WIN32)
 endif()
 if(APPLE)
   # POSIX's names for these came later.
-  add_compile_definitions(st_ctim=st_ctimespec st_mtim=st_mtimespec)
+  add_compile_definitions(st_atim=st_atimespec st_ctim=st_ctimespec st_mtim=st_mtimespec)
 endif()
 if(CORDON_WERROR)
   add_compile_options(-Werror)

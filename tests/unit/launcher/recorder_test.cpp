@@ -1,4 +1,4 @@
-#include "launcher/journal/linux/recorder.hpp"
+#include "launcher/journal/posix/recorder.hpp"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>

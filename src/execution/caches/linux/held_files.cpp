@@ -14,7 +14,7 @@
 #include "base/overlays.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "launcher/journal/linux/disk.hpp"
+#include "launcher/journal/posix/disk.hpp"
 
 namespace cordon::caches {
 namespace {

@@ -16,7 +16,7 @@
 #include "base/text.hpp"
 #include "execution/caches/linux/held_files.hpp"
 #include "execution/caches/linux/shared_names.hpp"
-#include "launcher/journal/linux/disk.hpp"
+#include "launcher/journal/posix/disk.hpp"
 #include "policy/caches.hpp"
 
 namespace cordon::caches {

@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "launcher/journal/linux/disk.hpp"
+#include "launcher/journal/posix/disk.hpp"
 
 // The file has each directory's path and then its names, all ended by NUL. Its own time is `caught_up`.
 

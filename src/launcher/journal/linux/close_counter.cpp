@@ -1,11 +1,11 @@
-#include "launcher/journal/linux/close_counter.hpp"
+#include "launcher/journal/posix/close_counter.hpp"
 
 #include <sys/inotify.h>
 #include <unistd.h>
 
 #include <array>
 
-#include "launcher/journal/linux/disk.hpp"
+#include "launcher/journal/posix/disk.hpp"
 
 namespace cordon::journal {
 

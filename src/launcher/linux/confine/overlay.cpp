@@ -13,7 +13,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "launcher/journal/linux/disk.hpp"
+#include "launcher/journal/posix/disk.hpp"
 #include "launcher/linux/confine/profile.hpp"
 #include "launcher/posix/deadline.hpp"
 #include "launcher/system/linux/capabilities.hpp"

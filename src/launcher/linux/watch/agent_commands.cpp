@@ -9,7 +9,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "launcher/journal/linux/disk.hpp"
+#include "launcher/journal/posix/disk.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 
 namespace cordon::launcher {

@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "launcher/journal/linux/recorder.hpp"
+#include "launcher/journal/posix/recorder.hpp"
 #include "launcher/linux/kernel.hpp"
 #include "launcher/linux/watch/agent_commands.hpp"
 #include "launcher/linux/watch/decode.hpp"

@@ -9,7 +9,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
-#include "launcher/journal/linux/disk.hpp"
+#include "launcher/journal/posix/disk.hpp"
 #include "launcher/linux/watch/judge.hpp"
 
 namespace cordon::launcher {
