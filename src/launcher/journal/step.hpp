@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-// What a step's journal holds. docs/reference/undo.md describes the files. A record lists in `fields` what is
+// What a step's journal holds. undo's stored_step.hpp describes the files. A record lists in `fields` what is
 // written of it, so changing such a list needs a new `format_mark`.
 
 namespace cordon::journal {

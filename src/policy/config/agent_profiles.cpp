@@ -1,5 +1,29 @@
 #include "policy/config/agent_profiles.hpp"
 
+// docs/reference/agents.md explains the usual keys of a profile. These are the others:
+//
+// harmless         Paths whose change is not named at exit. With any, all other changes in `state` are.
+//                  PATH#KEY.KEY is a member of a JSON or TOML file in `settings` that is saved unasked. A key
+//                  can be {project}.
+// records          Paths to hide unless they are named after the project's path, as Claude Code or pi does
+//                  it, or after the UUID of one of its conversations. With PATH#KEY, that member holds the
+//                  project's path, or else FILE or FILE:KEY in the directory {name} does.
+// filtered         Paths of which each workspace has its own. PATH#KEY shares the JSON lines where that
+//                  member is the project or its conversation. PATH#* shares dsh's directory for the project.
+// linked           Files to link into {own}, a directory that no other workspace sees.
+// own_briefing     Each is PATH#TEXT. If that file holds that text, `briefing` is left out.
+// conflicts        JSON settings, as PATH#KEY, that get a warning if they are true.
+// command_wrapper  Pairs of the text before and after each command, which a step's label leaves out.
+// files            A table of names and texts, which are written to a directory for this run.
+//
+// In `records` and `harmless`, a `*` also matches what comes after the start.
+//
+// In arguments and variables, {files} is the run's directory, which is also in $CORDON_AGENT_FILES. It holds
+// the description of the policy as `policy`, and gets a line in `refusals` for each new refusal.
+//
+// For `undo --prompt`, have the agent run `"$CORDON_PROGRAM" agent --mark-prompt` when each prompt begins,
+// with {"prompt": "TEXT"} on stdin.
+
 namespace cordon::config {
 
 std::string_view shipped_agent_profiles() {

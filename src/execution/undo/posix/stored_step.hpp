@@ -13,6 +13,12 @@
 #include "launcher/journal/posix/disk.hpp"
 
 // What the store holds of a step besides its journal. These records are part of the step format too.
+//
+// A step is a directory, `project-DIGEST/NUMBER/`, or lies in `open/` until it is numbered. It holds the
+// journal `changes` (launcher/journal/step.hpp), a `summary`, and saved contents: `cN` is a copy, `lN` a hard
+// link, and `rN` what the step left. A deleted file is kept as a link, which is quick at any size, unless the
+// store is on another filesystem. A pruned step is a file with only its summary. The link `newest` saves
+// listing them all.
 
 namespace cordon::undo {
 
@@ -58,7 +64,7 @@ struct Origin {
   [[nodiscard]] static Result<Origin> decode(const std::string& text);
 };
 
-/// How much it would hurt to drop a kept file, least first.
+/// How much it would hurt to drop a kept file, least first. The oldest whole steps go after `large` files.
 enum class Worth : std::uint8_t { remakeable, large, small };
 
 /// Starts the id of a step that comes from a scan.
