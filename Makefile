@@ -115,7 +115,7 @@ SANITIZED = BUILD=build-sanitized OPTIMIZE=-O0 CMAKE_FLAGS='$(CMAKE_FLAGS) -DCOR
 sanitized:
 	@$(MAKE) --no-print-directory test-programs $(SANITIZED)
 
-# A launch takes twenty times as long there, so this leaves out the tests that go through the same code again and again.
+# A launch takes over ten times as long there, so this leaves out the tests that go through the same code again and again.
 OTHER_HOSTS = (bwrap and not test_running) or root-namespace or ordinary-landlock
 REPETITIVE = test_many_paths or test_git_layouts or test_session_stores or test_undo_property or test_verify \
   or at_once or no_failure_of_its_own or swap_links or (test_front_ends and not acp) or test_conformance \

@@ -115,5 +115,8 @@ function(cordon_program target name)
   target_link_options(${target} PRIVATE -Wl,--gc-sections)
   if(NOT CORDON_SANITIZE AND NOT CORDON_PLATFORM STREQUAL other)
     target_link_options(${target} PRIVATE -static)
+  elseif(CORDON_SANITIZE MATCHES undefined)
+    # Otherwise each start relocates three million pointers in UBSan's data.
+    target_link_options(${target} PRIVATE -no-pie)
   endif()
 endfunction()
