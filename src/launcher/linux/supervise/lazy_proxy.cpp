@@ -34,6 +34,7 @@ protocol::Plan plan_for_proxy(const protocol::Plan& plan) {
   return own;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the child must end, and not unwind into its parent's code.
 [[noreturn]] void become_proxy(const protocol::Plan& plan, bool is_handed_connections, int proxy_channel,
                                int reports) noexcept {
   // Ctrl-C is for the command, which may want the network while it cleans up.
