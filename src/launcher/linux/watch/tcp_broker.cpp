@@ -13,6 +13,7 @@ namespace cordon::launcher {
 namespace {
 
 constexpr int loopback_device = 1;
+constexpr std::int64_t hosts_port_ms = 100;
 constexpr std::size_t max_copies = 512;
 constexpr std::size_t max_own_sockets = 1 << 16;
 
@@ -112,8 +113,12 @@ std::optional<int> TcpBroker::connect(const Call& call, const Socket& socket) {
 }
 
 bool TcpBroker::has_own_server(int port) {
+  if (port == hosts_port_ && !hosts_until_.has_passed()) return false;
   const std::vector<std::uint32_t> listeners = base::tcp_listeners_on(port);
-  return !listeners.empty() && are_own(listeners);
+  if (are_own(listeners)) return !listeners.empty();
+  hosts_port_ = port;
+  hosts_until_ = Deadline::in(hosts_port_ms);
+  return false;
 }
 
 bool TcpBroker::are_own(const std::vector<std::uint32_t>& listeners) {

@@ -33,6 +33,7 @@ class TcpBroker {
   [[nodiscard]] std::optional<int> connect_again(const Socket& socket);
   /// Absent if a server of the host's has that port.
   [[nodiscard]] std::optional<int> connect(const Call& call, const Socket& socket);
+  /// For the keeper's loop alone.
   [[nodiscard]] bool has_own_server(int port);
   /// A copy would keep a connection or a port open after the command has closed it.
   void forget(const Socket& socket);
@@ -46,6 +47,9 @@ class TcpBroker {
   /// back. Oldest first, which inode numbers do not tell.
   Locked<std::deque<Socket>> copies_;
   Locked<std::set<std::uint32_t>> own_;
+  /// Where a server of the host's was last found, which takes a search of all processes.
+  int hosts_port_ = -1;
+  Deadline hosts_until_;
 };
 
 }  // namespace cordon::launcher
