@@ -321,7 +321,7 @@ UNREADABLE = {"hiding": f'{PYTHON} "{HIDING}" deploy', "execute-only": "../out/e
 
 
 @pytest.mark.parametrize("way", UNREADABLE)
-def test_a_start_that_cannot_be_read_is_checked_as_its_program_begins(each_host, way):
+def test_a_start_that_is_hard_to_read_is_still_checked(each_host, way):
     box = each_host
     if way == "ssh-agent" and not shutil.which("ssh-agent"):
         pytest.skip("needs ssh-agent")
@@ -332,8 +332,29 @@ def test_a_start_that_cannot_be_read_is_checked_as_its_program_begins(each_host,
     person = Answerer(box)
     result = box.result(f"for word in staging production asked; do rm -f agent; {UNREADABLE[way]} $word; done",
                         ["--refuse", "deploy production", "--ask-before", "deploy asked", *person.flags])
+    if way == "execute-only" and box.backend == "namespace" and box.uid is not None:
+        assert result["stdout"] == "" and refused_commands(result) == ["(a start that cannot be read)"]
+        return
     assert result["stdout"] == "staging\nasked\n" and refused_commands(result) == ["deploy production"]
     assert person.commands() == ["deploy asked"] and "did not run: deploy production" in result["stderr"]
+
+
+@pytest.mark.parametrize("start", [
+    "os.execve(os.open(program, os.O_RDONLY), words, {})",
+    "os.execv(f'/proc/self/fd/{os.open(program, os.O_RDONLY)}', words)",
+    "os.execv(f'/dev/fd/{os.open(program, os.O_RDONLY)}', words)"])
+def test_a_refused_start_by_descriptor_fails_and_its_caller_goes_on(each_host, start):
+    box = each_host
+    shutil.copy(shutil.which("touch"), install(box))
+    script = box.write(box.out / "start.py", f"""import os
+program, words = "../out/bin/deploy", ["other", "ran-it"]
+try:
+    {start}
+except PermissionError:
+    print("went on")
+""")
+    result = box.result(f"python3 -IS {script}", ["--refuse", "deploy"])
+    assert result["stdout"] == "went on\n" and not ran(box) and refused_commands(result) == ["deploy ran-it"]
 
 
 def test_a_script_counts_after_many_options_of_its_interpreter(box):

@@ -44,8 +44,8 @@ FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendF
   if (plan.network.is_closed)
     options.sockets = on_landlock ? FilterOptions::Sockets::local : FilterOptions::Sockets::namespaced;
   if (protocol::brokers_tcp(plan, features)) options.sockets = FilterOptions::Sockets::brokered;
-  options.watch_beginnings = !plan.commands.programs.empty();
-  if (plan.undo.each_command || options.watch_beginnings) options.first_environment = environ;
+  options.watch_beginnings = !plan.commands.programs.empty() && !has_capability(CAP_SYS_PTRACE);
+  if (plan.undo.each_command || !plan.commands.programs.empty()) options.first_environment = environ;
   options.stays_in_cgroup = features.has_cgroup;
   options.supervisors = {getpid(), getppid()};
   if (on_landlock && plan.host.stands_in) options.supervisors.push_back(plan.host.process);

@@ -130,7 +130,7 @@ constexpr Syscall table[] = {
   {"kill",            SYS_kill,                37,  Action::kill},
   {"pidfd_send_signal", 424,                  424,  signal_by_descriptor},
   {"execve",          SYS_execve,              11,  execute,            path0,  1},
-  {"execveat",        SYS_execveat,           358,  execute,            at0,    2},
+  {"execveat",        SYS_execveat,           358,  execute,            at0,    2,  4},
   {"arch_prctl",      X86_ONLY(arch_prctl), no_number, begin,           none,   0},
   {"set_thread_area", no_number,              243,  begin},
   {"set_tid_address", ARM_ONLY(set_tid_address), no_number, begin},

@@ -41,24 +41,23 @@ class Decoder {
     call_.target.follow = !entry_.is(Layout::no_follow);
     call_.source.follow = false;
     CORDON_TRY(read_details());
-    CORDON_TRY(read_name(entry_.target, call_.target, changes_metadata(call_.action)));
+    CORDON_TRY(read_name(entry_.target, call_.target,
+                         changes_metadata(call_.action) || call_.action == Action::execute));
     CORDON_TRY(read_name(entry_.source, call_.source, call_.action == Action::link));
     return std::move(call_);
   }
 
-  [[nodiscard]] Decoded<std::string> read_program() const {
-    return read_text(argument(entry_.target.path), PATH_MAX, ENAMETOOLONG);
-  }
-
-  [[nodiscard]] Decoded<Start> read_arguments(Start start) const {
+  [[nodiscard]] Decoded<std::vector<std::string>> read_arguments() const {
     constexpr std::size_t max_argument_bytes = 128 << 10;
     constexpr std::size_t max_bytes = 6 << 20;
     const std::size_t pointer_bytes = is_32_bit_ ? 4 : 8;
+    std::vector<std::string> words;
     for (std::uint64_t address = 0, bytes = 0; bytes <= max_bytes;) {
-      CORDON_TRY(read_into(value() + start.arguments.size() * pointer_bytes, &address, pointer_bytes));
-      if (address == 0) return start;
-      start.arguments.push_back(CORDON_TRY(read_text(address, max_argument_bytes, E2BIG)));
-      bytes += start.arguments.back().size() + pointer_bytes;
+      if (value() != 0)
+        CORDON_TRY(read_into(value() + words.size() * pointer_bytes, &address, pointer_bytes));
+      if (address == 0) return words;
+      words.push_back(CORDON_TRY(read_text(address, max_argument_bytes, E2BIG)));
+      bytes += words.back().size() + pointer_bytes;
     }
     return std::unexpected(E2BIG);
   }
@@ -151,6 +150,9 @@ class Decoder {
       case Action::mkdir:
       case Action::mknod:
         call_.mode = value();
+        break;
+      case Action::execute:
+        at_flags_ = call_.flags;
         break;
       case Action::link:
         at_flags_ = call_.flags;
@@ -324,10 +326,8 @@ std::expected<Call, int> decode(const Syscall& entry, const seccomp_data& raw, c
   return Decoder(entry, raw, read).decode();
 }
 
-Decoded<Start> decode_start(const Syscall& entry, const seccomp_data& raw, const ReadMemory& read,
-                            const std::function<bool(const std::string&)>& wants_arguments) {
-  Start start{CORDON_TRY(Decoder(entry, raw, read).read_program())};
-  if (!wants_arguments(start.path)) return start;
+Decoded<std::vector<std::string>> decode_arguments(const Syscall& entry, const seccomp_data& raw,
+                                                   const ReadMemory& read) {
   // Arguments lie side by side, so each page is fetched once.
   constexpr std::size_t max_pages = 16;
   std::map<std::uint64_t, std::array<char, page_size>> pages;
@@ -340,7 +340,7 @@ Decoded<Start> decode_start(const Syscall& entry, const seccomp_data& raw, const
     std::memcpy(buffer.data(), page->second.data() + offset, buffer.size());
     return error;
   };
-  return Decoder(entry, raw, read_by_page).read_arguments(std::move(start));
+  return Decoder(entry, raw, read_by_page).read_arguments();
 }
 
 }  // namespace cordon::launcher

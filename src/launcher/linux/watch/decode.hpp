@@ -79,9 +79,9 @@ struct Start {
   std::string path;
   std::vector<std::string> arguments;
 };
-/// The arguments are read only if `wants_arguments` says so of the path.
-[[nodiscard]] std::expected<Start, int> decode_start(
-    const Syscall& entry, const seccomp_data& raw, const ReadMemory& read,
-    const std::function<bool(const std::string&)>& wants_arguments);
+/// Those of an `execute` call, whose target is the program.
+[[nodiscard]] std::expected<std::vector<std::string>, int> decode_arguments(const Syscall& entry,
+                                                                            const seccomp_data& raw,
+                                                                            const ReadMemory& read);
 
 }  // namespace cordon::launcher

@@ -50,6 +50,9 @@ class Judge {
   [[nodiscard]] Response observe_connection(const Call& call, int socket);
 
   // In starts.cpp.
+  /// Leaves out arguments that nobody needs.
+  [[nodiscard]] std::expected<Start, int> read_start(const Syscall& entry, const seccomp_data& raw,
+                                                     Name& program);
   [[nodiscard]] Response decide_start(const Syscall& entry, const seccomp_data& raw);
   [[nodiscard]] Response decide_beginning();
   /// Asks the host. After a no, the refusal is on record and on the caller's stderr.

@@ -1,8 +1,8 @@
 // The judge's part in the rules on commands. It knows only which programs concern the host.
 //
-// A start is checked at its execve, where it can simply fail. That is not always possible: the caller may
-// forbid tracing, or name the program by a descriptor. So each new program is stopped once more as it begins,
-// and is checked there unless its execve has been.
+// A start is checked at its execve, where it can simply fail. Without CAP_SYS_PTRACE, the watch cannot read
+// that of a caller which forbids tracing. Each new program is then stopped once more as it begins, and is
+// checked there unless its execve has been.
 
 #include <unistd.h>
 
@@ -104,29 +104,50 @@ Descriptor open_errors_of(Caller& caller) {
 
 }  // namespace
 
+std::expected<Start, int> Judge::read_start(const Syscall& entry, const seccomp_data& raw, Name& program) {
+  std::expected<Call, int> call = decode(entry, raw, read_memory_);
+  if (!call) return std::unexpected(call.error());
+  program = std::move(call->target);
+  Start start{program.path};
+  // Such a path does not tell the program's name.
+  if (program.directory != AT_FDCWD || base::is_within(start.path, "/proc") ||
+      base::is_within(start.path, "/dev/fd"))
+    start.path = find(program).path;
+  const std::string_view name = base::name_of(start.path);
+  if (!watcher_.plan.undo.each_command && !mentions_program(name, watcher_.plan.commands.interpreters) &&
+      !mentions_program(name, watcher_.plan.commands.programs))
+    return start;
+  auto arguments = decode_arguments(entry, raw, read_memory_);
+  if (!arguments) return std::unexpected(arguments.error());
+  return Start{std::move(start.path), *std::move(arguments)};
+}
+
 Response Judge::decide_start(const Syscall& entry, const seccomp_data& raw) {
-  std::expected<Start, int> start = decode_start(entry, raw, read_memory_, [&](const std::string& path) {
-    const std::string_view name = base::name_of(path);
-    return watcher_.plan.undo.each_command || mentions_program(name, watcher_.plan.commands.programs) ||
-           mentions_program(name, watcher_.plan.commands.interpreters);
-  });
+  Name program;
+  std::expected<Start, int> start = read_start(entry, raw, program);
   if (watcher_.plan.undo.each_command &&
       watcher_.saver.note_start(caller_.process(), start.value_or(Start{})) &&
       (watcher_.features.overlays_caches || watcher_.features.overlays_temp))
     std::ignore = watcher_.questions.ask(protocol::Question{.is_notice = true, .begins_command = true});
-  bool is_checked = start && entry.target.directory < 0 && !base::is_within(start->path, "/proc") &&
-                    !base::is_within(start->path, "/dev/fd");
-  if (is_checked && may_be_ruled(*start, watcher_.plan.commands)) {
+  if (start && may_be_ruled(*start, watcher_.plan.commands)) {
     // A search of PATH tries each directory in turn.
-    const mode_t mode = find({.path = start->path}).status.st_mode;
-    is_checked = S_ISREG(mode) && (mode & 0111) != 0;
-    if (is_checked && !may_start(*std::move(start))) return {EPERM};
+    const Resolved found = find(program);
+    const bool can_start = S_ISREG(found.status.st_mode) && (found.status.st_mode & 0111) != 0;
+    if (can_start && !may_start(*std::move(start))) return {EPERM};
   }
-  // A thread that starts a program takes its process's id, which may have a mark from a start that failed.
-  for (const pid_t id : {caller_.thread(), caller_.process()}) watcher_.checked_starts.lock()->erase(id);
-  if (is_checked && watcher_.options.watch_beginnings)
-    watcher_.checked_starts.lock()->insert(caller_.thread());
-  // Whatever kept the watch from checking now, it checks when the program begins.
+  const bool is_checked = start && !own_failure;
+  if (watcher_.options.watch_beginnings) {
+    // A thread that starts a program takes its process's id, which may have a mark from a start that failed.
+    for (const pid_t id : {caller_.thread(), caller_.process()}) watcher_.checked_starts.lock()->erase(id);
+    if (is_checked) watcher_.checked_starts.lock()->insert(caller_.thread());
+  } else if (!is_checked && !watcher_.plan.commands.programs.empty()) {
+    if (!own_failure.is_unreadable) return {start ? EPERM : start.error()};
+    own_failure = {};
+    record({.operation = "execute",
+            .path = "(a start that cannot be read)",
+            .rule = std::string(cordon::rules::command)});
+    return {EPERM};
+  }
   own_failure = {};
   return {};
 }
