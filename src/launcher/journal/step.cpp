@@ -22,7 +22,7 @@ void append_record(std::string& journal, Header& header) {
   base::put(journal += 'h', header);
 }
 
-void append_record(std::string& journal, Change& change) {
+[[gnu::flatten]] void append_record(std::string& journal, Change& change) {
   base::put(journal += 'c', change);
 }
 

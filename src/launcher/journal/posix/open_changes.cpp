@@ -15,8 +15,8 @@ namespace cordon::journal {
 namespace {
 
 constexpr std::int64_t first_look_delay = 20'000'000;
-/// Looking at each new file while a program unpacks thousands would slow it down.
-constexpr std::int64_t secluded_delay = 400'000'000;
+/// A new tree's files are looked at while more are made, so that few are left when the command ends.
+constexpr std::int64_t early_look_delay = 1'000'000;
 constexpr std::int64_t longest_delay = nanoseconds_per_second;
 /// Closing inotify takes milliseconds, which a short command should not pay.
 constexpr std::int64_t watch_delay = 200'000'000;
@@ -60,9 +60,9 @@ void OpenChanges::touch(const OpenChangePointer& open, const std::shared_ptr<Pen
   open->call = call;
   open->is_leaving = false;
   open->found.reset();
-  last_touch_ = open->stirred = open->touched = current_time();
+  open->stirred = open->touched = current_time();
   open->next_look = open->touched + first_look_delay;
-  ++open->generation;
+  if (++open->generation == 1 && open->is_in_new_tree) ++names_in_new_trees_;
   if (open->change.ended != 0 || open->generation == 1 || is_news) {
     open->change.ended = 0;
     step_.write(open->change);
@@ -72,7 +72,7 @@ void OpenChanges::touch(const OpenChangePointer& open, const std::shared_ptr<Pen
 
 // The first few of a whole new tree are worth no more than the rest.
 bool OpenChanges::may_keep_new(const OpenChange& open) {
-  const bool is_one_of_many = open.is_secluded && listed_.size() > max_results_of_new_files;
+  const bool is_one_of_many = open.is_in_new_tree && names_in_new_trees_ > max_results_of_new_files;
   return (!is_one_of_many || open.place.ends_with("/index")) && ++new_results_ <= max_results_of_new_files;
 }
 
@@ -84,7 +84,7 @@ OpenChanges::Look OpenChanges::prepare(const OpenChangePointer& open, Urgency ur
           .place = open->place,
           .kept = change.kept,
           .has_returned = urgency == Urgency::final || !open->call || open->call->has_returned(),
-          .before = change.before,
+          .reads_attributes = change.before.knows_attributes,
           .reads = is_name || change.may_write,
           .was_opened = open->opens > 0 && !open->is_leaving,
           .is_held = open->watch >= 0 ? std::optional(closes_of(*open) < open->opens) : std::nullopt,
@@ -109,7 +109,10 @@ std::vector<OpenChanges::Look> OpenChanges::due(Urgency urgency, std::uint64_t p
       open->closes = closes_of(*open);
       open->stirred = open->next_look = now;
     }
-    const bool is_due = urgency == Urgency::now ? open->next_look != INT64_MAX : look_time(*open) <= now;
+    const bool can_be_early =
+        open->is_in_new_tree && !open->is_held && open->next_look == open->touched + first_look_delay;
+    const std::int64_t time = can_be_early ? open->touched + early_look_delay : open->next_look;
+    const bool is_due = urgency == Urgency::now ? time != INT64_MAX : time <= now;
     if (urgency == Urgency::final || (is_due && std::exchange(open->last_pass, pass) != pass))
       looks.push_back(prepare(open, urgency));
     if (looks.size() == max_looks) break;
@@ -127,7 +130,7 @@ void OpenChanges::look(Look& at, Urgency urgency) const {
     const int seen = file ? file.get() : at.handle.get();
     at.state = seen >= 0 ? look_at(seen) : was_absent() ? std::optional(FileState{}) : std::nullopt;
     at.error = errno;
-    if (at.state && at.state->exists() && at.before.knows_attributes) read_attributes(seen, *at.state);
+    if (at.state && at.state->exists() && at.reads_attributes) read_attributes(seen, *at.state);
     return at.state && at.state->is_file() && at.reads;
   };
   if (!file && !see()) return;
@@ -259,15 +262,10 @@ void OpenChanges::release(OpenChange& open) {
   open.is_held = false;
 }
 
-std::int64_t OpenChanges::look_time(const OpenChange& open) const {
-  if (!open.is_secluded || open.is_held) return open.next_look;
-  return std::max(open.next_look, std::min(open.touched + secluded_delay, last_touch_ + first_look_delay));
-}
-
 std::int64_t OpenChanges::next_look() const {
   std::int64_t next = INT64_MAX;
   for (const OpenChangePointer& open : listed_) {
-    if (open->change.ended == 0) next = std::min(next, look_time(*open));
+    if (open->change.ended == 0) next = std::min(next, open->next_look);
   }
   return next;
 }

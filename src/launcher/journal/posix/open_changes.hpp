@@ -32,8 +32,8 @@ struct OpenChange {
   unsigned closes = 0;
   bool is_held = false;
   bool is_listed = false;
-  /// It lies in a directory that the step has just made, where nobody else is yet.
-  bool is_secluded = false;
+  /// It lies in a directory that the step has just made, as when a tree is unpacked.
+  bool is_in_new_tree = false;
   Change change;
 
   /// Where its name is now.
@@ -80,8 +80,7 @@ class OpenChanges {
     std::uint64_t kept = 0;
     /// Before the look, since its call may return just after it.
     bool has_returned = false;
-    /// What the change began with, and whether to keep a copy of what it has left.
-    FileState before;
+    bool reads_attributes = false;
     bool reads = false;
     bool was_opened = false;
     /// By the count of closes, for where the kernel gives no lease.
@@ -124,14 +123,13 @@ class OpenChanges {
   void wait_for_close(OpenChange& open, Descriptor handle);
   void release(OpenChange& open);
   [[nodiscard]] unsigned closes_of(const OpenChange& open) const;
-  [[nodiscard]] std::int64_t look_time(const OpenChange& open) const;
 
   StepWriter& step_;
   CloseCounter* closes_;
   std::vector<OpenChangePointer> listed_;
   std::uint64_t pass_ = 0;
   std::size_t next_listed_ = 0;
-  std::int64_t last_touch_ = 0;
+  std::size_t names_in_new_trees_ = 0;
   unsigned new_results_ = 0;
   bool is_command_over_ = false;
 };

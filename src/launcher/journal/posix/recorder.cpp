@@ -15,8 +15,6 @@ using Urgency = OpenChanges::Urgency;
 
 /// Past this many, changes that have ended are forgotten, and a later call starts a new one.
 constexpr std::size_t max_joinable = 16384;
-/// For so long, nobody else is taken to be in a directory that the step has made.
-constexpr std::int64_t secluded_for = nanoseconds_per_second;
 constexpr std::size_t max_open_changes = 256;
 /// Each open edit holds a descriptor.
 constexpr unsigned edits_between_looks = 64;
@@ -72,19 +70,18 @@ OpenChangePointer Recorder::joinable(const std::string& path, const FileState& f
   return nullptr;
 }
 
-std::optional<Recorder::Site> Recorder::visit(const std::string& path) {
+std::optional<Recorder::Site> Recorder::visit(const std::string& path, bool is_free) {
   if (base::is_root(path)) return std::nullopt;
-  Site site{.path = path, .name = std::string(base::name_of(path))};
   const std::string above = base::parent_of(path);
-  const auto parent = names_.find(above);
-  site.is_in_own_directory = parent != names_.end() && parent->second->is_own();
-  site.is_secluded = site.is_in_own_directory && current_time() - parent->second->change.began < secluded_for;
-  if (!site.is_secluded) site.directory = open_directory(step_.root(), above);
-  std::optional<FileState> found = site.is_secluded ? look_at(step_.root(), path.substr(1))
-                                   : site.directory ? look_at(site.directory.get(), site.name)
-                                                    : std::nullopt;
+  Site site{.path = path, .is_in_own_directory = has_made(above)};
+  std::optional<FileState> found;
+  if (site.is_in_own_directory) {
+    found = is_free ? FileState{} : look_at(step_.root(), path.substr(1));
+  } else if ((site.directory = open_directory(step_.root(), above))) {
+    found = look_at(site.directory.get(), std::string(base::name_of(path)));
+  }
   if (!found) {
-    if (!was_absent() && (!(site.directory || site.is_secluded) || errno != EACCES))
+    if (!was_absent() && (!(site.directory || site.is_in_own_directory) || errno != EACCES))
       is_saved_ = step_.fail_to("look at", path);
     return std::nullopt;
   }
@@ -119,14 +116,14 @@ bool Recorder::done() {
   return std::exchange(is_saved_, true) && is_written;
 }
 
-bool Recorder::before(const std::string& path, Intent intent) {
+bool Recorder::before(const std::string& path, Intent intent, bool is_free) {
   if (!step_.header().covers(path)) return true;
   start();
-  touch(path, intent);
+  touch(path, intent, is_free);
   return done();
 }
 
-void Recorder::touch(const std::string& path, Intent intent) {
+void Recorder::touch(const std::string& path, Intent intent, bool is_free) {
   const bool opens = intent == Intent::write || intent == Intent::create_file;
   // A program that unpacks a file goes on to set its mode and times.
   if (const OpenChangePointer made = intent == Intent::change_metadata ? last_made_.lock() : nullptr;
@@ -134,7 +131,7 @@ void Recorder::touch(const std::string& path, Intent intent) {
       !made->is_leaving)
     return open_.touch(made, call_);
 
-  std::optional<Site> site = visit(path);
+  std::optional<Site> site = visit(path, is_free);
   if (!site) return;
   const FileState& found = site->state;
   const bool creates = opens || intent == Intent::create;
@@ -179,7 +176,7 @@ OpenChangePointer Recorder::change_name(Site& site, unsigned opens, bool leaves_
     site.open = names_[site.path] = std::make_shared<OpenChange>(
         OpenChange{.change = step_.add(Kind::name, site.path, site.state), .place = site.path});
     site.open->is_vacated = !site.state.exists();
-    site.open->is_secluded = site.is_secluded && !site.state.exists();
+    site.open->is_in_new_tree = site.is_in_own_directory && !site.state.exists();
     if (site.state.exists()) keep_removed(site.open->change, site, leaves_roots);
   }
   site.open->handle.reset();
@@ -340,6 +337,7 @@ void Recorder::settle(Urgency urgency, std::unique_lock<std::timed_mutex>* lock)
     confirm_moves();
     for (OpenChanges::Look& each : looks) {
       open_.apply(each, urgency);
+      if (each.open->change.kind != Kind::none) continue;
       const auto known = names_.find(each.open->place);
       if (known != names_.end() && known->second->change.kind == Kind::none) names_.erase(known);
     }

@@ -32,7 +32,8 @@ class Recorder {
   /// The call that the next changes belong to. Without one, each has returned before the next comes.
   void set_call(std::shared_ptr<PendingCall> call) { call_ = std::move(call); }
   /// Each is false if something could not be saved.
-  bool before(const std::string& path, Intent intent);
+  /// With `is_free`, the caller has just seen that nothing has the name.
+  bool before(const std::string& path, Intent intent, bool is_free = false);
   /// `at_target` is `remove`, `create` for a rename that replaces nothing, or `exchange`.
   bool before_rename(const std::string& from, const std::string& to, Intent at_target = Intent::remove);
   bool before_link(const std::string& from, const std::string& to);
@@ -56,12 +57,10 @@ class Recorder {
   /// A name as a call finds it.
   struct Site {
     std::string path;
-    /// Not opened if it is secluded.
+    /// Not opened if the step has made it.
     Descriptor directory;
-    std::string name;
     FileState state;
     bool is_in_own_directory = false;
-    bool is_secluded = false;
     /// The change of this name that the call may join.
     OpenChangePointer open;
 
@@ -80,10 +79,10 @@ class Recorder {
     return std::pair(names_.lower_bound(directory + '/'), names_.lower_bound(directory + char{'/' + 1}));
   }
   /// Absent if the call will fail for that path. `is_saved_` says whether it was the recorder that failed.
-  [[nodiscard]] std::optional<Site> visit(const std::string& path);
+  [[nodiscard]] std::optional<Site> visit(const std::string& path, bool is_free = false);
   [[nodiscard]] OpenChangePointer joinable(const std::string& path, const FileState& found);
   [[nodiscard]] bool is_as_left(const Change& change, const std::string& path, const FileState& found) const;
-  void touch(const std::string& path, Intent intent);
+  void touch(const std::string& path, Intent intent, bool is_free = false);
   OpenChangePointer change_name(Site& site, unsigned opens = 0, bool leaves_roots = false);
   void keep_removed(Change& change, const Site& site, bool leaves_roots);
   void edit(const Site& site, Intent intent, bool is_held_by_step = false);

@@ -66,9 +66,8 @@ bool Judge::may_concern_host(const Call& call) {
   if (!watcher_.plan.watch.ask_about_protected || (!is_removal(call) && call.action != Action::rename))
     return false;
   if (call.action != Action::rmdir && watcher_.asked_directories.lock()->empty()) return false;
-  const std::optional<std::string> path =
-      resolve_plain(is_removal(call) ? call.target : call.source, caller_);
-  return !path || concerns_host(call, *path);
+  const std::string path = resolve_plain(is_removal(call) ? call.target : call.source, caller_).path;
+  return path.empty() || concerns_host(call, path);
 }
 
 bool Judge::concerns_host(const Call& call, const std::string& path) {

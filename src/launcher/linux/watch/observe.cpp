@@ -246,14 +246,16 @@ bool is_plainly_allowed(const Call& call, const Caller& caller, const PathRules&
         (call.flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) != 0 && (call.flags & O_PATH) == 0;
     if (!writes || base::contains(harmless_devices, call.target.path)) return true;
   }
-  const auto stays_inside = [&](const Name& name, std::string& path) {
-    path = resolve_plain(name, caller).value_or("");
-    return paths.may_write(path, effect_of(call)).allowed;
-  };
   if (has_source(call.action)) {
-    if (call.source.form != Name::Form::path || !stays_inside(call.source, found.source)) return false;
+    if (call.source.form == Name::Form::path) found.source = resolve_plain(call.source, caller).path;
+    if (!paths.may_write(found.source, effect_of(call)).allowed) return false;
   }
-  return stays_inside(call.target, found.target);
+  PlainPath target = resolve_plain(call.target, caller);
+  if (!paths.may_write(target.path, effect_of(call)).allowed) return false;
+  // Some programs try to make the directory of each file, which changes nothing.
+  if (call.action != Action::mkdir || target.exists != true) found.target = std::move(target.path);
+  if (target.exists == false) found.free_at = journal::current_time();
+  return true;
 }
 
 Refusals find_refusals(const Call& call, const CallNames& names, const PathRules& paths,

@@ -177,17 +177,17 @@ Resolved resolve(const Name& name, Caller& caller, const PathRules& paths, Paren
   return walked;
 }
 
-std::optional<std::string> resolve_plain(const Name& name, const Caller& caller) {
+PlainPath resolve_plain(const Name& name, const Caller& caller) {
   std::optional<std::string> path =
       name.path.starts_with('/') ? "/" : short_path_of(name.directory, caller.thread());
-  if (!path || !path->starts_with('/')) return std::nullopt;
+  if (!path || !path->starts_with('/')) return {};
   int descents = 0;
   for (std::string_view rest = name.path; !rest.empty();) {
     const std::string_view part = rest.substr(0, rest.find('/'));
     rest.remove_prefix(std::min(part.size() + 1, rest.size()));
     if (part.empty() || part == ".") continue;
     if (part == "..") {
-      if (descents > 0) return std::nullopt;
+      if (descents > 0) return {};
       path = base::parent_of(*path);
       continue;
     }
@@ -196,11 +196,11 @@ std::optional<std::string> resolve_plain(const Name& name, const Caller& caller)
     ++descents;
   }
   const bool follow_last = name.follow || name.path.ends_with('/') || name.path.ends_with("/.");
-  if (descents <= (follow_last ? 0 : 1)) return path;
+  if (descents <= (follow_last ? 0 : 1)) return {*std::move(path)};
   // The kernel is about to look up the last component anyway, and if it is absent there is nothing to close.
   const int flags = O_PATH | (follow_last ? 0 : O_NOFOLLOW);
-  if (open_resolving(AT_FDCWD, path->c_str(), flags, RESOLVE_NO_SYMLINKS) || errno == ENOENT) return path;
-  return std::nullopt;
+  const bool exists = static_cast<bool>(open_resolving(AT_FDCWD, path->c_str(), flags, RESOLVE_NO_SYMLINKS));
+  return exists || errno == ENOENT ? PlainPath{*std::move(path), exists} : PlainPath{};
 }
 
 bool may_access(const Descriptor& object, int access) {

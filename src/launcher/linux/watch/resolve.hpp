@@ -31,8 +31,14 @@ struct CallNames {
 
 enum class Parent { not_needed, needed };
 
-/// The path that `name` leads to, in two or three system calls, provided that no link is involved.
-[[nodiscard]] std::optional<std::string> resolve_plain(const Name& name, const Caller& caller);
+struct PlainPath {
+  /// Empty if a link is involved.
+  std::string path;
+  /// Absent if there was no need to look.
+  std::optional<bool> exists;
+};
+/// Where `name` leads, in two or three system calls.
+[[nodiscard]] PlainPath resolve_plain(const Name& name, const Caller& caller);
 
 /// Pins the object that `name` leads to, as the kernel would find it for the caller.
 [[nodiscard]] Resolved resolve(const Name& name, Caller& caller, const PathRules& paths, Parent parent);

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/text.hpp"
 #include "launcher/linux/kernel.hpp"
@@ -19,6 +20,9 @@ using Urgency = journal::OpenChanges::Urgency;
 constexpr std::string_view prompt_mark = "/cordon-prompt";
 constexpr std::size_t max_prompt_bytes = 200;
 constexpr std::int64_t look_delay = 20'000'000;
+constexpr unsigned calls_between_looks = 32;
+/// About as long as the time from a look to the call itself.
+constexpr std::int64_t stays_free_for = 30'000;
 constexpr std::chrono::seconds patience_at_end{30};
 
 Intent intent_of(const Call& call) {
@@ -107,7 +111,8 @@ void Saver::before(const Call& call, const CallPaths& paths, const CallIdentity&
   } else if (call.action == Action::link) {
     recorder.before_link(paths.source, paths.target);
   } else {
-    recorder.before(paths.target, intent_of(call));
+    recorder.before(paths.target, intent_of(call),
+                    std::abs(journal::current_time() - paths.free_at) < stays_free_for);
   }
   if ((call.action == Action::ioctl || call.action == Action::set_file_flags) &&
       !recorder.has_made(paths.target))
@@ -144,7 +149,8 @@ void Saver::note_progress(Step& step) {
   const journal::StepWriter& writer = step.recorder.step();
   if (writer.has_begun() && !std::exchange(step.is_reported, true))
     report_(protocol::Saved{writer.header().id});
-  if (writer.has_begun() || commands_) wake_by(journal::current_time() + look_delay);
+  if (writer.has_begun() || commands_)
+    wake_by(++calls_ % calls_between_looks == 0 ? 0 : journal::current_time() + look_delay);
 }
 
 void Saver::wake_by(std::int64_t time) {

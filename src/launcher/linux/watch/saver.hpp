@@ -26,6 +26,8 @@ struct UndoHandles {
 struct CallPaths {
   std::string target;
   std::string source;
+  /// When the watch saw that nothing has the name `target`, or 0.
+  std::int64_t free_at = 0;
 };
 
 struct CallIdentity {
@@ -89,6 +91,7 @@ class Saver {
   const Step* last_step_ = nullptr;
   /// Each thread's, with the id of its request.
   std::map<pid_t, std::pair<std::uint64_t, std::shared_ptr<journal::PendingCall>>> latest_calls_;
+  unsigned calls_ = 0;
   bool is_finished_ = false;
   /// Wakes that thread, if it would otherwise sleep past `wakes_at_`.
   Descriptor alarm_;

@@ -127,7 +127,8 @@ std::optional<Response> Judge::link_from_cache(const Call& call, const CallPaths
 }
 
 std::optional<Response> Judge::mind_stores(const Call& call, const CallPaths& paths) {
-  return call.action == Action::link ? link_from_cache(call, paths) : leave_store(call, paths.target);
+  if (call.action == Action::link) return link_from_cache(call, paths);
+  return paths.free_at != 0 ? std::nullopt : leave_store(call, paths.target);
 }
 
 }  // namespace cordon::launcher
