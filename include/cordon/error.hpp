@@ -90,7 +90,7 @@ inline constexpr std::string_view session_other_environment = "SESSION_OTHER_ENV
 
 // Undo
 
-/// Undo cannot work here, as on macOS, in a dry run, or with no state directory.
+/// Undo cannot work here, as on Windows, in a dry run, or with no state directory.
 inline constexpr std::string_view undo_unavailable = "UNDO_UNAVAILABLE";
 /// The step does not exist, has been pruned or is another session's, or there is nothing to take back.
 inline constexpr std::string_view no_such_step = "NO_SUCH_STEP";

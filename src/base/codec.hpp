@@ -64,6 +64,7 @@ class Decoder {
     } else if constexpr (is_a<Value, std::vector>) {
       if (!take_count(number, sizeof(typename Value::value_type))) return false;
       value.clear();
+      value.reserve(number);
       while (number > 0 && take(value.emplace_back())) --number;
       return number == 0;
     } else if constexpr (is_a<Value, std::map>) {

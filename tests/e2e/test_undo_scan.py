@@ -136,6 +136,19 @@ def test_later_calls_copy_only_what_has_changed(box):
     assert snapshot(box.ws)["large"] == before and (box.ws / "small").read_text() == "22\n"
 
 
+def test_in_folders_whose_names_are_as_they_were_each_file_keeps_its_own_fate(box):
+    box.setup("mkdir -p a/b; for f in 1 2 3 a/1 a/2 a/b/1 a/b/2; do echo $f >$f; done")
+    # A folder that has only just changed would be listed again.
+    wait_until(lambda: time.time() > (box.ws / "a/b/2").stat().st_ctime + 0.1)
+    scanned(box, "true")
+    box.setup("echo mine | tee 2 >a/b/2")
+    assert changed(box, scanned(box, "echo new | tee 3 >a/b/1")) == {"3": "modified", "a/b/1": "modified"}
+    before = snapshot(box.ws)
+    assert scanned(box, "rm -r *")["complete"]
+    succeed(box, "undo")
+    assert differences(snapshot(box.ws), before) == {}
+
+
 def test_stale_copies_go_and_a_running_call_keeps_its_own(box):
     box.configure("[history]\nmax_size_mib = 16")
     box.setup("echo mine >notes")

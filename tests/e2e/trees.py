@@ -3,7 +3,7 @@ import os
 import stat
 
 
-def snapshot(root, directory_times=True, leave_out=()):
+def snapshot(root, directory_times=True, leave_out=(), attributes=True):
     found, first_names = {}, {}
 
     def visit(path, name):
@@ -13,10 +13,10 @@ def snapshot(root, directory_times=True, leave_out=()):
         is_closed = os.geteuid() != 0 and not stat.S_ISLNK(mode) and mode & 0o500 != 0o500
         if is_closed:
             os.chmod(path, mode | 0o500)
-        entry = found[name] = {
-            "mode": stat.filemode(mode), "owner": (status.st_uid, status.st_gid),
-            "attributes": {key: os.getxattr(path, key, follow_symlinks=False)
-                           for key in os.listxattr(path, follow_symlinks=False)}}
+        entry = found[name] = {"mode": stat.filemode(mode), "owner": (status.st_uid, status.st_gid)}
+        if attributes:
+            entry["attributes"] = {key: os.getxattr(path, key, follow_symlinks=False)
+                                   for key in os.listxattr(path, follow_symlinks=False)}
         if directory_times or not stat.S_ISDIR(mode):
             entry["time"] = None if stat.S_ISFIFO(mode) else status.st_mtime_ns
         if stat.S_ISREG(mode):

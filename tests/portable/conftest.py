@@ -14,6 +14,7 @@ from box import Box, remove_tree  # noqa: E402
 @pytest.fixture(scope="session")
 def programs():
     directory = Path(tempfile.mkdtemp(prefix="cordon-bin-", dir="/var/tmp")).resolve()
+    directory.chmod(0o755)
     for name in ("cordon", "cordon-launch"):
         shutil.copy(Path(os.environ["CORDON_BIN"]) / name, directory)
     yield directory

@@ -40,7 +40,7 @@ def test_protected_and_trusted_paths_stay_as_they_are(box):
     kept = box.write(box.ws / "kept", "original")
     box.sh("echo x >kept; touch own/state/f other; mv own moved", flags=["--protect", "kept"],
            env={"CORDON_STATE_DIR": str(box.ws / "own/state")})
-    assert (kept.read_text(), os.listdir(box.ws / "own/state")) == ("original", [])
+    assert (kept.read_text(), os.listdir(box.ws / "own/state")) == ("original", ["undo"])
     assert sorted(os.listdir(box.ws)) == ["kept", "other", "own"]
 
 

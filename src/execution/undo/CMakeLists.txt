@@ -1,8 +1,1 @@
 cordon_layer(undo USES status policy protocol journal)
-if(CORDON_PLATFORM STREQUAL linux)
-  set_source_files_properties(unavailable.cpp PROPERTIES HEADER_FILE_ONLY ON)
-endif()
-if(CORDON_PLATFORM MATCHES "macos|other")
-  file(GLOB_RECURSE unported posix/*.cpp)
-  set_source_files_properties(${unported} PROPERTIES HEADER_FILE_ONLY ON)
-endif()

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
+#include "execution/sandbox/watch_forecast.hpp"
 #include "policy/private_home.hpp"
 #include "policy/quantities.hpp"
 
@@ -46,10 +47,12 @@ std::string describe_policy(const Policy& policy) {
   if (policy.guards.network != Network::on && !policy.guards.publish.empty())
     text += concat(
         "The user can reach your servers on these ports: ", base::join(policy.guards.publish, ", "), ". ");
-  if (policy.ask && policy.watch) text += "A write elsewhere may wait while the user is asked about it. ";
+  const protocol::Plan usual{.backends = {protocol::Backend::namespaces}, .watch = {.is_on = policy.watch}};
+  if (policy.ask && sandbox::expects_watch(usual))
+    text += "A write elsewhere may wait while the user is asked about it. ";
   return text +
-         "A refused write fails with \"Read-only file system\" or \"Permission denied\". Do not work round a "
-         "refusal: tell the user what you need.";
+         "A refused write fails with \"Read-only file system\", \"Permission denied\" or \"Operation not "
+         "permitted\". Do not work round a refusal: tell the user what you need.";
 }
 
 std::string describe_refusal(const Denial& denial) {

@@ -11,11 +11,6 @@ Result<int> compat_main(Arguments /*arguments*/) {
               "'cordon compat' stands in for bubblewrap and landlock-run, which exist only on Linux");
 }
 
-Result<int> agent_main(Arguments /*arguments*/) {
-  return fail(codes::sandbox_unavailable,
-              "'cordon agent' needs the watch, which only Linux has; give the agent 'cordon mcp' instead");
-}
-
 Result<int> proxy_main(Arguments /*arguments*/) {
   return fail(codes::sandbox_unavailable, "a host list needs a network namespace, which only Linux has");
 }

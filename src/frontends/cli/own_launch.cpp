@@ -10,7 +10,10 @@ void StandIn::start_ahead(const std::string& /*launcher*/, bool /*captures*/) {}
 
 Result<protocol::Status> StandIn::run(protocol::Plan plan, const LauncherHooks& hooks) {
   protocol::Status status;
-  const auto on_report = [&](const protocol::Report& report) { status.apply(report); };
+  const auto on_report = [&](const protocol::Report& report) {
+    status.apply(report);
+    if (hooks.on_progress && status.features && !status.ending && !status.failure) hooks.on_progress(status);
+  };
   const Result<protocol::Ending> ending =
       launcher::run(std::move(plan), {hooks.on_output, hooks.on_error, on_report, dies_with_parent});
   if (!ending) return std::unexpected(ending.error());

@@ -162,8 +162,9 @@ class Launch {
     CORDON_TRY(wait_until_ready(channel, plan_.lifetime.setup_timeout_ms));
     if (backend_ == Backend::seatbelt) CORDON_TRY(check_canary_was_refused(canary_));
     if (parent_ != 0 && getppid() != parent_) return fail(codes::sandbox_unavailable, "the caller has gone");
-    if (terminal.is_ours_alone()) terminal.lend();
+    // A hook may write to the terminal.
     publish(protocol::Started{{backend_}, assessment_});
+    if (terminal.is_ours_alone()) terminal.lend();
     return tell_to_start(channel);
   }
 

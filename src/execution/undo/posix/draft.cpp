@@ -25,10 +25,9 @@ Slot& Draft::slot_in(Node& directory, const std::string& name) {
   Slot& slot = place->second;
   if (!is_new || directory.path.empty()) return slot;
   std::string path = base::child_of(directory.path, name);
-  const Descriptor handle = journal::open_handle_as_owner(root_.get(), path);
-  const std::optional<FileState> found = handle ? journal::look_at(handle.get()) : std::nullopt;
-  if (!found && !journal::was_absent() && status_) status_ = base::system_failure("look at", path);
-  if (!found) return slot;
+  const std::optional<FileState> found = state_at(path);
+  if (!found && status_) status_ = base::system_failure("look at", path);
+  if (!found || !found->exists()) return slot;
   slot.was = slot.is = &node_for(*found);
   if (slot.is->path.empty()) slot.is->path = std::move(path);
 

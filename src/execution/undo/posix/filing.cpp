@@ -13,6 +13,7 @@
 #include "execution/undo/posix/format1/migration.hpp"
 #include "execution/undo/posix/numbering.hpp"
 #include "execution/undo/posix/reading.hpp"
+#include "execution/undo/posix/system_calls.hpp"
 #include "execution/undo/posix/worth.hpp"
 #include "execution/undo/summary.hpp"
 
@@ -43,7 +44,7 @@ std::string first_gap(const std::vector<Change>& changes) {
     if (before.is_file() && (is_name || change.may_write) && !change.has_copy && !change.has_link)
       return lose(change.failure.empty() ? "went away unseen" : change.failure);
     if (is_name && (S_ISCHR(before.mode) || S_ISBLK(before.mode))) return lose("is a device");
-    if (change.kind == Change::Kind::edit && !before.knows_attributes)
+    if (change.kind == Change::Kind::edit && keeps_attributes && !before.knows_attributes)
       return lose("has attributes that cannot be read");
     if (is_name && before.is_file() && !change.has_link && before.links > 1 &&
         before.links > names[before.identity()])
@@ -139,8 +140,8 @@ void remove_step(StoredStep& step) {
   step.summary.bytes = {};
   // It vanishes at once, so nobody finds half of one.
   const char* const directory = step.directory.c_str();
-  const bool is_swapped = step.number != 0 && write_record(removed, step.summary) &&
-                          renameat2(AT_FDCWD, directory, AT_FDCWD, removed.c_str(), RENAME_EXCHANGE) == 0;
+  const bool is_swapped =
+      step.number != 0 && write_record(removed, step.summary) && exchange_names(step.directory, removed);
   if (!is_swapped) unlink(removed.c_str());
   if (is_swapped || std::rename(directory, removed.c_str()) == 0) std::ignore = base::remove_tree(removed);
   if (!is_swapped && step.number != 0) std::ignore = write_record(step.directory, step.summary);

@@ -373,7 +373,7 @@ Changes record_write(const Policy& given, const ConfinedPolicy* confined, const 
   journal::Header header = header_for(policy, confined);
   header.origin = origin.encode();
   Recording recording(policy, std::move(origin), store_of(policy.history));
-  const Descriptor store(open(policy.history.directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  const Descriptor store(open(policy.history.directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const Descriptor root = journal::open_root();
   journal::Recorder recorder(
       {store.get(), root.get(), std::move(header), policy.history.max_file_bytes, policy.history.max_bytes});

@@ -250,7 +250,7 @@ class Restoration {
                   .subjects = plan.subjects(),
                   .was_forced = request_.force && plan.overwrites()};
     const std::string folder = history_.folder();
-    const Descriptor store(open(history_.store().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    const Descriptor store(open(history_.store().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     const Descriptor root = journal::open_root();
     journal::Header header = plan.scope();
     header.origin = origin.encode();

@@ -1,7 +1,6 @@
 #include "execution/undo/posix/scratch_git.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -12,6 +11,7 @@
 #include "base/process.hpp"
 #include "base/programs.hpp"
 #include "execution/undo/posix/stored_step.hpp"
+#include "execution/undo/posix/system_calls.hpp"
 
 namespace cordon::undo {
 
@@ -59,8 +59,8 @@ Result<ScratchGit::Answer> ScratchGit::run(Request request) {
                {"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_DIR=" + repository});
   request.arguments.insert(request.arguments.begin(), git);
 
-  const Descriptor input(memfd_create("input", MFD_CLOEXEC));
-  Descriptor output(memfd_create("output", MFD_CLOEXEC));
+  const Descriptor input = make_nameless_file(here);
+  Descriptor output = make_nameless_file(here);
   if (!input || !output) return base::system_failure("start git");
   CORDON_TRY(base::write_all(input.get(), request.input));
   lseek(input.get(), 0, SEEK_SET);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -13,14 +14,6 @@
 #include "execution/undo/posix/reading.hpp"
 
 namespace cordon::undo {
-namespace {
-
-Descriptor handle_at(const std::string& path) {
-  return journal::open_handle_as_owner(journal::open_root().get(), path);
-}
-
-}  // namespace
-
 std::string Origin::encode() {
   std::string encoded;
   base::put(encoded, *this);
@@ -94,7 +87,8 @@ std::string relocated(const std::string& path, const std::string& from, const st
 }
 
 Descriptor open_contents(const std::string& path) {
-  const Descriptor handle = path.empty() ? Descriptor() : handle_at(path);
+  const Descriptor handle =
+      path.empty() ? Descriptor() : journal::open_handle_as_owner(journal::open_root().get(), path);
   return handle ? journal::open_to_read(handle.get()) : Descriptor();
 }
 
@@ -111,10 +105,15 @@ std::uint64_t digest_at(const std::string& path) {
 }
 
 std::optional<FileState> state_at(const std::string& path) {
-  const Descriptor handle = handle_at(path);
-  return handle                  ? journal::look_at(handle.get())
-         : journal::was_absent() ? std::optional(FileState{})
-                                 : std::nullopt;
+  const Descriptor root = journal::open_root();
+  if (const Descriptor handle = journal::open_handle_as_owner(root.get(), path))
+    return journal::look_at(handle.get());
+  if (journal::was_absent()) return FileState{};
+  // Only Linux has a handle on a socket, or on another user's private file.
+  const Descriptor above = journal::open_handle_as_owner(root.get(), base::parent_of(path));
+  if (!above) return std::nullopt;
+  return journal::with_permission(
+      above.get(), S_IXUSR, [&] { return journal::look_at(above.get(), std::string(base::name_of(path))); });
 }
 
 Descriptor lock_folder(const std::string& folder, std::chrono::milliseconds patience) {

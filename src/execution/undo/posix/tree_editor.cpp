@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "execution/undo/posix/system_calls.hpp"
 
 namespace cordon::undo {
 namespace {
@@ -29,26 +29,7 @@ timespec as_timespec(std::int64_t time) {
 
 bool change_mode(int directory, const std::string& name, std::uint32_t permissions) {
   const Descriptor handle = journal::open_handle(directory, name);
-  return handle && chmod(journal::path_to(handle.get()).c_str(), permissions) == 0;
-}
-
-bool set_attributes(int directory, const std::string& name, const FileState& wanted) {
-  const Descriptor handle = journal::open_handle(directory, name);
-  FileState present;
-  journal::read_attributes(handle.get(), present);
-  const std::string path = journal::path_to(handle.get());
-  bool is_done = present.knows_attributes;
-  for (const std::string& attribute : present.attributes) {
-    // A security module labels every new file.
-    if (!base::contains(wanted.attributes, attribute) && !attribute.starts_with("security."))
-      is_done = removexattr(path.c_str(), attribute.c_str()) == 0 && is_done;
-  }
-  for (const std::string& attribute : wanted.attributes) {
-    const std::string_view value = std::string_view(attribute).substr(attribute.find('\0') + 1);
-    if (!base::contains(present.attributes, attribute))
-      is_done = setxattr(path.c_str(), attribute.c_str(), value.data(), value.size(), 0) == 0 && is_done;
-  }
-  return is_done;
+  return handle && journal::set_mode(handle.get(), permissions);
 }
 
 }  // namespace
@@ -91,23 +72,26 @@ Result<> TreeEditor::move(const std::string& from, const std::string& to) {
   const Place source = CORDON_TRY(place_of(from));
   const Place target = CORDON_TRY(place_of(to));
   CORDON_TRY(check_saved(recorder_.before_rename(from, to, Intent::create)));
-  const auto rename_with = [&](unsigned flags) {
-    return renameat2(source.directory.get(), source.name.c_str(), target.directory.get(), target.name.c_str(),
-                     flags);
-  };
-  if (rename_with(RENAME_NOREPLACE) == 0) return {};
-  // NFS lacks the flag.
-  return check(errno == EINVAL && !CORDON_TRY(look(to)).exists() ? rename_with(0) : -1, "move back", to);
+  if (rename_to_free_name(source.directory.get(), source.name, target.directory.get(), target.name))
+    return {};
+  // NFS cannot.
+  const bool is_free = errno == EINVAL && !CORDON_TRY(look(to)).exists();
+  return check(is_free ? renameat(source.directory.get(), source.name.c_str(), target.directory.get(),
+                                  target.name.c_str())
+                       : -1,
+               "move back", to);
 }
 
 Result<> TreeEditor::link(const std::string& from, const std::string& to) {
   const Place target = CORDON_TRY(place_of(to));
-  const Descriptor source = journal::open_handle_as_owner(root_, from);
-  if (!source) return base::system_failure("link", to);
+  const Descriptor above = journal::open_handle_as_owner(root_, base::parent_of(from));
+  if (!above) return base::system_failure("link", to);
   CORDON_TRY(check_saved(recorder_.before_link(from, to)));
-  return check(linkat(AT_FDCWD, journal::path_to(source.get()).c_str(), target.directory.get(),
-                      target.name.c_str(), AT_SYMLINK_FOLLOW),
-               "link", to);
+  const std::string name(base::name_of(from));
+  const auto link_it = [&] {
+    return linkat(above.get(), name.c_str(), target.directory.get(), target.name.c_str(), 0) == 0;
+  };
+  return check(journal::with_permission(above.get(), S_IXUSR, link_it) ? 0 : -1, "link", to);
 }
 
 Result<> TreeEditor::make(const std::string& path, const FileState& like, int contents) {
@@ -169,7 +153,8 @@ Result<> TreeEditor::set_metadata(const std::string& path, const FileState& want
   // Attributes take permission to write, and they and the owner can both change the mode.
   if (sets_attributes && !now->is_link() && (now->mode & S_IWUSR) == 0)
     std::ignore = change_mode(directory, name, now->permissions() | S_IRUSR | S_IWUSR);
-  if (sets_attributes) attempt(set_attributes(directory, name, wanted), "set the attributes of");
+  if (sets_attributes)
+    attempt(set_attributes(journal::open_handle(directory, name).get(), wanted), "set the attributes of");
   if (!now->is_link() && (sets_owner || sets_attributes || now->mode != wanted.mode)) {
     const FileState then = journal::look_at(directory, name).value_or(FileState{});
     attempt(then.mode == wanted.mode || change_mode(directory, name, wanted.permissions()),

@@ -46,6 +46,15 @@ Descriptor open_name(int directory, const std::string& name) {
   return handle;
 }
 
+/// Where case is ignored, `name` may have led to a file that is listed otherwise. Taking the two for two
+/// names of one file, a restore would remove the only one.
+bool is_listed_as(int directory, const std::string& name, int handle) {
+  if (name == "." || base::name_of(path_to(handle)) == name) return true;
+  // That was perhaps another of its hard links.
+  const std::optional<std::vector<std::string>> names = names_in(directory);
+  return !names || base::contains(*names, name);
+}
+
 }  // namespace
 
 Descriptor open_root() {
@@ -61,10 +70,13 @@ Descriptor open_directory(int from, const std::string& path) {
 }
 
 Descriptor open_handle(int from, const std::string& path) {
-  const std::size_t name = path.rfind('/') + 1;
-  const Descriptor directory = open_directory(from, path.substr(0, name));
-  if (!directory) return {};
-  return open_name(directory.get(), name < path.size() ? path.substr(name) : ".");
+  const std::size_t start = path.rfind('/') + 1;
+  const std::string name = start < path.size() ? path.substr(start) : ".";
+  const Descriptor directory = open_directory(from, path.substr(0, start));
+  Descriptor handle = directory ? open_name(directory.get(), name) : Descriptor();
+  if (!handle || is_listed_as(directory.get(), name, handle.get())) return handle;
+  errno = ENOENT;
+  return {};
 }
 
 Descriptor open_new_file(int from, const std::string& path) {

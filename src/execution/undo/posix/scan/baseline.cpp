@@ -11,6 +11,7 @@
 
 #include "base/path.hpp"
 #include "execution/undo/posix/stored_step.hpp"
+#include "execution/undo/posix/system_calls.hpp"
 
 namespace cordon::undo {
 namespace {
@@ -20,20 +21,18 @@ constexpr std::uint64_t copies_block = 4096;
 
 /// Nothing here is synced, so after a restart the list may name copies that never reached the disk.
 std::string baseline_mark() {
-  return "cordon scan 1 " + base::read_file("/proc/sys/kernel/random/boot_id", 64).value_or("");
+  return "cordon scan 1 " + boot_identity();
 }
 
-/// Shares the blocks where the filesystem can.
 bool copy_range(int from, off_t from_at, int to, off_t to_at, std::uint64_t size) {
-  for (ssize_t count = 0; size > 0 && (count = copy_file_range(from, &from_at, to, &to_at, size, 0)) > 0;)
-    size -= count;
-  for (std::array<char, 32 << 10> piece; size > 0;) {
+  std::array<char, 32 << 10> piece;
+  for (std::uint64_t done = copy_in_kernel(from, from_at, to, to_at, size); done < size;) {
+    const auto offset = static_cast<off_t>(done);
     errno = EIO;
-    const ssize_t count = pread(from, piece.data(), std::min<std::uint64_t>(size, piece.size()), from_at);
-    if (count <= 0 || pwrite(to, piece.data(), count, to_at) != count) return false;
-    from_at += count;
-    to_at += count;
-    size -= count;
+    const ssize_t count =
+        pread(from, piece.data(), std::min<std::uint64_t>(size - done, piece.size()), from_at + offset);
+    if (count <= 0 || pwrite(to, piece.data(), count, to_at + offset) != count) return false;
+    done += count;
   }
   return true;
 }
@@ -174,6 +173,7 @@ Result<Baseline> Baseline::take(const std::string& store, const std::string& roo
                              " names; raise max_scanned_names under [history], or pass --no-undo"));
   }
   baseline.top_ = std::move(walked->top);
+  fill_in(baseline.top_, earlier);
   const bool has_grown =
       Copier(baseline.copies_.get(), copied_bytes(baseline.top_), settings).copy(baseline.top_, root);
   // Without the new list, the next call only copies more.

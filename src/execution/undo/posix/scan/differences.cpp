@@ -83,6 +83,7 @@ class Differences {
       const std::string& name = order <= 0 ? old->name : now->name;
       const Seen* const was = order <= 0 ? &*old++ : nullptr;
       const Seen* const is = order >= 0 ? &*now++ : nullptr;
+      if (order < 0 && directory.after->is_abridged) continue;
       if (order != 0 || is->state.is_directory() || !is->is_unchanged_since(*was))
         compare({base::child_of(directory.path, name), was, is});
     }

@@ -36,7 +36,7 @@ protocol::Saved Scan::finish() {
   constexpr std::uint64_t allowed_growth = 4;
   rules_.time = WalkRules::Time::after;
   rules_.max_names *= allowed_growth;
-  const Descriptor store(open(store_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  const Descriptor store(open(store_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const Descriptor everything = journal::open_root();
   journal::StepWriter step({store.get(), everything.get(), header_});
   for (const auto& [root, baseline] : std::exchange(roots_, {})) {

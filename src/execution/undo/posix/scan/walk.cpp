@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +17,7 @@
 #include "base/path.hpp"
 #include "execution/undo/posix/file_kinds.hpp"
 #include "execution/undo/posix/stored_step.hpp"
+#include "execution/undo/posix/system_calls.hpp"
 #include "execution/undo/summary.hpp"
 #include "policy/git/index.hpp"
 #include "policy/git/repository.hpp"
@@ -90,8 +90,8 @@ class Walker {
   std::vector<Folder> visit(const Folder& folder) try {
     Seen& now = *folder.now;
     if (has_same_objects(folder)) {
-      names_ += (now.names = folder.earlier->names).size();
-      now.has_all_names = true;
+      names_ += folder.earlier->names.size();
+      now.has_all_names = now.is_abridged = true;
       return {};
     }
     now.inside = is_left_unread(folder) ? Seen::Inside::tool_output
@@ -99,7 +99,7 @@ class Walker {
                                         : Seen::Inside::closed;
     if (now.inside != Seen::Inside::listed) now.names.clear();
     const std::vector<Seen>& earlier = folder.earlier != nullptr ? folder.earlier->names : nothing_;
-    if (earlier.size() != now.names.size()) differs_ = true;
+    if (!now.is_abridged && earlier.size() != now.names.size()) differs_ = true;
     std::vector<Folder> below;
     auto next = earlier.begin();
     for (Seen& each : now.names) {
@@ -145,16 +145,18 @@ class Walker {
     const Descriptor handle = journal::open_handle_as_owner(root_.get(), folder.path);
     const std::optional<FileState> closed = handle ? journal::look_at(handle.get()) : std::nullopt;
     if (!closed || !closed->is_directory()) return false;
-    const std::string way = journal::path_to(handle.get());
-    const bool is_opened = (closed->mode & S_IXUSR) == 0 && chmod(way.c_str(), closed->mode | S_IXUSR) == 0;
+    const bool is_opened =
+        (closed->mode & S_IXUSR) == 0 && journal::set_mode(handle.get(), closed->mode | S_IXUSR);
     const bool is_listed = list(handle, folder);
-    if (is_opened) chmod(way.c_str(), closed->mode);
+    if (is_opened) journal::set_mode(handle.get(), closed->mode);
     return is_listed;
   }
 
   bool list(const Descriptor& handle, const Folder& folder) {
-    std::optional<std::vector<std::string>> names = handle ? names_of(handle.get(), folder) : std::nullopt;
+    if (handle && has_same_names(folder) && list_news(handle.get(), folder)) return true;
+    std::optional<std::vector<std::string>> names = handle ? journal::names_in(handle.get()) : std::nullopt;
     if (!names) return false;
+    std::ranges::sort(*names);
     names_ += names->size();
     if (names_ > rules_.max_names) return false;
     const auto skipped = skipped_.find(folder.path);
@@ -172,15 +174,19 @@ class Walker {
     return true;
   }
 
-  [[nodiscard]] std::optional<std::vector<std::string>> names_of(int directory, const Folder& folder) const {
-    std::optional<std::vector<std::string>> names(std::in_place);
-    if (has_same_names(folder)) {
-      for (const Seen& each : folder.earlier->names) names->push_back(each.name);
-    } else {
-      names = journal::names_in(directory);
-      if (names) std::ranges::sort(*names);
+  /// Nearly every file is as it was, and a second record of each would cost as much as the look.
+  bool list_news(int directory, const Folder& folder) {
+    std::vector<Seen> news;
+    for (const Seen& each : folder.earlier->names) {
+      std::optional<FileState> state = journal::look_at(directory, each.name);
+      if (!state || !state->exists()) return false;
+      if (state->is_directory() || !each.is_still(*state) || state->accessed != each.state.accessed)
+        news.push_back({each.name, *std::move(state)});
     }
-    return names;
+    names_ += folder.earlier->names.size();
+    folder.now->names = std::move(news);
+    folder.now->has_all_names = folder.now->is_abridged = true;
+    return true;
   }
 
   void compare(Seen& now, const Seen* earlier, const std::string& directory) {
@@ -195,9 +201,8 @@ class Walker {
     const bool counts_seconds = now.state.changed % journal::nanoseconds_per_second == 0;
     now.is_recent = now.state.changed + (counts_seconds ? 2'020'000'000 : 20'000'000) > began_;
     const std::string path = now.name.empty() ? directory : base::child_of(directory, now.name);
-    const ssize_t listed = llistxattr(path.c_str(), nullptr, 0);
-    now.state.knows_attributes = listed == 0 || (listed < 0 && errno == ENOTSUP);
-    if (now.state.knows_attributes) return;
+    now.state.knows_attributes = !may_have_attributes(path);
+    if (now.state.knows_attributes || !keeps_attributes) return;
     const std::scoped_lock lock(turn_);
     if (const Descriptor handle = journal::open_handle_as_owner(root_.get(), path))
       journal::read_attributes(handle.get(), now.state);
@@ -225,6 +230,16 @@ class Walker {
 
 std::optional<Walked> walk_tree(const std::string& root, const Seen& earlier, const WalkRules& rules) {
   return Walker(root, rules).run(root, earlier);
+}
+
+void fill_in(Seen& now, Seen& earlier) {
+  for (Seen& each : now.names) {
+    const auto known = std::ranges::lower_bound(earlier.names, each.name, {}, &Seen::name);
+    if (known == earlier.names.end() || known->name != each.name) continue;
+    fill_in(each, *known);
+    if (now.is_abridged) *known = std::move(each);
+  }
+  if (std::exchange(now.is_abridged, false)) now.names = std::move(earlier.names);
 }
 
 }  // namespace cordon::undo

@@ -26,10 +26,13 @@ struct Seen {
   /// Sorted by name.
   std::vector<Seen> names;
   auto fields() { return std::tie(name, state, is_recent, inside, has_all_names, copy, names); }
+  /// It has the same names as in the earlier walk, and `names` need not repeat files that are as they were.
+  bool is_abridged = false;
 
-  [[nodiscard]] bool is_unchanged_since(const Seen& earlier) const {
-    return !earlier.is_recent && state.is_untouched_since(earlier.state) && state.born == earlier.state.born;
+  [[nodiscard]] bool is_still(const journal::FileState& now) const {
+    return !is_recent && now.is_untouched_since(state) && now.born == state.born;
   }
+  [[nodiscard]] bool is_unchanged_since(const Seen& earlier) const { return earlier.is_still(state); }
 };
 
 struct WalkRules {
@@ -51,5 +54,7 @@ struct Walked {
 /// Absent if there are too many names.
 [[nodiscard]] std::optional<Walked> walk_tree(const std::string& root, const Seen& earlier,
                                               const WalkRules& rules);
+/// Moves into `now` what its walk has left out, so that nothing in it is abridged.
+void fill_in(Seen& now, Seen& earlier);
 
 }  // namespace cordon::undo

@@ -50,13 +50,15 @@ void tell_of_changes(const Changes& changes, const Runner& runner) {
 
 void tell_what_is_off(const SandboxFacts& facts, const Policy& policy) {
   if (facts.evidence != Evidence::standard_error) return;
-  tell(base::concat(
-      policy.watch ? "this host gives cordon no watch ('cordon doctor' says why)" : "the watch is off",
-      ", so:"));
+  const bool is_seatbelt = facts.backend == "seatbelt";
+  tell(is_seatbelt    ? "only Linux gives cordon a watch, so:"
+       : policy.watch ? "this host gives cordon no watch ('cordon doctor' says why), so:"
+                      : "the watch is off, so:");
   tell("  a refused write or connection just fails, with no question and no report");
-  tell(facts.backend == "landlock" ? "  its settings, and git's hooks and config, are not protected"
-                                   : "  its settings, and git's hooks and config, are read-only if they "
-                                     "exist, but new ones can be made");
+  tell(base::concat("  its settings, and git's hooks and config, are ",
+                    facts.backend == "landlock" ? "not protected"
+                    : is_seatbelt ? "read-only if they exist, but it may find a way to make new ones"
+                                  : "read-only if they exist, but new ones can be made"));
   if (base::contains(facts.notes, rules_are_off)) tell("  rules on commands are off");
   if (policy.undo) tell("  undo gets one step, at the end, which includes what you change meanwhile");
 }

@@ -1,12 +1,10 @@
-// For systems other than Linux.
-
 #include "base/result.hpp"
 #include "execution/undo/undo.hpp"
 
 namespace cordon::undo {
 namespace {
 
-constexpr const char* why_unavailable = "undo is unavailable on this system, since it needs Linux";
+constexpr const char* why_unavailable = "undo is unavailable on Windows";
 
 }  // namespace
 

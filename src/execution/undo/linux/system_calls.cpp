@@ -1,0 +1,67 @@
+#include "execution/undo/posix/system_calls.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "launcher/journal/posix/disk.hpp"
+
+namespace cordon::undo {
+
+bool rename_to_free_name(int from_directory, const std::string& from, int to_directory,
+                         const std::string& to) {
+  return renameat2(from_directory, from.c_str(), to_directory, to.c_str(), RENAME_NOREPLACE) == 0;
+}
+
+bool exchange_names(const std::string& one, const std::string& other) {
+  return renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) == 0;
+}
+
+const bool keeps_attributes = true;
+
+bool may_have_attributes(const std::string& path) {
+  const ssize_t listed = llistxattr(path.c_str(), nullptr, 0);
+  return listed > 0 || (listed < 0 && errno != ENOTSUP);
+}
+
+bool set_attributes(int handle, const journal::FileState& wanted) {
+  journal::FileState present;
+  journal::read_attributes(handle, present);
+  const std::string path = journal::path_to(handle);
+  bool is_done = present.knows_attributes;
+  for (const std::string& attribute : present.attributes) {
+    // A security module labels every new file.
+    if (!base::contains(wanted.attributes, attribute) && !attribute.starts_with("security."))
+      is_done = removexattr(path.c_str(), attribute.c_str()) == 0 && is_done;
+  }
+  for (const std::string& attribute : wanted.attributes) {
+    const std::string_view value = std::string_view(attribute).substr(attribute.find('\0') + 1);
+    if (!base::contains(present.attributes, attribute))
+      is_done = setxattr(path.c_str(), attribute.c_str(), value.data(), value.size(), 0) == 0 && is_done;
+  }
+  return is_done;
+}
+
+std::uint64_t copy_in_kernel(int from, std::int64_t from_at, int to, std::int64_t to_at, std::uint64_t size) {
+  std::uint64_t done = 0;
+  for (ssize_t count = 0;
+       done < size && (count = copy_file_range(from, &from_at, to, &to_at, size - done, 0)) > 0;)
+    done += count;
+  return done;
+}
+
+base::Descriptor make_nameless_file(const std::string& /*directory*/) {
+  return base::Descriptor(memfd_create("cordon", MFD_CLOEXEC));
+}
+
+std::string boot_identity() {
+  return base::read_file("/proc/sys/kernel/random/boot_id", 64).value_or("");
+}
+
+}  // namespace cordon::undo

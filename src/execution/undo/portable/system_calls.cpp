@@ -1,0 +1,36 @@
+#include "execution/undo/posix/system_calls.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+
+namespace cordon::undo {
+
+const bool keeps_attributes = false;
+
+bool may_have_attributes(const std::string& /*path*/) {
+  return true;
+}
+
+bool set_attributes(int /*handle*/, const journal::FileState& wanted) {
+  errno = ENOTSUP;
+  return wanted.attributes.empty();
+}
+
+std::uint64_t copy_in_kernel(int /*from*/, std::int64_t /*from_at*/, int /*to*/, std::int64_t /*to_at*/,
+                             std::uint64_t /*size*/) {
+  return 0;
+}
+
+base::Descriptor make_nameless_file(const std::string& directory) {
+  const std::string path = base::child_of(directory, base::random_name());
+  base::Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (file) unlink(path.c_str());
+  return file;
+}
+
+}  // namespace cordon::undo

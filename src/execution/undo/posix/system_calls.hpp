@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/descriptor.hpp"
+#include "launcher/journal/step.hpp"
+
+// What differs between the POSIX systems, besides `launcher/journal/posix/disk.hpp`.
+
+namespace cordon::undo {
+
+/// Both fail with EINVAL where the system or the filesystem cannot do that.
+[[nodiscard]] bool rename_to_free_name(int from_directory, const std::string& from, int to_directory,
+                                       const std::string& to);
+[[nodiscard]] bool exchange_names(const std::string& one, const std::string& other);
+
+/// Whether extended attributes are among what undo brings back.
+extern const bool keeps_attributes;
+/// A quick look, which follows no link.
+[[nodiscard]] bool may_have_attributes(const std::string& path);
+[[nodiscard]] bool set_attributes(int handle, const journal::FileState& wanted);
+
+/// Copies in the kernel, which shares the blocks where it can. Gives the bytes done, which may be none.
+[[nodiscard]] std::uint64_t copy_in_kernel(int from, std::int64_t from_at, int to, std::int64_t to_at,
+                                           std::uint64_t size);
+/// For reading and writing. It may take room in `directory`.
+[[nodiscard]] base::Descriptor make_nameless_file(const std::string& directory);
+
+/// Differs after each restart of the machine.
+[[nodiscard]] std::string boot_identity();
+
+}  // namespace cordon::undo
