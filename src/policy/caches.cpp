@@ -1,7 +1,10 @@
 #include "policy/caches.hpp"
 
+#include <tuple>
+
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/overlays.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -37,6 +40,7 @@ std::string prepare_cache(const std::string& cache_home, const std::string& work
   if (!is_free || base::kind_of(cache.entry) == base::FileKind::link ||
       !base::make_directories(cache.data(), 0700))
     return "";
+  if (base::has_overlays) std::ignore = base::make_directories(layers_in(cache_home), 0700);
   if (kind == base::FileKind::absent && !base::create_file(label, workspace) &&
       base::kind_of(label) != base::FileKind::regular)
     return "";

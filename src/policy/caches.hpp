@@ -16,9 +16,15 @@ inline constexpr const char* cache_marker = "CORDON_CACHE";
 /// Empty when there is no home directory.
 [[nodiscard]] std::string usual_cache_home();
 
+/// Holds the overlays' layers of all workspaces, so that one rule hides them. Each is named like its `entry`,
+/// with or without a suffix.
+[[nodiscard]] inline std::string layers_in(const std::string& cache_home) {
+  return base::child_of(cache_home, "layers");
+}
+
 struct WorkspaceCache {
   std::string workspace;
-  /// Holds `data` and, out of the commands' reach, the name of the workspace and the overlays' layers.
+  /// Holds `data` and, out of the commands' reach, the name of the workspace.
   std::string entry;
 
   [[nodiscard]] std::string data() const { return base::child_of(entry, "data"); }

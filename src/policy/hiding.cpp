@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/caches.hpp"
 #include "policy/named_paths.hpp"
 #include "policy/path_limits.hpp"
 #include "policy/private_home.hpp"
@@ -81,15 +82,57 @@ Result<> add_private_home(const Policy& policy, const std::vector<PathRule>& roo
   return {};
 }
 
-/// Hides the same files wherever else they are mounted. Of a private home, a part that somebody has mounted
-/// elsewhere was put there to be used, unless it is a login.
-Result<> hide_aliases(const Policy& policy, const MountTable& mounts, const base::PathSet& open,
-                      Hiding& hiding) {
+/// Any workspace's layer may have copied a file before it was hidden.
+void hide_cache_layers(const Policy& policy, SharedResolver& listed, Hiding& hiding) {
+  const auto is_in_workspace = [&](const std::string& path) {
+    return base::is_within(path, policy.workspace);
+  };
+  if (!hiding.home && std::ranges::all_of(hiding.hidden, is_in_workspace)) return;
+  const std::string cache_home = policy.cache_home.empty() ? usual_cache_home() : policy.cache_home;
+  if (cache_home.empty()) return;
+  const Result<base::ResolvedPath> layers = listed.resolve(layers_in(cache_home));
+  if (layers && layers->kind == base::FileKind::directory) hiding.hidden.push_back(layers->path);
+}
+
+/// Nothing runs without these. A container's /etc/hosts may come from the home directory, and a chroot there
+/// has the system's /usr.
+bool is_of_the_system(const std::string& path) {
+  return base::contains(base::split("/ /run /var", ' '), path) ||
+         std::ranges::any_of(base::split("/bin /dev /etc /gnu /lib /lib64 /nix /proc /sbin /sys /usr", ' '),
+                             [&](std::string_view place) { return base::is_within(path, place); });
+}
+
+/// The other places that show a part of the home directory, but for those that commands are meant to see.
+Paths aliases_of_home(const Policy& policy, const std::vector<PathRule>& roots, const MountTable& mounts,
+                      const protocol::HomeRules& home) {
+  base::PathSet visible(home.shown);
+  visible.insert(policy.workspace);
+  for (const PathRule& root : roots) {
+    if (root.rule != rules::temp && !base::is_within(home.path, root.path)) visible.insert(root.path);
+  }
+  Paths aliases = mounts.aliases_within(home.path);
+  std::erase_if(aliases, [&](const std::string& alias) {
+    return is_of_the_system(alias) || visible.covers(alias) ||
+           std::ranges::any_of(mounts.aliases_of(alias),
+                               [&](const auto& same) { return visible.covers(same); });
+  });
+  base::append(aliases, mounts.aliases_of(home.path));
+  return base::outermost(std::move(aliases));
+}
+
+/// Hides the same files wherever else they are mounted.
+Result<> hide_aliases(const Policy& policy, const std::vector<PathRule>& roots, const MountTable& mounts,
+                      const base::PathSet& open, Hiding& hiding) {
   const base::PathSet revealed(policy.guards.reveal);
   Paths originals = hiding.hidden;
   Paths aliases;
   if (hiding.home) {
-    aliases = mounts.aliases_of(hiding.home->rules.path);
+    for (const std::string& alias : aliases_of_home(policy, roots, mounts, hiding.home->rules)) {
+      if (base::is_root(alias) || revealed.covers(alias)) continue;
+      base::PathSet needed = open;
+      for (const std::string& path : needed_in(alias, *hiding.home)) needed.insert(path);
+      CORDON_TRY(hide_around(alias, needed, hiding.hidden));
+    }
     for (std::string& login : CORDON_TRY(expand_hidden(std::string(home_list), policy.guards.reveal))) {
       if (hiding.home->rules.holds(login) && !open.contains(login) && !revealed.covers(login))
         originals.push_back(std::move(login));
@@ -149,11 +192,12 @@ Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
   if (base::contains(policy.guards.hide, home_list))
     CORDON_TRY(add_private_home(policy, roots, open, listed, hiding));
   CORDON_TRY(check_count(hiding.hidden.size(), max_hidden, "hidden entries"));
+  hide_cache_layers(policy, listed, hiding);
   // It may hold an earlier version of any of those, or of a file that a pattern once matched.
   if (const std::string& store = policy.history.directory;
       !store.empty() && (policy.undo || base::kind_of(store) != base::FileKind::absent))
     hiding.hidden.push_back(CORDON_TRY(base::resolve_path(store)).path);
-  if (mounts.has_overlaps()) CORDON_TRY(hide_aliases(policy, mounts, open, hiding));
+  if (mounts.has_overlaps()) CORDON_TRY(hide_aliases(policy, roots, mounts, open, hiding));
   hiding.hidden = base::outermost(std::move(hiding.hidden));
   hiding.read_only = base::outermost(std::move(hiding.read_only));
   return hiding;

@@ -118,6 +118,7 @@ class HomeSurvey {
   }
 
   void add(const std::string& path) {
+    if (!is_in_home(path)) found_.needed_elsewhere.push_back(path);
     if (is_in_home(path) && !hidden_.covers(path) && !visible_.covers(path) && visible_.insert(path))
       found_.rules.shown.push_back(path);
   }
@@ -222,6 +223,7 @@ class HomeSurvey {
     const bool is_needed = is_in_home(program->path) && !visible_.covers(program->path);
     if (is_needed && !base::is_executable_file(program->path)) return;
     for (const std::string& each : program->links) add(each);
+    if (!is_in_home(program->path)) add(program->path);
     for (const std::string& place : is_needed ? installation_of(program->path, home_) : Places()) show(place);
   }
 
@@ -350,6 +352,17 @@ void settle_private_home(Policy& policy) {
 PrivateHome find_private_home(const Policy& policy, const std::vector<PathRule>& roots, const Places& hidden,
                               SharedResolver& resolver) {
   return HomeSurvey(policy, roots, hidden, resolver).find();
+}
+
+Places needed_in(const std::string& alias, const PrivateHome& home) {
+  Places places;
+  for (const std::string& path : home.needed_elsewhere) {
+    if (!base::is_within(path, alias)) continue;
+    places.push_back(path);
+    const bool is_directory = base::kind_of(path) == FileKind::directory;
+    base::append(places, is_directory ? installation_around(path, alias) : installation_of(path, alias));
+  }
+  return places;
 }
 
 bool is_plain_part_of_home(const ConfinedPolicy& confined, const std::string& path) {

@@ -22,6 +22,8 @@ struct PrivateHome {
   std::vector<SettingsFile> settings;
   /// Those of them that hold a secret, so that only the copy may be read.
   std::vector<std::string> with_secrets;
+  /// What would be shown too, if it lay in the home directory.
+  std::vector<std::string> needed_elsewhere;
 };
 
 /// The link-free home directory. Empty if there is none.
@@ -37,6 +39,9 @@ void settle_private_home(Policy& policy);
 /// For a resolved policy. Nothing in `hidden` is shown.
 [[nodiscard]] PrivateHome find_private_home(const Policy& policy, const std::vector<PathRule>& roots,
                                             const std::vector<std::string>& hidden, SharedResolver& resolver);
+
+/// What stays readable in `alias`, where a part of the home directory is mounted again.
+[[nodiscard]] std::vector<std::string> needed_in(const std::string& alias, const PrivateHome& home);
 
 /// Whether only `@home` hides `path`, and nothing in it is a login or is visible already.
 [[nodiscard]] bool is_plain_part_of_home(const ConfinedPolicy& confined, const std::string& path);

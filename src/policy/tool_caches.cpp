@@ -57,7 +57,8 @@ class CacheFinder {
   CacheFinder(const ConfinedPolicy& confined, const Texts& argv, const Texts& environment)
       : confined_(confined), argv_(argv), environment_(environment), home_(home_of(environment)) {
     // Whoever can write the layer could pass a namespace of their own for the shared one.
-    can_cover_ = base::has_overlays && !confined.may_write(entry()).allowed;
+    can_cover_ =
+        base::has_overlays && !confined.may_write(entry()).allowed && !confined.may_write(layers()).allowed;
   }
 
   ToolCaches find() && {
@@ -73,7 +74,7 @@ class CacheFinder {
     overlay.paths = base::outermost(std::move(overlay.paths));
     // Also those in caches that are absent, or the layer would change when one appears.
     overlay.masked = hidden_within(confined_, places_);
-    overlay.layer = base::child_of(entry(), layer_name("layer", overlay.masked));
+    overlay.layer = base::child_of(layers(), layer_name(base::name_of(entry()), overlay.masked));
     if (!home_.empty() && !base::is_root(home_)) overlay.base = home_;
     return std::move(found_);
   }
@@ -86,6 +87,7 @@ class CacheFinder {
   };
 
   [[nodiscard]] std::string entry() const { return base::parent_of(confined_.cache_directory()); }
+  [[nodiscard]] std::string layers() const { return layers_in(base::parent_of(entry())); }
 
   /// Most caches are, and a row asks about the same ones more than once.
   [[nodiscard]] bool is_absent(const std::string& path) const {

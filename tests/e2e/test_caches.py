@@ -110,6 +110,34 @@ def test_hidden_files_stay_hidden_even_if_they_appear_later(warm):
     assert box.sh("echo x >>~/.npm/old", flags=["--protect", "~/.npm/old"]).returncode != 0
 
 
+@pytest.mark.parametrize("hidden", ["~/.npm/old", "~/.npm", "@home"])
+def test_a_file_that_a_layer_has_copied_can_still_be_hidden(warm, hidden):
+    box, elsewhere = warm, {"XDG_CACHE_HOME": str(warm.out)}
+    box.write(box.home / ".npm/old", "quokka\n")
+    for workspace in (box.ws, box.mkdir(box.root / "other")):
+        box.sh(": >>~/.npm/old", cwd=workspace, env=elsewhere)
+    look = f"grep -rl quokka {box.out} 2>/dev/null | wc -l"
+    assert box.sh(look, env=elsewhere).stdout == "2\n"
+    for box.backend in ("landlock", "namespace"):
+        assert box.sh(look, flags=["--hide", hidden], env=elsewhere).stdout == "0\n"
+    assert "quokka" not in box.sh("cat ~/.npm/old", flags=["--hide", "~/.npm/old"], env=elsewhere).stdout
+
+
+@pytest.mark.parametrize("ending", ["clean", "power cut", "power cut during a command"])
+def test_after_a_restart_a_layer_has_only_files_that_reached_the_disk(warm, ending):
+    box = warm
+    box.sh("echo ours | tee -a ~/.npm/old >~/.npm/new")
+    [layer] = (box.home / ".cache/cordon/layers").iterdir()
+    if ending == "power cut during a command":
+        os.utime(layer / "witness", (2, 2))
+    elif ending == "power cut":
+        (layer / "witness").write_text("")
+    # Their times say when the layer was last used.
+    for record in (layer / "shared").iterdir():
+        os.utime(record, (1, 1))
+    assert box.sh("cat ~/.npm/*").stdout == ("ours\nhost\nours\n" if ending == "clean" else "host\n")
+
+
 def test_a_directory_that_is_hidden_around_a_grant_gets_no_overlay(warm):
     warm.write(warm.home / ".cargo/earlier")
     process = paused(warm, "cat ~/.cargo/later", ["--hide", "~/.cargo", "--write", "~/.cargo/registry"])

@@ -45,6 +45,25 @@ def test_what_is_hidden_is_hidden_in_its_other_mounts(each_backend, hidden):
     assert (result["stdout"], result["sandbox"]["guards"]["hide"]) == ("open", "enforced")
 
 
+def test_a_part_of_the_private_home_is_hidden_in_its_other_mounts(each_backend):
+    box = each_backend
+    box.write(box.home / "papers/diary", SECRET)
+    box.write(box.home / ".nvm/tool", "shown ")
+    box.write(box.home / "data/set", "mounted ")
+    box.write(box.home / "tools/notes", SECRET)
+    box.write(box.home / "tools/bin/tool", "#!/bin/sh\necho ran", mode=0o755)
+    box.setup("mkdir data ~/disk ~/usr; cd ../out; mkdir papers disk nvm tools; touch diary")
+    setup = f"""cd ../out; mount -t tmpfs tmpfs ~/disk; printf {SECRET} >~/disk/f; mount --bind ~/.nvm nvm
+        for name in papers disk tools; do mount --bind ~/$name $name; done; mount --bind ~/papers/diary diary
+        mount --bind ~/data ../ws/data; mount --bind /usr ~/usr; PATH=$PATH:$PWD/tools/bin; cd ../ws"""
+    script = "cd ../out; cat papers/diary diary disk/f tools/notes nvm/tool ../ws/data/set; tool"
+    assert result_with_mounts(box, setup, script)["stdout"] == 4 * SECRET + "shown mounted ran\n"
+    result = result_with_mounts(box, setup, script, ["--hide", "@home"])
+    assert (result["stdout"], result["sandbox"]["guards"]["hide"]) == ("shown mounted ran\n", "enforced")
+    result = result_with_mounts(box, setup, script, ["--hide", "@home", "--read", str(box.out / "papers")])
+    assert result["stdout"].startswith(SECRET)
+
+
 def test_a_second_view_of_everything_keeps_the_guards_and_the_work(each_host):
     box = each_host
     box.setup("git init -q; mkdir ../out/distro")

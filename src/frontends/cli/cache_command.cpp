@@ -11,11 +11,13 @@
 namespace cordon::cli {
 namespace {
 
-bool is_in_use(const policy::WorkspaceCache& cache) {
-  return std::ranges::any_of(base::list_directory(cache.entry), [&](const std::string& name) {
-    const std::string layer = base::child_of(cache.entry, name);
-    return layer != cache.data() && base::is_layer_in_use(layer);
-  });
+std::vector<std::string> layers_of(const policy::WorkspaceCache& cache) {
+  const std::string directory = policy::layers_in(base::parent_of(cache.entry));
+  std::vector<std::string> layers;
+  for (const std::string& name : base::list_directory(directory)) {
+    if (name.starts_with(base::name_of(cache.entry))) layers.push_back(base::child_of(directory, name));
+  }
+  return layers;
 }
 
 }  // namespace
@@ -46,11 +48,13 @@ Result<int> cache_main(Arguments arguments) {
       print(base::concat(base::inert(cache.workspace), "\t", base::inert(cache.entry), "\n"));
     } else if (all || (workspace ? *workspace == cache.workspace
                                  : base::kind_of(cache.workspace) == base::FileKind::absent)) {
-      if (is_in_use(cache)) {
+      const std::vector<std::string> layers = layers_of(cache);
+      if (std::ranges::any_of(layers, base::is_layer_in_use)) {
         tell(base::concat("kept the cache of ", base::inert(cache.workspace),
                           ", which a running command uses"));
         continue;
       }
+      for (const std::string& layer : layers) CORDON_TRY(base::remove_tree(layer));
       CORDON_TRY(base::remove_tree(cache.entry));
       print(base::concat("removed the cache of ", base::inert(cache.workspace), "\n"));
     }

@@ -15,6 +15,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/caches/linux/held_files.hpp"
+#include "execution/caches/linux/power_cuts.hpp"
 #include "execution/caches/linux/shared_names.hpp"
 #include "launcher/journal/posix/disk.hpp"
 #include "policy/caches.hpp"
@@ -57,11 +58,15 @@ class Comparison {
         changes_layer_(purpose == Purpose::catch_up),
         is_in_use_(is_in_use) {}
 
-  void run() {
+  /// False if the layer has no part of this cache.
+  bool run() {
     const Descriptor ours = in_layer(cache_);
-    if (!ours) return;
+    if (!ours) return false;
     earlier_ = SharedNames::load(file_);
     if (earlier_.caught_up == 0) earlier_.caught_up = state_in(ours).born;
+    if (changes_layer_ && !is_in_use_ && may_be_torn(overlay_.layer, ours, earlier_.caught_up)) {
+      for (const std::string& name : names_in(ours)) remove_from(ours, name);
+    }
     now_.caught_up = changes_layer_ ? journal::current_time() : earlier_.caught_up;
     compare_directories(cache_, ours, on_host(cache_));
     if (changes_layer_ && !removals_.empty() && are_removals_overtaken()) {
@@ -71,6 +76,7 @@ class Comparison {
       }
     }
     now_.save(file_, earlier_);
+    return true;
   }
 
  private:
@@ -222,7 +228,11 @@ void compare_with_host(const protocol::Overlay& overlay, Comparison::Purpose pur
   if (base::is_within(base::variable(policy::cache_marker).value_or(""), cache_home)) return;
   const Descriptor lock(
       open((overlay.layer + "/lock").c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
-  if (!lock) return;
+  if (!lock) {
+    // It may have been removed, and the launcher makes only the layer itself.
+    mkdir(base::parent_of(overlay.layer).c_str(), 0700);
+    return;
+  }
   constexpr int patience_ms = 10'000;
   for (int waited_ms = 0; !change_first_byte(lock, F_WRLCK); ++waited_ms) {
     if (waited_ms == patience_ms) return;
@@ -230,7 +240,10 @@ void compare_with_host(const protocol::Overlay& overlay, Comparison::Purpose pur
   }
   const std::vector<pid_t> users = base::lock_holders(lock.get(), {1, INT64_MAX - 1});
   if (purpose == Comparison::Purpose::catch_up) free_held_names(overlay, users);
-  for (const std::string& cache : overlay.paths) Comparison(overlay, cache, purpose, !users.empty()).run();
+  bool has_files = false;
+  for (const std::string& cache : overlay.paths)
+    has_files |= Comparison(overlay, cache, purpose, !users.empty()).run();
+  if (has_files && purpose == Comparison::Purpose::take_note) leave_witness(overlay.layer);
   // Another thread's child may have the descriptor too.
   change_first_byte(lock, F_UNLCK);
 }
