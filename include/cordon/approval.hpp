@@ -36,6 +36,7 @@ class Escalation {
   /// A mode is never kept.
   [[nodiscard]] bool can_be_kept() const { return !widening_.mode && !is_only_once_; }
   void offer_only_once() { is_only_once_ = true; }
+  void set_detail(std::string detail) { call_.detail = std::move(detail); }
 
   /// The request to start `call.command`, which a rule asks about. `pattern` is what a kept yes allows.
   [[nodiscard]] static Escalation to_start(Call call, CallPolicy policy, std::string pattern,

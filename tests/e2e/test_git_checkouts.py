@@ -1,4 +1,5 @@
 """Git may bring a protected file to a version that the command did not make, and to no other."""
+import os
 import socket
 import subprocess
 import threading
@@ -179,6 +180,19 @@ def test_another_version_is_a_question_that_shows_it(user, word, text):
     user.sh(f"{OWN_COMMIT}; git merge -q own", flags=PROTECT + approver.flags)
     [request] = approver.requests()
     assert "bytes:\\nplanted" in str(request) and user.setup("cat conf") == text
+
+
+def test_a_long_version_can_be_read_whole_while_it_is_asked_about(user):
+    seen = user.write(user.root / "seen")
+    approver = Approver(user, first=f"""file=$(printf %s "$request" | grep -o '{user.home}/[^ ]*/change.txt')
+        cat "$file" >{seen}""")
+    commit = OWN_COMMIT.replace("echo planted", r"{ seq 9999; printf '\033[2Jplanted\n'; }")
+    user.sh(f"{commit}; git merge -q own", flags=PROTECT + approver.flags)
+    [request] = approver.requests()
+    installed = (user.ws / "conf").read_text()
+    assert installed.endswith("planted\n") and len(request["detail"]) < 1000
+    assert seen.read_text().split("\n", 1)[1] == installed.replace("\033", "\\x1b")
+    assert not os.path.exists(request["detail"].splitlines()[1])
 
 
 def test_cordons_own_file_does_not_follow_git(user):

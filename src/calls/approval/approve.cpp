@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "calls/approval/answerers.hpp"
 #include "calls/approval/grant_scope.hpp"
+#include "calls/approval/long_detail.hpp"
 #include "calls/session/events.hpp"
 #include "calls/session/granted_paths.hpp"
 #include "calls/session/project_grants.hpp"
@@ -110,11 +111,13 @@ Result<CallPolicy> approve(const EscalationSettings* service, const Session* ses
   }
 
   CallPolicy granted = escalation.policy();
-  const session::Draft asked = session::approval_asked(session->id(), escalation.call(), granted.policy,
-                                                       widening, escalation.justification());
+  Escalation shown = escalation;
+  const approval::LongDetail whole(service->state_directory, shown);
+  const session::Draft asked = session::approval_asked(session->id(), shown.call(), granted.policy, widening,
+                                                       escalation.justification());
   const EventNumber request = CORDON_TRY(session->log().add(Durability::synced, asked));
   // Checked before the log is locked, since a target may be slow to reply.
-  Reply reply = checked_again(ask_chain(*service, escalation, asking, asked.fields), escalation);
+  Reply reply = checked_again(ask_chain(*service, shown, asking, asked.fields), escalation);
   CORDON_TRY(session->log().append(Durability::synced, [&](const session::Fold& now) {
     if (is_yes(reply.answer) && now.revision != escalation.policy().revision)
       reply = {Answer::cancel, "cordon", "the session's policy changed while the question was open"};

@@ -68,16 +68,13 @@ Result<ShellResult> execute(Runner::State& state, const Policy& policy, Command 
 }
 
 /// Every line starts with `mark`, so that none can pass for a heading or for a line of another text.
-std::string excerpt(std::string_view text, std::string_view mark) {
-  constexpr std::size_t max_bytes = 16384;
+std::string marked_lines(std::string_view text, std::string_view mark) {
   std::string shown(mark);
-  for (const char c : text.substr(0, max_bytes)) {
+  for (const char c : text) {
     shown += c;
     if (c == '\n') shown += mark;
   }
-  if (text.size() <= max_bytes) return shown;
-  return base::concat(shown, "\n(and ", std::to_string(text.size() - max_bytes),
-                      " more bytes that are not shown)");
+  return shown;
 }
 
 Result<FileResult> access_file(const Runner::State& state, std::string_view path,
@@ -195,15 +192,15 @@ Result<FileResult> Runner::read(std::string_view path, const LineRange& range, C
 }
 
 Result<FileResult> Runner::write(std::string_view path, FileContents contents, CallOptions options) const {
-  Call usual{.tool = "write", .detail = "New contents:\n" + excerpt(contents.bytes, "")};
+  Call usual{.tool = "write", .detail = "New contents:\n" + contents.bytes};
   return access_file(*state_, path, std::move(contents), std::move(options), std::move(usual));
 }
 
 Result<FileResult> Runner::edit(std::string_view path, Replacement replacement, CallOptions options) const {
   Call usual{.tool = "edit",
              .detail = base::concat(replacement.everywhere ? "Replace every:\n" : "Replace:\n",
-                                    excerpt(replacement.old_text, "- "), "\nWith:\n",
-                                    excerpt(replacement.new_text, "+ "))};
+                                    marked_lines(replacement.old_text, "- "), "\nWith:\n",
+                                    marked_lines(replacement.new_text, "+ "))};
   return access_file(*state_, path, std::move(replacement), std::move(options), std::move(usual));
 }
 

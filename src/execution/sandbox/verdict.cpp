@@ -120,10 +120,6 @@ void add_limit_and_kept_processes(const PlannedCall& call, const protocol::Endin
                          " was ended at ", policy::describe(*outcome.limit_exceeded)));
 }
 
-bool has_repository(const std::string& workspace) {
-  return base::kind_of(base::child_of(workspace, ".git")) != base::FileKind::absent;
-}
-
 /// Has a question about a key wait its turn among the command's others.
 WaitingHandler through(const std::shared_ptr<QuestionQueue>& queue, const WaitingHandler& ask) {
   if (!ask) return {};
@@ -153,19 +149,15 @@ protocol::Answer decide_held_write(const std::shared_ptr<GitReview>& review,
                                    const ChangeReviewer& review_change,
                                    const std::shared_ptr<GrantRequests>& grants,
                                    const protocol::Question& question, const std::stop_token& stop) {
-  constexpr std::size_t max_shown_bytes = 4000;
   if (review->is_harmless(question, stop)) return {.allowed = true};
   if (!grants) return {};
   std::string shown;
   if (review_change)
     shown = review_change({question.refusal.path, question.replaced, question.contents}).value_or("");
   if (shown.empty() && question.refusal.operation == "unlink") shown = "it is removed";
-  if (shown.empty()) {
+  if (shown.empty())
     shown =
-        concat("it gets these ", std::to_string(question.contents.size()), " bytes",
-               question.contents.size() > max_shown_bytes ? ", of which only the first are shown:\n" : ":\n",
-               question.contents.substr(0, max_shown_bytes));
-  }
+        concat("it gets these ", std::to_string(question.contents.size()), " bytes:\n", question.contents);
   return grants->decide_change(question, shown, stop);
 }
 
@@ -195,7 +187,6 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
   protocol::Plan plan = CORDON_TRY(make_plan(argv, confined, settings, environment, &caches));
   caches::catch_up(plan.files.caches);
   CORDON_TRY(credentials::pin_exposed_remotes(confined));
-  const bool had_repository = has_repository(confined.policy().workspace);
   std::shared_ptr<credentials::CallCredentials> credentials =
       policy.guards.credentials.empty()
           ? nullptr
@@ -218,8 +209,7 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
                      .reports_changes = policy.undo || policy.dry_run,
                      .recording = std::move(recording),
                      .caches = std::move(caches),
-                     .credentials = std::move(credentials),
-                     .had_repository = had_repository};
+                     .credentials = std::move(credentials)};
 }
 
 Result<> PlannedCall::take_from(const Command& command) {
@@ -394,7 +384,6 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
                              git_review ? git_review->opened_files() : std::vector<std::string>());
   if (!confined) return outcome;
   if (status.features->overlays_caches) caches::take_note(plan.files.caches);
-  if (!had_repository && has_repository(workspace)) std::ignore = credentials::pin_no_remotes(workspace);
   if (credentials && (exit.code.value_or(0) != 0 || plan.processes.is_agent) && plan.files.hides_any())
     base::append(outcome.sandbox.notes, credentials->lacks());
   // What the review refused, a person may have allowed.

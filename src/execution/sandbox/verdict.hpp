@@ -81,8 +81,6 @@ struct PlannedCall {
   std::shared_ptr<AgentSuspects> suspects_of_agent;
   /// Empty if no protected file can be changed but git's.
   ChangeReviewer review_change;
-  /// Whether the workspace had a `.git` at the start.
-  bool had_repository = true;
 };
 
 /// Only `denial_signatures` and `runner_failure_rules`: how `backend` sounds on stderr.

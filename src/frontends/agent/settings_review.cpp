@@ -102,8 +102,6 @@ bool SettingsReview::is_harmless(std::string_view path, const std::vector<std::s
 }
 
 std::optional<std::string> SettingsReview::operator()(const ProposedChange& change) const {
-  // More could not be read at a prompt, and a part must not pass for the whole.
-  constexpr std::size_t max_shown_bytes = 4000;
   if (!base::is_within_any(change.path, settings_) || base::is_within_any(change.path, benign_))
     return std::nullopt;
   if (change.before == change.after)
@@ -127,10 +125,7 @@ std::optional<std::string> SettingsReview::operator()(const ProposedChange& chan
     // Only a file that has harmless members is known to mean no more than its values.
     if (all_are_harmless && std::ranges::count(harmless_, change.path, &config::Part::path) > 0) return "";
   }
-  if (shown.empty()) shown = changed_lines(change.before, change.after);
-  if (shown.size() <= max_shown_bytes) return shown;
-  return base::concat("(", std::to_string(shown.size() - max_shown_bytes),
-                      " more bytes change than are shown)\n", shown.substr(0, max_shown_bytes));
+  return shown.empty() ? changed_lines(change.before, change.after) : shown;
 }
 
 }  // namespace cordon::agent

@@ -1,0 +1,53 @@
+#include "calls/approval/long_detail.hpp"
+
+#include <algorithm>
+#include <string_view>
+#include <tuple>
+
+#include "base/files.hpp"
+#include "base/leftovers.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace cordon::approval {
+namespace {
+
+constexpr std::size_t max_detail_bytes = 16384;
+/// Short, so that the file's name stays on the screen.
+constexpr std::size_t start_bytes = 400;
+
+/// `cat` must not let the text hide a part of itself.
+std::string inert_lines(std::string_view text) {
+  std::string lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    (lines += base::inert(line)) += '\n';
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return lines;
+}
+
+}  // namespace
+
+LongDetail::LongDetail(const std::string& state_directory, Escalation& escalation) {
+  const std::string& detail = escalation.call().detail;
+  if (detail.size() <= max_detail_bytes || state_directory.empty() ||
+      !base::make_directories(state_directory, 0700))
+    return;
+  const std::string parent =
+      base::resolve_path(state_directory).value_or(base::ResolvedPath{state_directory}).path;
+  directory_ = base::make_unique_directory(base::child_of(parent, "cordon-")).value_or("");
+  if (directory_.empty()) return;
+  lock_ = base::list_as_temporary(directory_);
+  const std::string file = base::child_of(directory_, "change.txt");
+  if (!base::create_file(file, inert_lines(detail))) return;
+  const std::string start = detail.substr(0, std::min(start_bytes, detail.find('\n', start_bytes / 4)));
+  escalation.set_detail(base::concat("too long to show here; before you answer, read all of it in\n", file,
+                                     "\nIt begins:\n", start, "\n..."));
+}
+
+LongDetail::~LongDetail() {
+  if (!directory_.empty()) std::ignore = base::remove_tree(directory_);
+}
+
+}  // namespace cordon::approval
