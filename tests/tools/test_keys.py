@@ -241,6 +241,23 @@ def test_a_repository_that_a_command_changed_below_gains_no_token(box, forge, ch
     quietly(box, f"git -C {top}/mine fetch -q web", "--workspace", f"{top}/mine")
 
 
+@pytest.mark.parametrize("place", ["temp", "grant", "new grant"])
+@pytest.mark.parametrize("make, start", [
+    ("git init -q made; cd made", "made"), ("git init -q; mkdir below", "below"),
+    ("git init -q --bare; git fetch -q $MINE HEAD:side; git worktree add -q tree side", "tree")])
+def test_a_repository_that_a_command_makes_in_any_writable_place_gains_no_token(box, forge, place, make, start):
+    top, url = box.out / "top", forge.web.repository_url
+    if place != "new grant":
+        box.setup(f"git init -q {top}/mine; git -C {top}/mine remote add web {url}")
+    env = {"MINE": str(box.ws), **({"TMPDIR": str(top)} if place == "temp" else {})}
+    succeeded(box.sh(f"set -e; cd {top}; {make}; git remote add web {url}", env=env,
+                     flags=[] if place == "temp" else ["--write", top]))
+    result = box.result("git ls-remote web", flags=GIT, cwd=top / start)
+    assert "needs the user's yes" in " ".join(result["sandbox"]["notes"]) and not got_the_value(forge.web)
+    if place != "new grant":
+        quietly(box, f"git -C {top}/mine fetch -q web", "--workspace", f"{top}/mine")
+
+
 def test_only_the_users_submodules_have_the_token(box, forge):
     box.setup("for name in mine added listed; do git clone -q --bare repo.git $name.git; done",
               cwd=forge.web.repository.parent)

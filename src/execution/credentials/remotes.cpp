@@ -11,6 +11,7 @@
 #include "execution/credentials/file_identity.hpp"
 #include "policy/credentials.hpp"
 #include "policy/git/config_files.hpp"
+#include "policy/git/layout.hpp"
 #include "policy/git/repository.hpp"
 
 namespace cordon::credentials {
@@ -76,8 +77,8 @@ std::optional<Urls> pinned(const std::string& place) {
 }
 
 template <class Find>
-Result<> pin(const std::string& place, const Find& find_urls) {
-  for (const std::string& key : keys_of(place)) {
+Result<> pin(const std::string& place, const std::vector<std::string>& keys, const Find& find_urls) {
+  for (const std::string& key : keys) {
     const std::string file = pin_file(key);
     // Inside another sandbox, trying would be reported as a refusal.
     if (file.empty() || base::kind_of(file) != base::FileKind::absent ||
@@ -193,7 +194,7 @@ GitSettings GitSettings::of(const std::string& workspace) {
 }
 
 Result<> pin_remotes(const std::string& repository) {
-  return pin(repository, [&] {
+  return pin(repository, keys_of(repository), [&] {
     if (may_be_a_commands(repository)) return Urls();
     git::ConfigFiles files;
     git::ConfigEntries config = files.read_shared().value_or(git::ConfigEntries());
@@ -206,25 +207,40 @@ Result<> pin_exposed_remotes(const ConfinedPolicy& confined) {
   const Policy& policy = confined.policy();
   if (policy.dry_run) return {};
   std::vector<std::string> places{policy.workspace};
-  for (const PathRule& root : confined.writable_roots()) {
-    if (root.rule == rules::grant && base::kind_of(root.path) == base::FileKind::directory)
-      places.push_back(root.path);
+  // The temp area and the like, where a command can make a repository as well.
+  std::vector<std::string> others;
+  for (const auto& [path, rule] : confined.writable_roots()) {
+    if (rule == rules::workspace || rule == rules::device) continue;
+    if (rule != rules::grant) {
+      others.push_back(path);
+    } else if (base::kind_of(path) != base::FileKind::regular) {
+      places.push_back(path);
+    }
   }
   for (const std::string& place : places) {
     const std::optional<git::Repository> repository = repository_around(place);
-    if (repository && !repository->common.empty() &&
-        confined.may_write(base::child_of(repository->common, "config")).allowed)
+    if (!repository || repository->common.empty()) continue;
+    // In the temp area, the commands of any other workspace can write it.
+    if (confined.may_write(base::child_of(repository->common, "config")).allowed ||
+        base::is_within_any(base::parent_of(repository->common), others))
       CORDON_TRY(pin_remotes(repository->common));
   }
-  // A mark is a pin with no remotes.
+  // A mark is a pin with no remotes, so it also covers a repository that appears right there, bare or not.
+  const auto no_urls = [] { return Urls(); };
   for (const std::string& place : places) {
-    if (confined.may_write(place).allowed) CORDON_TRY(pin(place, [] { return Urls(); }));
+    if (!confined.may_write(place).allowed) continue;
+    CORDON_TRY(pin(place, keys_of(place), no_urls));
+    if (const std::string dot_git = base::child_of(place, ".git");
+        base::kind_of(dot_git) == base::FileKind::absent)
+      CORDON_TRY(pin(dot_git, keys_of(dot_git), no_urls));
+  }
+  for (const std::string& place : others) {
+    if (base::contains(places, place)) continue;
+    const std::string dot_git = base::child_of(place, ".git");
+    CORDON_TRY(pin(dot_git, {dot_git}, no_urls));
+    if (place != confined.git_layout().opening.directory) CORDON_TRY(pin(place, {place}, no_urls));
   }
   return {};
-}
-
-Result<> pin_no_remotes(const std::string& workspace) {
-  return pin(base::child_of(workspace, ".git"), [] { return Urls(); });
 }
 
 }  // namespace cordon::credentials

@@ -9,7 +9,8 @@
 #include "policy/git/config_syntax.hpp"
 
 // A remote that a confined command adds must not gain the user's keys. So before a command first can add one,
-// the repository's remotes are pinned in the state directory, and from then on only those count.
+// the repository's remotes are pinned in the state directory, and from then on only those count. Nor does
+// any count of a repository whose config was written where commands could already write, such as /tmp.
 
 namespace cordon::credentials {
 
@@ -51,9 +52,7 @@ struct GitSettings {
 /// state to keep.
 [[nodiscard]] Result<> pin_remotes(const std::string& repository);
 /// For the workspace and each grant: pins them if commands can write the config of the repository there. And
-/// from now on, no remote counts of a repository below there whose config is written later.
+/// from now on, no remote counts of a repository in any writable root whose config is written later.
 [[nodiscard]] Result<> pin_exposed_remotes(const ConfinedPolicy& confined);
-/// For a workspace that was no work tree's top when a command started: no remote of one there counts.
-[[nodiscard]] Result<> pin_no_remotes(const std::string& workspace);
 
 }  // namespace cordon::credentials

@@ -110,13 +110,7 @@ class Served final : public CallCredentials {
       if (!offered && !base::contains(lacks_, offered.error().message))
         lacks_.push_back(offered.error().message);
     };
-    const std::string& workspace = confined.policy().workspace;
-    // Now, since another call may start before this one has ended.
-    if (const std::string top = base::child_of(workspace, ".git");
-        base::kind_of(top) == base::FileKind::absent && confined.may_write(top).allowed &&
-        !confined.policy().dry_run)
-      attempt(pin_no_remotes(workspace));
-    git_ = GitSettings::of(workspace);
+    git_ = GitSettings::of(confined.policy().workspace);
     attempt(ssh_.offer(environment, plan));
     attempt(gpg_.offer(plan));
     if (plan.network.is_closed && !plan.lists_hosts()) return;
