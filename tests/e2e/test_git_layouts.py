@@ -197,3 +197,23 @@ def test_why_explains_a_granted_repository_and_a_subdirectory(user):
     assert "tracks files in the workspace" in user.cordon("why", "../.git/index", cwd=user.out / "src").stdout
     assert "not the rest of its work tree" in user.cordon("why", "../f", cwd=user.out / "src").stdout
     assert "git runs hooks from there" in user.cordon("why", "--write", "../out", "../out/.git/hooks/x").stdout
+
+
+@pytest.mark.parametrize("layout, others", [
+    ("git clone -q --bare . ../out; cd ../out", "HEAD worktrees/b/HEAD worktrees/b/index"),
+    ("git clone -q --bare . ../out/.bare; cd ../out; echo gitdir: .bare >.git",
+     ".bare/HEAD .bare/worktrees/b/HEAD .bare/worktrees/b/index"),
+    ("git clone -q . ../out; cd ../out", ".git/HEAD .git/index .git/worktrees/b/HEAD .git/worktrees/b/index")])
+def test_a_worktree_cannot_delete_the_head_or_the_index_of_another(each_backend, layout, others):
+    box = each_backend
+    use_chosen_git(box)
+    box.setup(f"git init -q; {COMMIT}; {layout}; git worktree add -q a; git worktree add -q b;"
+              "echo staged >b/f; git -C b add f")
+    result = box.result(f"cd ..; rm -f {others}", cwd=box.out / "a")
+    assert refusals(result) == {("protect", str(box.out / name)) for name in others.split()}
+    assert "another worktree" in result["sandbox"]["notes"][0]
+    assert box.setup("git status --short", cwd=box.out / "b") == "M  f\n"
+    result = box.result("rm $(git rev-parse --git-path index) && git reset -q && git gc -q", cwd=box.out / "a")
+    assert (result["exit_code"], result["sandbox"]["denied"]) == (0, False), result
+    box.setup("rm -r b", cwd=box.out)
+    assert box.sh("git worktree prune; git worktree list", cwd=box.out / "a").stdout.count("\n") == 2

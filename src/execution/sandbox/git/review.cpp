@@ -29,6 +29,7 @@ GitReview::GitReview(ConfinedPolicy confined)
       const std::string place = base::name_of(pointer) == ".git" ? base::parent_of(pointer) : "";
       worktrees_.push_back({record, pointer, place, place, is_locked});
     }
+    add_state_of_others(repository);
   }
 }
 
@@ -37,6 +38,10 @@ void GitReview::prepare(protocol::Plan& plan) const {
   for (const Worktree& tree : worktrees_) {
     if (!is_disposable(tree) && confined_.may_write(tree.record).allowed)
       plan.watch.ask_before_removing.push_back(tree.record);
+  }
+  const base::PathSet records(plan.watch.ask_before_removing);
+  for (const auto& [file, owner] : state_of_others_) {
+    if (!records.covers(file)) plan.watch.ask_before_removing.push_back(file);
   }
 }
 

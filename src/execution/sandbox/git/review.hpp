@@ -66,6 +66,7 @@ class GitReview {
   [[nodiscard]] bool is_exposed(const policy::git::KnownRepository& repository, const std::string& url) const;
 
   // In review_worktrees.cpp.
+  void add_state_of_others(const policy::git::KnownRepository& repository);
   [[nodiscard]] Answer review_removal(const Question& question);
   [[nodiscard]] Answer review_removal_in_record(const Question& question, const Worktree& tree);
   [[nodiscard]] Answer review_removal_in_tree(const Question& question, const Worktree& tree);
@@ -84,6 +85,9 @@ class GitReview {
   ConfinedPolicy confined_;
   const policy::git::Layout& layout_;
   std::vector<Worktree> worktrees_;
+  /// The HEAD and the index of each worktree that commands cannot write, with a path that lasts as long as
+  /// it.
+  std::map<std::string, std::string> state_of_others_;
   std::set<std::string> released_;
   /// By config file.
   std::map<std::string, std::set<std::string>> added_remotes_;

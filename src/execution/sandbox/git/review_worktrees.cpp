@@ -14,6 +14,29 @@ bool is_missing(const std::string& path) {
 
 }  // namespace
 
+// Git replaces these files, also for a `git status` there, but removes them only with their worktree.
+void GitReview::add_state_of_others(const policy::git::KnownRepository& repository) {
+  if (repository.linked.empty()) return;
+  const Policy& policy = confined_.policy();
+  const std::string own = policy::git::innermost_work_tree(layout_, policy.workspace).second;
+  const auto add = [&](const std::string& directory, const std::string& tree, const std::string& owner) {
+    if (!tree.empty() && (tree == own || confined_.may_write(tree).allowed)) return;
+    for (const char* name : {"HEAD", "index"}) {
+      const std::string file = base::child_of(directory, name);
+      if (confined_.may_write(file).allowed && !base::contains(policy.write, file))
+        state_of_others_.emplace(file, owner);
+    }
+  };
+  const auto tree_of = [](const std::string& dot_git) {
+    return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
+  };
+  for (const auto& [record, pointer, is_locked] : repository.linked) {
+    add(record, tree_of(pointer), pointer);
+    if (pointer == base::child_of(own, ".git"))
+      add(repository.directory, tree_of(repository.directory), repository.directory);
+  }
+}
+
 bool GitReview::is_disposable(const Worktree& tree) const {
   return !tree.location.empty() && confined_.may_write(tree.location).allowed &&
          confined_.may_write(base::parent_of(tree.location)).allowed &&
@@ -30,6 +53,9 @@ bool GitReview::concerns_only_other_worktrees(const std::string& path) const {
 
 protocol::Answer GitReview::review_removal(const Question& question) {
   const std::string& path = question.refusal.path;
+  if (const auto state = state_of_others_.find(path);
+      state != state_of_others_.end() && !is_missing(state->second))
+    return refuse("the HEAD and the index of another worktree were kept, since that needs them");
   Answer as_usual{.is_unguarded = confined_.may_write(path).allowed};
   if (!has_only_gits_guards(path)) return as_usual;
   // The directories above a worktree or a record are held in place too.
