@@ -62,10 +62,15 @@ constexpr Syntax syntaxes[] = {
      "-c|--com[mand]|-d|--dbname|-h|--host|-p|--port|-U|--username|-f|--file|-v|--set|-o|-F|-P|-L|-R|-T",
      "-?|-V|--version"},
     {"mysql|mariadb|mysqladmin|mariadb-admin",
-     "-e|--exe[cute]|--init-command|-h|--host|-u|--user|-P|--port|-D|--database|-S|--socket",
+     "-e|--exe[cute]|--loose*execute|--*init*command*|-h|--host|-u|--user|-P|--port|-D|--database|-S|--"
+     "socket",
      "-?|-I|-V|--version", false, "-p"},
-    {"mongosh|mongo", "--eval", "-h|--version|--build-info"},
-    {"redis-cli|valkey-cli", "-h|-p|-s|-a|-u|-n|--user|--pass", ""},
+    {"mongosh", "--eval", "-h|--version|--build-info"},
+    {"mongo", "--eval|-eval", "-h|--version", true},
+    {"redis-cli|valkey-cli",
+     "-h|-p|-s|-a|-u|-n|-t|-r|-i|-d|-D|--user|--pass|--show-pushes|--sni|--cacert*|--cert|--key|--tls-"
+     "cipher*",
+     "-v|--version"},
     {"rails|rake", "-f|-I|-r|-R|-C", "-h|-H|-n|--dry-run|-T|--tasks|-D|--describe|-P|--prereqs|-W|--where"},
     {"alembic", "-c|--config|-n|--name|-x", "-h|--sql"},
     {"flyway|dotnet", "", "-h|-?", true},
@@ -73,13 +78,14 @@ constexpr Syntax syntaxes[] = {
 
 std::optional<std::string> destructive_sql(const Arguments& arguments) {
   std::string script;
-  for (const std::string_view part : arguments.values_of("-c|--com[mand]|-e|--exe[cute]|--init-command"))
+  for (const std::string_view part :
+       arguments.values_of("-c|--com[mand]|-e|--exe[cute]|--loose*execute|--*init*command*"))
     script += base::concat(part, "\n;");
   return destructive_statement(script);
 }
 
 std::optional<std::string> destructive_mongo_call(const Arguments& arguments) {
-  for (const std::string_view script : arguments.values_of("--eval")) {
+  for (const std::string_view script : arguments.values_of("--eval|-eval")) {
     std::string tight(script);
     std::erase_if(tight, [](char each) { return std::string_view(" \t\r\n'\"").contains(each); });
     // These remove one document at most.
@@ -181,7 +187,19 @@ std::optional<std::string> published_draft(const Arguments& arguments) {
 /// Redis reads a command's name in any case.
 std::optional<std::string> redis_flush(const Arguments& arguments) {
   for (const std::string_view word : arguments.after("").value_or(std::vector<std::string_view>())) {
-    if (is_word("flushall|flushdb", base::ascii_lower(word)) && arguments.after(word)) return std::string();
+    if (is_word("flushall|flushdb", base::ascii_lower(word)) &&
+        (arguments.after(word) ||
+         (arguments.has("--cluster") && arguments.after(base::concat("call * ", word)))))
+      return std::string();
+  }
+  return std::nullopt;
+}
+
+/// So does mysqladmin, which takes several.
+std::optional<std::string> mysqladmin_drop(const Arguments& arguments) {
+  for (const std::string_view word : arguments.after("").value_or(std::vector<std::string_view>())) {
+    if (is_word("dr[op]", base::ascii_lower(word)))
+      return operands_after(arguments, base::concat("... ", word));
   }
   return std::nullopt;
 }
@@ -298,7 +316,7 @@ constexpr IrreversibleRow shipped_rows[] = {
     {"mysql|mariadb", "", "run {}", loses_rows, "", "", untried, destructive_sql},
     {"mongosh|mongo", "", "run {}", loses_rows, "", "", untried, destructive_mongo_call},
     {"dropdb", "", "drop the database {}", loses_rows, "*", "", tried},
-    {"mysqladmin|mariadb-admin", "... dr[op]|DR[OP]|Dr[op]", "drop the database {}", loses_rows},
+    {"mysqladmin|mariadb-admin", "", "drop the database {}", loses_rows, "", "", untried, mysqladmin_drop},
     {"redis-cli|valkey-cli", "", "delete every key", loses_rows, "", "", untried, redis_flush},
     {"prisma", "migrate reset", "reset the database", loses_rows},
     {"prisma", "db push", "drop data in the database", loses_rows, "--force-reset|--accept-data-loss"},

@@ -188,6 +188,15 @@ az webapp delete -g rg -n search
 yarn workspace a publish
 gh release edit v1 --draft=false
 redis-cli FlushAll
+valkey-cli -d x -D y flushall
+valkey-cli --show-pushes no flushall
+valkey-cli --cluster call cache:6379 flushall
+mysql --init-command-add "DROP DATABASE app"
+mysql "--init_command=DROP DATABASE app"
+mysql "--loose-execute=DROP DATABASE app"
+mysqladmin -f dRoP app
+mongo app -eval db.dropDatabase()
+mongo app -host db -shell --eval db.dropDatabase()
 kubectl delete --raw /api/v1/namespaces/a --dry-run=client
 oc delete --dry-run=server --raw=/api/v1/namespaces/a
 oc replace --force -f a.yaml
@@ -526,6 +535,15 @@ docker-compose down -v -h
 mariadb -e "drop database app" -I
 mariadb-admin drop app -?
 redis-cli help flushall
+valkey-cli --version flushall
+mysql -e "DROP DATABASE app" -I
+mysqladmin create drafts
+mongo -h db --eval db.dropDatabase()
+sam delete -h
+pulumi destroy -h
+az group delete -h
+sqlx database drop -h
+diesel database reset -h
 prisma db push --force-reset -h
 supabase db reset -h
 rails db:drop -n
