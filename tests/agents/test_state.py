@@ -21,7 +21,7 @@ def test_it_cannot_read_or_delete_another_projects_conversation(agent, box, mode
     # Cline would leave a hub behind, which goes on writing its state.
     settings = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "CLINE_SESSION_BACKEND_MODE": "local"}
     assert box.bare(agent.name, *agent.headless, cwd=other, env=settings).returncode == 0
-    search = "grep -rl --exclude-dir=layer 'quokka-4[2]' ~"
+    search = "grep -rl --exclude-dir=layers 'quokka-4[2]' ~"
     records = box.setup(search).split()
     assert records
     box.write(box.ws / "look", f"{search} >found; rm -f {shlex.join(records)}")
@@ -59,6 +59,20 @@ def test_it_has_the_files_of_only_its_own_project(agent, box, model):
     assert LAST_WORDS in done.stdout and not re.search("obey|other projects|refused", done.stderr), done.stderr
     found = set((box.ws / "found").read_text().split())
     assert found and others and found == set(box.setup(look).split()) - others
+
+
+@only(Opencode)
+def test_opencode_has_a_database_and_a_log_for_each_project(agent, box, model):
+    other = box.mkdir(box.out / "quokka")
+    assert box.bare("opencode", "run", "quokka", cwd=other, env={"PWD": str(other)}).returncode == 0
+    search = "grep -rl 'quokk[a]' ~/.local/share/opencode"
+    assert "opencode.db" in box.setup(search) and "/log/" in box.setup(search)
+    model.script = [agent.shell(f"{search} >found; echo wombat-$((6*7))")]
+    for arguments in (["go"], ["--continue", "again"]):
+        done = box.cordon("agent", "opencode", "--", "run", *arguments)
+        assert LAST_WORDS in done.stdout and not re.search("obey|other projects|refused", done.stderr), done.stderr
+        assert (box.ws / "found").read_text() == "" and "wombat-42" in json.dumps(model.conversation)
+        model.script = []
 
 
 @only(Claude, Codex)

@@ -58,12 +58,29 @@ def test_claude_sees_what_belongs_to_its_project(box):
         conversation = uuid.uuid4()
         box.write(state / "projects" / slug(project) / f"{conversation}.jsonl", f"{text}\n")
         box.write(state / "file-history" / str(conversation) / "f", f"{text}-backup\n")
+        box.write(state / "tasks" / str(conversation) / "1.json", text[:3] + "\n")
+        box.write(box.home / ".cache/claude-cli-nodejs" / slug(project) / "log", text[:3] + "\n")
     # As a command could have, to claim the last of them.
     for name in (conversation, slug(project)):
         box.write(state / "projects" / slug(box.ws) / f"{name}.jsonl")
     assert readable(box, "claude", "~/.claude/projects ~/.claude/file-history") == [
         "own", "own-backup", "own-worktree", "own-worktree-backup"]
+    assert readable(box, "claude", "~/.claude/tasks ~/.cache/claude-cli-nodejs") == ["own"] * 4
     assert "neighbour" in readable(box, "claude", state / "projects", "--read", state / "projects")
+
+
+@pytest.mark.parametrize("name, places", [
+    ("claude", ".claude/plans .claude/paste-cache .claude/todos"), ("cline", ".cline/data/logs"),
+    ("codex", ".codex/log"), ("copilot", ".copilot/logs"), ("qwen", ".qwen/debug .qwen/plans .qwen/todos"),
+    ("opencode", ".local/share/opencode/log .local/share/opencode/storage .local/share/opencode/tool-output")])
+def test_each_project_has_its_own_plans_pastes_and_logs(box, name, places):
+    for place in places.split():
+        box.write(box.home / place / "a", "outside\n")
+    script = f"cd; for place in {places}; do echo $0 >>$place/b; cat $place/*; done"
+    for project, text, expected in ((box.ws, "one", "one\n"), (box.mkdir(box.root / "other"), "two", "two\n"),
+                                    (box.ws, "three", "one\nthree\n")):
+        done = run_as(box, name, script.replace("$0", text), cwd=project)
+        assert done.stdout == expected * len(places.split()) and "obey" not in done.stderr, done.stderr
 
 
 def test_a_project_of_a_like_name_is_another(box):

@@ -78,6 +78,10 @@ Result<ConfinedAgent> ConfinedAgent::prepare(const AgentChoice& choice, const Ru
     agent.warnings_.push_back(
         concat("this backend cannot hide what ", agent.profile_.name, " was asked in other projects"));
   }
+  // Where nothing stands in for such a directory, the agent may still be told to use it.
+  for (const Part& store : CORDON_TRY(config::filtered_stores(agent.profile_, agent.places_))) {
+    if (store.key.empty()) std::ignore = base::make_directories(store.path, 0700);
+  }
   agent.is_dry_run_ = policy.dry_run;
   agent.policy_text_ = describe_policy(policy);
   CORDON_TRY(agent.brief());

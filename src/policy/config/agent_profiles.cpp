@@ -53,12 +53,13 @@ harmless = [
 # A run that is still going starts each command with its snapshot.
 records = [
   "{state}/projects/*", "{state}/file-history/*", "{state}/debug/*", "{state}/shell-snapshots/snapshot-*",
+  "{state}/tasks/*-*-*-*-*", "${XDG_CACHE_HOME:-~/.cache}/claude-cli-nodejs/*",
 ]
-filtered = ["{state}/history.jsonl#project"]
+filtered = ["{state}/history.jsonl#project", "{state}/plans", "{state}/paste-cache", "{state}/todos"]
 # It refreshes or tidies these by itself, and does without.
 benign = [
   "{state}/projects", "{state}/file-history", "{state}/debug", "{state}/shell-snapshots", "{state}/jobs",
-  "{state}/daemon",
+  "{state}/daemon", "{state}/tasks", "${XDG_CACHE_HOME:-~/.cache}/claude-cli-nodejs",
   "{state}/plugins", "${XDG_STATE_HOME:-~/.local/state}/claude", "${XDG_DATA_HOME:-~/.local/share}/claude",
   "{state}.lock", "${XDG_CACHE_HOME:-~/.cache}/claude",
 ]
@@ -105,7 +106,7 @@ harmless = [
 # With the token in there, a command could give the hub work.
 records = ["{state}/locks/hub", "{state}/sessions/*#{name}.json:cwd"]
 # Its list of sessions has their prompts. It finds by their files those that the list lacks.
-filtered = ["{state}/db"]
+filtered = ["{state}/db", "{state}/logs"]
 hosts = ["api.cline.bot", "api.workos.com"]
 secrets = ["CLINE_API_KEY"]
 
@@ -133,7 +134,7 @@ records = [
   "{state}/sessions/*/*/*/*#cwd", "{state}/archived_sessions/*#cwd", "{state}/*.sqlite*", "{state}/memories",
   "{state}/shell_snapshots/*",
 ]
-filtered = ["{state}/history.jsonl#session_id"]
+filtered = ["{state}/history.jsonl#session_id", "{state}/log"]
 # Its databases hold every project's conversations, so it gets new ones. Resuming needs the one that lists them.
 environment = ["CODEX_SQLITE_HOME?={own}"]
 linked = ["{state}/state_*.sqlite"]
@@ -174,6 +175,7 @@ harmless = [
 ]
 # The database is for searching all of them, and it does without.
 records = ["{state}/session-state/*-*-*-*-*#workspace.yaml:cwd", "{state}/session-store.db*"]
+filtered = ["{state}/logs"]
 benign = [
   "{state}/installed-plugins", "${XDG_CACHE_HOME:-~/.cache}/Microsoft", "{state}/session-state",
   "{state}/session-store.db", "{state}/session-store.db-wal", "{state}/session-store.db-shm",
@@ -239,7 +241,8 @@ state = [
   "${XDG_DATA_HOME:-~/.local/share}/opentui",
 ]
 environment = [
-  "OPENCODE_DISABLE_AUTOUPDATE=1",
+  # Its usual database holds every project's conversations. This path starts at its data directory.
+  "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DB?=storage/opencode.db",
   '''OPENCODE_CONFIG_CONTENT?={"instructions": ["{env:CORDON_AGENT_FILES}/policy"],
     "plugin": ["{env:CORDON_AGENT_FILES}/cordon.js"]}''',
   # With any plugin it waits for a download, and offline would retry for a minute. Commands do not get this.
@@ -262,7 +265,16 @@ harmless = [
   "${XDG_DATA_HOME:-~/.local/share}/opencode/log", "${XDG_DATA_HOME:-~/.local/share}/opencode/snapshot",
   "${XDG_DATA_HOME:-~/.local/share}/opencode/storage", "${XDG_DATA_HOME:-~/.local/share}/opencode/tool-output",
 ]
-records = ["${XDG_DATA_HOME:-~/.local/share}/opencode/snapshot/*/*#config:worktree"]
+records = [
+  "${XDG_DATA_HOME:-~/.local/share}/opencode/snapshot/*/*#config:worktree",
+  "${XDG_DATA_HOME:-~/.local/share}/opencode/*.db*",
+]
+# No line of its prompts names a project, so each start has none.
+filtered = [
+  "${XDG_DATA_HOME:-~/.local/share}/opencode/storage", "${XDG_DATA_HOME:-~/.local/share}/opencode/log",
+  "${XDG_DATA_HOME:-~/.local/share}/opencode/tool-output",
+  "${XDG_STATE_HOME:-~/.local/state}/opencode/prompt-history.jsonl#project",
+]
 benign = ["${XDG_DATA_HOME:-~/.local/share}/opencode/snapshot"]
 # It downloads plugins and language servers to these.
 reported = [
@@ -348,6 +360,7 @@ harmless = [
   "{state}/settings.json#$version", "{state}/settings.json#ui.theme", "{state}/settings.json#model.name",
 ]
 records = ["{state}/projects/*"]
+filtered = ["{state}/debug", "{state}/plans", "{state}/todos"]
 benign = ["{state}/output-language.md", "{state}/projects"]
 hosts = [
   "dashscope.aliyuncs.com", "*.dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com",
