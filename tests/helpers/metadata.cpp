@@ -99,8 +99,8 @@ int main(int argc, char** argv) {
     const char* const attribute = pick(attributes);
     const int how = static_cast<int>(random_source() % 3);
     const timespec times[2] = {{step % 900, pick(nanoseconds)}, {step % 800, pick(nanoseconds)}};
-    const timeval microseconds[2] = {{step % 700, 3}, {step % 600, 4}};
-    const int narrow[4] = {step % 500, 1, step % 400, 2};
+    [[maybe_unused]] const timeval microseconds[2] = {{step % 700, 3}, {step % 600, 4}};
+    [[maybe_unused]] const int narrow[4] = {step % 500, 1, step % 400, 2};
     const int inode_flags = 0;
     int kind = static_cast<int>(random_source() % 20);
     if (must_follow && (kind == 4 || kind == 8)) kind = 0;
