@@ -234,13 +234,16 @@ Result<> pin_exposed_remotes(const ConfinedPolicy& confined) {
         base::kind_of(dot_git) == base::FileKind::absent)
       CORDON_TRY(pin(dot_git, keys_of(dot_git), no_urls));
   }
+  // Most launches have the same ones, so one more pin says that all of them are marked.
+  std::erase_if(others, [&](const std::string& place) { return base::contains(places, place); });
+  const std::string all = "marks\n" + base::join(others, "\n");
+  if (base::kind_of(pin_file(all)) != base::FileKind::absent || others.empty()) return {};
   for (const std::string& place : others) {
-    if (base::contains(places, place)) continue;
     const std::string dot_git = base::child_of(place, ".git");
     CORDON_TRY(pin(dot_git, {dot_git}, no_urls));
     if (place != confined.git_layout().opening.directory) CORDON_TRY(pin(place, {place}, no_urls));
   }
-  return {};
+  return pin(all, {all}, no_urls);
 }
 
 }  // namespace cordon::credentials
