@@ -1,4 +1,5 @@
 """The host replaces files, as editors do, while a long command runs."""
+import contextlib
 import json
 import os
 import signal
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from box import PATIENCE, wait_until
+from box import PATIENCE, parent_of, wait_until
 from sessions import Session, succeeded
 
 HOME = ["--hide", "@home"]
@@ -220,6 +221,35 @@ def test_an_agent_keeps_its_own_match_until_someone_else_writes_it(box):
     time.sleep(2.1)
     (box.ws / ".env").write_text("secret")
     shell.comes_to_print("cat .env", "")
+
+
+def test_what_runs_on_has_a_file_hidden_whose_way_was_gone_for_a_moment(box):
+    """The stand-in sees the file, and the front then finds none. Without the pauses this passes too, but shows less."""
+    def find(*pattern):
+        return set(map(int, box.bare("pgrep", *pattern).stdout.split()))
+
+    def reads_fronts_pipes(process):
+        with contextlib.suppress(OSError):
+            return os.readlink(f"/proc/{process}/fd/1") in map(os.readlink, Path(f"/proc/{front}/fd").iterdir())
+
+    session, seen = Session(box), box.ws / "seen"
+    loop = '(while sleep .02; do echo "$(cat turn):$(cat conf/k)" >s; mv s seen; done) >/dev/null 2>&1 &'
+    try:
+        succeeded(session.sh(loop, "--hide", "conf/k", "--keep-running"))
+        [front] = [parent_of(pid) for pid in set(box.processes()) & find("-x", "sandbox-keeper")]
+        [stand_in] = filter(reads_fronts_pipes, find("-f", " watch-view$"))
+        for number, process, change in (
+                (signal.SIGSTOP, front, "mkdir made; echo secret >made/k; mv made conf"),
+                (signal.SIGSTOP, stand_in, "mv conf moved"),
+                (signal.SIGCONT, front, "true")):
+            os.kill(process, number)
+            box.setup(change)
+            time.sleep(0.2)
+        box.setup("mv moved conf; echo 1 >turn")
+        os.kill(stand_in, signal.SIGCONT)
+        wait_until(lambda: seen.exists() and seen.read_text() == "1:\n", "the file to be hidden")
+    finally:
+        session.do("stop")
 
 
 def test_what_runs_on_has_its_files_hidden_again(with_mounts):

@@ -67,9 +67,9 @@ def test_in_a_users_systemd_the_cgroup_is_in_a_delegated_scope(make_box):
     wait_until((runtime / "systemd/private").exists, "the user's systemd")
 
     argv = box.run_argv("sh", "-c", f"cat /proc/self/cgroup; {STORM}", flags=["--json", "--max-processes", "10"])
-    done = box.bare("systemd-run", "--user", "--scope", "--quiet", *argv)
+    done = box.bare("systemd-run", "--user", "--scope", "--slice=work.slice", "--quiet", *argv)
     result = json.loads(done.stdout or pytest.fail(done.stderr))
     assert (result["limit_exceeded"], result["sandbox"]["guards"]["processes"]) == ("processes", "enforced")
-    assert re.search(r"/app.slice/cordon-\w+.scope/cordon-\d+$", result["stdout"].strip()), result
+    assert re.search(r"/work.slice/cordon-\w+.scope/cordon-\d+$", result["stdout"].strip()), result
     wait_until(lambda: not list(tree.rglob("cordon-*")), "the scope to go")
     Path("/run/systemd/system").rmdir()

@@ -27,6 +27,7 @@ class ViewWatch {
   [[nodiscard]] static std::shared_ptr<ViewWatch> make(const ConfinedPolicy& confined, const Policy& given,
                                                        const Command& command, protocol::Plan& plan);
   /// For that subcommand. Takes the watch from stdin, and writes instructions for as long as they are read.
+  /// Descriptor 3 has the launcher's reports of misses.
   [[nodiscard]] static Result<> stand_in();
   virtual ~ViewWatch() = default;
 
@@ -41,7 +42,7 @@ class ViewWatch {
   virtual void note_miss(const protocol::Missed& missed) = 0;
   /// For when processes run on. Returns the stand-in, if one has started.
   [[nodiscard]] virtual std::optional<base::Process> hand_over(const protocol::BackendFeatures& features,
-                                                               int instructions) = 0;
+                                                               int instructions, int reports) = 0;
   /// For when the command has ended. Takes a last look, and takes back what was not given after all.
   virtual void finish(const protocol::BackendFeatures& features, Outcome& outcome) = 0;
 };

@@ -4,13 +4,18 @@
 
 #include "base/descriptor.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
+#include "execution/sandbox/planning.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "execution/sandbox/run_command.hpp"
 
 namespace cordon::cli {
 
-void ForegroundEnvironment::start_ahead(bool captures) {
-  stand_in_.start_ahead(sandbox::find_launcher(provider().settings()), captures);
+void ForegroundEnvironment::start_ahead(bool captures, bool has_session) {
+  const ProviderSettings& settings = provider().settings();
+  const auto chain = sandbox::backend_chain(settings).value_or(std::vector<protocol::Backend>());
+  stand_in_.start_ahead(sandbox::find_launcher(settings), captures,
+                        !has_session && base::contains(chain, protocol::Backend::namespaces));
 }
 
 // What runs on must have neither this process's terminal nor its output streams.
@@ -28,7 +33,9 @@ Result<Outcome> ForegroundEnvironment::run(const Policy& policy, const Command& 
   if (command.keep_running) return run_apart(policy, command);
   const sandbox::Foreground foreground{std::bind_front(&sandbox::StandIn::run, &stand_in_), wants_verdict_,
                                        variables};
-  return sandbox::run_command(provider(), policy, command, &foreground);
+  Result<Outcome> outcome = sandbox::run_command(provider(), policy, command, &foreground);
+  stand_in_.wait_for_launcher();
+  return outcome;
 }
 
 int exit_like(const Outcome& outcome) {

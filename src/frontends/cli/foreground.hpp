@@ -14,7 +14,7 @@ class ForegroundEnvironment final : public LocalEnvironment {
       : LocalEnvironment(settings), wants_verdict_(wants_verdict) {}
 
   /// Hides the time that the launcher takes to load. `captures`: the command will have `on_output`.
-  void start_ahead(bool captures);
+  void start_ahead(bool captures, bool has_session);
   Result<Outcome> run(const Policy& policy, const Command& command) override;
 
   /// Changes to the command's variables, as in `protocol::Plan::environment.changes`.

@@ -6,7 +6,7 @@
 
 namespace cordon::sandbox {
 
-void StandIn::start_ahead(const std::string& /*launcher*/, bool /*captures*/) {}
+void StandIn::start_ahead(const std::string& /*launcher*/, bool /*captures*/, bool /*expects_namespaces*/) {}
 
 Result<protocol::Status> StandIn::run(protocol::Plan plan, const LauncherHooks& hooks) {
   protocol::Status status;

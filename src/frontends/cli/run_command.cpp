@@ -92,7 +92,7 @@ Result<CommandResult> run(const RunFlags& flags) try {
   if (remote::machine_of(setup.target, setup.config->provider)->is_local()) {
     const auto here =
         std::make_shared<ForegroundEnvironment>(setup.config->provider, flags.report.has_value());
-    if (!flags.keep_running) here->start_ahead(flags.json);
+    if (!flags.keep_running) here->start_ahead(flags.json, setup.session.has_value());
     setup.environment = here;
   } else {
     command.directory.clear();

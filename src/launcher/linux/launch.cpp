@@ -9,19 +9,20 @@
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
 #include "launcher/launch.hpp"
-#include "launcher/linux/confine/cgroup.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/landlock.hpp"
 #include "launcher/linux/confine/profile.hpp"
 #include "launcher/linux/supervise/bubblewrap.hpp"
+#include "launcher/linux/supervise/early_keeper.hpp"
 #include "launcher/linux/supervise/front.hpp"
+#include "launcher/linux/supervise/helper.hpp"
 #include "launcher/linux/supervise/lazy_proxy.hpp"
 #include "launcher/linux/supervise/made_paths.hpp"
-#include "launcher/linux/supervise/process_tree.hpp"
-#include "launcher/linux/supervise/published_ports.hpp"
 #include "launcher/linux/supervise/session_space.hpp"
 #include "launcher/linux/watch/caller.hpp"
 #include "launcher/protocol/path_rules.hpp"
+#include "launcher/system/linux/namespaces.hpp"
+#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -74,8 +75,8 @@ bool met_a_replaced_file(const Error& error, const protocol::Plan& plan) {
 
 class Launch {
  public:
-  Launch(protocol::Plan plan, const SignalState& signals)
-      : plan_(std::move(plan)), setup_{{.signals = signals}} {}
+  Launch(protocol::Plan plan, const SignalState& signals, EarlyKeeper& early)
+      : plan_(std::move(plan)), setup_{.signals = signals}, early_(early) {}
 
   Result<protocol::Ending> run() {
     Result<> done = check_passed_descriptors(plan_);
@@ -140,6 +141,7 @@ class Launch {
   }
 
   Result<> prepare() {
+    if (plan_.network.is_closed) early_.close_network();
     parent_ = CORDON_TRY(open_parent());
     if (plan_.files.hides_any()) {
       const std::string here = CORDON_TRY(base::current_directory());
@@ -155,15 +157,15 @@ class Launch {
     inputs_.parent = parent_.get();
     CORDON_TRY(space_.enter(plan_));
     loopback_.adopt(plan_.network.loopback_descriptor, plan_);
-    if (plan_.network.forwards_ports() && !(plan_.watch.is_on && can_watch()))
-      CORDON_TRY(do_without_ports("the watch"));
-    CORDON_TRY(start_proxy(plan_.network.forwards_ports() || may_share() ||
-                           plan_.backends == std::vector{protocol::Backend::landlock}));
-    published_ = CORDON_TRY(open_published_ports(plan_, space_.file(), notes_));
-    cgroup_.make(plan_);
+    if (!plan_.watch.is_on || !can_watch()) CORDON_TRY(do_without_ports("the watch"));
+    if (plan_.processes.has_limits()) {
+      const protocol::Strings made = CORDON_TRY(limits_.start(plan_, protocol::helpers::limits));
+      if (!made.empty() && !(cgroup_ = pin(AT_FDCWD, made[0].c_str())))
+        return base::system_failure("open", made[0]);
+    }
     setup_.space = space_.file();
-    setup_.cgroup = cgroup_.directory();
-    for (const Descriptor& socket : published_) setup_.published.push_back(socket.get());
+    setup_.limits = limits_.channel();
+    setup_.cgroup = cgroup_.get();
     setup_.processors = inputs_.processors = Processors::narrow_to_current();
     overlays_.join(plan_);
     if (!plan_.files.caches.paths.empty() && !host_root_) open_host_root();
@@ -172,24 +174,26 @@ class Launch {
     return pass_through(1);
   }
 
-  Result<> settle_network(protocol::Backend backend) {
-    if (!plan_.network.is_closed) return {};
-    if (!protocol::brokers_tcp(plan_, CORDON_TRY(examine_backend(plan_, backend)))) {
-      if (!protocol::uses_mounts(backend)) return do_without_ports("a network namespace, or Linux 6.7");
-      // Here the command makes its own sockets, and the watch has to take hold of them.
-      if (can_copy_descriptors()) return {};
+  Result<> settle_network(const protocol::BackendFeatures& features) {
+    const bool is_brokered = protocol::brokers_tcp(plan_, features);
+    if (!is_brokered && !protocol::uses_mounts(features.backend))
+      return do_without_ports("a network namespace, or Linux 6.7");
+    // Here the command makes its own sockets, and the watch has to take hold of them.
+    if (!is_brokered && plan_.network.forwards_ports() && !can_copy_descriptors())
       CORDON_TRY(do_without_ports("the right to call pidfd_getfd"));
-      return start_proxy(false);
+    if (is_brokered) setup_.loopback = space_.file() >= 0 ? space_.file() : loopback_.file();
+    if (plan_.network.proxy.empty()) return {};
+    // These two run beside the command.
+    setup_.processors.restore();
+    CORDON_TRY(start_proxy(is_brokered || plan_.network.forwards_ports() || may_share()));
+    if (!plan_.network.published_ports.empty() && ports_.channel() < 0) {
+      base::append(notes_, CORDON_TRY(ports_.start(plan_, protocol::helpers::ports,
+                                                   {setup_.proxy_channel, space_.file()})));
     }
+    std::ignore = Processors::narrow_to_current();
     // The command's servers are on the host's loopback already.
-    close_published_ports();
-    setup_.loopback = space_.file() >= 0 ? space_.file() : loopback_.file();
-    return start_proxy(true);
-  }
-
-  void close_published_ports() {
-    published_.clear();
-    setup_.published.clear();
+    if (is_brokered) ports_.stop();
+    return {};
   }
 
   Result<> do_without_ports(std::string_view lacked) {
@@ -198,7 +202,7 @@ class Launch {
     if (plan_.network.needs_ports()) return fail(codes::sandbox_unavailable, why);
     notes_.push_back("a kept grant is not in force: " + why);
     plan_.network.published_ports = plan_.network.local_ports = {};
-    close_published_ports();
+    ports_.stop();
     return {};
   }
 
@@ -239,7 +243,8 @@ class Launch {
   Result<> start_proxy(bool hands_over_connections) {
     const bool was_so = std::exchange(setup_.sharing.hands_over_connections, hands_over_connections) ==
                         hands_over_connections;
-    if (plan_.network.proxy.empty() || (was_so && inputs_.proxy != nullptr)) return {};
+    if (was_so && inputs_.proxy != nullptr) return {};
+    ports_.stop();
     CORDON_TRY(proxy_.start(plan_, hands_over_connections));
     setup_.proxy_channel = proxy_.proxy_channel();
     inputs_.proxy = &proxy_;
@@ -249,26 +254,36 @@ class Launch {
   /// What is left running would die of SIGPIPE once the caller had stopped reading.
   Result<> pass_through(int stream) {
     const base::Pipe& pipe = captures_.at(stream) = CORDON_TRY(base::make_pipe());
-    setup_.outputs.at(stream) = pipe.write.get();
+    (stream == 0 ? setup_.output : setup_.errors) = pipe.write.get();
     const auto write = [stream](std::string_view bytes) { std::ignore = base::write_all(stream + 1, bytes); };
     inputs_.captured.push_back({pipe.read.get(), write});
     return {};
   }
 
-  Attempt attempt(protocol::Backend backend) {
-    if (backend != protocol::Backend::landlock) {
-      if (Result<> made = make_trusted_directories(plan_); !made) return {.failure = made.error()};
-    }
-    if (Result<> settled = settle_network(backend); !settled) return {.failure = settled.error()};
+  Result<> prepare_for(protocol::Backend backend) {
+    if (backend != protocol::Backend::namespaces) early_.dismiss();
+    if (backend != protocol::Backend::landlock) CORDON_TRY(make_trusted_directories(plan_));
+    setup_.features = CORDON_TRY(examine_backend(plan_, backend));
+    CORDON_TRY(settle_network(setup_.features));
     share_namespaces(backend);
+    setup_.overlays = overlays_.links();
+    return {};
+  }
+
+  Attempt attempt(protocol::Backend backend) {
+    // No backend can make up for a port that is taken.
+    if (Result<> ready = prepare_for(backend); !ready)
+      return {.may_have_run = ready.error().code == codes::usage, .failure = ready.error()};
     // A shell that execs cordon leaves it the shell's own children.
-    const std::vector<pid_t> other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};
+    std::optional<std::vector<pid_t>> other_children;
+    if (backend != protocol::Backend::namespaces)
+      other_children = has_children() ? children_of(getpid()) : std::vector<pid_t>{};
     const protocol::Plan plan = overlays_.settle(plan_, backend);
     inputs_.may_leave_keeper = plan.host.stands_in && backend == protocol::Backend::namespaces &&
-                               overlays_.branches().empty() && !plan.undo.dry_run &&
+                               setup_.overlays.branches.empty() && !plan.undo.dry_run &&
                                !plan.files.private_temp && plan.files.create.empty() &&
                                plan.network.proxy.empty() && !plan.processes.has_limits();
-    Result<Keeper> keeper = start_keeper(plan, backend, setup_, overlays_);
+    Result<Keeper> keeper = start_keeper(plan, setup_, early_);
     if (!keeper) return {.failure = keeper.error()};
     keeper_ = keeper->process;
     return follow_keeper(plan, *std::move(keeper), inputs_, other_children);
@@ -306,7 +321,8 @@ class Launch {
   bool has_lost_report_ = false;
   bool is_stopped_ = false;
   std::string unsent_;
-  KeeperSetup setup_;
+  KeeperLinks setup_;
+  EarlyKeeper& early_;
   FrontInputs inputs_{.on_report = std::bind_front(&Launch::publish, this),
                       .would_fail_anyway = would_fail_anyway,
                       .idle_deadline = [this] { return space_.idle_deadline(plan_.lifetime.idle_ms); },
@@ -321,8 +337,9 @@ class Launch {
   // Before all that is tidied up, so that whoever stops this call waits for that too.
   SessionSpace space_;
   SessionSpace loopback_;
-  Cgroup cgroup_;
-  std::vector<Descriptor> published_;
+  Helper limits_;
+  Descriptor cgroup_;
+  Helper ports_;
   MadePaths made_{plan_.host.ledger};
   // After `made_`, so that a layer in the temp directory is unmounted before that is removed.
   Overlays overlays_;
@@ -336,7 +353,7 @@ int refuse(const Error& error) {
 
 }  // namespace
 
-int carry_out(const protocol::Plan& plan) {
+int carry_out(protocol::Plan plan, EarlyKeeper& early) {
   fill_standard_descriptors();
   // Before any of our own descriptors exist: those would make a wrong number look right.
   for (const int descriptor : {plan.host.status_descriptor, plan.host.instruction_descriptor,
@@ -346,19 +363,25 @@ int carry_out(const protocol::Plan& plan) {
   }
   SignalState signals = SignalState::take_over();
   if (plan.host.stands_in) signals.blocked = plan.host.blocked_signals;
-  const Result<protocol::Ending> ending = Launch(plan, signals).run();
+  const protocol::Host host = plan.host;
+  const Result<protocol::Ending> ending = Launch(std::move(plan), signals, early).run();
   // That host acts on the reports, and on every signal that is still queued here.
-  if (plan.host.stands_in) return 0;
+  if (host.stands_in) return 0;
   signals.restore();
   if (ending) return pass_on(*ending);
-  return plan.host.status_descriptor >= 0 ? protocol::exit_refused : refuse(ending.error());
+  return host.status_descriptor >= 0 ? protocol::exit_refused : refuse(ending.error());
 }
 
 int launcher_main(std::span<const std::string> arguments) {
   if (arguments.size() == 2 && arguments[0] == inside_flag)
     return refuse(keep_inside_bubblewrap(arguments[1]).error());
-  const Result<protocol::Plan> plan = receive_plan(arguments);
-  return plan ? carry_out(*plan) : refuse(plan.error());
+  EarlyKeeper early;
+  if (!arguments.empty() && arguments[0] == early_flag) {
+    arguments = arguments.subspan(1);
+    early.start();
+  }
+  Result<protocol::Plan> plan = receive_plan(arguments);
+  return plan ? carry_out(*std::move(plan), early) : refuse(plan.error());
 }
 
 }  // namespace cordon::launcher

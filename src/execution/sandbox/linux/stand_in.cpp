@@ -1,19 +1,32 @@
 #include "execution/sandbox/stand_in.hpp"
 
+#include <sched.h>
 #include <sys/timerfd.h>
 
 #include "execution/sandbox/posix/started_launcher.hpp"
+#include "launcher/system/linux/namespaces.hpp"
 #include "launcher/system/linux/settling.hpp"
 #include "launcher/system/linux/signals.hpp"
 
 namespace cordon::sandbox {
 namespace {
 
-Result<std::shared_ptr<StartedLauncher>> spawn_in_foreground(const std::string& program,
+Result<std::shared_ptr<StartedLauncher>> spawn_in_foreground(std::vector<std::string> argv,
                                                              StartedLauncher::Wiring wiring) {
   launcher::fill_standard_descriptors();
   wiring.takes_request = true;
-  return StartedLauncher::spawn({.argv = {program}, .is_foreground = true}, wiring);
+  return StartedLauncher::spawn({.argv = std::move(argv), .is_foreground = true}, wiring);
+}
+
+/// The kernel often leaves a new child waiting for its parent's processor while another is idle.
+void move_aside(pid_t child) {
+  cpu_set_t allowed{};
+  const int current = sched_getcpu();
+  if (current < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(current, &others);
+  if (sched_setaffinity(child, sizeof others, &others) == 0)
+    sched_setaffinity(child, sizeof allowed, &allowed);
 }
 
 /// `parent` becomes readable when the command is to end, or is -1.
@@ -24,7 +37,8 @@ Result<protocol::Status> follow_in_foreground(const std::shared_ptr<StartedLaunc
   CORDON_TRY(base::check(signals.descriptor(), "receive signals"));
   // If it has gone, the follower says how.
   std::ignore = started->send_request(plan, "");
-  LauncherFollower follower(started, hooks, /*waits_for_exit=*/true);
+  // The proxy's counts come after the ending, and the outcome looks at the granted directories.
+  LauncherFollower follower(started, hooks, !plan.network.proxy.empty() || !plan.files.create.empty());
   const base::Descriptor settling(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
   const itimerspec once{.it_value = {.tv_nsec = launcher::settling_ms * 1'000'000}};
   timerfd_settime(settling.get(), 0, &once, nullptr);
@@ -47,6 +61,8 @@ Result<protocol::Status> follow_in_foreground(const std::shared_ptr<StartedLaunc
   }
   const bool has_started = follower.has_started();
   Result<protocol::Status> status = follower.finish(plan.host.launcher);
+  // The launcher may not have got that far.
+  launcher::reclaim_terminal();
   // What came after the command's end is not ours to die of.
   while (has_started && signals.next()) {
   }
@@ -55,8 +71,11 @@ Result<protocol::Status> follow_in_foreground(const std::shared_ptr<StartedLaunc
 
 }  // namespace
 
-void StandIn::start_ahead(const std::string& launcher, bool captures) {
-  waiting_ = spawn_in_foreground(launcher, {captures, captures}).value_or(nullptr);
+void StandIn::start_ahead(const std::string& launcher, bool captures, bool expects_namespaces) {
+  std::vector<std::string> argv{launcher};
+  if (expects_namespaces) argv.emplace_back(launcher::early_flag);
+  waiting_ = spawn_in_foreground(std::move(argv), {captures, captures}).value_or(nullptr);
+  if (waiting_) move_aside(waiting_->process.id());
 }
 
 Result<protocol::Status> StandIn::run(protocol::Plan plan, const LauncherHooks& hooks) {
@@ -67,8 +86,8 @@ Result<protocol::Status> StandIn::run(protocol::Plan plan, const LauncherHooks& 
   if (!started || wiring.captures_output != static_cast<bool>(started->output) ||
       wiring.captures_errors != static_cast<bool>(started->errors) || wiring.credentials >= 0 ||
       started->process.has_ended())
-    started =
-        CORDON_TRY(spawn_in_foreground(launcher_alias.empty() ? plan.host.launcher : launcher_alias, wiring));
+    started = CORDON_TRY(
+        spawn_in_foreground({launcher_alias.empty() ? plan.host.launcher : launcher_alias}, wiring));
   const base::Descriptor parent = dies_with_parent ? CORDON_TRY(launcher::open_parent()) : base::Descriptor();
 
   const launcher::SignalState callers = launcher::SignalState::take_over();
@@ -77,6 +96,7 @@ Result<protocol::Status> StandIn::run(protocol::Plan plan, const LauncherHooks& 
   plan.host.blocked_signals = callers.blocked;
   try {
     Result<protocol::Status> status = follow_in_foreground(started, plan, hooks, parent.get());
+    ending_ = {started.get(), [started](StartedLauncher* /*same*/) { started->process.wait(); }};
     callers.restore();
     return status;
   } catch (...) {

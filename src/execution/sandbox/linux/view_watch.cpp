@@ -73,8 +73,8 @@ class InodeWatch final : public ViewWatch {
     alarm_.ring_soon();
   }
 
-  std::optional<base::Process> hand_over(const protocol::BackendFeatures& features,
-                                         int instructions) override {
+  std::optional<base::Process> hand_over(const protocol::BackendFeatures& features, int instructions,
+                                         int reports) override {
     if (!protocol::uses_mounts(features.backend)) {
       if (std::ranges::any_of(shown_.files, &ShownFile::is_original))
         note_on_kept_ =
@@ -95,7 +95,7 @@ class InodeWatch final : public ViewWatch {
       auto started = base::Process::spawn({.argv = {program_, std::string(stand_in_command)},
                                            .directory = "/",
                                            .environment = std::vector<std::string>(),
-                                           .descriptors = {input.get(), instructions, -1}});
+                                           .descriptors = {input.get(), instructions, -1, reports}});
       if (started) return *std::move(started);
       errno = started.error();
     }
@@ -173,12 +173,17 @@ Result<> ViewWatch::stand_in() {
   if (!given) return fail(codes::usage, "cordon starts this command itself");
   auto& [hidden, shown, requires_full, features] = *given;
   InodeWatch watch(std::move(hidden), std::move(shown), requires_full);
+  constexpr int reports = 3;
+  protocol::MessageReader<protocol::Report> reader;
   // Once this has gone, the front ends what runs on.
   while (!watch.has_cancelled()) {
-    std::array<pollfd, 2> sources{{{watch.descriptor(), POLLIN, 0}, {STDOUT_FILENO, 0, 0}}};
+    std::array<pollfd, 2> sources{{{watch.descriptor(), POLLIN, 0}, {reports, POLLIN, 0}}};
     if (poll(sources.data(), sources.size(), -1) < 0 && errno != EINTR)
       return base::system_failure("wait for changes");
-    if (sources[1].revents != 0) break;
+    if (sources[1].revents != 0 && !reader.read_from(reports)) break;
+    while (const std::optional<protocol::Report> report = reader.next()) {
+      if (const auto* missed = std::get_if<protocol::Missed>(&*report)) watch.note_miss(*missed);
+    }
     for (const protocol::Instruction& instruction : watch.attend(features))
       CORDON_TRY(base::write_all(STDOUT_FILENO, protocol::encode(instruction)));
   }

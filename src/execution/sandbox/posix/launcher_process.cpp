@@ -76,7 +76,9 @@ Result<protocol::Status> run_launcher(const protocol::Plan& plan, const Command&
   LauncherFollower follower(started, hooks, tidies_up);
   while (follower.attend()) {
   }
-  return follower.finish(plan.host.launcher);
+  Result<protocol::Status> status = follower.finish(plan.host.launcher);
+  if (started->process.id() > 0) reap_in_background(std::move(started->process));
+  return status;
 }
 
 }  // namespace cordon::sandbox

@@ -13,6 +13,12 @@
 namespace cordon::sandbox {
 namespace {
 
+Result<base::Pipe> pipe_if(bool is_wanted) {
+  return is_wanted ? base::make_pipe() : base::Pipe{};
+}
+
+}  // namespace
+
 void reap_in_background(base::Process process) {
   const auto shared = std::make_shared<base::Process>(std::move(process));
   try {
@@ -21,12 +27,6 @@ void reap_in_background(base::Process process) {
     shared->wait();
   }
 }
-
-Result<base::Pipe> pipe_if(bool is_wanted) {
-  return is_wanted ? base::make_pipe() : base::Pipe{};
-}
-
-}  // namespace
 
 Result<std::shared_ptr<StartedLauncher>> StartedLauncher::spawn(base::SpawnRequest request,
                                                                 const Wiring& wiring) {
@@ -163,14 +163,12 @@ void LauncherFollower::handle(const protocol::Report& report) {
 
 Result<protocol::Status> LauncherFollower::finish(const std::string& name) {
   if (status_.ending && status_.ending->kept > 0 && status_.features && hooks_.view) {
-    if (auto stand_in = hooks_.view->hand_over(*status_.features, launcher_->instructions.write.get()))
+    if (auto stand_in = hooks_.view->hand_over(*status_.features, launcher_->instructions.write.get(),
+                                               launcher_->reports.get()))
       reap_in_background(*std::move(stand_in));
   }
-  if (status_.ending && !waits_for_exit_) {
-    // All that is left is for the kernel to take the namespaces apart, or what runs on.
-    reap_in_background(std::move(launcher_->process));
-    return std::move(status_);
-  }
+  // All that is left is for the kernel to take the namespaces apart, or what runs on.
+  if (status_.ending && !waits_for_exit_) return std::move(status_);
   // After something that was no report, it may still be running. This has it end the command.
   if (!status_.ending && !status_.failure) launcher_->hang_up();
   const base::ExitStatus exit = launcher_->process.wait();

@@ -54,6 +54,8 @@ struct StartedLauncher {
   std::unique_ptr<std::mutex> instructing = std::make_unique<std::mutex>();
 };
 
+void reap_in_background(base::Process process);
+
 /// Reads what a launcher that has its plan prints and reports.
 class LauncherFollower {
  public:
@@ -66,7 +68,7 @@ class LauncherFollower {
   [[nodiscard]] bool has_started() const { return status_.features.has_value(); }
   /// The signal that has stopped the command since the last call, or 0.
   [[nodiscard]] int take_stop() { return std::exchange(stop_signal_, 0); }
-  /// After that. `name` is the launcher's.
+  /// After that. `name` is the launcher's. If it did not wait for the exit, the caller has to.
   [[nodiscard]] Result<protocol::Status> finish(const std::string& name);
 
  private:

@@ -1,8 +1,6 @@
 #include "launcher/linux/confine/mending.hpp"
 
-#include <linux/nsfs.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -16,6 +14,7 @@
 #include "base/text.hpp"
 #include "launcher/linux/confine/home_view.hpp"
 #include "launcher/linux/confine/mounts.hpp"
+#include "launcher/system/linux/namespaces.hpp"
 
 namespace cordon::launcher {
 
@@ -46,11 +45,6 @@ Descriptor take_from_host(const std::string& path) {
   Descriptor tree = clone_tree(pin_exactly(path));
   return change_flags(tree.get(), MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV, MS_PRIVATE) ? std::move(tree)
                                                                                     : Descriptor();
-}
-
-/// Fails if we are in that user namespace already, and otherwise the next steps fail too.
-void join_owner_of(int mounts) {
-  setns(Descriptor(ioctl(mounts, NS_GET_USERNS)).get(), CLONE_NEWUSER);
 }
 
 /// Its `top` is invalid on failure.

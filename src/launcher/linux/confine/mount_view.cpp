@@ -75,16 +75,14 @@ Result<Graft> copy_root(const std::string& root, const Originals& originals, boo
 }
 
 /// A socket cannot be reached through an overlay, so the allowed ones are put back on top.
-Result<> attach_overlays(const protocol::Plan& plan, const std::vector<const Branch*>& branches) {
+Result<> attach_overlays(const protocol::Plan& plan, const OverlayLinks& overlays) {
   const std::vector<std::string> overlaid = plan.files.overlaid();
   std::vector<Graft> sockets;
   for (const std::string& path : plan.network.allow_sockets) {
     if (!base::is_within_any(path, overlaid) || base::is_within_any(path, plan.files.write)) continue;
     if (const Descriptor object = pin_exactly(path)) sockets.push_back(CORDON_TRY(copy_of(object, path)));
   }
-  for (const Branch* branch : branches) {
-    if (!move_tree(branch->tree, pin_exactly(branch->path))) return mount_failure("mount over", branch->path);
-  }
+  for (const auto& [path, tree] : overlays.branches) CORDON_TRY(attach({path, Descriptor(tree)}));
   for (const Graft& socket : sockets) CORDON_TRY(attach(socket));
   return {};
 }
@@ -158,7 +156,7 @@ Result<> mount_own_ptys(bool block_devices) {
 }  // namespace
 
 Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::BackendFeatures& features,
-                                    const std::vector<const Branch*>& branches) {
+                                    const OverlayLinks& overlays) {
   const std::string directory = CORDON_TRY(base::current_directory());
   // A read-only mount does not stop a write to a device. Landlock does, but leaves a disk readable.
   const bool block_devices = features.landlock_abi < protocol::landlock_abi::device_ioctls ||
@@ -189,7 +187,7 @@ Result<Descriptor> build_mount_view(const protocol::Plan& plan, const protocol::
   // beneath the writable ones, so they put no mount boundary inside a root.
   for (const std::string& pinned : plan.files.pinned())
     CORDON_TRY(bind_in_place(pinned, originals, device_flags));
-  CORDON_TRY(attach_overlays(plan, branches));
+  CORDON_TRY(attach_overlays(plan, overlays));
   for (Graft& root : roots) {
     if (!root.tree) root = CORDON_TRY(copy_root(root.path, originals, block_devices));
     CORDON_TRY(attach(std::exchange(root, {})));

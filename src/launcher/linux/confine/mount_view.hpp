@@ -10,7 +10,7 @@ namespace cordon::launcher {
 /// Returns a writable /proc, to which no path leads.
 [[nodiscard]] Result<Descriptor> build_mount_view(const protocol::Plan& plan,
                                                   const protocol::BackendFeatures& features,
-                                                  const std::vector<const Branch*>& branches);
+                                                  const OverlayLinks& overlays);
 
 /// bubblewrap binds devices on writable mounts, through which root could chmod the host's /dev/null, and lets
 /// the host's later mounts in. Root can mend both.

@@ -169,8 +169,10 @@ class OverlayMounter {
     return journal::look_at(object.get()).value_or(journal::FileState{});
   }
 
-  static std::string place_for(const std::string& lower, std::string_view part) {
-    return base::concat("/lower", lower, "/.", part, std::to_string(state_of(pin_exactly(lower)).inode));
+  [[nodiscard]] std::string place_for(const std::string& lower, std::string_view part) const {
+    // A private /tmp is made and removed at each launch, where every directory counts.
+    const std::string start = overlay_.base.empty() ? "/" + base::stable_digest(lower) : "/lower" + lower + "/";
+    return base::concat(start, ".", part, std::to_string(state_of(pin_exactly(lower)).inode));
   }
 
   Result<Descriptor> mounted(const std::string& lower) {
@@ -227,12 +229,6 @@ class OverlayMounter {
   Descriptor layer_;
 };
 
-Result<> enter_mounts(const Descriptor& mounts) {
-  // Fails if we are in that user namespace already, and otherwise the next step fails too.
-  setns(Descriptor(ioctl(mounts.get(), NS_GET_USERNS)).get(), CLONE_NEWUSER);
-  return check(setns(mounts.get(), CLONE_NEWNS), "join the overlay of a running command");
-}
-
 Result<Descriptor> own_mounts() {
   CORDON_TRY(check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "change mount flags"));
   Descriptor mounts(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC));
@@ -277,7 +273,10 @@ Result<SharedOverlay> join_overlay(const protocol::Overlay& overlay, const std::
   CORDON_TRY(in_helper_process(kinds, [&]() -> Result<> {
     if ((kinds & CLONE_NEWUSER) != 0) CORDON_TRY(map_own_ids(user, group));
     if (is_first) shared.mounts = CORDON_TRY(own_mounts());
-    if (!is_first) CORDON_TRY(enter_mounts(shared.mounts));
+    if (!is_first) {
+      join_owner_of(shared.mounts.get());
+      CORDON_TRY(check(setns(shared.mounts.get(), CLONE_NEWNS), "join the overlay of a running command"));
+    }
     return OverlayMounter(overlay, shared).take_branches(nested);
   }));
   if (!lock.announce(shared.mounts.get())) return base::system_failure("lock", overlay.layer);
@@ -327,12 +326,12 @@ protocol::Plan Overlays::settle(protocol::Plan plan, protocol::Backend backend) 
   return plan;
 }
 
-std::vector<const Branch*> Overlays::branches() const {
-  std::vector<const Branch*> all;
+OverlayLinks Overlays::links() const {
+  OverlayLinks links{.temp_lock = temp_.lock.get(), .caches_lock = caches_.lock.get()};
   for (const SharedOverlay* overlay : {&temp_, &caches_}) {
-    for (const Branch& branch : overlay->branches) all.push_back(&branch);
+    for (const auto& [path, tree] : overlay->branches) links.branches.push_back({path, tree.get()});
   }
-  return all;
+  return links;
 }
 
 }  // namespace cordon::launcher

@@ -3,14 +3,20 @@
 #include <string>
 #include <vector>
 
-#include "launcher/linux/kernel.hpp"
+#include "launcher/linux/confine/mounts.hpp"
 
 namespace cordon::launcher {
 
-/// A part of an overlay, as a mount that is not attached yet, and where it belongs.
-struct Branch {
-  std::string path;
-  Descriptor tree;
+/// What a keeper needs of the overlays.
+struct OverlayLinks {
+  /// A part of one, as a mount that is not attached yet, and where it belongs. The outer ones come first.
+  struct Branch {
+    std::string path;
+    int tree = -1;
+  };
+  std::vector<Branch> branches;
+  int temp_lock = -1;
+  int caches_lock = -1;
 };
 
 /// One launch's share in an overlay: the host's directories below, and a layer that takes the changes above.
@@ -23,7 +29,7 @@ struct SharedOverlay {
   /// used for as long as the command may run.
   Descriptor lock;
   Descriptor mounts;
-  std::vector<Branch> branches;
+  std::vector<Graft> branches;
   /// From fspick, for each mount that the branches come from.
   std::vector<Descriptor> filesystems;
 
@@ -49,9 +55,7 @@ class Overlays {
     caches_.refresh();
   }
 
-  /// The outer ones come first.
-  [[nodiscard]] std::vector<const Branch*> branches() const;
-  [[nodiscard]] std::vector<int> locks() const { return {temp_.lock.get(), caches_.lock.get()}; }
+  [[nodiscard]] OverlayLinks links() const;
 
  private:
   SharedOverlay temp_;

@@ -77,8 +77,6 @@ Result<protocol::BackendFeatures> examine_backend(const protocol::Plan& plan, pr
   if (protocol::uses_mounts(backend) && features.landlock_abi < protocol::landlock_abi::reparenting)
     features.landlock_abi = 0;
   features.watch = plan.watch.is_on && can_watch();
-  features.overlays_caches = !plan.files.caches.paths.empty();
-  features.overlays_temp = !plan.files.temp.paths.empty();
   return features;
 }
 

@@ -142,14 +142,15 @@ Result<> keep_inside_bubblewrap(std::string_view setup_file) {
   }
 
   CORDON_TRY(leave_apparmor_profile(state->links.hosts_proc));
-  protocol::BackendFeatures features = CORDON_TRY(examine_backend(plan, protocol::Backend::bwrap));
+  protocol::BackendFeatures& features = state->links.features;
+  features = CORDON_TRY(examine_backend(plan, protocol::Backend::bwrap));
   const Result<> sealed = !has_home_filled(Descriptor(state->home_channel))
                               ? fail(codes::sandbox_unavailable, std::string(home_not_filled))
                           : geteuid() == 0 ? seal_bubblewrap_view()
                                            : Result<>();
   features.receives_mounts =
       base::read_file("/proc/self/mountinfo", max_setup_bytes).value_or(" master:").contains(" master:");
-  keep(plan, features, state->links, sealed);
+  keep(plan, state->links, sealed);
 }
 
 }  // namespace cordon::launcher

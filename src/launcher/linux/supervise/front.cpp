@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <map>
@@ -12,9 +11,9 @@
 #include "base/text.hpp"
 #include "launcher/linux/confine/mending.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
-#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/watch/executor.hpp"
 #include "launcher/posix/deadline.hpp"
+#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -33,13 +32,6 @@ bool has_exited(pid_t child) {
   return waitid(P_PID, child, &change, WEXITED | WNOHANG | WNOWAIT) == 0 && change.si_pid != 0;
 }
 
-/// A container's init may never reap an orphan.
-bool init_is_the_hosts() {
-  constexpr ino_t first_pid_namespace = 0xEFFFFFFC;
-  struct stat status{};
-  return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == first_pid_namespace;
-}
-
 class Front {
  public:
   Front(const protocol::Plan& plan, Keeper keeper, FrontInputs& inputs)
@@ -48,7 +40,7 @@ class Front {
       captured_.push_back({inputs.proxy->reports(), std::bind_front(&Front::hear_proxy, this)});
   }
 
-  Attempt run(const std::vector<pid_t>& other_children) {
+  Attempt run(const std::optional<std::vector<pid_t>>& other_children) {
     if (inputs_.is_cancelled) instruct(protocol::Cancel{});
     const bool is_overdue = wait_for_news() == News::overdue;
     // From here on the keeper cannot announce a start, so it will not make one.
@@ -60,7 +52,7 @@ class Front {
     int keeper_status = 0;
     if (phase_ != Phase::keeper_stuck && !can_leave_keeper()) {
       waitpid(keeper_.process, &keeper_status, 0);
-      kill_descendants(other_children);
+      if (other_children) kill_descendants(*other_children);
     }
     drain_captured(INT_MAX);
     if (!is_over()) explain_silence(is_overdue, keeper_status);
@@ -209,10 +201,12 @@ class Front {
     const int error =
         has_view ? mend_view(view_->descriptors[0].get(), plan_.files.home.path, change) : EBADF;
     if (error == 0 || change.kind != protocol::Mend::Kind::hide) return;
-    // The way has changed since the host looked. A stand-in cannot be told, and has only the host's changes.
-    if (has_host_ && (error == ENOENT || error == ELOOP))
-      return inputs_.on_report(protocol::Missed{change.path});
-    if (error == ENOENT) return;
+    // The way has changed since the host looked. Its stand-in reads where the host did, and hears only this.
+    if (error == ENOENT || error == ELOOP) {
+      const protocol::Missed missed{change.path};
+      if (has_host_) return inputs_.on_report(missed);
+      if (base::write_all(plan_.host.status_descriptor, protocol::encode(missed))) return;
+    }
     inputs_.on_report(
         protocol::Note{base::concat("the command was ended, since ", base::quote(change.path),
                                     " could not be hidden again: ", base::describe_errno(error))});
@@ -375,7 +369,7 @@ class Front {
 }  // namespace
 
 Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, FrontInputs& inputs,
-                      const std::vector<pid_t>& other_children) {
+                      const std::optional<std::vector<pid_t>>& other_children) {
   return Front(plan, std::move(keeper), inputs).run(other_children);
 }
 

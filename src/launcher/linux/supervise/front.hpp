@@ -36,7 +36,8 @@ struct Attempt {
 };
 
 /// The front's loop. Returns when everything below the keeper is gone, and the keeper is gone or going.
+/// `other_children` is absent if no process of the command's can become a child of this one.
 [[nodiscard]] Attempt follow_keeper(const protocol::Plan& plan, Keeper keeper, FrontInputs& inputs,
-                                    const std::vector<pid_t>& other_children);
+                                    const std::optional<std::vector<pid_t>>& other_children);
 
 }  // namespace cordon::launcher

@@ -13,13 +13,13 @@
 #include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/confine/profile.hpp"
 #include "launcher/linux/supervise/bubblewrap.hpp"
+#include "launcher/linux/supervise/early_keeper.hpp"
 #include "launcher/linux/supervise/keeper_loop.hpp"
-#include "launcher/linux/supervise/limits.hpp"
-#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/supervise/space_holder.hpp"
 #include "launcher/linux/supervise/start_command.hpp"
 #include "launcher/posix/supervision.hpp"
 #include "launcher/system/linux/namespaces.hpp"
+#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -46,12 +46,15 @@ Result<> report_exec_failure(const protocol::Plan& plan, const protocol::Backend
   return {};
 }
 
-Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, const KeeperLinks& links) {
+Result<> run(const protocol::Plan& plan, const KeeperLinks& links) {
+  protocol::BackendFeatures features = links.features;
   CORDON_TRY(check(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
   ReopenedDescriptors inherited;
   if (protocol::uses_mounts(features.backend)) inherited = CORDON_TRY(ReopenedDescriptors::reopen(plan));
   features.exposed_input = inherited.exposed_input;
   features.exposed_output = inherited.exposed_output;
+  features.overlays_caches = !plan.files.caches.paths.empty();
+  features.overlays_temp = !plan.files.temp.paths.empty();
   features.has_cgroup = links.cgroup >= 0;
   if (plan.demands.require_full && plan.processes.has_limits() && !features.has_cgroup &&
       protocol::is_native(features.backend))
@@ -129,20 +132,21 @@ Result<> run(const protocol::Plan& plan, protocol::BackendFeatures features, con
   _exit(0);
 }
 
-Forked fork_for(const protocol::Plan& plan, protocol::Backend backend, const Sharing& sharing, int holder) {
+Forked fork_for(const protocol::Plan& plan, const KeeperLinks& links) {
+  const Sharing& sharing = links.sharing;
   unsigned long own = 0;
-  if (backend == protocol::Backend::namespaces)
+  if (links.features.backend == protocol::Backend::namespaces)
     own = CLONE_NEWNS | (sharing.processes ? 0 : CLONE_NEWPID) |
           (plan.network.is_closed && !sharing.network ? CLONE_NEWNET : 0);
   const int joined = (sharing.processes ? CLONE_NEWPID : 0) | (sharing.network ? CLONE_NEWNET : 0);
-  if (joined != 0) return fork_into_namespaces_of(holder, joined, own);
+  if (joined != 0) return fork_into_namespaces_of(links.holder, joined, own);
   if (own != 0) return fork_into_namespaces(own);
   const pid_t child = fork();
   return {child, check(child, "start a process")};
 }
 
-Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeatures& features,
-                         KeeperLinks& links, int bubblewrap_errors, const Overlays& overlays) {
+Result<> prepare_backend(const protocol::Plan& plan, KeeperLinks& links, int bubblewrap_errors) {
+  const protocol::BackendFeatures& features = links.features;
   CORDON_TRY(leave_apparmor_profile(pin(AT_FDCWD, "/proc").get()));
   if (plan.undo.dry_run && features.backend != protocol::Backend::namespaces)
     return fail(codes::sandbox_unavailable, "a dry run needs the namespace backend");
@@ -153,7 +157,7 @@ Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeat
   if (features.backend != protocol::Backend::namespaces) return {};
   if (plan.network.is_closed && !links.sharing.network) CORDON_TRY(raise_loopback());
   const std::optional<std::string> id_outside = read_link(AT_FDCWD, "/proc/self");
-  links.writable_proc = CORDON_TRY(build_mount_view(plan, features, overlays.branches())).release();
+  links.writable_proc = CORDON_TRY(build_mount_view(plan, features, links.overlays)).release();
   if (!links.sharing.processes)
     spread_process_ids(links.writable_proc, base::parse_number<pid_t>(id_outside.value_or("")).value_or(0));
   return {};
@@ -161,54 +165,50 @@ Result<> prepare_backend(const protocol::Plan& plan, const protocol::BackendFeat
 
 }  // namespace
 
-void keep(const protocol::Plan& plan, const protocol::BackendFeatures& features, const KeeperLinks& links,
-          const Result<>& setting) try {
+void keep(const protocol::Plan& plan, const KeeperLinks& links, const Result<>& setting) try {
   // A signal that reaches both the front and the keeper is taken to have reached the command too. That would
   // be wrong for `pkill cordon`.
   set_process_title("sandbox-keeper");
-  const Result<> done = setting ? run(plan, features, links) : setting;
+  const Result<> done = setting ? run(plan, links) : setting;
   std::ignore = base::write_all(links.channel, protocol::encode(protocol::Failed{done.error()}));
   _exit(protocol::exit_refused);
 } catch (const std::bad_alloc&) {
   _exit(keeper_out_of_memory);
 }
 
-Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend, const KeeperSetup& setup,
-                            const Overlays& overlays) {
-  const protocol::BackendFeatures features = CORDON_TRY(examine_backend(plan, backend));
-  base::Pipe channel = CORDON_TRY(make_socket_pair());
-  base::Pipe bubblewrap_errors =
-      backend == protocol::Backend::bwrap ? CORDON_TRY(base::make_pipe()) : base::Pipe{};
-  base::Pipe view = protocol::uses_mounts(backend) && plan.files.hides_any() ? CORDON_TRY(make_socket_pair())
-                                                                             : base::Pipe{};
-
-  const Forked forked = fork_for(plan, backend, setup.sharing, setup.holder);
-  if (forked.child < 0) return std::unexpected(forked.ready.error());
-  if (forked.child > 0)
-    return Keeper{forked.child, std::move(channel.read), std::move(bubblewrap_errors.read),
-                  std::move(view.read)};
-
-  KeeperLinks links = setup;
-  links.channel = channel.write.get();
-  links.view_channel = view.write.get();
+// Unwinding from here would have this child tidy up what belongs to the front.
+void prepare_and_keep(const protocol::Plan& plan, KeeperLinks& links, const Result<>& forked,
+                      int bubblewrap_errors) try {
   // A dry run's changes can be seen only from inside.
   if (plan.undo.dry_run) links.undo.root = journal::open_root().release();
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (setup.outputs.at(stream - 1) >= 0) dup2(setup.outputs.at(stream - 1), stream);
+  if (links.output >= 0) dup2(std::exchange(links.output, -1), STDOUT_FILENO);
+  if (links.errors >= 0) dup2(std::exchange(links.errors, -1), STDERR_FILENO);
+  std::vector<int> kept = links.descriptors();
+  kept.push_back(bubblewrap_errors);
+  close_leaked_descriptors(plan, std::move(kept));
+  keep(plan, links, forked ? prepare_backend(plan, links, bubblewrap_errors) : forked);
+} catch (const std::bad_alloc&) {
+  _exit(keeper_out_of_memory);
+}
+
+Result<Keeper> start_keeper(const protocol::Plan& plan, KeeperLinks links, EarlyKeeper& early) {
+  const protocol::Backend backend = links.features.backend;
+  base::Pipe view = protocol::uses_mounts(backend) && plan.files.hides_any() ? CORDON_TRY(make_socket_pair())
+                                                                             : base::Pipe{};
+  links.view_channel = view.write.get();
+  if (std::optional<Keeper> keeper = early.take(plan, links)) {
+    keeper->view_channel = std::move(view.read);
+    return *std::move(keeper);
   }
-  // Unwinding from here would have this child tidy up what belongs to the front.
-  try {
-    std::vector<int> kept = links.descriptors();
-    kept.push_back(bubblewrap_errors.write.get());
-    base::append(kept, overlays.locks());
-    for (const Branch* branch : overlays.branches()) kept.push_back(branch->tree.get());
-    close_leaked_descriptors(plan, std::move(kept));
-    keep(plan, features, links,
-         forked.ready ? prepare_backend(plan, features, links, bubblewrap_errors.write.get(), overlays)
-                      : forked.ready);
-  } catch (const std::bad_alloc&) {
-    _exit(keeper_out_of_memory);
-  }
+  base::Pipe channel = CORDON_TRY(make_socket_pair());
+  links.channel = channel.write.get();
+  base::Pipe bubblewrap_errors =
+      backend == protocol::Backend::bwrap ? CORDON_TRY(base::make_pipe()) : base::Pipe{};
+  const Forked forked = fork_for(plan, links);
+  if (forked.child < 0) return std::unexpected(forked.ready.error());
+  if (forked.child == 0) prepare_and_keep(plan, links, forked.ready, bubblewrap_errors.write.get());
+  return Keeper{forked.child, std::move(channel.read), std::move(bubblewrap_errors.read),
+                std::move(view.read)};
 }
 
 }  // namespace cordon::launcher

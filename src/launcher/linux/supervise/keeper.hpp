@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "launcher/linux/confine/overlay.hpp"
 #include "launcher/linux/supervise/own_process.hpp"
@@ -29,6 +29,7 @@ struct Sharing {
 
 /// What the front gives a keeper besides the plan. Each descriptor may be -1.
 struct KeeperLinks {
+  protocol::BackendFeatures features;
   SignalState signals;
   Processors processors;
   Sharing sharing;
@@ -37,14 +38,20 @@ struct KeeperLinks {
   int proxy_channel = -1;
   /// The front gets the command's mount namespace by this one.
   int view_channel = -1;
+  /// Replacements for stdout and stderr.
+  int output = -1;
+  int errors = -1;
+  /// A pidfd of the process whose namespaces are shared.
+  int holder = -1;
+  OverlayLinks overlays;
   UndoHandles undo;
   /// The file of the session's space.
   int space = -1;
   /// The same, or the file that stands for it among calls that share only their closed network.
   int loopback = -1;
   int cgroup = -1;
-  /// See `open_published_ports`.
-  std::vector<int> published;
+  /// It leads to the helper that keeps the limits.
+  int limits = -1;
   /// See `Watcher`.
   int writable_proc = -1;
   /// In place of `writable_proc`, until the command starts.
@@ -53,16 +60,19 @@ struct KeeperLinks {
   bool bubblewrap_fills_home = false;
 
   [[nodiscard]] std::vector<int> descriptors() const {
-    std::vector<int> all = published;
-    all.insert(all.end(), {channel, proxy_channel, view_channel, undo.store, undo.root, space, loopback,
-                           cgroup, hosts_proc});
+    std::vector<int> all{
+        channel, proxy_channel, view_channel, output, errors,     undo.store,         undo.root,
+        space,   loopback,      cgroup,       limits, hosts_proc, overlays.temp_lock, overlays.caches_lock};
+    for (const OverlayLinks::Branch& branch : overlays.branches) all.push_back(branch.tree);
     return all;
   }
 };
 
 /// Becomes the keeper. `setting` is how the backend's own preparations went.
-[[noreturn]] void keep(const protocol::Plan& plan, const protocol::BackendFeatures& features,
-                       const KeeperLinks& links, const Result<>& setting);
+[[noreturn]] void keep(const protocol::Plan& plan, const KeeperLinks& links, const Result<>& setting);
+/// The same for a child of the front, which has yet to make those.
+[[noreturn]] void prepare_and_keep(const protocol::Plan& plan, KeeperLinks& links, const Result<>& forked,
+                                   int bubblewrap_errors = -1);
 
 /// The front's end of one attempt.
 struct Keeper {
@@ -74,14 +84,7 @@ struct Keeper {
   Descriptor view_channel;
 };
 
-struct KeeperSetup : KeeperLinks {
-  /// Replacements for stdout and stderr, or -1.
-  std::array<int, 2> outputs{-1, -1};
-  /// A pidfd of the process whose namespaces are shared.
-  int holder = -1;
-};
-
-[[nodiscard]] Result<Keeper> start_keeper(const protocol::Plan& plan, protocol::Backend backend,
-                                          const KeeperSetup& setup, const Overlays& overlays);
+class EarlyKeeper;
+[[nodiscard]] Result<Keeper> start_keeper(const protocol::Plan& plan, KeeperLinks links, EarlyKeeper& early);
 
 }  // namespace cordon::launcher

@@ -64,7 +64,8 @@ protocol::Plan plan_for_proxy(const protocol::Plan& plan) {
   dup2(keeper, proxys_keeper_descriptor);
   const protocol::Plan own = plan_for_proxy(plan);
   close_leaked_descriptors(own, {});
-  _exit(chdir("/") == 0 ? carry_out(own) : protocol::exit_refused);
+  EarlyKeeper none;
+  _exit(chdir("/") == 0 ? carry_out(own, none) : protocol::exit_refused);
 }
 
 protocol::Refusal to_refusal(const protocol::ProxyReport& said) {

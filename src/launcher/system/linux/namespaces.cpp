@@ -1,6 +1,8 @@
 #include "launcher/system/linux/namespaces.hpp"
 
+#include <linux/nsfs.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -91,6 +93,10 @@ Forked fork_into_namespaces_of(int holder, int joined, unsigned long kinds) {
   const pid_t child = base::parse_number<pid_t>(text).value_or(-EIO);
   errno = -child;
   return {std::max(child, -1), check(child, "join the session's other calls")};
+}
+
+void join_owner_of(int mounts) {
+  setns(Descriptor(ioctl(mounts, NS_GET_USERNS)).get(), CLONE_NEWUSER);
 }
 
 void spread_process_ids(int writable_proc, pid_t id_outside) {

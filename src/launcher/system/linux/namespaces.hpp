@@ -6,6 +6,9 @@
 
 namespace cordon::launcher {
 
+/// The launcher's first argument if its call comes at once, and will probably want namespaces of its own.
+inline constexpr const char* early_flag = "--early";
+
 /// Like fork, with the child in new namespaces of the `CLONE_NEW*` kinds. Without CAP_SYS_ADMIN they sit in a
 /// new user namespace, where the caller keeps its ids. A failure in the child is returned in the child.
 struct Forked {
@@ -20,6 +23,9 @@ struct Forked {
 
 /// For the first process of a user namespace, with the ids that it had outside.
 [[nodiscard]] Result<> map_own_ids(uid_t user, gid_t group);
+
+/// Enters the user namespace that owns `mounts`. That fails if we are in it, and otherwise the next step fails too.
+void join_owner_of(int mounts);
 
 /// Moves the ids of a new PID namespace away from those of the host and of other sandboxes, since scripts
 /// name their files in the shared /tmp by them. `id_outside` is this process's id on the host.

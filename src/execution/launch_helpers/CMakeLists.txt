@@ -1,0 +1,1 @@
+cordon_layer(launch_helpers USES system)
