@@ -1,6 +1,7 @@
 #include "execution/undo/posix/system_calls.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -58,6 +59,19 @@ std::uint64_t copy_in_kernel(int from, std::int64_t from_at, int to, std::int64_
 
 base::Descriptor make_nameless_file(const std::string& /*directory*/) {
   return base::Descriptor(memfd_create("cordon", MFD_CLOEXEC));
+}
+
+int current_processor() {
+  return sched_getcpu();
+}
+
+void leave_processor(int processor) {
+  cpu_set_t allowed;
+  if (processor < 0 || sched_getcpu() != processor || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(processor, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 std::string boot_identity() {

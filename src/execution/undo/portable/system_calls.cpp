@@ -33,4 +33,10 @@ base::Descriptor make_nameless_file(const std::string& directory) {
   return file;
 }
 
+int current_processor() {
+  return -1;
+}
+
+void leave_processor(int /*processor*/) {}
+
 }  // namespace cordon::undo

@@ -27,6 +27,10 @@ extern const bool keeps_attributes;
 /// For reading and writing. It may take room in `directory`.
 [[nodiscard]] base::Descriptor make_nameless_file(const std::string& directory);
 
+/// The calling thread's, or -1. The second moves it to any other, and leaves it free to come back.
+[[nodiscard]] int current_processor();
+void leave_processor(int processor);
+
 /// Differs after each restart of the machine.
 [[nodiscard]] std::string boot_identity();
 

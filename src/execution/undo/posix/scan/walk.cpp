@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <climits>
 #include <condition_variable>
 #include <future>
@@ -82,9 +83,19 @@ class Walker {
 
   void start(std::vector<std::future<void>>& helpers) {
     constexpr unsigned max_threads = 8;
-    // Where no thread can be had, the work is left for `get`, and is done by then.
-    for (unsigned count = 1; count < std::min(std::thread::hardware_concurrency(), max_threads); ++count)
-      helpers.push_back(std::async(std::launch::async | std::launch::deferred, [this] { work(nullptr); }));
+    const int taken = current_processor();
+    for (unsigned count = 1; count < std::min(std::thread::hardware_concurrency(), max_threads); ++count) {
+      // Where no thread can be had, the work is left for `get`, and is done by then.
+      helpers.push_back(std::async(std::launch::async | std::launch::deferred, [this, taken] {
+        leave_processor(taken);
+        has_helper_ = true;
+        has_helper_.notify_one();
+        work(nullptr);
+      }));
+    }
+    // A new thread can queue behind this one for as long as a walk takes, with another processor idle.
+    if (!helpers.empty() && helpers[0].wait_for(std::chrono::seconds(0)) != std::future_status::deferred)
+      has_helper_.wait(false);
   }
 
   std::vector<Folder> visit(const Folder& folder) try {
@@ -216,6 +227,7 @@ class Walker {
   std::map<std::string, std::set<std::string>> skipped_;
   std::atomic<std::uint64_t> names_ = 0;
   std::atomic<bool> differs_ = false;
+  std::atomic<bool> has_helper_ = false;
 
   std::mutex turn_;
   ToolOutput output_;
