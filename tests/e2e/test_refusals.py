@@ -147,14 +147,27 @@ def test_require_full_refuses_before_anything_runs(make_box):
     assert box.sh("touch ran", flags=["--require-full"]).returncode == 0
 
 
+def refuses_to_nest(box):
+    """Before ABI 3, landlock takes away openat2, without which a launcher runs nothing."""
+    if box.backend != "landlock" or box.landlock_abi() >= 3:
+        return False
+    done = box.sh("cordon run -- touch f")
+    assert done.returncode == 125 and "Function not implemented" in done.stderr and not (box.ws / "f").exists()
+    return True
+
+
 def test_a_nested_cordon_in_a_repository_meets_no_refusal(each_backend):
     each_backend.setup("git init -q")
+    if refuses_to_nest(each_backend):
+        return
     outer = each_backend.result("cordon run -- touch f")
     assert (outer["exit_code"], outer["sandbox"]["denied"]) == (0, False), outer
 
 
 def test_a_nested_cordon_narrows_further_and_says_what_it_lacks(each_backend):
     box = each_backend
+    if refuses_to_nest(box):
+        return
     box.mkdir(box.ws / "inner")
     outer = box.result("cd inner; cordon run --json -- touch f ../f")
     assert "sandbox" in json.loads(outer["stdout"]), outer
