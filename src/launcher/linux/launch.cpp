@@ -160,8 +160,8 @@ class Launch {
     if (!plan_.watch.is_on || !can_watch()) CORDON_TRY(do_without_ports("the watch"));
     if (plan_.processes.has_limits()) {
       const protocol::Strings made = CORDON_TRY(limits_.start(plan_, protocol::helpers::limits));
-      if (!made.empty() && !(cgroup_ = pin(AT_FDCWD, made[0].c_str())))
-        return base::system_failure("open", made[0]);
+      if (!made.empty()) cgroup_ = pin(AT_FDCWD, made[0].c_str());
+      if (!made.empty() && !cgroup_) return base::system_failure("open", made[0]);
     }
     setup_.space = space_.file();
     setup_.limits = limits_.channel();

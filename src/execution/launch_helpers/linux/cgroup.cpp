@@ -108,7 +108,7 @@ std::string Cgroup::make(const protocol::Plan& plan) {
   if (is_systemds(parent)) parent = ask_systemd_for_a_scope(parent);
   if (parent.empty()) return "";
   remove_abandoned(parent);
-  const std::string path = base::child_of(parent, base::concat(cgroup_prefix, std::to_string(getpid())));
+  std::string path = base::child_of(parent, base::concat(cgroup_prefix, std::to_string(getpid())));
   if (mkdir(path.c_str(), 0755) != 0) return "";
   path_ = path;
   const auto set = [&](std::string_view name, const std::string& value) {

@@ -170,9 +170,10 @@ class OverlayMounter {
   }
 
   [[nodiscard]] std::string place_for(const std::string& lower, std::string_view part) const {
-    // A private /tmp is made and removed at each launch, where every directory counts.
-    const std::string start = overlay_.base.empty() ? "/" + base::stable_digest(lower) : "/lower" + lower + "/";
-    return base::concat(start, ".", part, std::to_string(state_of(pin_exactly(lower)).inode));
+    const std::string inode = std::to_string(state_of(pin_exactly(lower)).inode);
+    // A private /tmp is made and removed at each launch, where every directory counts. So one is both.
+    if (overlay_.base.empty()) return base::concat("/", base::stable_digest(lower), "-", inode);
+    return base::concat("/lower", lower, "/.", part, inode);
   }
 
   Result<Descriptor> mounted(const std::string& lower) {

@@ -4,7 +4,13 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <array>
+#include <csignal>
 #include <cstring>
+#include <string>
+#include <tuple>
+#include <utility>
 
 #include "base/codec.hpp"
 #include "base/linux/descriptor_passing.hpp"
@@ -26,7 +32,7 @@ namespace {
 /// Before its orders, it gets these, and each descriptor with the number that it is to have.
 enum : std::uint16_t { orders_follow, needs_own_network };
 
-[[noreturn]] void await_orders(int channel, Result<> ready) noexcept try {
+[[noreturn]] void await_orders(int channel, Result<> ready) try {
   touch_memory();
   bool has_own_network = false;
   while (std::optional<base::PassedDescriptors> passed = base::receive_descriptors(channel)) {
@@ -42,10 +48,12 @@ enum : std::uint16_t { orders_follow, needs_own_network };
   auto orders =
       base::decode<std::tuple<std::string, KeeperLinks>>(base::receive_frame(channel, SIZE_MAX).value_or(""));
   if (!orders) _exit(protocol::exit_refused);
-  const protocol::Plan plan = protocol::unseal(std::get<0>(*orders)).value();
+  const Result<protocol::Plan> plan = protocol::unseal(std::get<0>(*orders));
+  if (!plan) _exit(protocol::exit_refused);
   std::get<1>(*orders).channel = channel;
-  if (ready && plan.network.is_closed && !has_own_network) ready = check(unshare(CLONE_NEWNET), "create namespaces");
-  prepare_and_keep(plan, std::get<1>(*orders), ready);
+  if (ready && plan->network.is_closed && !has_own_network)
+    ready = check(unshare(CLONE_NEWNET), "create namespaces");
+  prepare_and_keep(*plan, std::get<1>(*orders), ready);
 } catch (const std::bad_alloc&) {
   _exit(keeper_out_of_memory);
 }

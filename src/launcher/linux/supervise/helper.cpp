@@ -5,6 +5,7 @@
 #include "base/codec.hpp"
 #include "base/linux/frames.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace cordon::launcher {
 

@@ -24,7 +24,8 @@ struct Forked {
 /// For the first process of a user namespace, with the ids that it had outside.
 [[nodiscard]] Result<> map_own_ids(uid_t user, gid_t group);
 
-/// Enters the user namespace that owns `mounts`. That fails if we are in it, and otherwise the next step fails too.
+/// Enters the user namespace that owns `mounts`. That fails if we are in it, and otherwise the next step
+/// fails too.
 void join_owner_of(int mounts);
 
 /// Moves the ids of a new PID namespace away from those of the host and of other sandboxes, since scripts
