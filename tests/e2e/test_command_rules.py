@@ -357,6 +357,35 @@ except PermissionError:
     assert result["stdout"] == "went on\n" and not ran(box) and refused_commands(result) == ["deploy ran-it"]
 
 
+def test_a_link_or_a_closed_caller_does_not_hide_a_start_by_descriptor(each_host):
+    box = each_host
+    for name in ("deploy", "cli"):
+        shutil.copy(shutil.which("touch"), box.out / name)
+    (box.mkdir(box.out / "bin") / "deploy").symlink_to("../cli")
+    script = box.write(box.out / "start.py", """import ctypes, os, platform
+libc, execveat = ctypes.CDLL(None), {"x86_64": 322, "aarch64": 281}[platform.machine()]
+def from_directory(words):
+    libc.syscall(execveat, os.open("../out/bin", 0), b"deploy", (ctypes.c_char_p * 3)(*words), None, 0)
+def through_proc(words):
+    os.execv("/proc/self/cwd/../out/bin/deploy", words)
+def closed(words, name="deploy"):
+    libc.prctl(4, 0, 0, 0, 0)
+    os.execv(f"/proc/self/fd/{os.open(f'../out/{name}', 0)}", words)
+def harmless(words):
+    closed([b"cli", words[1]], "cli")
+for start in (from_directory, through_proc, closed, harmless):
+    if os.fork() == 0:
+        try:
+            start([b"deploy", b"ran-" + start.__name__.encode()])
+        finally:
+            os._exit(1)
+    os.wait()
+""")
+    result = box.result(f"python3 -IS {script}", ["--refuse", "deploy"])
+    assert ran(box) == ["harmless"]
+    assert refused_commands(result) == ["deploy ran-from_directory", "deploy ran-through_proc", "deploy ran-closed"]
+
+
 def test_a_script_counts_after_many_options_of_its_interpreter(box):
     install(box)
     result = box.result(f"sh {'-e ' * 100} ../out/bin/deploy production; :", ["--refuse", "deploy production"])

@@ -6,6 +6,7 @@
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -48,7 +49,7 @@ class Decoder {
   }
 
   [[nodiscard]] Decoded<std::vector<std::string>> read_arguments() const {
-    constexpr std::size_t max_argument_bytes = 128 << 10;
+    const std::size_t max_argument_bytes = std::size_t{32} * getpagesize();
     constexpr std::size_t max_bytes = 6 << 20;
     const std::size_t pointer_bytes = is_32_bit_ ? 4 : 8;
     std::vector<std::string> words;

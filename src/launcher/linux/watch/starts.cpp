@@ -22,6 +22,8 @@
 namespace cordon::launcher {
 namespace {
 
+constexpr std::string_view own_descriptors[] = {"/dev/fd", "/proc/self/fd", "/proc/thread-self/fd"};
+
 /// It errs towards yes, which only costs a message.
 bool mentions_program(std::string_view word, const std::vector<std::string>& names) {
   return std::ranges::any_of(names, [&](const std::string& name) {
@@ -109,10 +111,19 @@ std::expected<Start, int> Judge::read_start(const Syscall& entry, const seccomp_
   if (!call) return std::unexpected(call.error());
   program = std::move(call->target);
   Start start{program.path};
-  // Such a path does not tell the program's name.
-  if (program.directory != AT_FDCWD || base::is_within(start.path, "/proc") ||
-      base::is_within(start.path, "/dev/fd"))
-    start.path = find(program).path;
+  const bool is_in_proc = base::is_within(start.path, "/proc") || base::is_within(start.path, "/dev/fd");
+  if (is_in_proc || program.directory != AT_FDCWD) {
+    const std::optional<int> number = base::parse_number<int>(base::name_of(start.path));
+    // That directory is closed to the watch if the caller forbids tracing.
+    if (number && base::contains(own_descriptors, base::parent_of(start.path)))
+      program = {.form = Name::Form::any_descriptor, .directory = *number};
+    // Rules name a program by its link, such as npm. Only /proc's own links tell no name.
+    Name named = program;
+    named.follow = number || start.path.ends_with("/exe");
+    const Resolved found = find(named);
+    if (is_in_proc && found.error == EACCES) note_unreadable();
+    start.path = found.path;
+  }
   const std::string_view name = base::name_of(start.path);
   if (!watcher_.plan.undo.each_command && !mentions_program(name, watcher_.plan.commands.interpreters) &&
       !mentions_program(name, watcher_.plan.commands.programs))
@@ -141,7 +152,8 @@ Response Judge::decide_start(const Syscall& entry, const seccomp_data& raw) {
     for (const pid_t id : {caller_.thread(), caller_.process()}) watcher_.checked_starts.lock()->erase(id);
     if (is_checked) watcher_.checked_starts.lock()->insert(caller_.thread());
   } else if (!is_checked && !watcher_.plan.commands.programs.empty()) {
-    if (!own_failure.is_unreadable) return {start ? EPERM : start.error()};
+    // A caller that has been killed cannot be read either.
+    if (!own_failure.is_unreadable || !is_waiting()) return {start ? EPERM : start.error()};
     own_failure = {};
     record({.operation = "execute",
             .path = "(a start that cannot be read)",
