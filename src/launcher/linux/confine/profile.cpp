@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/files.hpp"
 #include "launcher/linux/confine/landlock.hpp"
 
 namespace cordon::launcher {
@@ -27,6 +28,12 @@ bool kernel_has_listeners() {
          errno == EFAULT;
 }
 
+/// Yama's last level holds against any capability.
+bool may_read_every_process() {
+  return has_capability(CAP_SYS_PTRACE) &&
+         base::read_file("/proc/sys/kernel/yama/ptrace_scope", 2).value_or("") != "3\n";
+}
+
 FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendFeatures& features,
                             bool privileged) {
   const bool on_landlock = features.backend == protocol::Backend::landlock;
@@ -44,7 +51,7 @@ FilterOptions choose_filter(const protocol::Plan& plan, const protocol::BackendF
   if (plan.network.is_closed)
     options.sockets = on_landlock ? FilterOptions::Sockets::local : FilterOptions::Sockets::namespaced;
   if (protocol::brokers_tcp(plan, features)) options.sockets = FilterOptions::Sockets::brokered;
-  options.watch_beginnings = !plan.commands.programs.empty() && !has_capability(CAP_SYS_PTRACE);
+  options.watch_beginnings = !plan.commands.programs.empty() && !may_read_every_process();
   if (plan.undo.each_command || !plan.commands.programs.empty()) options.first_environment = environ;
   options.stays_in_cgroup = features.has_cgroup;
   options.supervisors = {getpid(), getppid()};
