@@ -270,6 +270,13 @@ def test_what_is_closed_to_its_owner_comes_back(box):
     assert differences(snapshot(box.ws), before) == {}
 
 
+@pytest.mark.parametrize("name", ["b", "b" * 250], ids=["short", "long"])
+def test_a_removal_below_a_closed_new_directory_is_not_passed_over(box, name):
+    box.setup("echo work >f")
+    script = f"mkdir -p a/{name}; mv f a/{name}; cd a/{name}; chmod 0 ..; rm f; chmod 755 .."
+    assert not box.result(script)["changes"]["complete"]
+
+
 def test_restored_files_share_nothing_with_the_store(box):
     box.setup("echo old >f")
     box.sh("rm f")

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 
 #include "base/text.hpp"
@@ -58,7 +59,7 @@ std::optional<FileState> look_at(int directory, const std::string& name) {
   struct statx found{};
   if (statx(directory, name.c_str(), AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT,
             STATX_BASIC_STATS | STATX_BTIME, &found) != 0) {
-    return was_absent() || name.size() > NAME_MAX ? std::optional(FileState{}) : std::nullopt;
+    return was_absent() || errno == ENAMETOOLONG ? std::optional(FileState{}) : std::nullopt;
   }
   FileState state{.mode = found.stx_mode,
                   .user = found.stx_uid,

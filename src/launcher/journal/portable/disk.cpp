@@ -91,7 +91,7 @@ std::optional<FileState> look_at(int directory, const std::string& name) {
   struct stat found{};
   if ((name.empty() ? fstat(directory, &found)
                     : fstatat(directory, name.c_str(), &found, AT_SYMLINK_NOFOLLOW)) != 0)
-    return was_absent() || name.size() > NAME_MAX ? std::optional(FileState{}) : std::nullopt;
+    return was_absent() || errno == ENAMETOOLONG ? std::optional(FileState{}) : std::nullopt;
   FileState state{.mode = found.st_mode,
                   .user = found.st_uid,
                   .group = found.st_gid,
