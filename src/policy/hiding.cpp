@@ -83,7 +83,8 @@ Result<> add_private_home(const Policy& policy, const std::vector<PathRule>& roo
 }
 
 /// Any workspace's layer may have copied a file before it was hidden.
-void hide_cache_layers(const Policy& policy, SharedResolver& listed, Hiding& hiding) {
+void hide_cache_layers(const Policy& policy, const base::PathSet& writable, SharedResolver& listed,
+                       Hiding& hiding) {
   const auto is_in_workspace = [&](const std::string& path) {
     return base::is_within(path, policy.workspace);
   };
@@ -91,7 +92,10 @@ void hide_cache_layers(const Policy& policy, SharedResolver& listed, Hiding& hid
   const std::string cache_home = policy.cache_home.empty() ? usual_cache_home() : policy.cache_home;
   if (cache_home.empty()) return;
   const Result<base::ResolvedPath> layers = listed.resolve(layers_in(cache_home));
-  if (layers && layers->kind == base::FileKind::directory) hiding.hidden.push_back(layers->path);
+  if (!layers || layers->kind != base::FileKind::directory) return;
+  // Landlock, which makes no layer, could not hide it there and would refuse to start.
+  if (writable.covers(layers->path) && base::list_directory(layers->path).empty()) return;
+  hiding.hidden.push_back(layers->path);
 }
 
 /// Nothing runs without these. A container's /etc/hosts may come from the home directory, and a chroot there
@@ -192,7 +196,7 @@ Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
   if (base::contains(policy.guards.hide, home_list))
     CORDON_TRY(add_private_home(policy, roots, open, listed, hiding));
   CORDON_TRY(check_count(hiding.hidden.size(), max_hidden, "hidden entries"));
-  hide_cache_layers(policy, listed, hiding);
+  hide_cache_layers(policy, writable, listed, hiding);
   // It may hold an earlier version of any of those, or of a file that a pattern once matched.
   if (const std::string& store = policy.history.directory;
       !store.empty() && (policy.undo || base::kind_of(store) != base::FileKind::absent))

@@ -180,6 +180,13 @@ def test_a_nested_cordon_does_without_an_overlay(warm):
     assert (outer["stdout"], outer["sandbox"]["denials"]) == ("host\n", [])
 
 
+def test_landlock_hides_a_file_though_the_cache_home_is_writable(make_box):
+    box = make_box(backend="landlock")
+    secret = box.write(box.home / "secret", "key")
+    done = box.sh(f"cat {secret}; echo ran", flags=["--hide", secret, "--write", box.mkdir(box.home / ".cache")])
+    assert done.stdout == "ran\n", done.stderr
+
+
 def test_the_config_names_more_caches(warm):
     box = warm
     box.write(box.out / "one/old", "host\n")
