@@ -51,6 +51,13 @@ def test_other_projects_conversations_survive_an_accident(each_host):
     assert ("other" in done.stdout) == ("cannot hide claude's conversations" in done.stderr) == cannot_hide
 
 
+def test_a_conversation_that_was_there_is_not_said_to_have_appeared(each_backend):
+    box = each_backend
+    box.write(box.home / ".claude/projects" / slug(box.out) / "b.jsonl", "other\n")
+    done = run_as(box, "claude", "true", "--hide", "@home")
+    assert done.returncode == 0 and "appeared" not in done.stderr, done.stderr
+
+
 def test_claude_sees_what_belongs_to_its_project(box):
     state = box.home / ".claude"
     for project, text in {box.ws: "own", box.ws / ".claude/worktrees/f": "own-worktree", box.root: "above",

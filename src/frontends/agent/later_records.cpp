@@ -20,6 +20,7 @@ Result<LaterRecords> LaterRecords::of(const AgentChoice& choice, const config::P
   LaterRecords records;
   records.profile_ = choice.profile;
   records.has_mounts_ = !choice.substitutes.empty();
+  records.hides_ = choice.hides_records;
   records.places_ = places;
   for (Part& part : CORDON_TRY(places.patterns(config::record_entries(choice.profile, places))))
     records.patterns_.push_back(std::move(part.path));
@@ -59,7 +60,8 @@ void LaterRecords::sort_new_ones() {
   for (std::string& path : config::each_record_of_other_projects(profile_, places_).value_or(Paths())) {
     if (!new_ones.contains(path)) continue;
     of_others_.insert(path);
-    to_hide_.push_back(std::move(path));
+    // Where none is hidden, the warning at the start has covered these.
+    if (hides_ || !at_start_.contains(path)) to_hide_.push_back(std::move(path));
   }
 }
 

@@ -43,6 +43,7 @@ class LaterRecords {
   std::set<std::string> sorted_;
   std::set<std::string> of_others_;
   config::Paths to_hide_;
+  bool hides_ = false;
   bool has_mounts_ = false;
   config::Paths placeholders_;
   /// The first on each path.
