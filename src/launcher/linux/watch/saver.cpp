@@ -89,6 +89,9 @@ Saver::Step& Saver::step_of(pid_t thread) {
 }
 
 void Saver::before(const Call& call, const CallPaths& paths, const CallIdentity& identity) {
+  std::unique_lock looking(looking_, std::defer_lock);
+  if (call.action == Action::open && (call.flags & (O_NONBLOCK | O_EXCL)) == O_NONBLOCK && paths.free_at == 0)
+    looking.lock();
   const std::scoped_lock lock(mutex_);
   if (is_finished_) return;
   auto& [request_id, pending] = latest_calls_[identity.thread];
@@ -186,11 +189,13 @@ bool Saver::is_over(Step& step) {
 }
 
 void Saver::look_after_steps() {
-  std::unique_lock lock(mutex_);
   for (;;) {
+    std::unique_lock looking(looking_);
+    std::unique_lock lock(mutex_);
     std::erase_if(latest_calls_, [](const auto& latest) { return latest.second.second.use_count() == 1; });
     closes_.read();
     for (Step& step : steps_) step.recorder.settle(Urgency::when_due, &lock);
+    looking.unlock();
     wakes_at_ = INT64_MAX;
     std::vector<pollfd> sources{{alarm_.get(), POLLIN, 0}, {closes_.descriptor(), POLLIN, 0}};
     for (auto step = steps_.begin(); step != steps_.end() && !is_finished_;) {
@@ -214,7 +219,6 @@ void Saver::look_after_steps() {
     poll(sources.data(), sources.size(), milliseconds);
     eventfd_t ignored = 0;
     eventfd_read(alarm_.get(), &ignored);
-    lock.lock();
   }
 }
 

@@ -82,6 +82,8 @@ class Saver {
   const journal::Header covered_;
   std::atomic<bool> covers_more_ = false;
 
+  /// Taken before `mutex_`. A look holds a lease for a moment, which would fail an open with O_NONBLOCK.
+  std::mutex looking_;
   std::timed_mutex mutex_;
   journal::StepSetup setup_;
   std::optional<AgentCommands> commands_;
