@@ -27,7 +27,6 @@ add_subdirectory(execution/verify)
 if(CORDON_PLATFORM STREQUAL linux)
   add_subdirectory(execution/proxy)
   add_subdirectory(execution/key_filter)
-  add_subdirectory(execution/launch_helpers)
 endif()
 
 add_subdirectory(calls/report)

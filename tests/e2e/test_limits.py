@@ -1,12 +1,8 @@
-"""--memory and --max-processes, by counting. tests/hosts has them with cgroups."""
+"""--memory and --max-processes, by the keeper's own counting. tests/hosts has them with cgroups."""
 import json
-import os
-import shutil
-import signal
 
 import pytest
 
-from box import PATIENCE, wait_until
 from lasting import wait_for_no_survivor
 from mcp_client import Client
 from runaways import HOG, MIB, STORM, without_cgroups
@@ -60,23 +56,6 @@ def test_a_limit_that_ends_a_server_is_named_until_the_session_is_stopped(box):
     assert "ended at the memory limit of 64 MiB, with a peak of" in succeeded(session.do("ps"))
     succeeded(session.do("stop"))
     assert not succeeded(session.do("ps"))
-
-
-@without_cgroups
-def test_a_command_does_not_outlive_what_keeps_its_limits(each_backend):
-    box = each_backend
-    process = box.start(*box.run_argv("sh", "-c", ": >up; exec sleep 40", flags=["--json", "--memory", "1G"]))
-    wait_until((box.ws / "up").exists, "the command")
-    [helper] = set(box.processes()) & set(map(int, box.bare("pgrep", "-f", " launch-helper ").stdout.split()))
-    os.kill(helper, signal.SIGKILL)
-    result = json.loads(process.communicate(timeout=PATIENCE)[0])
-    assert result["signal"] == "SIGKILL" and "limits was lost" in result["sandbox"]["notes"][0]
-
-
-def test_a_limit_needs_cordon_beside_the_launcher(box):
-    launcher = shutil.copy(box.programs / "cordon-launch", box.out)
-    error = refusal(box.sh("touch ran", flags=["--json", "--memory", "1G"], env={"CORDON_LAUNCHER": launcher}))
-    assert "side by side" in error["message"] and not (box.ws / "ran").exists()
 
 
 def test_limits_hold_under_full_access(box):

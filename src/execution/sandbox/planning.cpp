@@ -118,17 +118,6 @@ void plan_overlays(const ConfinedPolicy& confined, policy::ToolCaches caches, pr
   plan.environment.without_caches = std::move(caches.without_overlay);
 }
 
-/// The `cordon` that the launcher starts for `purpose`. The plan then keeps commands from changing it.
-Result<std::string> reserve_helper(std::string_view purpose, protocol::Plan& plan) {
-  const std::string directory = base::parent_of(plan.host.launcher);
-  if (base::is_executable_file(plan.host.launcher) &&
-      base::is_executable_file(base::child_of(directory, "cordon")))
-    return reserve_own_program(plan);
-  return fail(
-      codes::sandbox_unavailable,
-      base::concat(purpose, " needs cordon and cordon-launch side by side in ", base::quote(directory)));
-}
-
 Result<> plan_limits_and_ports(const Policy& policy, protocol::Plan& plan) {
   plan.processes.memory_limit = static_cast<std::int64_t>(policy.memory);
   plan.processes.process_limit = static_cast<std::int64_t>(policy.max_processes);
@@ -137,10 +126,7 @@ Result<> plan_limits_and_ports(const Policy& policy, protocol::Plan& plan) {
     plan.network.local_ports = CORDON_TRY(policy::parse_ports(policy.guards.local_ports));
     plan.network.optional_ports = policy.guards.optional_ports;
   }
-  if (can_keep_running && plan.backends[0] != protocol::Backend::custom) {
-    if (plan.processes.has_limits()) CORDON_TRY(reserve_helper("a limit on memory or processes", plan));
-    return {};
-  }
+  if (can_keep_running && plan.backends[0] != protocol::Backend::custom) return {};
   if (!plan.network.needs_ports()) plan.network.published_ports = plan.network.local_ports = {};
   if (!plan.processes.has_limits() && !plan.network.forwards_ports()) return {};
   return fail(codes::sandbox_unavailable,
@@ -149,7 +135,14 @@ Result<> plan_limits_and_ports(const Policy& policy, protocol::Plan& plan) {
 }
 
 Result<> plan_proxy(const Guards& guards, const Strings& environment, protocol::Plan& plan) {
-  const std::string program = CORDON_TRY(reserve_helper("a host list or a port", plan));
+  const std::string program = base::child_of(base::parent_of(plan.host.launcher), "cordon");
+  if (!base::is_executable_file(program) || !base::is_executable_file(plan.host.launcher)) {
+    return fail(codes::sandbox_unavailable,
+                "a host list or a port needs cordon and cordon-launch side by side in " +
+                    base::quote(base::parent_of(plan.host.launcher)));
+  }
+  if (base::is_within_any(program, plan.files.write) && !base::contains(plan.files.programs, program))
+    plan.files.programs.push_back(program);
   Strings& argv = plan.network.proxy = {program, "proxy"};
   for (const std::string& host : guards.network == Network::hosts ? guards.allow_hosts : Strings())
     argv.insert(argv.end(), {"--allow-host", host});
@@ -247,8 +240,7 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
   return plan;
 }
 
-Result<protocol::Plan> make_full_access_plan(const Strings& argv, const Policy& policy,
-                                             const ProviderSettings& settings) {
+Result<protocol::Plan> make_full_access_plan(const Strings& argv, const Policy& policy) {
   CORDON_TRY(check_argv(argv));
   if (policy.mode != Mode::danger_full_access)
     return fail(codes::usage, "only danger-full-access runs unconfined");
@@ -256,8 +248,7 @@ Result<protocol::Plan> make_full_access_plan(const Strings& argv, const Policy& 
     return fail(codes::usage, base::concat("the credential ", base::quote(name),
                                            " needs the proxy, and danger-full-access has none"));
   }
-  protocol::Plan plan{
-      .backends = {protocol::Backend::none}, .argv = argv, .host = {.launcher = find_launcher(settings)}};
+  protocol::Plan plan{.backends = {protocol::Backend::none}, .argv = argv};
   CORDON_TRY(plan_limits_and_ports(policy, plan));
   return plan;
 }

@@ -21,7 +21,6 @@ namespace cordon::sandbox {
 
 /// Supervision without confinement. Takes only a danger-full-access policy.
 [[nodiscard]] Result<protocol::Plan> make_full_access_plan(const std::vector<std::string>& argv,
-                                                           const Policy& policy,
-                                                           const ProviderSettings& settings);
+                                                           const Policy& policy);
 
 }  // namespace cordon::sandbox

@@ -176,7 +176,8 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
     if (policy.dry_run)
       return fail(codes::sandbox_unavailable, "cannot give a dry run under danger-full-access");
     std::string workspace = CORDON_TRY(resolve_workspace(policy.workspace));
-    protocol::Plan plan = CORDON_TRY(make_full_access_plan(argv, policy, settings));
+    protocol::Plan plan = CORDON_TRY(make_full_access_plan(argv, policy));
+    plan.host.launcher = find_launcher(settings);
     return PlannedCall{std::move(workspace), std::nullopt,
                        std::move(plan),      nullptr,
                        policy.undo,          policy.undo ? undo::begin_scan(policy, nullptr) : nullptr};

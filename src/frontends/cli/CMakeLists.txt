@@ -6,7 +6,7 @@ add_executable(cordon_program ${sources})
 target_compile_definitions(cordon_program PRIVATE CORDON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cordon_program PRIVATE cordon_config cordon_report cordon_sandbox
                                              $<TARGET_NAME_IF_EXISTS:cordon_proxy> $<TARGET_NAME_IF_EXISTS:cordon_key_filter>
-                                             $<TARGET_NAME_IF_EXISTS:cordon_launch_helpers> cordon_runner cordon_mcp cordon_sdk
+                                             cordon_runner cordon_mcp cordon_sdk
                                              cordon_acp cordon_agent cordon_verify $<TARGET_NAME_IF_EXISTS:cordon_compat>)
 if(CORDON_PLATFORM STREQUAL linux)
   target_link_options(cordon_program PRIVATE -Wl,--wrap=dlopen)

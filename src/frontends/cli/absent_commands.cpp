@@ -15,10 +15,6 @@ Result<int> proxy_main(Arguments /*arguments*/) {
   return fail(codes::sandbox_unavailable, "a host list needs a network namespace, which only Linux has");
 }
 
-Result<int> launch_helper_main(Arguments arguments) {
-  return proxy_main(arguments);
-}
-
 Result<int> authority_main(Arguments arguments) {
   return proxy_main(arguments);
 }

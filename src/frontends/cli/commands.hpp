@@ -28,7 +28,6 @@ inline constexpr int exit_refused = 125;
 /// The first argument is the path by which git started it.
 [[nodiscard]] Result<int> gpg_main(Arguments arguments);
 [[nodiscard]] Result<int> authority_main(Arguments arguments);
-[[nodiscard]] Result<int> launch_helper_main(Arguments arguments);
 [[nodiscard]] Result<int> tunnel_main(Arguments arguments);
 [[nodiscard]] Result<int> serve_target_main(Arguments arguments);
 [[nodiscard]] Result<int> session_main(Arguments arguments);

@@ -64,7 +64,6 @@ const Subcommand subcommands[] = {
     {"proxy", "", proxy_main},
     {sandbox::StartRequests::stand_in_command, "", judge_start_main},
     {sandbox::ViewWatch::stand_in_command, "", watch_view_main},
-    {"launch-helper", "", launch_helper_main},
     {"authority", "", authority_main},
     {"key-filter", "", key_filter_main},
     {credentials::gpg_program_name, "", gpg_main},

@@ -9,20 +9,21 @@
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
 #include "launcher/launch.hpp"
+#include "launcher/linux/confine/cgroup.hpp"
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/landlock.hpp"
 #include "launcher/linux/confine/profile.hpp"
 #include "launcher/linux/supervise/bubblewrap.hpp"
 #include "launcher/linux/supervise/early_keeper.hpp"
 #include "launcher/linux/supervise/front.hpp"
-#include "launcher/linux/supervise/helper.hpp"
 #include "launcher/linux/supervise/lazy_proxy.hpp"
 #include "launcher/linux/supervise/made_paths.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/linux/supervise/published_ports.hpp"
 #include "launcher/linux/supervise/session_space.hpp"
 #include "launcher/linux/watch/caller.hpp"
 #include "launcher/protocol/path_rules.hpp"
 #include "launcher/system/linux/namespaces.hpp"
-#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -158,14 +159,11 @@ class Launch {
     CORDON_TRY(space_.enter(plan_));
     loopback_.adopt(plan_.network.loopback_descriptor, plan_);
     if (!plan_.watch.is_on || !can_watch()) CORDON_TRY(do_without_ports("the watch"));
-    if (plan_.processes.has_limits()) {
-      const protocol::Strings made = CORDON_TRY(limits_.start(plan_, protocol::helpers::limits));
-      if (!made.empty()) cgroup_ = pin(AT_FDCWD, made[0].c_str());
-      if (!made.empty() && !cgroup_) return base::system_failure("open", made[0]);
-    }
+    published_ = CORDON_TRY(open_published_ports(plan_, space_.file(), notes_));
+    cgroup_.make(plan_);
     setup_.space = space_.file();
-    setup_.limits = limits_.channel();
-    setup_.cgroup = cgroup_.get();
+    setup_.cgroup = cgroup_.directory();
+    for (const Descriptor& socket : published_) setup_.published.push_back(socket.get());
     setup_.processors = inputs_.processors = Processors::narrow_to_current();
     overlays_.join(plan_);
     if (!plan_.files.caches.paths.empty() && !host_root_) open_host_root();
@@ -183,17 +181,18 @@ class Launch {
       CORDON_TRY(do_without_ports("the right to call pidfd_getfd"));
     if (is_brokered) setup_.loopback = space_.file() >= 0 ? space_.file() : loopback_.file();
     if (plan_.network.proxy.empty()) return {};
-    // These two run beside the command.
+    // It runs beside the command.
     setup_.processors.restore();
     CORDON_TRY(start_proxy(is_brokered || plan_.network.forwards_ports() || may_share()));
-    if (!plan_.network.published_ports.empty() && ports_.channel() < 0) {
-      base::append(notes_, CORDON_TRY(ports_.start(plan_, protocol::helpers::ports,
-                                                   {setup_.proxy_channel, space_.file()})));
-    }
     std::ignore = Processors::narrow_to_current();
     // The command's servers are on the host's loopback already.
-    if (is_brokered) ports_.stop();
+    if (is_brokered) close_published_ports();
     return {};
+  }
+
+  void close_published_ports() {
+    published_.clear();
+    setup_.published.clear();
   }
 
   Result<> do_without_ports(std::string_view lacked) {
@@ -202,7 +201,7 @@ class Launch {
     if (plan_.network.needs_ports()) return fail(codes::sandbox_unavailable, why);
     notes_.push_back("a kept grant is not in force: " + why);
     plan_.network.published_ports = plan_.network.local_ports = {};
-    ports_.stop();
+    close_published_ports();
     return {};
   }
 
@@ -244,7 +243,6 @@ class Launch {
     const bool was_so = std::exchange(setup_.sharing.hands_over_connections, hands_over_connections) ==
                         hands_over_connections;
     if (was_so && inputs_.proxy != nullptr) return {};
-    ports_.stop();
     CORDON_TRY(proxy_.start(plan_, hands_over_connections));
     setup_.proxy_channel = proxy_.proxy_channel();
     inputs_.proxy = &proxy_;
@@ -271,9 +269,7 @@ class Launch {
   }
 
   Attempt attempt(protocol::Backend backend) {
-    // No backend can make up for a port that is taken.
-    if (Result<> ready = prepare_for(backend); !ready)
-      return {.may_have_run = ready.error().code == codes::usage, .failure = ready.error()};
+    if (Result<> ready = prepare_for(backend); !ready) return {.failure = ready.error()};
     // A shell that execs cordon leaves it the shell's own children.
     std::optional<std::vector<pid_t>> other_children;
     if (backend != protocol::Backend::namespaces)
@@ -337,9 +333,8 @@ class Launch {
   // Before all that is tidied up, so that whoever stops this call waits for that too.
   SessionSpace space_;
   SessionSpace loopback_;
-  Helper limits_;
-  Descriptor cgroup_;
-  Helper ports_;
+  Cgroup cgroup_;
+  std::vector<Descriptor> published_;
   MadePaths made_{plan_.host.ledger};
   // After `made_`, so that a layer in the temp directory is unmounted before that is removed.
   Overlays overlays_;

@@ -2,7 +2,6 @@
 #include "base/text.hpp"
 #include "execution/credentials/gpg_program.hpp"
 #include "execution/key_filter/agent_filter.hpp"
-#include "execution/launch_helpers/launch_helpers.hpp"
 #include "execution/proxy/server.hpp"
 #include "execution/proxy/tls.hpp"
 #include "execution/proxy/tunnel.hpp"
@@ -32,11 +31,6 @@ Result<int> proxy_main(Arguments arguments) {
   const auto number = [](const std::string& text) { return base::parse_number<int>(text).value_or(-1); };
   CORDON_TRY(proxy::serve(CORDON_TRY(policy::parse_host_patterns(entries)), asks,
                           credentials.transform(number), keeper.transform(number).value_or(-1)));
-  return 0;
-}
-
-Result<int> launch_helper_main(Arguments arguments) {
-  CORDON_TRY(launch_helpers::serve(arguments.size() == 1 ? arguments[0] : ""));
   return 0;
 }
 

@@ -15,8 +15,8 @@
 #include "base/codec.hpp"
 #include "base/linux/descriptor_passing.hpp"
 #include "base/linux/frames.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/system/linux/namespaces.hpp"
-#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {

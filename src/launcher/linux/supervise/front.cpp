@@ -11,9 +11,9 @@
 #include "base/text.hpp"
 #include "launcher/linux/confine/mending.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/watch/executor.hpp"
 #include "launcher/posix/deadline.hpp"
-#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {

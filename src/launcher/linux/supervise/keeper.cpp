@@ -15,11 +15,12 @@
 #include "launcher/linux/supervise/bubblewrap.hpp"
 #include "launcher/linux/supervise/early_keeper.hpp"
 #include "launcher/linux/supervise/keeper_loop.hpp"
+#include "launcher/linux/supervise/limits.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/supervise/space_holder.hpp"
 #include "launcher/linux/supervise/start_command.hpp"
 #include "launcher/posix/supervision.hpp"
 #include "launcher/system/linux/namespaces.hpp"
-#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {

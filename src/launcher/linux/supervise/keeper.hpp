@@ -50,8 +50,8 @@ struct KeeperLinks {
   /// The same, or the file that stands for it among calls that share only their closed network.
   int loopback = -1;
   int cgroup = -1;
-  /// It leads to the helper that keeps the limits.
-  int limits = -1;
+  /// See `open_published_ports`.
+  std::vector<int> published;
   /// See `Watcher`.
   int writable_proc = -1;
   /// In place of `writable_proc`, until the command starts.
@@ -60,9 +60,20 @@ struct KeeperLinks {
   bool bubblewrap_fills_home = false;
 
   [[nodiscard]] std::vector<int> descriptors() const {
-    std::vector<int> all{
-        channel, proxy_channel, view_channel, output, errors,     undo.store,         undo.root,
-        space,   loopback,      cgroup,       limits, hosts_proc, overlays.temp_lock, overlays.caches_lock};
+    std::vector<int> all{channel,
+                         proxy_channel,
+                         view_channel,
+                         output,
+                         errors,
+                         undo.store,
+                         undo.root,
+                         space,
+                         loopback,
+                         cgroup,
+                         hosts_proc,
+                         overlays.temp_lock,
+                         overlays.caches_lock};
+    all.insert(all.end(), published.begin(), published.end());
     for (const OverlayLinks::Branch& branch : overlays.branches) all.push_back(branch.tree);
     return all;
   }

@@ -5,14 +5,14 @@
 
 #include <map>
 
-#include "base/codec.hpp"
 #include "base/linux/descriptor_passing.hpp"
-#include "base/linux/frames.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/supervise/keeper.hpp"
+#include "launcher/linux/supervise/limits.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/linux/supervise/published_ports.hpp"
 #include "launcher/posix/supervision.hpp"
-#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -40,16 +40,15 @@ class KeeperLoop {
   }
 
   protocol::Ending run() {
-    enum : std::size_t { calls, signals, front, proxy, limits };
-    // By this the helper knows whose descendants to watch.
-    if (links_.limits >= 0) std::ignore = base::write_all(links_.limits, ".");
+    enum : std::size_t { calls, signals, front, proxy, memory, processes, first_port };
     for (reap(); !schedule_.is_over();) {
       std::vector<pollfd> sources{{-1, POLLIN, 0},
                                   {inputs_.signals.descriptor(), POLLIN, 0},
                                   {links_.channel, POLLIN, 0},
-                                  {proxy_requests_, POLLIN, 0},
-                                  {links_.limits, POLLIN, 0}};
-      Deadline until = std::min(schedule_.deadline(), settling_);
+                                  {proxy_requests_, POLLIN, 0}};
+      for (const pollfd& source : limits_.sources()) sources.push_back(source);
+      base::append(sources, published_.sources());
+      Deadline until = std::min({schedule_.deadline(), settling_, limits_.deadline(), published_.deadline()});
       if (watcher_ != nullptr) {
         sources[calls].fd = watcher_->calls.descriptor();
         until = std::min(until, watcher_->calls.deadline());
@@ -69,30 +68,21 @@ class KeeperLoop {
       if (sources[signals].revents != 0 || sources[front].revents != 0) note_signals();
       if (sources[front].revents != 0) read_front();
       if (sources[proxy].revents != 0) lend_sockets();
-      if (sources[limits].revents != 0) schedule_.finish();
+      published_.attend(std::span(sources).subspan(first_port));
+      const bool is_due =
+          sources[memory].revents != 0 || sources[processes].revents != 0 || limits_.deadline().has_passed();
+      if (is_due && limits_.check(ending_)) schedule_.finish();
       if (may_leave_running_ && schedule_.has_lingered()) leave_running();
       if (schedule_.deadline().has_passed()) schedule_.advance();
       // A parked call cannot handle the signal that asks its process to end.
       if (watcher_ != nullptr && !schedule_.is_running()) watcher_->questions.close();
     }
     kill_descendants();
-    if (links_.limits >= 0) hear_of_limits();
+    std::ignore = limits_.check_events(ending_);
     return ending_;
   }
 
  private:
-  void hear_of_limits() {
-    // Before Landlock could scope signals, the command may have stopped the helper.
-    const timeval patience{.tv_sec = 10};
-    setsockopt(links_.limits, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    shutdown(links_.limits, SHUT_WR);
-    const auto found =
-        base::decode<protocol::Ending>(base::receive_frame(links_.limits, PIPE_BUF).value_or(""));
-    if (!found) return inputs_.report(protocol::Note{"the process that kept the command's limits was lost"});
-    ending_.exceeded = found->exceeded;
-    ending_.peak = found->peak;
-  }
-
   void finish_launch() {
     if (std::exchange(is_launched_, true)) return;
     links_.processors.restore();
@@ -200,6 +190,8 @@ class KeeperLoop {
   const KeeperLinks& links_ = inputs_.links;
   Watcher* const watcher_ = inputs_.watcher;
   bool may_leave_running_ = plan_.lifetime.keep_running;
+  Limits limits_{plan_, links_.cgroup};
+  PublishedPorts published_{plan_, links_.published, links_.space, links_.proxy_channel};
   int proxy_requests_ = links_.proxy_channel;
   bool is_launched_ = false;
   protocol::MessageReader<protocol::Instruction> from_front_;

@@ -10,7 +10,8 @@
 #include <cstring>
 #include <span>
 #include <string>
-#include <tuple>
+
+#include "base/descriptor.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -22,29 +23,7 @@ std::span<char> original_arguments;
   if (count > 0) original_arguments = {words[0], std::strchr(words[count - 1], '\0')};
 }
 
-constexpr std::string_view first_to_end = "1000";
-
-base::Descriptor open_ending_score(int writable_proc, const std::string& process) {
-  return base::Descriptor(openat(writable_proc, (process + "/oom_score_adj").c_str(), O_RDWR | O_CLOEXEC));
-}
-
 }  // namespace
-
-EndingPreference::EndingPreference(int writable_proc) : file_(open_ending_score(writable_proc, "self")) {}
-
-void EndingPreference::raise() {
-  if (file_ && base::read_some(file_.get(), before_))
-    std::ignore = base::write_all(file_.get(), first_to_end);
-}
-
-EndingPreference::~EndingPreference() {
-  if (!before_.empty()) std::ignore = base::write_all(file_.get(), before_);
-}
-
-void prefer_for_ending(int writable_proc, pid_t process) {
-  if (const base::Descriptor file = open_ending_score(writable_proc, std::to_string(process)))
-    std::ignore = base::write_all(file.get(), first_to_end);
-}
 
 Processors Processors::narrow_to_current() {
   Processors before;

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <initializer_list>
 #include <string>
 #include <string_view>
 
-#include "base/descriptor.hpp"
 #include "launcher/system/linux/settling.hpp"
 
 namespace cordon::launcher {
@@ -22,25 +19,6 @@ struct Processors {
   /// The bytes of their `cpu_set_t`. Empty if nothing was narrowed.
   std::string allowed;
 };
-
-/// While it lives, the children that this process starts are the kernel's first choice when the host runs out
-/// of memory. It must be made while this process can still be traced.
-class EndingPreference {
- public:
-  /// `writable_proc` is a /proc that can be written, or -1 to do nothing.
-  explicit EndingPreference(int writable_proc);
-  ~EndingPreference();
-
-  /// After root's privileges are gone, or the command could not choose a lower value for itself.
-  void raise();
-
- private:
-  base::Descriptor file_;
-  std::string before_;
-};
-
-/// The same for a process that runs already.
-void prefer_for_ending(int writable_proc, pid_t process);
 
 /// Lets this process open as many files as its hard limit allows. A child that exists keeps its own limit.
 void raise_descriptor_limit();

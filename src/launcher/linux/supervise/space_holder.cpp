@@ -10,9 +10,9 @@
 #include "launcher/linux/confine/inherited.hpp"
 #include "launcher/linux/confine/network.hpp"
 #include "launcher/linux/supervise/own_process.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/protocol/linux/session_files.hpp"
 #include "launcher/system/linux/namespaces.hpp"
-#include "launcher/system/linux/process_tree.hpp"
 #include "launcher/system/linux/signals.hpp"
 
 namespace cordon::launcher {

@@ -10,7 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launcher/journal/posix/disk.hpp"
-#include "launcher/system/linux/process_tree.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -50,6 +50,12 @@ Lineage lineage_of(pid_t process) {
   if (fields.size() < 20 || fields[0] == "Z") return {};
   return {base::parse_number<pid_t>(fields[1]).value_or(0),
           base::parse_number<std::uint64_t>(fields[19]).value_or(0)};
+}
+
+pid_t command_leader_of(pid_t thread) {
+  if (const pid_t session = getsid(thread); session > 0 && session != getsid(0)) return session;
+  const pid_t group = getpgid(thread);
+  return group > 0 && group != getpgid(0) ? group : 0;
 }
 
 KnownCommandPointer AgentCommands::begin_command(std::vector<std::string> words, pid_t leader,

@@ -21,6 +21,9 @@ struct Lineage {
 };
 [[nodiscard]] Lineage lineage_of(pid_t process);
 
+/// The leader of the session or group that an agent has started this thread in, or 0 for the agent's own.
+[[nodiscard]] pid_t command_leader_of(pid_t thread);
+
 struct KnownCommand {
   /// Empty for the agent itself.
   std::vector<std::string> words;

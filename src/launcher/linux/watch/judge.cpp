@@ -11,11 +11,10 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
-#include "launcher/linux/supervise/own_process.hpp"
+#include "launcher/linux/supervise/limits.hpp"
 #include "launcher/linux/watch/executor.hpp"
 #include "launcher/linux/watch/noise.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
-#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {

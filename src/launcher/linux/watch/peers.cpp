@@ -8,10 +8,10 @@
 #include "base/files.hpp"
 #include "base/linux/bound_sockets.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/watch/caller.hpp"
 #include "launcher/linux/watch/descriptor_paths.hpp"
 #include "launcher/protocol/linux/session_files.hpp"
-#include "launcher/system/linux/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {

@@ -1,30 +1,23 @@
-#include "execution/launch_helpers/linux/limits.hpp"
+#include "launcher/linux/supervise/limits.hpp"
 
 #include <linux/kcmp.h>
-#include <poll.h>
 
-#include <chrono>
 #include <csignal>
-#include <cstring>
 #include <map>
 
-#include "base/codec.hpp"
 #include "base/files.hpp"
-#include "base/linux/frames.hpp"
-#include "base/path.hpp"
 #include "base/text.hpp"
-#include "execution/launch_helpers/linux/cgroup.hpp"
-#include "launcher/linux/kernel.hpp"
-#include "launcher/protocol/messages.hpp"
-#include "launcher/system/linux/process_tree.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
+#include "launcher/linux/watch/agent_commands.hpp"
 
-namespace cordon::launch_helpers {
+namespace cordon::launcher {
 namespace {
 
 constexpr std::int64_t count_every_ms = 50;
-/// Counting takes at most one part in this many of the time.
+/// Counting takes at most one part in this many of the keeper's time.
 constexpr std::int64_t rest_per_count = 10;
 constexpr std::uint64_t kibibyte = 1024;
+constexpr std::string_view first_to_end = "1000";
 
 /// The number after `name` at the start of a line.
 std::optional<std::uint64_t> number_after(const std::string& text, std::string_view name) {
@@ -48,14 +41,19 @@ std::string read_about(const std::string& directory, std::string_view file) {
   return base::read_file(base::concat(directory, "/", file), 1 << 20).value_or("");
 }
 
-base::Descriptor open_in(const std::string& cgroup, const char* name) {
-  return base::Descriptor(cgroup.empty() ? -1
-                                         : open(base::child_of(cgroup, name).c_str(), O_RDONLY | O_CLOEXEC));
+Descriptor open_in(int cgroup, const char* name) {
+  return Descriptor(cgroup >= 0 ? openat(cgroup, name, O_RDONLY | O_CLOEXEC) : -1);
 }
 
 /// Reading also clears the event that poll has reported.
-std::string read_from_start(const base::Descriptor& file) {
+std::string read_from_start(const Descriptor& file) {
   return file && lseek(file.get(), 0, SEEK_SET) == 0 ? base::read_all(file.get(), PIPE_BUF).value_or("") : "";
+}
+
+Descriptor open_ending_score(int writable_proc, const std::string& process) {
+  return Descriptor(writable_proc >= 0
+                        ? openat(writable_proc, (process + "/oom_score_adj").c_str(), O_RDWR | O_CLOEXEC)
+                        : -1);
 }
 
 /// Once the first thread has exited, only the others show the memory.
@@ -88,47 +86,35 @@ std::uint64_t exact_memory_of(const std::vector<pid_t>& processes) {
   return bytes;
 }
 
-/// The process that sends the next byte, by its id here. 0 at the end of the stream.
-pid_t sender_of_byte() {
-  char byte = 0;
-  iovec content{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
-  msghdr message{
-      .msg_iov = &content, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-  ucred sender{};
-  if (recvmsg(STDIN_FILENO, &message, 0) == 1 && CMSG_FIRSTHDR(&message) != nullptr)
-    std::memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof sender);
-  return sender.pid;
+}  // namespace
+
+EndingPreference::EndingPreference(int writable_proc) : file_(open_ending_score(writable_proc, "self")) {}
+
+void EndingPreference::raise() {
+  if (file_ && base::read_some(file_.get(), before_))
+    std::ignore = base::write_all(file_.get(), first_to_end);
 }
 
-class Limits {
- public:
-  /// `cgroup` may be empty.
-  Limits(const protocol::Plan& plan, std::string cgroup) : plan_(plan), cgroup_(std::move(cgroup)) {}
+EndingPreference::~EndingPreference() {
+  if (!before_.empty()) std::ignore = base::write_all(file_.get(), before_);
+}
 
-  /// Returns when the command is to be ended, or has gone. The result has the limit and the peak, if any.
-  protocol::Ending watch(pid_t keeper) {
-    std::array<pollfd, 3> sources{
-        {{STDIN_FILENO, POLLIN, 0}, {memory_events_.get(), POLLPRI, 0}, {process_events_.get(), POLLPRI, 0}}};
-    for (protocol::Ending ending;;) {
-      poll(sources.data(), sources.size(), cgroup_.empty() ? static_cast<int>(pause_ms_) : -1);
-      if (check_events(ending) || sources[0].revents != 0 || (cgroup_.empty() && count_below(keeper, ending)))
-        return ending;
-    }
-  }
+void prefer_for_ending(int writable_proc, pid_t process) {
+  if (const Descriptor file = open_ending_score(writable_proc, std::to_string(process)))
+    std::ignore = base::write_all(file.get(), first_to_end);
+}
 
- private:
-  // Each is true if a limit was passed.
-  bool check_events(protocol::Ending& ending) const;
-  bool count(const std::vector<pid_t>& processes, protocol::Ending& ending) const;
-  bool count_below(pid_t keeper, protocol::Ending& ending);
+Limits::Limits(const protocol::Plan& plan, int cgroup)
+    : plan_(plan),
+      cgroup_(cgroup),
+      memory_events_(open_in(plan.processes.memory_limit > 0 ? cgroup : -1, "memory.events")),
+      process_events_(open_in(plan.processes.process_limit > 0 ? cgroup : -1, "pids.events")) {
+  if (plan.processes.has_limits() && cgroup < 0) next_count_ = Deadline::in(count_every_ms);
+}
 
-  const protocol::Plan& plan_;
-  std::string cgroup_;
-  base::Descriptor memory_events_ = open_in(plan_.processes.memory_limit > 0 ? cgroup_ : "", "memory.events");
-  base::Descriptor process_events_ = open_in(plan_.processes.process_limit > 0 ? cgroup_ : "", "pids.events");
-  std::int64_t pause_ms_ = count_every_ms;
-};
+std::array<pollfd, 2> Limits::sources() const {
+  return {{{memory_events_.get(), POLLPRI, 0}, {process_events_.get(), POLLPRI, 0}}};
+}
 
 bool Limits::check_events(protocol::Ending& ending) const {
   const bool is_memory = number_after(read_from_start(memory_events_), "oom ") > 0U;
@@ -136,7 +122,7 @@ bool Limits::check_events(protocol::Ending& ending) const {
   if (!is_memory && !is_processes) return false;
   ending.exceeded = is_memory ? protocol::Limit::memory : protocol::Limit::processes;
   // Kernels before 6.1 may lack these.
-  const base::Descriptor peak = open_in(cgroup_, is_memory ? "memory.peak" : "pids.peak");
+  const Descriptor peak = open_in(cgroup_, is_memory ? "memory.peak" : "pids.peak");
   ending.peak = number_after(read_from_start(peak), "")
                     .value_or(is_memory ? plan_.processes.memory_limit : plan_.processes.process_limit);
   return true;
@@ -166,11 +152,12 @@ bool Limits::count(const std::vector<pid_t>& processes, protocol::Ending& ending
   return exceeds(protocol::Limit::memory, exact_memory_of(processes), plan_.processes.memory_limit);
 }
 
-bool Limits::count_below(pid_t keeper, protocol::Ending& ending) {
+bool Limits::check(protocol::Ending& ending) {
+  if (cgroup_ >= 0) return check_events(ending);
   const auto started = std::chrono::steady_clock::now();
   std::map<pid_t, std::vector<pid_t>> commands;
-  for (const pid_t process : launcher::descendants_of(keeper))
-    commands[plan_.processes.is_agent ? launcher::command_leader_of(process, keeper) : 0].push_back(process);
+  for (const pid_t process : descendants())
+    commands[plan_.processes.is_agent ? command_leader_of(process) : 0].push_back(process);
   for (const auto& [leader, processes] : commands) {
     if ((plan_.processes.is_agent && leader == 0) || !count(processes, ending)) continue;
     if (!plan_.processes.is_agent) return true;
@@ -178,28 +165,8 @@ bool Limits::count_below(pid_t keeper, protocol::Ending& ending) {
     for (const pid_t process : processes) kill(process, SIGKILL);
   }
   const auto spent = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - started);
-  pause_ms_ = std::max(count_every_ms, rest_per_count * spent.count());
+  next_count_ = Deadline::in(std::max(count_every_ms, rest_per_count * spent.count()));
   return false;
 }
 
-}  // namespace
-
-Result<> keep_limits(const protocol::Plan& plan, const std::function<void(const protocol::Strings&)>& ready) {
-  Cgroup cgroup;
-  const std::string path = cgroup.make(plan);
-  if (path.empty() && !launcher::proc_is_ours())
-    return fail(codes::sandbox_unavailable, "limits need a cgroup, or a /proc of this PID namespace");
-  const int on = 1;
-  CORDON_TRY(
-      base::check(setsockopt(STDIN_FILENO, SOL_SOCKET, SO_PASSCRED, &on, sizeof on), "hear the keeper"));
-  Limits limits(plan, path);
-  ready(path.empty() ? protocol::Strings() : protocol::Strings{path});
-  const pid_t keeper = sender_of_byte();
-  if (keeper == 0) return {};
-  base::send_frame(STDIN_FILENO, base::encode(limits.watch(keeper)));
-  // The cgroup can go only once it is empty.
-  std::ignore = sender_of_byte();
-  return {};
-}
-
-}  // namespace cordon::launch_helpers
+}  // namespace cordon::launcher

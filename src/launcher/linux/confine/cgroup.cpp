@@ -1,4 +1,4 @@
-#include "execution/launch_helpers/linux/cgroup.hpp"
+#include "launcher/linux/confine/cgroup.hpp"
 
 #include <poll.h>
 #include <sys/xattr.h>
@@ -8,9 +8,8 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "launcher/linux/kernel.hpp"
 
-namespace cordon::launch_helpers {
+namespace cordon::launcher {
 namespace {
 
 constexpr const char* cgroup_root = "/sys/fs/cgroup";
@@ -21,7 +20,7 @@ std::string read_setting(const std::string& cgroup, std::string_view name) {
 }
 
 bool write_setting(const std::string& cgroup, std::string_view name, const std::string& value) {
-  const base::Descriptor file(open(base::child_of(cgroup, name).c_str(), O_WRONLY | O_CLOEXEC));
+  const Descriptor file(open(base::child_of(cgroup, name).c_str(), O_WRONLY | O_CLOEXEC));
   return file && base::write_all(file.get(), value);
 }
 
@@ -63,8 +62,8 @@ std::string find_parent() {
 void remove_abandoned(const std::string& parent) {
   for (const std::string& name : base::list_directory(parent)) {
     if (!name.starts_with(cgroup_prefix)) continue;
-    const std::optional<pid_t> maker = base::parse_number<pid_t>(name.substr(cgroup_prefix.size()));
-    if (maker > 0 && (maker == getpid() || kill(*maker, 0) != 0)) rmdir(base::child_of(parent, name).c_str());
+    const std::optional<pid_t> front = base::parse_number<pid_t>(name.substr(cgroup_prefix.size()));
+    if (front > 0 && (front == getpid() || kill(*front, 0) != 0)) rmdir(base::child_of(parent, name).c_str());
   }
 }
 
@@ -72,7 +71,7 @@ void remove_abandoned(const std::string& parent) {
 
 std::string Cgroup::ask_systemd_for_a_scope(const std::string& slice) {
   constexpr int patience_ms = 10'000;
-  Result<base::Pipe> pair = launcher::make_socket_pair();
+  Result<base::Pipe> pair = make_socket_pair();
   if (!pair || !base::write_all(pair->write.get(), ".")) return "";
   const std::string unit = base::concat(cgroup_prefix, base::random_name(), ".scope");
   auto holder = base::Process::spawn(
@@ -99,17 +98,18 @@ std::string Cgroup::ask_systemd_for_a_scope(const std::string& slice) {
   return scope;
 }
 
-std::string Cgroup::make(const protocol::Plan& plan) {
-  if (plan.processes.is_agent || !protocol::is_native(plan.backends[0])) return "";
+void Cgroup::make(const protocol::Plan& plan) {
+  if (!plan.processes.has_limits() || plan.processes.is_agent || !protocol::is_native(plan.backends[0]))
+    return;
   std::string parent = find_parent();
   if (parent.empty() || !is_users_own(parent) || base::is_within_any(parent, plan.files.write) ||
       base::PathSet(plan.files.write).has_any_within(cgroup_root))
-    return "";
+    return;
   if (is_systemds(parent)) parent = ask_systemd_for_a_scope(parent);
-  if (parent.empty()) return "";
+  if (parent.empty()) return;
   remove_abandoned(parent);
-  std::string path = base::child_of(parent, base::concat(cgroup_prefix, std::to_string(getpid())));
-  if (mkdir(path.c_str(), 0755) != 0) return "";
+  const std::string path = base::child_of(parent, base::concat(cgroup_prefix, std::to_string(getpid())));
+  if (mkdir(path.c_str(), 0755) != 0) return;
   path_ = path;
   const auto set = [&](std::string_view name, const std::string& value) {
     return write_setting(path, name, value);
@@ -118,15 +118,15 @@ std::string Cgroup::make(const protocol::Plan& plan) {
     const bool can_swap = base::split(base::read_file("/proc/swaps", PIPE_BUF).value_or(""), '\n').size() > 1;
     if (!set("memory.max", std::to_string(plan.processes.memory_limit)) || !set("memory.oom.group", "1") ||
         (!set("memory.swap.max", "0") && can_swap))
-      return "";
+      return;
   }
   if (plan.processes.process_limit > 0 && !set("pids.max", std::to_string(plan.processes.process_limit)))
-    return "";
-  return path;
+    return;
+  directory_ = pin(AT_FDCWD, path.c_str());
 }
 
 Cgroup::~Cgroup() {
   if (!path_.empty()) rmdir(path_.c_str());
 }
 
-}  // namespace cordon::launch_helpers
+}  // namespace cordon::launcher

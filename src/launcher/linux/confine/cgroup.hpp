@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/process.hpp"
-#include "launcher/protocol/plan.hpp"
+#include "launcher/linux/kernel.hpp"
 
-namespace cordon::launch_helpers {
+namespace cordon::launcher {
 
 /// A cgroup with a plan's limits, for one command. It is made beside this process's own, and only in a tree
 /// that is the user's to manage. Where the user's systemd manages that, it is asked for a scope.
@@ -14,8 +14,10 @@ class Cgroup {
   Cgroup& operator=(const Cgroup&) = delete;
   ~Cgroup();
 
-  /// Returns its path, or nothing where there can be none that the command could not leave.
-  [[nodiscard]] std::string make(const protocol::Plan& plan);
+  /// Does nothing where there can be none that the command could not leave.
+  void make(const protocol::Plan& plan);
+  /// -1 if there is none.
+  [[nodiscard]] int directory() const { return directory_.get(); }
 
  private:
   /// Returns the scope's cgroup, or nothing. It lies in the cgroup `slice`, and so under the limits of that.
@@ -23,8 +25,9 @@ class Cgroup {
 
   /// The scope lasts as long as this process, which reads that socket.
   std::optional<base::Process> scope_holder_;
-  base::Descriptor to_scope_holder_;
+  Descriptor to_scope_holder_;
   std::string path_;
+  Descriptor directory_;
 };
 
-}  // namespace cordon::launch_helpers
+}  // namespace cordon::launcher

@@ -1,4 +1,4 @@
-#include "launcher/system/linux/process_tree.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -8,7 +8,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "launcher/linux/kernel.hpp"
+#include "launcher/linux/watch/caller.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -25,19 +25,16 @@ std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
   if (!proc_is_ours()) return children;
   static const bool kernel_lists_them = access("/proc/thread-self/children", F_OK) == 0;
-  const std::string threads = base::concat("/proc/", std::to_string(parent), "/task/");
-  const std::vector<std::string> names = base::list_directory(threads);
-  // With hidepid, /proc leaves out a keeper, but not its children.
-  if (!kernel_lists_them || (names.empty() && kill(parent, 0) == 0)) {
-    const std::string line = base::concat("\nPPid:\t", std::to_string(parent), "\n");
+  if (!kernel_lists_them) {
     for (const std::string& name : base::list_directory("/proc")) {
       const std::optional<pid_t> process = base::parse_number<pid_t>(name);
-      if (process && base::read_file("/proc/" + name + "/status", max_proc_file).value_or("").contains(line))
+      if (process && ProcFields(*process).first("PPid") == static_cast<std::uint64_t>(parent))
         children.push_back(*process);
     }
     return children;
   }
-  for (const std::string& thread : names) {
+  const std::string threads = base::concat("/proc/", std::to_string(parent), "/task/");
+  for (const std::string& thread : base::list_directory(threads)) {
     const std::string listed =
         base::read_file(base::concat(threads, thread, "/children"), max_proc_file).value_or("");
     for (const std::string_view word : base::split(listed, ' ')) {
@@ -56,12 +53,6 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
   std::vector<pid_t> tree = children_of(ancestor);
   add_descendants(tree);
   return tree;
-}
-
-pid_t command_leader_of(pid_t thread, pid_t keeper) {
-  if (const pid_t session = getsid(thread); session > 0 && session != getsid(keeper)) return session;
-  const pid_t group = getpgid(thread);
-  return group > 0 && group != getpgid(keeper) ? group : 0;
 }
 
 bool init_is_the_hosts() {

@@ -1,1 +1,0 @@
-cordon_layer(launch_helpers USES system)
