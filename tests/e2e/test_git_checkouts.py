@@ -190,7 +190,7 @@ def test_a_long_version_can_be_read_whole_while_it_is_asked_about(user):
     user.sh(f"{commit}; git merge -q own", flags=PROTECT + approver.flags)
     [request] = approver.requests()
     installed = (user.ws / "conf").read_text()
-    assert installed.endswith("planted\n") and len(request["detail"]) < 1000
+    assert installed.endswith("planted\n") and 16384 < len(request["detail"]) < 17000
     assert seen.read_text().split("\n", 1)[1] == installed.replace("\033", "\\x1b")
     assert not os.path.exists(request["detail"].splitlines()[1])
 

@@ -13,8 +13,6 @@ namespace cordon::approval {
 namespace {
 
 constexpr std::size_t max_detail_bytes = 16384;
-/// Short, so that the file's name stays on the screen.
-constexpr std::size_t start_bytes = 400;
 
 /// `cat` must not let the text hide a part of itself.
 std::string inert_lines(std::string_view text) {
@@ -41,9 +39,11 @@ LongDetail::LongDetail(const std::string& state_directory, Escalation& escalatio
   lock_ = base::list_as_temporary(directory_);
   const std::string file = base::child_of(directory_, "change.txt");
   if (!base::create_file(file, inert_lines(detail))) return;
-  const std::string start = detail.substr(0, std::min(start_bytes, detail.find('\n', start_bytes / 4)));
+  // A terminal leaves the end on the screen, and other clients the start.
   escalation.set_detail(base::concat("too long to show here; before you answer, read all of it in\n", file,
-                                     "\nIt begins:\n", start, "\n..."));
+                                     "\nIt begins:\n", detail.substr(0, max_detail_bytes), "\n... and ",
+                                     std::to_string(detail.size() - max_detail_bytes), " more bytes, in\n",
+                                     file));
 }
 
 LongDetail::~LongDetail() {

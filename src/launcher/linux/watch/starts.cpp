@@ -140,20 +140,22 @@ Response Judge::decide_start(const Syscall& entry, const seccomp_data& raw) {
       watcher_.saver.note_start(caller_.process(), start.value_or(Start{})) &&
       (watcher_.features.overlays_caches || watcher_.features.overlays_temp))
     std::ignore = watcher_.questions.ask(protocol::Question{.is_notice = true, .begins_command = true});
-  if (start && may_be_ruled(*start, watcher_.plan.commands)) {
+  const bool is_read = start.has_value();
+  const int error = is_read ? EPERM : start.error();
+  if (is_read && may_be_ruled(*start, watcher_.plan.commands)) {
     // A search of PATH tries each directory in turn.
     const Resolved found = find(program);
     const bool can_start = S_ISREG(found.status.st_mode) && (found.status.st_mode & 0111) != 0;
     if (can_start && !may_start(*std::move(start))) return {EPERM};
   }
-  const bool is_checked = start && !own_failure;
+  const bool is_checked = is_read && !own_failure;
   if (watcher_.options.watch_beginnings) {
     // A thread that starts a program takes its process's id, which may have a mark from a start that failed.
     for (const pid_t id : {caller_.thread(), caller_.process()}) watcher_.checked_starts.lock()->erase(id);
     if (is_checked) watcher_.checked_starts.lock()->insert(caller_.thread());
   } else if (!is_checked && !watcher_.plan.commands.programs.empty()) {
     // A caller that has been killed cannot be read either.
-    if (!own_failure.is_unreadable || !is_waiting()) return {start ? EPERM : start.error()};
+    if (!own_failure.is_unreadable || !is_waiting()) return {error};
     own_failure = {};
     record({.operation = "execute",
             .path = "(a start that cannot be read)",
