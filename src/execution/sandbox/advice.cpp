@@ -330,8 +330,9 @@ void Advice::explain_refusals(SandboxFacts& facts) const {
     is_explained_already = is_explained_already || is_after_directory_of_keys(refusal) ||
                            refusal.rule == rules::credential || refusal.rule == rules::command;
     // No rule forbids it, so it was the review of git's worktrees, which says why.
-    is_explained_already = is_explained_already || (refusal.rule == rules::protect && refusal.operation == "unlink" &&
-                                                    confined.may_write(refusal.path).allowed);
+    is_explained_already =
+        is_explained_already || (refusal.rule == rules::protect && refusal.operation == "unlink" &&
+                                 confined.may_write(refusal.path).allowed);
     is_nested = is_nested || tried_a_sandbox_of_its_own(refusal);
     wanted_the_bus = wanted_the_bus || tried_the_desktops_bus(refusal);
   }
