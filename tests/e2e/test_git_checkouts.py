@@ -184,7 +184,7 @@ def test_another_version_is_a_question_that_shows_it(user, word, text):
 
 def test_a_long_version_can_be_read_whole_while_it_is_asked_about(user):
     seen = user.write(user.root / "seen")
-    approver = Approver(user, first=f"""file=$(printf %s "$request" | grep -o '{user.home}/[^ ]*/change.txt' | head -n 1)
+    approver = Approver(user, first=f"""file=$(printf %s "$request" | grep -o '{user.home}/[^ ]*/change.txt' | sed 1q)
         cat "$file" >{seen}""")
     commit = OWN_COMMIT.replace("echo planted", r"{ seq 9999; printf '\033[2Jplanted\n'; }")
     user.sh(f"{commit}; git merge -q own", flags=PROTECT + approver.flags)

@@ -204,3 +204,9 @@ def test_many_directories_are_scanned_side_by_side(box):
     assert scanned(box, "chmod -R u+rwx .; rm -r *")["deleted"] == 30 * 42
     assert json.loads(box.cordon("undo", "--json").stdout)["changes"]["scanned"]
     assert differences(snapshot(box.ws), before) == {}
+
+
+def test_a_private_temp_directory_in_the_workspace_is_gone_before_the_scan(box):
+    box.env["TMPDIR"] = str(box.mkdir(box.ws / "scratch"))
+    changes = scanned(box, 'touch kept; cd "$TMPDIR"; seq 300 | xargs touch', [*SCAN, "--temp", "private"])
+    assert [each["path"] for each in changes["paths"]] == [str(box.ws / "kept")]

@@ -178,3 +178,10 @@ def test_an_agent_does_not_start_without_a_guard_that_was_asked_for(make_box, fl
     box = make_box(backend="namespace")
     done = agent_without_listener(box, "touch ran", *flags)
     assert done.returncode == 125 and "without the watch" in done.stderr and not (box.ws / "ran").exists()
+
+
+def test_root_starts_where_proc_does_not_show_it(make_box):
+    box = make_box("root", "namespace")
+    box.env["CORDON_LAUNCHER"] = str(box.programs / "cordon-launch")
+    done = with_mounts(box, "mount -t tmpfs none /proc", *box.run_argv("sh", "-c", "touch ran ../out/escaped"))
+    assert (box.ws / "ran").exists() and not (box.out / "escaped").exists(), done.stderr

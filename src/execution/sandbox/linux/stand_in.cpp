@@ -37,8 +37,7 @@ Result<protocol::Status> follow_in_foreground(const std::shared_ptr<StartedLaunc
   CORDON_TRY(base::check(signals.descriptor(), "receive signals"));
   // If it has gone, the follower says how.
   std::ignore = started->send_request(plan, "");
-  // The proxy's counts come after the ending, and the outcome looks at the granted directories.
-  LauncherFollower follower(started, hooks, !plan.network.proxy.empty() || !plan.files.create.empty());
+  LauncherFollower follower(started, hooks, tidies_up(plan));
   const base::Descriptor settling(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
   const itimerspec once{.it_value = {.tv_nsec = launcher::settling_ms * 1'000'000}};
   timerfd_settime(settling.get(), 0, &once, nullptr);

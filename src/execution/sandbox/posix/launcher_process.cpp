@@ -69,11 +69,9 @@ Result<Started> start_launcher(const protocol::Plan& plan, const Command& comman
 
 Result<protocol::Status> run_launcher(const protocol::Plan& plan, const Command& command,
                                       const LauncherHooks& hooks, Standby* standby) {
-  const bool tidies_up = plan.files.private_temp || !plan.files.create.empty() ||
-                         !plan.network.proxy.empty() || !plan.session.temp.empty();
   const Started started = CORDON_TRY(start_launcher(plan, command, standby));
   const std::stop_callback on_stop(command.stop, [&] { started->instruct(protocol::Cancel{}); });
-  LauncherFollower follower(started, hooks, tidies_up);
+  LauncherFollower follower(started, hooks, tidies_up(plan));
   while (follower.attend()) {
   }
   Result<protocol::Status> status = follower.finish(plan.host.launcher);

@@ -19,6 +19,11 @@ Result<base::Pipe> pipe_if(bool is_wanted) {
 
 }  // namespace
 
+bool tidies_up(const protocol::Plan& plan) {
+  return plan.files.private_temp || !plan.files.create.empty() || !plan.network.proxy.empty() ||
+         !plan.session.temp.empty();
+}
+
 void reap_in_background(base::Process process) {
   const auto shared = std::make_shared<base::Process>(std::move(process));
   try {

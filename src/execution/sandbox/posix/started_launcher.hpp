@@ -55,6 +55,8 @@ struct StartedLauncher {
 };
 
 void reap_in_background(base::Process process);
+/// Whether the launcher has work left after the ending that bears on the result, or on the user's files.
+[[nodiscard]] bool tidies_up(const protocol::Plan& plan);
 
 /// Reads what a launcher that has its plan prints and reports.
 class LauncherFollower {

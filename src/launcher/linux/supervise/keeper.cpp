@@ -148,7 +148,9 @@ Forked fork_for(const protocol::Plan& plan, const KeeperLinks& links) {
 
 Result<> prepare_backend(const protocol::Plan& plan, KeeperLinks& links, int bubblewrap_errors) {
   const protocol::BackendFeatures& features = links.features;
-  CORDON_TRY(leave_apparmor_profile(pin(AT_FDCWD, "/proc").get()));
+  const std::optional<std::string> id_outside = read_link(AT_FDCWD, "/proc/self");
+  const bool awaits_own_proc = !id_outside && features.backend == protocol::Backend::namespaces;
+  if (!awaits_own_proc) CORDON_TRY(leave_apparmor_profile(pin(AT_FDCWD, "/proc").get()));
   if (plan.undo.dry_run && features.backend != protocol::Backend::namespaces)
     return fail(codes::sandbox_unavailable, "a dry run needs the namespace backend");
   if (features.backend == protocol::Backend::bwrap || !protocol::is_native(features.backend))
@@ -157,8 +159,8 @@ Result<> prepare_backend(const protocol::Plan& plan, KeeperLinks& links, int bub
   if (features.backend == protocol::Backend::landlock) links.writable_proc = pin(AT_FDCWD, "/proc").release();
   if (features.backend != protocol::Backend::namespaces) return {};
   if (plan.network.is_closed && !links.sharing.network) CORDON_TRY(raise_loopback());
-  const std::optional<std::string> id_outside = read_link(AT_FDCWD, "/proc/self");
   links.writable_proc = CORDON_TRY(build_mount_view(plan, features, links.overlays)).release();
+  if (awaits_own_proc) CORDON_TRY(leave_apparmor_profile(links.writable_proc));
   if (!links.sharing.processes)
     spread_process_ids(links.writable_proc, base::parse_number<pid_t>(id_outside.value_or("")).value_or(0));
   return {};
