@@ -77,8 +77,8 @@ std::optional<Recorder::Site> Recorder::visit(const std::string& path, bool is_f
   std::optional<FileState> found;
   if (site.is_in_own_directory) found = is_free ? FileState{} : look_at(step_.root(), path.substr(1));
   // If only a directory further up is closed, the call may still succeed.
-  if (!found && (site.directory = open_directory(step_.root(), above)))
-    found = look_at(site.directory.get(), std::string(base::name_of(path)));
+  if (!found) site.directory = open_directory(step_.root(), above);
+  if (site.directory) found = look_at(site.directory.get(), std::string(base::name_of(path)));
   if (!found) {
     if (!was_absent() && (!site.directory || errno != EACCES)) is_saved_ = step_.fail_to("look at", path);
     return std::nullopt;
