@@ -276,7 +276,8 @@ def test_each_workspace_has_its_own_cache_which_can_be_pruned(box):
     assert box.cordon("cache", "list").stdout.startswith(f"{box.ws}\t")
     box.cordon("cache", "prune", "--all")
     box.configure("caches = false")
-    assert box.sh('printf %s "$GOMODCACHE"').stdout == "" and os.listdir(box.home / ".cache/cordon") == []
+    assert box.sh('printf %s "$GOMODCACHE"').stdout == ""
+    assert [each.name for each in (box.home / ".cache/cordon").rglob("*")] == ["layers"]
 
 
 @pytest.mark.parametrize("backend", ["namespace", "bwrap", "landlock"])
