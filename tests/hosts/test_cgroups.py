@@ -71,5 +71,6 @@ def test_in_a_users_systemd_the_cgroup_is_in_a_delegated_scope(make_box):
     result = json.loads(done.stdout or pytest.fail(done.stderr))
     assert (result["limit_exceeded"], result["sandbox"]["guards"]["processes"]) == ("processes", "enforced")
     assert re.search(r"/work.slice/cordon-\w+.scope/cordon-\d+$", result["stdout"].strip()), result
-    wait_until(lambda: not list(tree.rglob("cordon-*")), "the scope to go")
+    wait_until(lambda: not any(Path(each).name.startswith("cordon-") for each, _, _ in list(os.walk(tree))[1:]),
+               "the scope to go")
     Path("/run/systemd/system").rmdir()
