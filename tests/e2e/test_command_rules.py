@@ -386,6 +386,16 @@ for start in (from_directory, through_proc, closed, harmless):
     assert refused_commands(result) == ["deploy ran-from_directory", "deploy ran-through_proc", "deploy ran-closed"]
 
 
+@pytest.mark.parametrize("path", ["absent/deploy", "deploy", "plain/deploy", "folder/deploy", "plain/deploy/deploy"])
+def test_a_ruled_program_that_cannot_start_fails_as_it_does_unconfined(each_host, path):
+    box = each_host
+    box.setup("mkdir -p plain folder/deploy; echo text >plain/deploy")
+    script = f"{PYTHON} \"import os; os.execv('./{path}', ['deploy'])\" 2>&1"
+    result = box.result(script, ["--refuse", "deploy"])
+    assert "[Errno" in result["stdout"] and result["stdout"] == box.bare("sh", "-c", script).stdout
+    assert refused_commands(result) == []
+
+
 def test_a_script_counts_after_many_options_of_its_interpreter(box):
     install(box)
     result = box.result(f"sh {'-e ' * 100} ../out/bin/deploy production; :", ["--refuse", "deploy production"])

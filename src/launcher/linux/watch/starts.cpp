@@ -122,6 +122,7 @@ std::expected<Start, int> Judge::read_start(const Syscall& entry, const seccomp_
     named.follow = number || start.path.ends_with("/exe");
     const Resolved found = find(named);
     if (is_in_proc && found.error == EACCES) note_unreadable();
+    if (found.path.empty()) return std::unexpected(found.error != 0 ? found.error : EACCES);
     start.path = found.path;
   }
   const std::string_view name = base::name_of(start.path);
@@ -146,6 +147,8 @@ Response Judge::decide_start(const Syscall& entry, const seccomp_data& raw) {
     // A search of PATH tries each directory in turn.
     const Resolved found = find(program);
     const bool can_start = S_ISREG(found.status.st_mode) && (found.status.st_mode & 0111) != 0;
+    // Not left to the kernel, which might find a program that the watch has not.
+    if (!can_start && !own_failure) return {found.error != 0 ? found.error : EACCES};
     if (can_start && !may_start(*std::move(start))) return {EPERM};
   }
   const bool is_checked = is_read && !own_failure;
