@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/timerfd.h>
 
+#include "base/linux/processors.hpp"
 #include "execution/sandbox/posix/started_launcher.hpp"
 #include "launcher/system/linux/namespaces.hpp"
 #include "launcher/system/linux/settling.hpp"
@@ -16,17 +17,6 @@ Result<std::shared_ptr<StartedLauncher>> spawn_in_foreground(std::vector<std::st
   launcher::fill_standard_descriptors();
   wiring.takes_request = true;
   return StartedLauncher::spawn({.argv = std::move(argv), .is_foreground = true}, wiring);
-}
-
-/// The kernel often leaves a new child waiting for its parent's processor while another is idle.
-void move_aside(pid_t child) {
-  cpu_set_t allowed{};
-  const int current = sched_getcpu();
-  if (current < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(current, &others);
-  if (sched_setaffinity(child, sizeof others, &others) == 0)
-    sched_setaffinity(child, sizeof allowed, &allowed);
 }
 
 /// `parent` becomes readable when the command is to end, or is -1.
@@ -74,7 +64,7 @@ void StandIn::start_ahead(const std::string& launcher, bool captures, bool expec
   std::vector<std::string> argv{launcher};
   if (expects_namespaces) argv.emplace_back(launcher::early_flag);
   waiting_ = spawn_in_foreground(std::move(argv), {captures, captures}).value_or(nullptr);
-  if (waiting_) move_aside(waiting_->process.id());
+  if (waiting_) base::move_off_processor(waiting_->process.id(), sched_getcpu());
 }
 
 Result<protocol::Status> StandIn::run(protocol::Plan plan, const LauncherHooks& hooks) {

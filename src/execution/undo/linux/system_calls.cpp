@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "base/files.hpp"
+#include "base/linux/processors.hpp"
 #include "base/text.hpp"
 #include "launcher/journal/posix/disk.hpp"
 
@@ -66,12 +67,7 @@ int current_processor() {
 }
 
 void leave_processor(int processor) {
-  cpu_set_t allowed;
-  if (processor < 0 || sched_getcpu() != processor || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-    return;
-  cpu_set_t others = allowed;
-  CPU_CLR(processor, &others);
-  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+  if (sched_getcpu() == processor) base::move_off_processor(0, processor);
 }
 
 std::string boot_identity() {

@@ -32,7 +32,7 @@ struct OpenChange {
   unsigned closes = 0;
   bool is_held = false;
   bool is_listed = false;
-  /// It lies in a directory that the step has just made, as when a tree is unpacked.
+  /// It lies in a directory that the step has made, as when a tree is unpacked.
   bool is_in_new_tree = false;
   Change change;
 

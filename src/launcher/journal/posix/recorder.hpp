@@ -57,7 +57,7 @@ class Recorder {
   /// A name as a call finds it.
   struct Site {
     std::string path;
-    /// Not opened if the step has made it.
+    /// Seldom opened if the step has made it.
     Descriptor directory;
     FileState state;
     bool is_in_own_directory = false;
