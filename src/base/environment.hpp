@@ -15,6 +15,8 @@ namespace cordon::base {
 /// NAME=VALUE entries.
 [[nodiscard]] std::vector<std::string> environment();
 [[nodiscard]] std::optional<std::string> home_directory();
+/// Whatever HOME says. Not on Windows.
+[[nodiscard]] std::optional<std::string> home_in_password_file();
 /// $`name` if it is absolute, else `fallback` under the home directory.
 [[nodiscard]] std::optional<std::string> xdg_directory(const char* name, std::string_view fallback);
 /// Expands a leading `~` or `~/`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/descriptor.hpp"
 
@@ -9,8 +10,11 @@
 
 namespace cordon::base {
 
-/// Empty if the user has no state directory, and on every system but Linux.
-[[nodiscard]] std::string leftovers_ledger();
+/// Both are empty if the user has no state directory, and on every system but Linux.
+[[nodiscard]] std::string in_state_directory(std::string_view name);
+[[nodiscard]] inline std::string leftovers_ledger() {
+  return in_state_directory("made");
+}
 
 /// Has a later run remove `directory`, with all that it holds, once the returned lock is closed. It must be
 /// link-free, and its name must start with "cordon-". Does nothing where no ledger can be kept.

@@ -58,4 +58,20 @@ bool PathSet::has_any_within(std::string_view directory) const {
   return first != keys_.end() && first->starts_with(key);
 }
 
+bool exists(const std::string& path) {
+  return kind_of(path) != FileKind::absent;
+}
+
+bool is_directory(const std::string& path) {
+  return kind_of(path) == FileKind::directory;
+}
+
+bool is_regular_file(const std::string& path) {
+  return kind_of(path) == FileKind::regular;
+}
+
+std::string resolved_or_same(const std::string& path) {
+  return resolve_path(path).value_or(ResolvedPath{path}).path;
+}
+
 }  // namespace cordon::base

@@ -53,8 +53,11 @@ class PathSet {
 
 enum class FileKind { absent, directory, regular, link, other };
 
-/// Does not follow a final link.
+/// None of these follows a final link.
 [[nodiscard]] FileKind kind_of(const std::string& path);
+[[nodiscard]] bool exists(const std::string& path);
+[[nodiscard]] bool is_directory(const std::string& path);
+[[nodiscard]] bool is_regular_file(const std::string& path);
 
 [[nodiscard]] bool is_socket(const std::string& path);
 
@@ -69,12 +72,14 @@ struct ResolvedPath {
 /// Orders links and `..` as the system does. Fails with USAGE for an empty path, a NUL byte
 /// or a loop of links.
 [[nodiscard]] Result<ResolvedPath> resolve_path(std::string_view path);
+/// The resolved path, or `path` as it is if that fails.
+[[nodiscard]] std::string resolved_or_same(const std::string& path);
 
 [[nodiscard]] Result<std::string> current_directory();
 
 /// The path itself, or else the closest directory above it that exists.
 [[nodiscard]] inline std::string nearest_existing(std::string path) {
-  while (kind_of(path) == FileKind::absent && !is_root(path)) path = parent_of(path);
+  while (!exists(path) && !is_root(path)) path = parent_of(path);
   return path;
 }
 

@@ -9,7 +9,7 @@
 namespace cordon::base {
 
 std::string find_trusted_program(const std::string& name, const std::vector<std::string>& untrusted) {
-  if (has_separator(name)) return resolve_path(name).value_or(ResolvedPath{.path = name}).path;
+  if (has_separator(name)) return resolved_or_same(name);
   const std::string search_path = variable("PATH").value_or("/usr/bin:/bin");
   const auto is_untrusted = [&](const std::string& path) { return is_within_any(path, untrusted); };
   for (const std::string_view directory : split(search_path, conventions.list_separator)) {

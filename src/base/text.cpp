@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -12,14 +13,13 @@ bool can_mislead(char32_t c) {
          (c >= 0xe0000 && c <= 0xe007f);
 }
 
-void append_escaped(std::string& out, unsigned char byte) {
-  constexpr std::string_view digits = "0123456789abcdef";
+void append_escaped(std::string& out, char byte) {
   if (byte == '\n') {
     out += "\\n";
   } else if (byte == '\t') {
     out += "\\t";
   } else {
-    out += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
+    out += "\\x" + hexadecimal({&byte, 1});
   }
 }
 
@@ -70,9 +70,24 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
 std::string stable_digest(std::string_view text) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  std::string digits(16, '\0');
-  digits.resize(std::to_chars(digits.data(), digits.data() + digits.size(), hash, 16).ptr - digits.data());
-  return digits;
+  return in_digits(hash, 16);
+}
+
+std::string_view trimmed(std::string_view text, std::string_view letters) {
+  text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+  return text.substr(0, text.find_last_not_of(letters) + 1);
+}
+
+std::string in_digits(std::uint64_t number, int radix) {
+  std::array<char, 64> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, radix).ptr};
+}
+
+std::string hexadecimal(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string out;
+  for (const unsigned char byte : bytes) out += {digits[byte >> 4], digits[byte & 15]};
+  return out;
 }
 
 std::string ascii_lower(std::string_view text) {

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace cordon::base {
@@ -24,6 +26,11 @@ template <class... Parts>
 /// `from` must not be empty.
 void replace_all(std::string& text, std::string_view from, std::string_view to);
 [[nodiscard]] std::string ascii_lower(std::string_view text);
+/// Without those `letters` at either end.
+[[nodiscard]] std::string_view trimmed(std::string_view text, std::string_view letters = " \t\r\n");
+[[nodiscard]] std::string in_digits(std::uint64_t number, int radix);
+/// Two digits for each byte.
+[[nodiscard]] std::string hexadecimal(std::string_view bytes);
 /// FNV-1a in hexadecimal, which is the same in every release. It does not resist collisions.
 [[nodiscard]] std::string stable_digest(std::string_view text);
 
@@ -60,6 +67,10 @@ template <class Range, class Value>
 template <class T>
 void append(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
+}
+
+inline void add_once(std::vector<std::string>& list, std::string entry) {
+  if (!contains(list, entry)) list.push_back(std::move(entry));
 }
 
 }  // namespace cordon::base

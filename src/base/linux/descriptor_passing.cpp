@@ -5,6 +5,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/result.hpp"
+
 namespace cordon::base {
 namespace {
 
@@ -21,6 +23,12 @@ struct DescriptorMessage {
 };
 
 }  // namespace
+
+Result<Pipe> make_socket_pair(int type) {
+  std::array<int, 2> ends{};
+  CORDON_TRY(check(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
+  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
 
 bool send_descriptors(int socket, std::uint16_t number, std::initializer_list<int> descriptors) {
   DescriptorMessage buffer(number);

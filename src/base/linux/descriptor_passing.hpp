@@ -5,9 +5,14 @@
 #include <optional>
 #include <vector>
 
+#include <sys/socket.h>
+
 #include "base/descriptor.hpp"
 
 namespace cordon::base {
+
+/// Both ends close on exec.
+[[nodiscard]] Result<Pipe> make_socket_pair(int type = SOCK_STREAM);
 
 /// One message on a Unix socket: a number, with up to two descriptors.
 struct PassedDescriptors {

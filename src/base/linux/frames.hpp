@@ -15,4 +15,10 @@ bool send_frame(int socket, std::string_view bytes);
 /// Absent at the end of the stream, on an error, and for a message longer than `limit`.
 [[nodiscard]] std::optional<std::string> receive_frame(int socket, std::size_t limit);
 
+/// Sends a request, and waits for the reply.
+[[nodiscard]] inline std::optional<std::string> round_trip(int socket, std::string_view request,
+                                                           std::size_t limit) {
+  return send_frame(socket, request) ? receive_frame(socket, limit) : std::nullopt;
+}
+
 }  // namespace cordon::base

@@ -6,8 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <map>
 #include <set>
 #include <tuple>
@@ -15,6 +13,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/leftovers.hpp"
+#include "base/listing.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -58,13 +57,7 @@ std::string identity_of(const std::string& path) {
                 std::to_string(status.stx_btime.tv_nsec));
 }
 
-/// The identity and then the path, or nothing.
-std::string read_entry(const std::string& entry) {
-  std::array<char, PATH_MAX> text;
-  return {text.data(),
-          static_cast<std::size_t>(std::max(readlink(entry.c_str(), text.data(), text.size()), 0L))};
-}
-
+/// An entry's text is the identity and then the path.
 std::string path_in(const std::string& text) {
   return text.substr(std::min(text.find('/'), text.size()));
 }
@@ -133,7 +126,7 @@ bool Ledger::add(const std::string& path, Removal removal) {
 
 bool Ledger::lists(const std::string& path) const {
   if (!locks_) return false;
-  const std::string text = read_entry(entry_for(directory_, byte_for(path, Removal::if_empty)));
+  const std::string text = link_target(entry_for(directory_, byte_for(path, Removal::if_empty)));
   return !text.empty() && text == identity_of(path) + path;
 }
 
@@ -146,7 +139,7 @@ void Ledger::sweep() const {
   std::multimap<std::string, off_t, std::greater<>> listed;
   for (const std::string& name : list_directory(directory_)) {
     if (const std::optional<off_t> byte = parse_number<off_t>(name))
-      listed.emplace(path_in(read_entry(child_of(directory_, name))), *byte);
+      listed.emplace(path_in(link_target(child_of(directory_, name))), *byte);
   }
   const Descriptor locks = listed.empty() ? Descriptor() : open_locks();
   if (!locks) return;
@@ -160,17 +153,17 @@ void Ledger::sweep() const {
     }
     // Read again, as its user may have changed it before letting go.
     const std::string entry = entry_for(directory_, byte);
-    remove_listed(read_entry(entry), removal);
+    remove_listed(link_target(entry), removal);
     unlink(entry.c_str());
     lock_bytes(locks, F_UNLCK, byte);
   }
 }
 
-std::string leftovers_ledger() {
+std::string in_state_directory(std::string_view name) {
   if (const std::optional<std::string> state = variable("CORDON_STATE_DIR"))
-    return is_absolute(*state) ? child_of(*state, "made") : "";
+    return is_absolute(*state) ? child_of(*state, name) : "";
   const std::optional<std::string> home = xdg_directory("XDG_STATE_HOME", ".local/state");
-  return home ? child_of(*home, "cordon/made") : "";
+  return home ? child_of(*home, concat("cordon/", name)) : "";
 }
 
 Descriptor list_as_temporary(const std::string& directory) {

@@ -8,7 +8,6 @@
 
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <csignal>
 #include <cstdint>
 #include <cstring>
@@ -16,6 +15,7 @@
 #include "base/conventions.hpp"
 #include "base/descriptor.hpp"
 #include "base/environment.hpp"
+#include "base/listing.hpp"
 #include "base/process.hpp"
 #include "base/result.hpp"
 
@@ -85,10 +85,9 @@ std::vector<std::string> host_temp_directories() {
 
 Result<std::string> own_executable() {
   static const Result<std::string> known = []() -> Result<std::string> {
-    std::array<char, PATH_MAX> path;
-    const ssize_t length = readlink("/proc/self/exe", path.data(), path.size());
-    if (length <= 0) return system_failure("find this program through", "/proc/self/exe");
-    return std::string(path.data(), length);
+    std::string path = link_target("/proc/self/exe");
+    if (path.empty()) return system_failure("find this program through", "/proc/self/exe");
+    return path;
   }();
   return known;
 }

@@ -30,7 +30,7 @@ int close_other_descriptors(posix_spawnattr_t& /*attributes*/, posix_spawn_file_
 void respell(std::string& /*path*/) {}
 
 std::vector<std::string> host_temp_directories() {
-  return {resolve_path("/tmp").value_or(ResolvedPath{.path = "/tmp"}).path};
+  return {resolved_or_same("/tmp")};
 }
 
 Result<std::string> own_executable() {

@@ -2,7 +2,7 @@
 
 namespace cordon::base {
 
-std::string leftovers_ledger() {
+std::string in_state_directory(std::string_view /*name*/) {
   return "";
 }
 

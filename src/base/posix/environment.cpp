@@ -11,7 +11,6 @@
 #include "base/text.hpp"
 
 namespace cordon::base {
-namespace {
 
 // A static program cannot load name-service modules, so only the local file is consulted.
 std::optional<std::string> home_in_password_file() {
@@ -25,8 +24,6 @@ std::optional<std::string> home_in_password_file() {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 std::optional<std::string> variable(const char* name) {
   const char* const value = std::getenv(name);
@@ -72,8 +69,7 @@ std::vector<std::string> program_arguments(int argc, char** argv) {
 }
 
 std::string system_temp_area() {
-  const Result<ResolvedPath> resolved = resolve_path("/tmp");
-  return resolved ? resolved->path : "/tmp";
+  return resolved_or_same("/tmp");
 }
 
 std::string temp_area() {

@@ -4,6 +4,7 @@
 #include <array>
 #include <climits>
 
+#include "base/listing.hpp"
 #include "base/path.hpp"
 #include "base/posix/platform.hpp"
 #include "base/result.hpp"
@@ -57,13 +58,12 @@ Result<ResolvedPath> resolve_path(std::string_view path) {
     }
     if (resolved.links.size() == max_links)
       return fail(codes::usage, quote(path) + " is a loop of symbolic links");
-    std::array<char, PATH_MAX> target;
-    const ssize_t length = readlink(next.c_str(), target.data(), target.size());
-    if (length <= 0) return system_failure("read the link", next);
+    const std::string target = link_target(next);
+    if (target.empty()) return system_failure("read the link", next);
     respell(resolved.path);
     resolved.links.push_back(child_of(resolved.path, name));
     if (target[0] == '/') resolved.path = "/";
-    rest = concat(std::string_view(target.data(), length), "/", rest);
+    rest = concat(target, "/", rest);
   }
   respell(resolved.path);
   return resolved;

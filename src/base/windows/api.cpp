@@ -93,10 +93,7 @@ Result<std::string> random_text() {
   std::array<unsigned char, 16> bytes{};
   if (BCryptGenRandom(nullptr, bytes.data(), bytes.size(), BCRYPT_USE_SYSTEM_PREFERRED_RNG) != 0)
     return fail(codes::io_error, "cannot get random bytes");
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned char byte : bytes) text += {digits[byte >> 4], digits[byte & 15]};
-  return text;
+  return base::hexadecimal({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 }  // namespace cordon::win
