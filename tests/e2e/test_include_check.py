@@ -34,6 +34,8 @@ def test_an_include_may_point_down(tmp_path, name, header):
     ("include/cordon/policy.hpp", '"cordon/session.hpp"', "calls is above policy"),
     ("src/frontends/acp/a.cpp", '"frontends/mcp/b.hpp"', "another front end"),
     ("src/frontends/tools/a.cpp", '"frontends/cli/b.hpp"', "another front end"),
+    ("src/launcher/linux/confine/a.cpp", '"launcher/linux/watch/b.hpp"', "to be read without that"),
+    ("src/launcher/journal/a.cpp", '"launcher/protocol/b.hpp"', "to be read without that"),
     ("src/base/a.cpp", '"base/../calls/b.hpp"', "in no tier"),
     ("src/elsewhere/a.cpp", "<vector>", "in no tier"), ("include/cordon/unlisted.hpp", "<vector>", "in no tier"),
 ])

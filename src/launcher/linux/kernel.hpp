@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -56,6 +57,36 @@ using protocol::harmless_devices;
 [[nodiscard]] inline std::optional<struct stat> status_of(int descriptor) {
   struct stat status{};
   return fstat(descriptor, &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+[[nodiscard]] inline std::optional<std::uint64_t> mount_of(const Descriptor& object) {
+  struct statx status{};
+  if (statx(object.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &status) != 0) return std::nullopt;
+  errno = ENOTSUP;
+  return (status.stx_mask & STATX_MNT_ID) != 0 ? std::optional(status.stx_mnt_id) : std::nullopt;
+}
+
+[[nodiscard]] inline bool is_mount_root(const Descriptor& object) {
+  struct statx status{};
+  return statx(object.get(), "", AT_EMPTY_PATH, 0, &status) == 0 &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
+template <class Value = int>
+[[nodiscard]] std::optional<Value> socket_option(int socket, int name, int level = SOL_SOCKET) {
+  Value value{};
+  socklen_t size = sizeof value;
+  return getsockopt(socket, level, name, &value, &size) == 0 ? std::optional(value) : std::nullopt;
+}
+
+/// For `work` that changes its process for good. Returns 0 if it was true, and otherwise an errno.
+[[nodiscard]] int in_child_process(const auto& work) {
+  const pid_t child = fork();
+  if (child < 0) return errno;
+  if (child == 0) _exit(work() ? 0 : errno != 0 ? errno : EIO);
+  int status = 0;
+  return TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && WIFEXITED(status) ? WEXITSTATUS(status)
+                                                                                      : EIO;
 }
 
 /// Whether the ids in /proc are those of this process's PID namespace.

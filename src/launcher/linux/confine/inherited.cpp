@@ -22,11 +22,9 @@ bool is_anonymous_pipe(int descriptor) {
 bool is_bound_to_its_peer(int descriptor) {
   sockaddr_storage peer{};
   socklen_t peer_size = sizeof peer;
-  int type = 0;
-  socklen_t type_size = sizeof type;
+  const std::optional<int> type = socket_option(descriptor, SO_TYPE);
   return getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &peer_size) == 0 &&
-         peer.ss_family == AF_UNIX && getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 &&
-         (type == SOCK_STREAM || type == SOCK_SEQPACKET);
+         peer.ss_family == AF_UNIX && (type == SOCK_STREAM || type == SOCK_SEQPACKET);
 }
 
 void close_between(unsigned first, unsigned last) {

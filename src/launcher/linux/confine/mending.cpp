@@ -2,8 +2,6 @@
 
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <functional>
@@ -33,11 +31,9 @@ bool show_by_link(const std::string& path, const Descriptor& tree) {
 
 /// `hide` passes over a name that it cannot reach.
 bool is_covered(const std::string& path) {
-  struct statx found{};
-  const Descriptor place = pin_exactly(path);
-  const bool is_known = place && statx(place.get(), "", AT_EMPTY_PATH, 0, &found) == 0;
+  const bool is_mounted_on = is_mount_root(pin_exactly(path));
   errno = ENOENT;
-  return is_known && (found.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  return is_mounted_on;
 }
 
 /// Only in a copy of the host's namespace may an ordinary user take a mount from it.
@@ -90,10 +86,7 @@ void fill_home(int channel, const std::string& home, const std::vector<std::stri
 }
 
 int mend_view(int mounts, const std::string& home, const protocol::Mend& mend) {
-  const pid_t child = fork();
-  if (child == 0) _exit(mend_in_child(mounts, home, mend) ? 0 : std::max(errno, 1));
-  int status = 0;
-  return child < 0 || waitpid(child, &status, 0) < 0 ? errno : WIFEXITED(status) ? WEXITSTATUS(status) : EIO;
+  return in_child_process([&] { return mend_in_child(mounts, home, mend); });
 }
 
 }  // namespace cordon::launcher

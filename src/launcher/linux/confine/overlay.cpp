@@ -13,7 +13,6 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "launcher/journal/posix/disk.hpp"
 #include "launcher/linux/confine/profile.hpp"
 #include "launcher/posix/deadline.hpp"
 #include "launcher/system/linux/capabilities.hpp"
@@ -106,12 +105,6 @@ Result<Descriptor> make_below(const Descriptor& directory, std::string_view path
   return made;
 }
 
-std::optional<std::uint64_t> mount_id(const Descriptor& object) {
-  struct statx status{};
-  if (statx(object.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &status) != 0) return std::nullopt;
-  return status.stx_mnt_id;
-}
-
 /// An overlay would show what such a mount covers. In a user namespace the kernel refuses that itself.
 Result<> check_nothing_is_mounted_within(const std::vector<std::string>& paths) {
   const std::string table = CORDON_TRY(base::read_file("/proc/self/mountinfo", 64 << 20));
@@ -141,15 +134,14 @@ class OverlayMounter {
     // Each mount takes most of a millisecond, so one serves for all that it can show.
     const Descriptor base = overlay_.base.empty() ? Descriptor() : pin_exactly(overlay_.base);
     const Result<Descriptor> common = base ? mounted(overlay_.base) : fail(codes::io_error, "");
-    const std::optional<std::uint64_t> base_mount = mount_id(base);
-    const std::int64_t mounted_at =
-        state_of(pin_below(layer_, place_for(overlay_.base, "work") + "/work")).born;
+    const std::optional<std::uint64_t> base_mount = mount_of(base);
+    const auto mounted_at = birth_of(pin_below(layer_, place_for(overlay_.base, "work") + "/work"));
 
     for (const std::string& path : overlay_.paths) {
       // A running command's bind would keep the common mount on a directory that the host has since replaced.
       const Descriptor host = pin_exactly(path);
-      const bool is_common = common && base::is_within(path, overlay_.base) && mount_id(host) == base_mount &&
-                             state_of(host).born <= mounted_at;
+      const bool is_common = common && base::is_within(path, overlay_.base) && mount_of(host) == base_mount &&
+                             birth_of(host) <= mounted_at;
       const Descriptor top =
           is_common ? pin_below(*common, path.substr(overlay_.base.size())) : CORDON_TRY(mounted(path));
       for (const std::string& inner : nested) {
@@ -165,12 +157,16 @@ class OverlayMounter {
   }
 
  private:
-  static journal::FileState state_of(const Descriptor& object) {
-    return journal::look_at(object.get()).value_or(journal::FileState{});
+  /// All the same where the filesystem keeps no such time.
+  static std::pair<std::int64_t, std::uint32_t> birth_of(const Descriptor& object) {
+    struct statx status{};
+    statx(object.get(), "", AT_EMPTY_PATH, STATX_BTIME, &status);
+    return {status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
   }
 
   [[nodiscard]] std::string place_for(const std::string& lower, std::string_view part) const {
-    const std::string inode = std::to_string(state_of(pin_exactly(lower)).inode);
+    const std::optional<struct stat> status = status_of(pin_exactly(lower).get());
+    const std::string inode = std::to_string(status ? status->st_ino : 0);
     // A private /tmp is made and removed at each launch, where every directory counts. So one is both.
     if (overlay_.base.empty()) return base::concat("/", base::stable_digest(lower), "-", inode);
     return base::concat("/lower", lower, "/.", part, inode);
@@ -179,7 +175,7 @@ class OverlayMounter {
   Result<Descriptor> mounted(const std::string& lower) {
     const std::string place = place_for(lower, "mount");
     Descriptor top = CORDON_TRY(make_below(layer_, place));
-    const bool is_new = mount_id(top) == mount_id(layer_);
+    const bool is_new = mount_of(top) == mount_of(layer_);
     if (is_new) {
       CORDON_TRY(mount_on(top, lower));
       top = CORDON_TRY(make_below(layer_, place));

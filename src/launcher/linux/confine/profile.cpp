@@ -3,7 +3,6 @@
 #include <linux/seccomp.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include "base/files.hpp"
 #include "launcher/linux/confine/landlock.hpp"
@@ -14,11 +13,10 @@ namespace {
 /// A filter chain has room for one listener, and only trying tells whether it is taken.
 bool can_add_listener() {
   const std::vector<sock_filter> allow_all{{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}};
-  const pid_t child = fork();
-  if (child == 0)
-    _exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && install_filter(allow_all, true) >= 0 ? 0 : 1);
-  int status = -1;
-  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+  const auto add = [&] {
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && install_filter(allow_all, true) >= 0;
+  };
+  return in_child_process(add) == 0;
 }
 
 /// The watch needs the notification calls of Linux 5.9, which also brought close_range. gVisor has only that.

@@ -7,8 +7,8 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/proc_files.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
-#include "launcher/linux/watch/agent_commands.hpp"
 
 namespace cordon::launcher {
 namespace {
@@ -18,28 +18,6 @@ constexpr std::int64_t count_every_ms = 50;
 constexpr std::int64_t rest_per_count = 10;
 constexpr std::uint64_t kibibyte = 1024;
 constexpr std::string_view first_to_end = "1000";
-
-/// The number after `name` at the start of a line.
-std::optional<std::uint64_t> number_after(const std::string& text, std::string_view name) {
-  const std::size_t line = ("\n" + text).find(base::concat("\n", name));
-  const std::size_t start = line == std::string::npos ? line : text.find_first_of("0123456789", line);
-  if (start == std::string::npos) return std::nullopt;
-  return base::parse_number<std::uint64_t>(text.substr(start, text.find_first_of(" \n", start) - start));
-}
-
-std::uint64_t sum_of(const std::string& text, std::initializer_list<std::string_view> names) {
-  std::uint64_t sum = 0;
-  for (const std::string_view name : names) sum += number_after(text, name).value_or(0);
-  return sum;
-}
-
-std::uint64_t resident_in(const std::string& status) {
-  return sum_of(status, {"RssAnon:", "RssShmem:", "VmSwap:"});
-}
-
-std::string read_about(const std::string& directory, std::string_view file) {
-  return base::read_file(base::concat(directory, "/", file), 1 << 20).value_or("");
-}
 
 Descriptor open_in(int cgroup, const char* name) {
   return Descriptor(cgroup >= 0 ? openat(cgroup, name, O_RDONLY | O_CLOEXEC) : -1);
@@ -56,32 +34,36 @@ Descriptor open_ending_score(int writable_proc, const std::string& process) {
                         : -1);
 }
 
+std::uint64_t bytes_in(const ProcFields& fields, std::initializer_list<std::string_view> names) {
+  std::uint64_t sum = 0;
+  for (const std::string_view name : names) sum += fields.first(name).value_or(0) * kibibyte;
+  return sum;
+}
+
+std::uint64_t resident_in(const ProcFields& status) {
+  return bytes_in(status, {"RssAnon", "RssShmem", "VmSwap"});
+}
+
 /// Once the first thread has exited, only the others show the memory.
-std::string memory_directory_of(pid_t process, std::string& status) {
-  std::string own = base::concat("/proc/", std::to_string(process));
-  status = read_about(own, "status");
-  if (status.contains("\nRssAnon:")) return own;
-  for (const std::string& thread : base::list_directory(own + "/task")) {
-    std::string directory = base::concat(own, "/task/", thread);
-    if (std::string its = read_about(directory, "status"); its.contains("\nRssAnon:")) {
-      status = std::move(its);
-      return directory;
-    }
+ProcFields memory_fields_of(pid_t process, std::string_view file, std::string_view expected) {
+  ProcFields fields(process, file);
+  if (fields.first(expected)) return fields;
+  for (const std::string& thread : base::list_directory(proc_path(process, "task"))) {
+    if (ProcFields its(process, base::concat("task/", thread, "/", file)); its.first(expected)) return its;
   }
-  return own;
+  return fields;
 }
 
 /// Each page is divided among the processes that have it.
 std::uint64_t exact_memory_of(const std::vector<pid_t>& processes) {
   std::uint64_t bytes = 0;
   for (const pid_t process : processes) {
-    std::string status;
-    const std::string directory = memory_directory_of(process, status);
     // Until it starts its program, a child of vfork shows all of its parent's memory as its own.
-    if (syscall(SYS_kcmp, process, number_after(status, "PPid:").value_or(0), KCMP_VM, 0, 0) == 0) continue;
-    const std::string shares = read_about(directory, "smaps_rollup");
-    bytes += kibibyte * (shares.empty() ? resident_in(read_about(directory, "status"))
-                                        : sum_of(shares, {"Pss_Anon:", "Pss_Shmem:", "SwapPss:"}));
+    if (syscall(SYS_kcmp, process, ProcFields(process).first("PPid").value_or(0), KCMP_VM, 0, 0) == 0)
+      continue;
+    const ProcFields shares = memory_fields_of(process, "smaps_rollup", "Pss");
+    bytes += shares.first("Pss") ? bytes_in(shares, {"Pss_Anon", "Pss_Shmem", "SwapPss"})
+                                 : resident_in(memory_fields_of(process, "status", "RssAnon"));
   }
   return bytes;
 }
@@ -117,13 +99,14 @@ std::array<pollfd, 2> Limits::sources() const {
 }
 
 bool Limits::check_events(protocol::Ending& ending) const {
-  const bool is_memory = number_after(read_from_start(memory_events_), "oom ") > 0U;
-  const bool is_processes = number_after(read_from_start(process_events_), "max ") > 0U;
+  const bool is_memory = ProcFields(read_from_start(memory_events_)).first("oom") > 0U;
+  const bool is_processes = ProcFields(read_from_start(process_events_)).first("max") > 0U;
   if (!is_memory && !is_processes) return false;
   ending.exceeded = is_memory ? protocol::Limit::memory : protocol::Limit::processes;
   // Kernels before 6.1 may lack these.
   const Descriptor peak = open_in(cgroup_, is_memory ? "memory.peak" : "pids.peak");
-  ending.peak = number_after(read_from_start(peak), "")
+  ending.peak = ProcFields("peak " + read_from_start(peak))
+                    .first("peak")
                     .value_or(is_memory ? plan_.processes.memory_limit : plan_.processes.process_limit);
   return true;
 }
@@ -132,10 +115,9 @@ bool Limits::count(const std::vector<pid_t>& processes, protocol::Ending& ending
   std::uint64_t threads = 0;
   std::uint64_t bytes = 0;
   for (const pid_t process : processes) {
-    std::string status;
-    memory_directory_of(process, status);
-    threads += sum_of(status, {"Threads:"});
-    bytes += kibibyte * resident_in(status);
+    const ProcFields status = memory_fields_of(process, "status", "RssAnon");
+    threads += status.first("Threads").value_or(0);
+    bytes += resident_in(status);
   }
   const auto exceeds = [&](protocol::Limit which, std::uint64_t used, std::int64_t limit) {
     if (limit == 0 || std::cmp_less_equal(used, limit)) return false;

@@ -8,12 +8,11 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "launcher/linux/watch/caller.hpp"
+#include "launcher/linux/kernel.hpp"
+#include "launcher/linux/proc_files.hpp"
 
 namespace cordon::launcher {
 namespace {
-
-constexpr std::size_t max_proc_file = 16 << 20;
 
 void add_descendants(std::vector<pid_t>& tree) {
   for (std::size_t i = 0; i < tree.size(); ++i) base::append(tree, children_of(tree[i]));
@@ -33,10 +32,8 @@ std::vector<pid_t> children_of(pid_t parent) {
     }
     return children;
   }
-  const std::string threads = base::concat("/proc/", std::to_string(parent), "/task/");
-  for (const std::string& thread : base::list_directory(threads)) {
-    const std::string listed =
-        base::read_file(base::concat(threads, thread, "/children"), max_proc_file).value_or("");
+  for (const std::string& thread : base::list_directory(proc_path(parent, "task"))) {
+    const std::string listed = read_proc_file(parent, base::concat("task/", thread, "/children"));
     for (const std::string_view word : base::split(listed, ' ')) {
       if (const std::optional<pid_t> child = base::parse_number<pid_t>(word); child > 0)
         children.push_back(*child);
@@ -53,6 +50,12 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
   std::vector<pid_t> tree = children_of(ancestor);
   add_descendants(tree);
   return tree;
+}
+
+pid_t command_leader_of(pid_t thread) {
+  if (const pid_t session = getsid(thread); session > 0 && session != getsid(0)) return session;
+  const pid_t group = getpgid(thread);
+  return group > 0 && group != getpgid(0) ? group : 0;
 }
 
 bool init_is_the_hosts() {

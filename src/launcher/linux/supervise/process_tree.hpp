@@ -12,6 +12,9 @@ namespace cordon::launcher {
 [[nodiscard]] std::vector<pid_t> descendants();
 [[nodiscard]] std::vector<pid_t> descendants_of(pid_t ancestor);
 
+/// The leader of the session or group that an agent has started this thread in, or 0 for the agent's own.
+[[nodiscard]] pid_t command_leader_of(pid_t thread);
+
 [[nodiscard]] bool has_children();
 /// A container's init may never reap an orphan.
 [[nodiscard]] bool init_is_the_hosts();

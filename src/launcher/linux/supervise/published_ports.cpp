@@ -12,13 +12,6 @@ namespace {
 
 constexpr std::int64_t take_over_every_ms = 500;
 
-int socket_option(const Descriptor& socket, int name) {
-  int value = -1;
-  socklen_t size = sizeof value;
-  getsockopt(socket.get(), SOL_SOCKET, name, &value, &size);
-  return value;
-}
-
 bool claim_port(int space, int port) {
   return space < 0 || base::try_lock(space, {protocol::space_locks::first_published_port + port});
 }
@@ -56,7 +49,7 @@ PublishedPorts::PublishedPorts(const protocol::Plan& plan, const std::vector<int
     : space_(space), proxy_channel_(proxy_channel) {
   for (std::size_t at = 0; at < sockets.size(); ++at) {
     Descriptor socket(sockets[at]);
-    const bool listens = socket_option(socket, SO_ACCEPTCONN) == 1;
+    const bool listens = socket_option(socket.get(), SO_ACCEPTCONN) == 1;
     ports_.push_back({base::parse_number<int>(plan.network.published_ports.at(at)).value_or(0),
                       std::move(socket), listens});
     if (!listens) next_try_ = Deadline::in(take_over_every_ms);

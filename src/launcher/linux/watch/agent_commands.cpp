@@ -7,25 +7,19 @@
 #include <array>
 #include <csignal>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "launcher/journal/posix/disk.hpp"
+#include "launcher/linux/proc_files.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 
 namespace cordon::launcher {
 namespace {
 
 constexpr std::size_t max_members = 4096;
-constexpr std::size_t max_script_bytes = std::size_t{8} << 20;
-
-std::string read_of(pid_t process, std::string_view file) {
-  return base::read_file(base::concat("/proc/", std::to_string(process), "/", file), max_script_bytes)
-      .value_or("");
-}
 
 /// /proc tells until the agent has waited for the process, and after that only Linux 6.15 does.
 int wait_status_of(pid_t process, int handle) {
-  const std::string line = read_of(process, "stat");
+  const std::string line = read_proc_file(process, "stat");
   if (line.contains(") Z "))
     return base::parse_number<int>(base::split(line.substr(line.rfind(' ') + 1), '\n').at(0)).value_or(-1);
   constexpr std::uint32_t exit_wanted = 1 << 3;
@@ -42,21 +36,6 @@ bool runs_script(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-
-Lineage lineage_of(pid_t process) {
-  const std::string line = read_of(process, "stat");
-  const std::vector<std::string_view> fields =
-      base::split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
-  if (fields.size() < 20 || fields[0] == "Z") return {};
-  return {base::parse_number<pid_t>(fields[1]).value_or(0),
-          base::parse_number<std::uint64_t>(fields[19]).value_or(0)};
-}
-
-pid_t command_leader_of(pid_t thread) {
-  if (const pid_t session = getsid(thread); session > 0 && session != getsid(0)) return session;
-  const pid_t group = getpgid(thread);
-  return group > 0 && group != getpgid(0) ? group : 0;
-}
 
 KnownCommandPointer AgentCommands::begin_command(std::vector<std::string> words, pid_t leader,
                                                  pid_t process) {
@@ -104,7 +83,8 @@ KnownCommandPointer AgentCommands::classify(pid_t thread, const std::vector<std:
     Member& first = members_[leader];
     const std::uint64_t start_time = lineage_of(leader).start_time;
     if (!first.command || first.command->leader == 0 || (start_time != 0 && start_time != first.start_time)) {
-      const std::string line = leader == thread && arguments != nullptr ? "" : read_of(leader, "cmdline");
+      const std::string line =
+          leader == thread && arguments != nullptr ? "" : read_proc_file(leader, "cmdline");
       const std::vector<std::string_view> words = base::split(line, '\0');
       first = {start_time, begin_command(words.empty() && arguments != nullptr
                                              ? *arguments

@@ -14,16 +14,6 @@
 
 namespace cordon::launcher {
 
-struct Lineage {
-  /// 0 if it has ended.
-  pid_t parent = 0;
-  std::uint64_t start_time = 0;
-};
-[[nodiscard]] Lineage lineage_of(pid_t process);
-
-/// The leader of the session or group that an agent has started this thread in, or 0 for the agent's own.
-[[nodiscard]] pid_t command_leader_of(pid_t thread);
-
 struct KnownCommand {
   /// Empty for the agent itself.
   std::vector<std::string> words;

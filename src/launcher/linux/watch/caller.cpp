@@ -7,7 +7,6 @@
 
 #include <csignal>
 
-#include "base/text.hpp"
 #include "launcher/linux/watch/descriptor_paths.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 
@@ -15,8 +14,6 @@ namespace cordon::launcher {
 namespace {
 
 constexpr int pidfd_of_thread = O_EXCL;
-constexpr std::size_t max_status_bytes = std::size_t{1} << 20;
-constexpr std::size_t max_command_line_bytes = 4096;
 
 Descriptor open_pidfd(pid_t thread) {
   Descriptor pidfd(syscall(SYS_pidfd_open, thread, pidfd_of_thread));
@@ -34,12 +31,6 @@ std::vector<gid_t> own_groups() {
   return groups;
 }
 
-/// Empty if the process has gone.
-std::string read_proc_file(const std::string& path, std::size_t limit) {
-  const Descriptor opened = looked_up(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
-  return opened ? looked_up(base::read_all(opened.get(), limit)).value_or("") : "";
-}
-
 /// For a failure to look into the caller, which /proc refuses if it forbids tracing.
 void note_failure_to_look() {
   if (errno == EACCES || errno == EPERM) return note_unreadable();
@@ -47,25 +38,6 @@ void note_failure_to_look() {
 }
 
 }  // namespace
-
-ProcFields::ProcFields(pid_t process, std::string_view file)
-    : text_(read_proc_file(proc_path(process, file), max_status_bytes)) {}
-
-std::vector<std::uint64_t> ProcFields::numbers(std::string_view name, int radix) const {
-  const std::size_t start = text_.find(base::concat("\n", name, ":\t"));
-  if (start == std::string::npos) return {};
-  std::string_view line = std::string_view(text_).substr(start + name.size() + 3);
-  line = line.substr(0, line.find('\n'));
-  std::vector<std::uint64_t> found;
-  for (const std::string_view word : base::split(line, line.contains('\t') ? '\t' : ' '))
-    found.push_back(base::parse_number<std::uint64_t>(word, radix).value_or(UINT64_MAX));
-  return found;
-}
-
-std::optional<std::uint64_t> ProcFields::first(std::string_view name, int radix) const {
-  const std::vector<std::uint64_t> all = numbers(name, radix);
-  return all.empty() || all[0] == UINT64_MAX ? std::nullopt : std::optional(all[0]);
-}
 
 bool can_copy_descriptors() {
   static const bool possible = syscall(SYS_pidfd_getfd, -1, 0, 0) < 0 && errno == EBADF;
@@ -124,12 +96,6 @@ pid_t Caller::process() const {
   // Most callers are their process's first thread, which is far cheaper to ask than /proc.
   if (tgkill(thread_, thread_, 0) == 0) return thread_;
   return static_cast<pid_t>(status().first("Tgid").value_or(thread_));
-}
-
-std::vector<std::string> Caller::arguments() const {
-  const std::string line = read_proc_file(proc_path(thread_, "cmdline"), max_command_line_bytes);
-  const std::vector<std::string_view> words = base::split(line, '\0');
-  return {words.begin(), words.end()};
 }
 
 bool is_in_sandbox(pid_t process) {

@@ -8,21 +8,10 @@
 #include <vector>
 
 #include "launcher/linux/kernel.hpp"
+#include "launcher/linux/proc_files.hpp"
 #include "launcher/system/linux/capabilities.hpp"
 
 namespace cordon::launcher {
-
-/// A file in /proc whose lines are a name and numbers. It has none if the process has gone.
-class ProcFields {
- public:
-  explicit ProcFields(pid_t process, std::string_view file = "status");
-
-  [[nodiscard]] std::vector<std::uint64_t> numbers(std::string_view name, int radix = 10) const;
-  [[nodiscard]] std::optional<std::uint64_t> first(std::string_view name, int radix = 10) const;
-
- private:
-  std::string text_;
-};
 
 /// The thread whose call is waiting, seen through /proc. A failure of the watch's own is noted in
 /// `own_failure`.
@@ -45,8 +34,7 @@ class Caller {
   [[nodiscard]] bool is_really_open(int descriptor) const;
 
   [[nodiscard]] ProcFields status() const { return ProcFields(thread_); }
-  /// The start of the command line.
-  [[nodiscard]] std::vector<std::string> arguments() const;
+  [[nodiscard]] std::vector<std::string> arguments() const { return first_arguments_of(thread_); }
   [[nodiscard]] pid_t process() const;
   /// Whether it is in a PID namespace of the command's making, from where no other process can be named.
   [[nodiscard]] bool has_own_process_ids() const { return status().numbers("NSpid").size() > 1; }

@@ -7,14 +7,11 @@
 #include <array>
 #include <memory>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "launcher/linux/kernel.hpp"
 
 namespace cordon::launcher {
 namespace {
-
-constexpr std::size_t max_maps_bytes = std::size_t{16} << 20;
 
 /// Finding a link in /proc costs twice as much as reading it, so one that is read again is kept open. It
 /// belongs to one thread, even if the id is used again, and shows what the number stands for at the time.
@@ -87,7 +84,7 @@ std::optional<std::string> path_when_mapped(int descriptor, const struct stat& f
   const Descriptor opened(open(magic_link(descriptor).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   void* const mapping = opened ? mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, opened.get(), 0) : MAP_FAILED;
   if (mapping == MAP_FAILED) return std::nullopt;
-  const std::string maps = base::read_file("/proc/self/maps", max_maps_bytes).value_or("");
+  const std::string maps = read_proc_file(own_process, "maps");
   munmap(mapping, 1);
   for (const std::string_view line : base::split(maps, '\n')) {
     const auto start = base::parse_number<std::uintptr_t>(line.substr(0, line.find('-')), 16);
@@ -102,10 +99,6 @@ std::optional<std::string> path_when_mapped(int descriptor, const struct stat& f
 }
 
 }  // namespace
-
-std::string proc_path(pid_t thread, std::string_view file) {
-  return base::concat("/proc/", thread == own_process ? "self" : std::to_string(thread), "/", file);
-}
 
 std::string proc_link(pid_t thread, int descriptor) {
   return proc_path(thread, descriptor == AT_FDCWD ? "cwd" : "fd/" + std::to_string(descriptor));

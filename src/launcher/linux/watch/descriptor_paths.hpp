@@ -1,10 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
 #include <string>
-#include <string_view>
+
+#include "launcher/linux/proc_files.hpp"
 
 // The path of the object behind a descriptor. Failures leave errno set.
 
@@ -13,10 +12,6 @@ namespace cordon::launcher {
 /// The watch refuses a call on anything deeper, as one that it could not judge.
 inline constexpr std::size_t max_path_bytes = std::size_t{64} << 10;
 
-/// Stands for this process. The kernel gives 0 for a thread that has no id here.
-inline constexpr pid_t own_process = -1;
-
-[[nodiscard]] std::string proc_path(pid_t thread, std::string_view file);
 /// The link in /proc for a thread's descriptor.
 [[nodiscard]] std::string proc_link(pid_t thread, int descriptor);
 

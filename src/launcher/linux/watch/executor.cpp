@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <sys/xattr.h>
 
 #include <csignal>
@@ -291,21 +290,14 @@ std::optional<Response> execute_on_host(int host_root, const Call& call, const C
 
 // A process of its own, so that there is no identity to take back, and a write outlasts the front's death.
 int execute_for_keeper(const protocol::DelegatedCall& call) {
-  const pid_t child = fork();
-  if (child < 0) return errno;
-  if (child == 0) {
+  return in_child_process([&] {
     // Whoever waits for the lease has SIGIO sent here.
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, nullptr);
     if (!become_caller(call)) _exit(EPERM);
-    _exit(execute_delegated(call) ? 0 : errno != 0 ? errno : EIO);
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) return EIO;
-  }
-  return WIFEXITED(status) ? WEXITSTATUS(status) : EIO;
+    return execute_delegated(call);
+  });
 }
 
 protocol::PinnedName identify(const Resolved& name) {

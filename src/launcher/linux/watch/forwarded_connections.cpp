@@ -21,13 +21,6 @@ bool hand_over(int channel, int port, const Descriptor& descriptor) {
   return poll(&room, 1, proxy_start_ms) > 0 && base::send_descriptors(channel, port, {descriptor.get()});
 }
 
-/// A program that waits for a connection calls connect again to learn how it went.
-bool is_unconnected_tcp(const Descriptor& socket) {
-  tcp_info about{};
-  socklen_t size = sizeof about;
-  return getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &about, &size) == 0 && about.tcpi_state == TCP_CLOSE;
-}
-
 sockaddr_in6 name_by(int (*get)(int, sockaddr*, socklen_t*), const Descriptor& socket) {
   sockaddr_in6 name{};
   socklen_t size = sizeof name;
@@ -67,7 +60,9 @@ bool ForwardedConnections::forwards(const SocketAddress& address) const {
 std::optional<Response> ForwardedConnections::connect(const SocketAddress& address,
                                                       const Descriptor& client) const {
   using enum LoopbackAddress::Kind;
-  if (!is_unconnected_tcp(client)) return std::nullopt;
+  // A program that waits for a connection calls connect again to learn how it went.
+  const auto about = socket_option<tcp_info>(client.get(), TCP_INFO, IPPROTO_TCP);
+  if (!about || about->tcpi_state != TCP_CLOSE) return std::nullopt;
   const Descriptor to_host =
       address.port == proxy_port_ ? Descriptor() : reach_host(proxy_channel_, address.port);
   if (address.port != proxy_port_ && !to_host) return std::nullopt;

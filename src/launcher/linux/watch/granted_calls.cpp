@@ -6,7 +6,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
-#include "launcher/linux/watch/descriptor_paths.hpp"
+#include "launcher/linux/proc_files.hpp"
 #include "launcher/linux/watch/executor.hpp"
 #include "launcher/linux/watch/judge.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
@@ -38,12 +38,6 @@ bool grants_all_names(const PathRules& paths, const Call& call, const CallNames&
   return grants(names.target.path, effect) &&
          (!has_source(call.action) ||
           grants(names.source.path, call.action == Action::link ? Effect::name : Effect::subtree));
-}
-
-bool is_mount_point(const Resolved& name) {
-  struct statx status{};
-  return name.object && statx(name.object.get(), "", AT_EMPTY_PATH, 0, &status) == 0 &&
-         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
 bool takes_name(const Call& call) {
@@ -124,7 +118,7 @@ std::optional<Response> Judge::execute_granted(const Call& call, const CallNames
   if (could_open_a_socket(watcher_.plan, call, names)) return Response{EXDEV};
   // A file that was protected or granted at launch has to keep its inode, or lose its mount.
   if (takes_name(call) &&
-      (is_mount_point(names.target) || base::contains(watcher_.plan.files.write, names.target.path)))
+      (is_mount_root(names.target.object) || base::contains(watcher_.plan.files.write, names.target.path)))
     return execute_past_mount(call, names, widened);
   save(call, CallPaths{names.target.path, names.source.path});
   return execute_on_host(watcher_.host_root, call, names, callers_umask);

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
 #include "launcher/linux/supervise/limits.hpp"
+#include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/watch/executor.hpp"
 #include "launcher/linux/watch/noise.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
@@ -34,13 +35,6 @@ bool is_own_id(std::uint32_t id, std::uint32_t own) {
 
 bool changes_nothing(const Call& call) {
   return call.times && (*call.times)[0].tv_nsec == UTIME_OMIT && (*call.times)[1].tv_nsec == UTIME_OMIT;
-}
-
-std::optional<std::uint64_t> mount_of(int descriptor) {
-  struct statx status{};
-  const bool is_known = looked_up(statx(descriptor, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) == 0) &&
-                        (status.stx_mask & STATX_MNT_ID) != 0;
-  return is_known ? std::optional<std::uint64_t>(status.stx_mnt_id) : std::nullopt;
 }
 
 }  // namespace
@@ -270,14 +264,14 @@ bool Judge::may_change(const Resolved& target) {
 
 // The path of a descriptor that was passed in from another mount namespace says nothing about ours.
 bool Judge::is_in_this_namespace(const Resolved& target) {
-  const std::optional<std::uint64_t> mount = mount_of(target.object.get());
+  const std::optional<std::uint64_t> mount = looked_up(mount_of(target.object));
   if (mount && own_mounts_.contains(*mount)) return true;
 
   for (std::string path = target.path; watcher_.paths.may_write(path).allowed; path = base::parent_of(path)) {
     Descriptor named =
         looked_up(open_resolving(AT_FDCWD, path.c_str(), O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS));
     const std::optional<struct stat> status = named ? required(status_of(named.get())) : std::nullopt;
-    if (status && S_ISDIR(status->st_mode) && mount && mount == mount_of(named.get())) {
+    if (status && S_ISDIR(status->st_mode) && mount && mount == looked_up(mount_of(named))) {
       if (own_mounts_.size() < max_remembered_mounts) own_mounts_.emplace(*mount, std::move(named));
       return true;
     }

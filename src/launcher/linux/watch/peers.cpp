@@ -8,9 +8,9 @@
 #include "base/files.hpp"
 #include "base/linux/bound_sockets.hpp"
 #include "base/text.hpp"
+#include "launcher/linux/proc_files.hpp"
 #include "launcher/linux/supervise/process_tree.hpp"
 #include "launcher/linux/watch/caller.hpp"
-#include "launcher/linux/watch/descriptor_paths.hpp"
 #include "launcher/protocol/linux/session_files.hpp"
 
 namespace cordon::launcher {
@@ -42,8 +42,7 @@ int connect_by_name(const Descriptor& socket, const std::string& name) {
 
 /// The device under which a socket's file is listed, which need not be the one that stat gives.
 std::optional<dev_t> device_of_filesystem(const Descriptor& file) {
-  const std::optional<std::uint64_t> mount =
-      ProcFields(own_process, "fdinfo/" + std::to_string(file.get())).first("mnt_id");
+  const std::optional<std::uint64_t> mount = mount_of(file);
   const std::string table = base::read_file("/proc/self/mountinfo", 64 << 20).value_or("");
   for (const std::string_view line : base::split(table, '\n')) {
     const std::vector<std::string_view> fields = base::split(line, ' ');

@@ -14,8 +14,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cordon/confined_policy.hpp"
-#include "launcher/linux/watch/agent_commands.hpp"
-#include "launcher/linux/watch/descriptor_paths.hpp"
+#include "launcher/linux/proc_files.hpp"
 #include "launcher/linux/watch/judge.hpp"
 #include "launcher/linux/watch/own_failure.hpp"
 

@@ -17,13 +17,6 @@ constexpr std::int64_t hosts_port_ms = 100;
 constexpr std::size_t max_copies = 512;
 constexpr std::size_t max_own_sockets = 1 << 16;
 
-bool is_tied_to_loopback(const Descriptor& socket) {
-  int device = 0;
-  socklen_t size = sizeof device;
-  return getsockopt(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, &device, &size) == 0 &&
-         device == loopback_device;
-}
-
 int call_with_address(int (*function)(int, const sockaddr*, socklen_t), const Descriptor& socket,
                       const Call& call) {
   const auto* const address = reinterpret_cast<const sockaddr*>(call.bytes.data());
@@ -73,7 +66,7 @@ TcpBroker::Socket TcpBroker::take(Caller& caller, int descriptor) {
     socket.descriptor = required(Descriptor(fcntl(copy->descriptor.get(), F_DUPFD_CLOEXEC, 0)));
   }
   // One that came from outside could be reached from anywhere.
-  if (!is_tied_to_loopback(socket.descriptor)) socket.descriptor.reset();
+  if (socket_option(socket.descriptor.get(), SO_BINDTOIFINDEX) != loopback_device) socket.descriptor.reset();
   return socket;
 }
 
@@ -97,11 +90,10 @@ std::optional<int> TcpBroker::connect_again(const Socket& socket) {
   // Its copy went when it was bound, or else when it was connected.
   if (!socket.descriptor)
     return can_copy_descriptors() || own_.lock()->contains(socket.inode) ? EACCES : EISCONN;
-  tcp_info about{};
-  socklen_t size = sizeof about;
-  if (getsockopt(socket.descriptor.get(), IPPROTO_TCP, TCP_INFO, &about, &size) != 0) return errno;
-  if (about.tcpi_state == TCP_CLOSE) return std::nullopt;
-  return about.tcpi_state == TCP_SYN_SENT ? EALREADY : EISCONN;
+  const auto about = socket_option<tcp_info>(socket.descriptor.get(), TCP_INFO, IPPROTO_TCP);
+  if (!about) return errno;
+  if (about->tcpi_state == TCP_CLOSE) return std::nullopt;
+  return about->tcpi_state == TCP_SYN_SENT ? EALREADY : EISCONN;
 }
 
 std::optional<int> TcpBroker::connect(const Call& call, const Socket& socket) {
