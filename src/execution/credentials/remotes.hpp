@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,7 +34,12 @@ struct Remote {
 struct GitSettings {
   [[nodiscard]] static GitSettings of(const std::string& workspace);
 
-  /// The system's and the user's, and then the repository's unless a command may have written those.
+  /// The system's and the user's settings.
+  [[nodiscard]] std::span<const policy::git::ConfigEntry> shared() const {
+    return std::span(trusted).first(shared_count);
+  }
+
+  /// Those, and then the repository's unless a command may have written those.
   policy::git::ConfigEntries trusted;
   /// How many of them come before the repository's.
   std::size_t shared_count = 0;

@@ -1,5 +1,5 @@
 #include "execution/credentials/call_credentials.hpp"
-#include "execution/credentials/file_identity.hpp"
+#include "execution/credentials/remotes.hpp"
 #include "policy/credentials.hpp"
 
 namespace cordon::credentials {
@@ -13,8 +13,13 @@ Result<std::shared_ptr<CallCredentials>> plan_credentials(const Policy& given,
   return fail(codes::sandbox_unavailable, "a credential needs the proxy, which only Linux has");
 }
 
-std::optional<FileIdentity> identity_of(const std::string& /*path*/) {
-  return std::nullopt;
+// No command can use the user's keys, so there is nothing for a new remote to gain.
+Result<> pin_remotes(const std::string& /*repository*/) {
+  return {};
+}
+
+Result<> pin_exposed_remotes(const ConfinedPolicy& /*confined*/) {
+  return {};
 }
 
 }  // namespace cordon::credentials

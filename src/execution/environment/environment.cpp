@@ -20,7 +20,7 @@ bool is_unmoved_directory(const std::string& path) {
 
 Result<std::string> in_present_encoding(const std::string& path, const std::string& content) {
   constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
-  if (base::kind_of(path) != base::FileKind::regular) return content;
+  if (!base::is_regular_file(path)) return content;
   const Result<base::SavedText> present = files::decode(base::read_file(path, max_edit_bytes).value_or(""));
   if (!present) return content;
   if (!base::is_utf8(present->text) && content.contains(replacement_character)) {

@@ -107,7 +107,7 @@ class LocalMachine final : public Machine {
     constexpr std::size_t max_path_bytes = 4096;
     const std::string note = base::child_of(place.directory, place.space + ".temp");
     std::string path = is_in_use ? base::read_file(note, max_path_bytes).value_or("") : "";
-    if (base::kind_of(path) == base::FileKind::directory) return path;
+    if (base::is_directory(path)) return path;
     // Calls that start together both find the space unused, so each must come to the same name by itself.
     const std::string prefix = base::child_of(base::temp_area(), "cordon-");
     path = prefix + base::stable_digest(note);

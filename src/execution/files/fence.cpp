@@ -77,8 +77,7 @@ Result<std::string> FileFence::admit_write(std::string_view path) {
   if (!confined_) return target;
 
   std::vector<std::string> changed{target};
-  while (!base::is_root(changed.back()) &&
-         base::kind_of(base::parent_of(changed.back())) == base::FileKind::absent)
+  while (!base::is_root(changed.back()) && !base::exists(base::parent_of(changed.back())))
     changed.push_back(base::parent_of(changed.back()));
   // The outermost refusal comes first, since a grant of it covers the rest.
   std::ranges::reverse(changed);

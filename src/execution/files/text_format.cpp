@@ -1,6 +1,5 @@
 #include "execution/files/text_format.hpp"
 
-#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <optional>
@@ -124,10 +123,6 @@ void LinePicker::take(std::string_view part_of_line) {
   if (picked_.cut) return;
   picked_.text.resize(line_start_);
   --picked_.line_count;
-}
-
-FileText LinePicker::finish() && {
-  return std::move(picked_);
 }
 
 }  // namespace cordon::files

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/encoding.hpp"
 #include "cordon/files.hpp"
@@ -24,7 +25,7 @@ class LinePicker {
  public:
   explicit LinePicker(const LineRange& range) : range_(range) {}
   void feed(std::string_view piece);
-  [[nodiscard]] FileText finish() &&;
+  [[nodiscard]] FileText finish() && { return std::move(picked_); }
 
  private:
   void take(std::string_view part_of_line);

@@ -12,6 +12,7 @@ using Given = policy::CredentialHandover::Entry;
 
 constexpr std::size_t max_notes = 10;
 constexpr std::size_t max_reported_path = 512;
+constexpr std::string_view blanks = " \t";
 
 // Servers echo many other headers, so a stand-in in one of those stays as it is.
 constexpr std::string_view key_headers[] = {"x-api-key", "api-key", "x-goog-api-key", "private-token"};
@@ -19,11 +20,6 @@ constexpr std::string_view key_headers[] = {"x-api-key", "api-key", "x-goog-api-
 constexpr std::string_view overriding_headers[] = {"x-http-method-override", "x-http-method",
                                                    "x-method-override",      "x-original-url",
                                                    "x-rewrite-url",          "upgrade"};
-
-std::string_view without_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 /// Some gateways read `_` in a name as `-`.
 std::string folded_name(std::string_view name) {
@@ -35,7 +31,7 @@ std::string folded_name(std::string_view name) {
 std::vector<std::string_view> values_of(const HttpHead& head, std::string_view name) {
   std::vector<std::string_view> values;
   for (const HttpHead::Field& field : head.fields) {
-    if (folded_name(field.name) == name) values.push_back(without_blanks(field.value));
+    if (folded_name(field.name) == name) values.push_back(base::trimmed(field.value, blanks));
   }
   return values;
 }
@@ -59,11 +55,11 @@ std::optional<std::string> value_with(const Given& given, const std::string& rea
   const bool is_listed = std::ranges::any_of(
       given.headers, [&](const std::string& own) { return base::ascii_lower(own) == name; });
   if (name != "authorization" && !is_listed && !base::contains(key_headers, name)) return std::nullopt;
-  const std::string_view value = without_blanks(field.value);
+  const std::string_view value = base::trimmed(field.value, blanks);
   if (value == given.stand_in && !given.is_whole_login) return real;
 
   const std::string_view scheme = value.substr(0, value.find(' '));
-  const std::string_view secret = without_blanks(value.substr(scheme.size()));
+  const std::string_view secret = base::trimmed(value.substr(scheme.size()), blanks);
   if (secret == given.stand_in && !given.is_whole_login) return base::concat(scheme, " ", real);
   if (base::ascii_lower(scheme) != "basic") return std::nullopt;
   return basic_login_with(given, real, secret).transform([&](const std::string& login) {

@@ -2,8 +2,6 @@
 
 #include <llhttp.h>
 
-#include <array>
-
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/proxy/failure.hpp"
@@ -43,11 +41,6 @@ bool has_plain_framing(const HttpHead& request, bool chunked, std::uint64_t leng
     ++framings;
   }
   return framings == 1 || (framings == 0 && !chunked && length == 0);
-}
-
-std::string hexadecimal(std::size_t number) {
-  std::array<char, 2 * sizeof number> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number, 16).ptr};
 }
 
 std::unexpected<Error> malformed(std::string_view cause) {
@@ -92,7 +85,7 @@ struct HttpParser::State {
     if (!chunked) {
       body += text;
     } else if (!text.empty()) {
-      body.append(hexadecimal(text.size())).append("\r\n").append(text).append("\r\n");
+      body.append(base::in_digits(text.size(), 16)).append("\r\n").append(text).append("\r\n");
     }
   }
   llhttp_errno_t end_name() {

@@ -2,6 +2,7 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "policy/credentials.hpp"
 
 namespace cordon::remote {
 namespace {
@@ -9,10 +10,8 @@ namespace {
 /// No client can take it for a flag, and ssh can put it in a ProxyCommand.
 bool is_plain_name(std::string_view name, std::string_view punctuation) {
   constexpr std::size_t max_bytes = 255;
-  const std::string allowed =
-      base::concat("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.", punctuation);
-  return !name.empty() && name.size() <= max_bytes && name[0] != '-' &&
-         name.find_first_not_of(allowed) == std::string_view::npos;
+  return policy::has_only(name, base::concat("_-.", punctuation)) && name.size() <= max_bytes &&
+         name[0] != '-';
 }
 
 }  // namespace

@@ -49,9 +49,7 @@ bool is_named_at_random(std::string_view name) {
 /// A push writes objects, then references and logs, and stops at the first that is refused.
 std::string repository_around(const std::string& path) {
   for (std::string above = base::parent_of(path); !base::is_root(above); above = base::parent_of(above)) {
-    const auto has = [&](const char* name) {
-      return base::kind_of(base::child_of(above, name)) != base::FileKind::absent;
-    };
+    const auto has = [&](const char* name) { return base::exists(base::child_of(above, name)); };
     if (has("HEAD") && has("objects") && has("refs")) return above;
   }
   return "";
@@ -66,11 +64,10 @@ Names grants_for_work(const Refusal& refusal, const std::vector<policy::ToolCach
     if (std::string repository = repository_around(refusal.path); !repository.empty()) return {repository};
   }
   if (refusal.remedy != refusal.path) return {refusal.remedy};
-  const std::string_view name = base::name_of(refusal.path);
   // A granted directory is made in advance: a lock would seem taken, and cp would copy one level deeper.
   const bool needs_parent = refusal.operation == "mkdir"
                                 ? refusal.program == "cp" || !is_named_to_last(refusal.path)
-                                : is_named_like_a_lock(name) && base::read_file(refusal.path, 32).has_value();
+                                : is_a_lock(refusal.path);
   return {needs_parent ? base::parent_of(refusal.path) : refusal.path};
 }
 
@@ -78,7 +75,7 @@ Names grants_for_work(const Refusal& refusal, const std::vector<policy::ToolCach
 Names grants_for_hidden(const Refusal& refusal, const ConfinedPolicy& confined) {
   const std::string parent = base::parent_of(refusal.path);
   // From inside, the watch cannot see that a hidden file does not exist yet.
-  const bool is_new = base::kind_of(refusal.path) == base::FileKind::absent;
+  const bool is_new = !base::exists(refusal.path);
   if (refusal.remedy == refusal.path && !is_new) return {refusal.path};
   if (!confined.may_read(parent).allowed) return {parent};
   // An absent grant is made as a directory.
@@ -91,8 +88,7 @@ Names grants_for_hidden(const Refusal& refusal, const ConfinedPolicy& confined) 
 bool is_after_directory_of_keys(const Refusal& refusal) {
   const std::string_view name = base::name_of(refusal.path);
   return name.starts_with(".#lk0x") ||
-         (refusal.operation == "mkdir" && (name == ".gnupg" || name == ".ssh") &&
-          base::kind_of(refusal.path) != base::FileKind::absent);
+         (refusal.operation == "mkdir" && (name == ".gnupg" || name == ".ssh") && base::exists(refusal.path));
 }
 
 /// What a person should know before they take the advice.
@@ -107,7 +103,7 @@ void explain_grants(const std::vector<Refusal>& refusals, SandboxFacts& facts) {
   for (const std::string& host : facts.suggested.hosts) {
     const Result<policy::Endpoint> endpoint = policy::parse_endpoint(host);
     std::string note = endpoint ? policy::advice_on_unlisted(*endpoint) : "";
-    if (!note.empty() && !base::contains(facts.notes, note)) facts.notes.push_back(std::move(note));
+    if (!note.empty()) base::add_once(facts.notes, std::move(note));
   }
   const std::string ssh_agent =
       base::resolve_path(base::variable("SSH_AUTH_SOCK").value_or("")).value_or(base::ResolvedPath()).path;
@@ -212,8 +208,7 @@ void explain_network(const Advice& advice, const std::vector<const Refusal*>& re
   }
 }
 
-void explain_cold_caches(const Advice& advice, const std::string& errors, const SandboxFacts& facts,
-                         Names& notes) {
+void explain_cold_caches(const Advice& advice, const std::string& errors, SandboxFacts& facts) {
   const std::string said = concat(base::join(advice.plan.argv, " "), "\n", errors);
   const bool wanted_the_network =
       contains_any(said, {"offline", "enotcached", "could not resolve", "name resolution", "enotfound",
@@ -223,13 +218,12 @@ void explain_cold_caches(const Advice& advice, const std::string& errors, const 
     const bool is_overlaid =
         advice.status.features->overlays_caches && cache.state == policy::ToolCache::State::coverable;
     if (cache.cold_directory.empty() || is_overlaid) continue;
-    const bool is_first_use =
-        cache.was_unused && base::kind_of(cache.cold_directory) != base::FileKind::absent;
+    const bool is_first_use = cache.was_unused && base::exists(cache.cold_directory);
     if (!is_first_use && !(wanted_the_network && policy::mentions(said, cache.programs))) continue;
-    notes.push_back(concat("no overlay could show the host's cache, so ",
-                           base::split(cache.programs, ' ').at(0),
-                           " had this workspace's own, which starts empty; if it lacked a download, --write ",
-                           base::shell_word(cache.path), " gives it the host's"));
+    facts.notes.push_back(
+        concat("no overlay could show the host's cache, so ", base::split(cache.programs, ' ').at(0),
+               " had this workspace's own, which starts empty; if it lacked a download, --write ",
+               base::shell_word(cache.path), " gives it the host's"));
   }
 }
 
@@ -248,6 +242,12 @@ bool is_worth_suggesting(const std::string& path, const Policy& policy) {
 
 bool is_named_like_a_lock(std::string_view name) {
   return policy::mentions(base::ascii_lower(name), "lock lck lockdir lockfile");
+}
+
+bool is_a_lock(const std::string& path) {
+  constexpr std::size_t room_for_a_process_id = 32;
+  return is_named_like_a_lock(base::name_of(path)) &&
+         base::read_file(path, room_for_a_process_id).has_value();
 }
 
 bool is_named_to_last(const std::string& path) {
@@ -286,18 +286,16 @@ Names paths_to_grant(const Refusal& refusal, const ConfinedPolicy& confined,
 Widening Advice::suggest() const {
   Widening widening;
   Names lifted;
-  const auto add = [](Names& list, const std::string& entry) {
-    if (!base::contains(list, entry)) list.push_back(entry);
-  };
   for (const Refusal& refusal : status.refusals) {
     if (refusal.remedy.empty() || status.is_benign(refusal)) continue;
-    if (const std::string port = local_port_of(refusal); !port.empty()) add(widening.local_ports, port);
+    if (const std::string port = local_port_of(refusal); !port.empty())
+      base::add_once(widening.local_ports, port);
     if (went_round_the_proxy(refusal, plan)) continue;
     if (refusal.rule == rules::network || refusal.rule == rules::sockets) {
-      add(refusal.rule == rules::network ? widening.hosts : widening.sockets, refusal.remedy);
+      base::add_once(refusal.rule == rules::network ? widening.hosts : widening.sockets, refusal.remedy);
       // The watch sees only the address, and the proxy will be asked for the name.
       if (is_to_loopback(refusal) && !refusal.program.empty())
-        add(widening.hosts, "localhost" + refusal.path.substr(refusal.path.rfind(':')));
+        base::add_once(widening.hosts, "localhost" + refusal.path.substr(refusal.path.rfind(':')));
       continue;
     }
     // With less, a removal would empty a directory, and then fail at the directory itself.
@@ -307,11 +305,11 @@ Widening Advice::suggest() const {
                                       is_worth_suggesting(workspace, confined.policy());
     for (const std::string& path :
          removes_in_workspace ? Names{workspace} : paths_to_grant(refusal, confined, caches))
-      add(refusal.rule == rules::mode ? widening.write : lifted, path);
+      base::add_once(refusal.rule == rules::mode ? widening.write : lifted, path);
   }
   // Granting a directory does not lift a guard below it, so those stay separate.
   widening.write = base::outermost(std::move(widening.write));
-  for (const std::string& path : lifted) add(widening.write, path);
+  for (const std::string& path : lifted) base::add_once(widening.write, path);
   std::erase_if(widening.write,
                 [&](const std::string& path) { return base::contains(confined.policy().write, path); });
   if (deletion_in(status, confined, caches) != nullptr) widening.write.clear();
@@ -383,7 +381,7 @@ void Advice::explain_failure(std::string_view standard_error, SandboxFacts& fact
       contains_any(errors, {"connection refused", "econnrefused", "failed to connect"})) {
     facts.notes.emplace_back("a server on the host's localhost is outside this command's private loopback");
   }
-  explain_cold_caches(*this, errors, facts, facts.notes);
+  explain_cold_caches(*this, errors, facts);
 }
 
 }  // namespace cordon::sandbox

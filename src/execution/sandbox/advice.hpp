@@ -14,6 +14,8 @@ namespace cordon::sandbox {
 /// Never the root, the whole home directory, the kernel's own trees, or cordon's own files.
 [[nodiscard]] bool is_worth_suggesting(const std::string& path, const Policy& policy);
 [[nodiscard]] bool is_named_like_a_lock(std::string_view name);
+/// Going by the name alone would take yarn.lock for one.
+[[nodiscard]] bool is_a_lock(const std::string& path);
 /// False for what looks like a lock or a temporary file, which its maker will want to rename or remove.
 [[nodiscard]] bool is_named_to_last(const std::string& path);
 /// The paths that would let the work pass that a refused write was a part of. Empty if there are none.

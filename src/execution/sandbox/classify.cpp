@@ -18,8 +18,7 @@ std::optional<std::string> first_match(std::string_view text, const Strings& sig
     const std::string lower = base::ascii_lower(line);
     const auto is_line = [&](const std::string& excluded) { return base::ascii_lower(excluded) == lower; };
     const auto is_in_line = [&](const std::string& signature) {
-      return signature.find_first_not_of(" \t") != std::string::npos &&
-             lower.contains(base::ascii_lower(signature));
+      return !base::trimmed(signature, " \t").empty() && lower.contains(base::ascii_lower(signature));
     };
     if (std::ranges::none_of(excluded_lines, is_line) && std::ranges::any_of(signatures, is_in_line))
       return std::string(line);

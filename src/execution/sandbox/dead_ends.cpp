@@ -3,22 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/advice.hpp"
 
 namespace cordon::sandbox {
-namespace {
-
-/// Going by the name alone would take yarn.lock for one.
-bool is_a_lock(const std::string& path) {
-  constexpr std::size_t room_for_a_process_id = 32;
-  return is_named_like_a_lock(base::name_of(path)) &&
-         base::read_file(path, room_for_a_process_id).has_value();
-}
-
-}  // namespace
 
 bool is_removal(const protocol::Refusal& refusal) {
   return refusal.operation == "unlink" || refusal.operation == "rmdir";

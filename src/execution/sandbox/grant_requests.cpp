@@ -22,12 +22,12 @@ void add_to_widening(Widening& all, const Widening& more) {
 bool is_about_one_file(const protocol::Refusal& refusal) {
   if (refusal.rule == rules::hide) return refusal.operation == "write" && is_named_to_last(refusal.path);
   return (refusal.operation == "create" && !is_named_like_a_lock(base::name_of(refusal.path))) ||
-         (refusal.operation == "rename" && base::kind_of(refusal.path) != base::FileKind::directory);
+         (refusal.operation == "rename" && !base::is_directory(refusal.path));
 }
 
 /// Only what exists can be mounted.
 Result<> make_if_absent(const std::string& path, const WaitingCall& call) {
-  if (base::kind_of(path) != base::FileKind::absent) return {};
+  if (base::exists(path)) return {};
   return call.can_be_kept ? base::make_directories(path, 0777) : base::create_file(path, "");
 }
 

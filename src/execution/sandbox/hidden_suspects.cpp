@@ -125,7 +125,7 @@ class SuspectSearch {
     // A refused write has its own advice.
     const auto is_reported = [&](const Denial& denial) { return !denial.benign && denial.path == path; };
     if (found_.size() == max_suspects || confined_.may_read(path).allowed ||
-        base::is_within_any(path, found_) || base::kind_of(path) == base::FileKind::absent ||
+        base::is_within_any(path, found_) || !base::exists(path) ||
         !is_worth_suggesting(path, confined_.policy()) || std::ranges::any_of(facts_.denials, is_reported))
       return;
     // The command saw a copy of it, or something on the way to its workspace.
@@ -155,8 +155,7 @@ class SuspectSearch {
   void add_store(const std::string& path) {
     const auto* const parts =
         std::ranges::find(parts_of_stores, base::name_of(path), &PartsOfStore::directory);
-    if (parts == std::end(parts_of_stores) || base::kind_of(path) != base::FileKind::directory)
-      return add_resolved(path);
+    if (parts == std::end(parts_of_stores) || !base::is_directory(path)) return add_resolved(path);
     for (const std::string_view name : base::split(parts->plain, ' '))
       add_resolved(base::child_of(path, name));
     // With an agent, ssh needs no key file.
@@ -272,7 +271,7 @@ bool AgentSuspects::follow(const ConfinedPolicy& confined, const std::string& di
   const SandboxFacts none;
   const FailedCommand command{argv, directory};
   for (std::string& path : SuspectSearch(confined, command, none).find_for_agent(ran.has_ended)) {
-    if (paths_.size() < max_in_a_run && !base::contains(paths_, path)) paths_.push_back(std::move(path));
+    if (paths_.size() < max_in_a_run) base::add_once(paths_, std::move(path));
   }
   return paths_.size() > known;
 }

@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/leftovers.hpp"
 #include "base/path.hpp"
+#include "base/programs.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/access_lists.hpp"
@@ -57,10 +58,7 @@ void plan_files(const ConfinedPolicy& confined, protocol::Plan& plan) {
           .push_back(path);
     }
   }
-  for (const std::string& program : {plan.host.launcher, plan.host.bwrap}) {
-    if (base::is_within_any(program, plan.files.write) && !base::contains(plan.files.programs, program))
-      plan.files.programs.push_back(program);
-  }
+  for (const std::string& program : {plan.host.launcher, plan.host.bwrap}) guard_program(program, plan);
   plan.files.hide = confined.hidden_paths();
   plan.files.caseless = confined.caseless_directories();
   plan_private_home(confined, plan);
@@ -69,8 +67,7 @@ void plan_files(const ConfinedPolicy& confined, protocol::Plan& plan) {
   const auto uses_the_hosts = [](const std::string& path) {
     return base::is_within(path, "/dev/shm") || base::is_within("/dev/shm", path);
   };
-  plan.files.private_shared_memory = policy.mode == Mode::read_only &&
-                                     base::kind_of("/dev/shm") == base::FileKind::directory &&
+  plan.files.private_shared_memory = policy.mode == Mode::read_only && base::is_directory("/dev/shm") &&
                                      !base::is_within(policy.workspace, "/dev/shm") &&
                                      std::ranges::none_of(plan.files.write, uses_the_hosts);
 }
@@ -88,7 +85,7 @@ void plan_guards(const Policy& policy, protocol::Plan& plan) {
 
 void plan_windows_interop(const Policy& policy, protocol::Plan& plan) {
   const std::string sockets = "/run/WSL";
-  plan.network.has_windows_interop = base::kind_of(sockets) == base::FileKind::directory;
+  plan.network.has_windows_interop = base::is_directory(sockets);
   if (!plan.network.has_windows_interop) return;
   Strings places = policy::MountTable::read().aliases_within(sockets);
   places.push_back(sockets);
@@ -141,8 +138,7 @@ Result<> plan_proxy(const Guards& guards, const Strings& environment, protocol::
                 "a host list or a port needs cordon and cordon-launch side by side in " +
                     base::quote(base::parent_of(plan.host.launcher)));
   }
-  if (base::is_within_any(program, plan.files.write) && !base::contains(plan.files.programs, program))
-    plan.files.programs.push_back(program);
+  guard_program(program, plan);
   Strings& argv = plan.network.proxy = {program, "proxy"};
   for (const std::string& host : guards.network == Network::hosts ? guards.allow_hosts : Strings())
     argv.insert(argv.end(), {"--allow-host", host});
@@ -154,14 +150,14 @@ Result<> plan_proxy(const Guards& guards, const Strings& environment, protocol::
 /// Moves the whole profile into the runner's flags, so that its argv is complete without the launcher.
 Result<> plan_runner(const ProviderSettings& settings, const Strings& untrusted, protocol::Plan& plan) {
   Strings argv = settings.runner_command;
-  const std::string runner = find_trusted_program(argv[0], untrusted);
+  const std::string runner = base::find_trusted_program(argv[0], untrusted);
   if (runner.empty()) {
     return fail(codes::sandbox_unavailable,
                 base::concat("the runner ", base::quote(argv[0]),
                              " is not on PATH, or only where commands can write"));
   }
   argv[0] = runner;
-  if (base::is_within_any(runner, plan.files.write) && base::kind_of(runner) != base::FileKind::absent)
+  if (base::is_within_any(runner, plan.files.write) && base::exists(runner))
     plan.files.trusted.push_back(runner);
   plan.files.private_shared_memory = false;
   Strings flags = protocol::bubblewrap_flags(plan);
@@ -227,8 +223,7 @@ Result<protocol::Plan> make_plan(const Strings& argv, const ConfinedPolicy& conf
   plan_overlays(confined, std::move(found), plan);
   if (plan.watch.is_on && protocol::is_native(plan.backends[0])) {
     Strings benign;
-    for (const std::string& path : policy.benign)
-      benign.push_back(base::resolve_path(path).value_or(base::ResolvedPath{path}).path);
+    for (const std::string& path : policy.benign) benign.push_back(base::resolved_or_same(path));
     plan.watch.linked_to_stores = policy::places_linked_to_stores();
     plan.watch.noise = policy::noise_rules(policy::home_of(environment), benign);
   }

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/programs.hpp"
 #include "cordon/sandbox.hpp"
 #include "launcher/protocol/plan.hpp"
 
@@ -15,13 +14,14 @@ namespace cordon::sandbox {
 /// Where the launcher is, or was expected to be.
 [[nodiscard]] std::string find_launcher(const ProviderSettings& settings);
 
-using base::find_trusted_program;
-
 [[nodiscard]] std::string find_bubblewrap(const ProviderSettings& settings,
                                           const std::vector<std::string>& untrusted);
 
 /// The absolute path of the shared library that holds this code. Absent if the program itself holds it.
 [[nodiscard]] std::optional<std::string> own_library();
+
+/// Has the plan keep commands from changing it.
+void guard_program(const std::string& program, protocol::Plan& plan);
 
 /// The `cordon` that acts for processes which outlast their host. The plan then keeps them from changing it.
 /// Empty if there is none.

@@ -49,7 +49,7 @@ Result<protocol::BackendFeatures> Provider::State::probe(const protocol::Plan& p
                        .lifetime = {.setup_timeout_ms = plan.lifetime.setup_timeout_ms},
                        .host = {.launcher = plan.host.launcher, .bwrap = plan.host.bwrap}};
   for (const std::string& directory : base::host_temp_directories()) {
-    if (base::kind_of(directory) == base::FileKind::directory) trial.files.write.push_back(directory);
+    if (base::is_directory(directory)) trial.files.write.push_back(directory);
   }
   Result<protocol::Status> status =
       sandbox::run_launcher(trial, {.directory = base::neutral_directory()}, {});

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
 
 #include "base/descriptor.hpp"
 #include "cordon/sandbox.hpp"

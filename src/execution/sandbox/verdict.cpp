@@ -178,9 +178,10 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
     std::string workspace = CORDON_TRY(resolve_workspace(policy.workspace));
     protocol::Plan plan = CORDON_TRY(make_full_access_plan(argv, policy));
     plan.host.launcher = find_launcher(settings);
-    return PlannedCall{std::move(workspace), std::nullopt,
-                       std::move(plan),      nullptr,
-                       policy.undo,          policy.undo ? undo::begin_scan(policy, nullptr) : nullptr};
+    return PlannedCall{.workspace = std::move(workspace),
+                       .plan = std::move(plan),
+                       .reports_changes = policy.undo,
+                       .recording = policy.undo ? undo::begin_scan(policy, nullptr) : nullptr};
   }
   ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(policy));
   std::vector<policy::ToolCache> caches;
@@ -302,14 +303,12 @@ void PlannedCall::note_progress(const protocol::Status& status, const Command& c
       ran->has_ended ? caches::take_note(plan.files.caches) : caches::catch_up(plan.files.caches);
     const base::ExitStatus exit =
         ran->wait_status >= 0 ? base::decode_wait_status(ran->wait_status) : base::ExitStatus{};
-    if (command.on_agent_command && confined) {
-      command.on_agent_command({ran->number,
-                                undo::command_text(ran->words, confined->policy().history.command_wrapper),
-                                ran->prompt, ran->prompt_text, ran->has_ended, exit.code, exit.signal});
-    }
-    if (suspects_of_agent && command.on_facts &&
-        suspects_of_agent->follow(*confined, directory, *ran,
-                                  undo::command_text(ran->words, confined->policy().history.command_wrapper)))
+    if (!confined) return;
+    const std::string text = undo::command_text(ran->words, confined->policy().history.command_wrapper);
+    if (command.on_agent_command)
+      command.on_agent_command(
+          {ran->number, text, ran->prompt, ran->prompt_text, ran->has_ended, exit.code, exit.signal});
+    if (suspects_of_agent && command.on_facts && suspects_of_agent->follow(*confined, directory, *ran, text))
       command.on_facts(facts(status));
     return;
   }
@@ -406,9 +405,8 @@ Result<Outcome> PlannedCall::outcome(const protocol::Status& status, const Strea
   // Our own launcher has reported on its descriptor, so a line that sounds like it is the command's.
   if (status.features->backend != protocol::Backend::custom) dialect.runner_failure_rules.clear();
   const Classification verdict = classify_run(dialect, exit.code, standard_error.text());
-  if (verdict.kind == RunKind::runner_failed) {
+  if (verdict.kind == RunKind::runner_failed)
     return fail(codes::sandbox_unavailable, "the runner failed: " + base::inert(verdict.detail));
-  }
   outcome.sandbox.denied = outcome.sandbox.denied || verdict.kind == RunKind::denied;
   return outcome;
 }

@@ -26,8 +26,7 @@ Result<> ShellExecutor::check_can_serve(const Policy& policy) const {
 Result<Command> ShellExecutor::prepare(const Policy& policy, std::string_view script,
                                        std::string_view directory) const {
   CORDON_TRY(check_can_serve(policy));
-  if (script.find_first_not_of(" \t\r\n") == std::string_view::npos)
-    return fail(codes::usage, "the command is empty");
+  if (base::trimmed(script).empty()) return fail(codes::usage, "the command is empty");
   if (script.contains('\0')) return fail(codes::usage, "the command holds a NUL byte");
   if (script.size() > shell::max_argument_bytes()) {
     return fail(

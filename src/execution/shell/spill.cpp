@@ -18,7 +18,7 @@ Result<> SpillFile::append(std::string_view bytes) {
 Result<> SpillFile::flush() {
   if (target) {
     CORDON_TRY(target->save_output(path, std::exchange(unsent, "")));
-  } else if (base::kind_of(path) != base::FileKind::regular) {
+  } else if (!base::is_regular_file(path)) {
     return fail(codes::io_error, spill_is_gone);
   }
   return {};

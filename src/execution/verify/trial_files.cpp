@@ -16,7 +16,7 @@ namespace {
 
 std::string describe_tree(const std::string& path) {
   std::string facts = describe_file(path);
-  if (base::kind_of(path) != base::FileKind::directory) return facts;
+  if (!base::is_directory(path)) return facts;
   std::vector<std::string> names = base::list_directory(path);
   std::ranges::sort(names);
   for (const std::string& name : names)

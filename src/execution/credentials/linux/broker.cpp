@@ -1,12 +1,8 @@
 #include "execution/credentials/linux/broker.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-#include <algorithm>
-#include <array>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
@@ -74,8 +70,7 @@ Result<> Broker::prepare(protocol::Plan& plan) {
   directory_ = CORDON_TRY(base::make_unique_directory(base::child_of(parent, "cordon-")));
   directory_lock_ = base::list_as_temporary(directory_);
   plan.network.authority_directory = directory_;
-  if (base::is_within_any(program_, plan.files.write) && !base::contains(plan.files.programs, program_))
-    plan.files.programs.push_back(program_);
+  if (base::is_within_any(program_, plan.files.write)) base::add_once(plan.files.programs, program_);
   return {};
 }
 
@@ -165,7 +160,7 @@ void Broker::note(const std::string& text) {
 
 void Broker::pass_on_note(const std::string& text) {
   const std::scoped_lock lock(mutex_);
-  if (notes_.size() < max_reports && !base::contains(notes_, text)) notes_.push_back(text);
+  if (notes_.size() < max_reports) base::add_once(notes_, text);
 }
 
 void Broker::deny(const std::string& operation, const std::string& path) {
@@ -190,12 +185,6 @@ void Broker::add_to(SandboxFacts& facts) const {
   facts.denied = facts.denied || !denials_.empty();
 }
 
-Result<base::Pipe> make_socket_pair(int type) {
-  std::array<int, 2> ends{};
-  CORDON_TRY(base::check(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
-  return base::Pipe{base::Descriptor(ends[0]), base::Descriptor(ends[1])};
-}
-
 base::Descriptor connect_to(const std::string& path) {
   const base::Descriptor place(open(path.c_str(), O_PATH | O_CLOEXEC));
   const sockaddr_un address = *address_of("/proc/self/fd/" + std::to_string(place.get()));
@@ -203,12 +192,6 @@ base::Descriptor connect_to(const std::string& path) {
   if (!place || connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
     return {};
   return connection;
-}
-
-base::Descriptor memory_file(std::string_view contents) {
-  base::Descriptor file(memfd_create("cordon", MFD_CLOEXEC));
-  if (!base::write_all(file.get(), contents) || lseek(file.get(), 0, SEEK_SET) != 0) return {};
-  return file;
 }
 
 std::string git_setting(std::string setting) {

@@ -89,12 +89,8 @@ class Broker {
   std::vector<Denial> denials_;
 };
 
-/// Both ends close on exec.
-[[nodiscard]] Result<base::Pipe> make_socket_pair(int type = SOCK_STREAM);
 /// Invalid if nobody listens there. The path may be of any length.
 [[nodiscard]] base::Descriptor connect_to(const std::string& path);
-/// A file in memory that holds `contents`, to be read from its start.
-[[nodiscard]] base::Descriptor memory_file(std::string_view contents);
 /// For `protocol::EnvironmentRules`: gives git a setting, KEY=VALUE, that outranks its files.
 [[nodiscard]] std::string git_setting(std::string setting);
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/files.hpp"
-#include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/credentials/linux/credential_values.hpp"
@@ -107,8 +105,7 @@ class Served final : public CallCredentials {
   void offer_git(const ConfinedPolicy& confined, const std::vector<Credential>& named,
                  const Strings& environment, protocol::Plan& plan) {
     const auto attempt = [&](const Result<>& offered) {
-      if (!offered && !base::contains(lacks_, offered.error().message))
-        lacks_.push_back(offered.error().message);
+      if (!offered) base::add_once(lacks_, offered.error().message);
     };
     git_ = GitSettings::of(confined.policy().workspace);
     attempt(ssh_.offer(environment, plan));

@@ -62,7 +62,7 @@ std::string without_url_login(std::string_view line) {
 
 std::string users_npm_settings(const ClientSetup& setup, const std::vector<Held>& held) {
   const std::string file = policy::npm_user_config();
-  if (base::kind_of(file) == base::FileKind::absent) return "";
+  if (!base::exists(file)) return "";
   if (setup.reach.covers(file)) {
     setup.notes.push_back(
         base::concat("npm goes without your settings in ", base::quote(file), ", which commands can change"));
@@ -125,8 +125,8 @@ std::string npm_settings_without_logins(std::string_view text) {
 }
 
 Result<TrustedRoots> TrustedRoots::find(const policy::Reach& reach) {
-  const auto* const usual = std::ranges::find_if(
-      system_bundles, [](const char* bundle) { return base::kind_of(bundle) != base::FileKind::absent; });
+  const auto* const usual =
+      std::ranges::find_if(system_bundles, [](const char* bundle) { return base::exists(bundle); });
   const std::string systems = usual == std::end(system_bundles) ? "" : *usual;
   const std::string file = base::variable("SSL_CERT_FILE").value_or(systems);
   if (file.empty()) {

@@ -24,7 +24,7 @@ constexpr std::size_t max_source_bytes = 1 << 20;
 
 /// What follows a key's `=`, less its quotes and any comment. Absent if it is unclear where it ends.
 std::optional<std::string_view> unquoted(std::string_view rest) {
-  const std::string_view text = stripped(rest);
+  const std::string_view text = base::trimmed(rest);
   if (text.starts_with('"') || text.starts_with('\'')) {
     const std::size_t end = text.find(text[0], 1);
     if (end == std::string_view::npos) return std::nullopt;
@@ -32,7 +32,7 @@ std::optional<std::string_view> unquoted(std::string_view rest) {
     return goes_on ? std::nullopt : std::optional(text.substr(1, end - 1));
   }
   for (const char* comment : {" #", "\t#", " ;", "\t;"}) rest = rest.substr(0, rest.find(comment));
-  return stripped(rest);
+  return base::trimmed(rest);
 }
 
 Result<std::string> value_in_file(const Credential& credential, const policy::Reach& reach) {
@@ -86,20 +86,14 @@ Result<std::string> find_value(const Credential& credential, const policy::Reach
 
 }  // namespace
 
-std::string_view stripped(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 std::optional<std::string_view> value_of_key(std::string_view text, std::string_view key) {
   constexpr std::string_view exported = "export ";
   std::string_view rest;
   for (std::string_view line : base::split(text, '\n')) {
-    line = stripped(line);
+    line = base::trimmed(line);
     if (line.starts_with(exported)) line.remove_prefix(exported.size());
     const std::size_t equals = line.find('=');
-    if (equals != std::string_view::npos && stripped(line.substr(0, equals)) == key)
+    if (equals != std::string_view::npos && base::trimmed(line.substr(0, equals)) == key)
       rest = line.substr(equals + 1);
   }
   return unquoted(rest);
@@ -168,7 +162,7 @@ Result<std::string> output_of_unplanted(base::SpawnRequest request, const policy
 }
 
 Result<std::string> checked_value(std::string_view found) {
-  const std::string_view value = stripped(found);
+  const std::string_view value = base::trimmed(found);
   if (value.size() < min_value_bytes || value.size() > max_value_bytes ||
       !std::ranges::all_of(value, [](char letter) { return letter >= ' ' && letter <= '~'; }))
     return fail(codes::usage, "what was found is not one line of 8 to 16,384 printable ASCII characters");

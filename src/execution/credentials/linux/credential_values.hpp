@@ -17,7 +17,6 @@ namespace cordon::credentials {
 [[nodiscard]] Result<std::string> checked_value(std::string_view found);
 /// From the last line KEY=VALUE, as in an env file and in .npmrc. Absent if it is unclear where it ends.
 [[nodiscard]] std::optional<std::string_view> value_of_key(std::string_view text, std::string_view key);
-[[nodiscard]] std::string_view stripped(std::string_view text);
 
 /// A host that ignores SIGCHLD, or reaps every child itself, leaves no exit status to read.
 enum class LostStatus { fails, passes };

@@ -8,6 +8,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/linux/frames.hpp"
+#include "base/linux/memory_file.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -42,7 +43,7 @@ std::string_view kind_of_git_object(std::string_view text) {
 
 Result<> GpgKeys::offer(protocol::Plan& plan) {
   const std::string home = gnupg_home();
-  if (base::kind_of(base::child_of(home, "private-keys-v1.d")) == base::FileKind::absent) return {};
+  if (!base::exists(base::child_of(home, "private-keys-v1.d"))) return {};
   CORDON_TRY(broker_.listen(gpg_socket, plan, std::bind_front(&GpgKeys::serve, this)));
   const std::string link = broker_.file(gpg_program_name);
   CORDON_TRY(base::check(symlink(broker_.program().c_str(), link.c_str()), "make git's gpg program"));
@@ -59,7 +60,7 @@ std::string GpgKeys::program() {
   const Result<policy::Reach> reach = broker_.reach();
   if (!reach || std::ranges::any_of(git_.shared_files, std::bind_front(&policy::Reach::covers, &*reach)))
     return name;
-  for (const policy::git::ConfigEntry& entry : std::span(git_.trusted).first(git_.shared_count)) {
+  for (const policy::git::ConfigEntry& entry : git_.shared()) {
     if (entry.key == "gpg.program" || entry.key == "gpg.openpgp.program") name = entry.value.value_or(name);
   }
   return name;
@@ -70,8 +71,8 @@ GpgKeys::Reply GpgKeys::sign(const Request& request) {
   if (kind.empty() &&
       !broker_.permit({.effect = "sign a text with gpg", .reason = "that is not a commit, a tag or a push"}))
     return {.messages = "cordon: only what git signs is signed without the user's yes\n"};
-  const base::Descriptor input = memory_file(request.text);
-  const base::Descriptor messages = memory_file("");
+  const base::Descriptor input = base::memory_file(request.text);
+  const base::Descriptor messages = base::memory_file("");
   if (!input) return {.messages = "cordon: cannot pass the text to gpg\n"};
   // The command reads the terminal too, so no passphrase may be asked for there.
   const Result<std::string> signature =
@@ -124,9 +125,9 @@ void GpgKeys::serve(base::Descriptor client) {
 Result<int> act_as_gpg(const std::string& program, std::span<const std::string> arguments) {
   const auto ask = [&](const GpgKeys::Request& request) -> Result<GpgKeys::Reply> {
     const base::Descriptor call = connect_to(base::child_of(base::parent_of(program), gpg_socket));
-    base::send_frame(call.get(), base::encode(request));
     const std::optional<GpgKeys::Reply> reply =
-        base::receive_frame(call.get(), max_signed_bytes).and_then(base::decode<GpgKeys::Reply>);
+        base::round_trip(call.get(), base::encode(request), max_signed_bytes)
+            .and_then(base::decode<GpgKeys::Reply>);
     if (reply) return *reply;
     return fail(codes::usage, "the call that had the gpg keys has ended, or the text is longer than 16 MiB");
   };

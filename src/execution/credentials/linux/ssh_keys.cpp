@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <list>
 #include <map>
 
 #include "base/codec.hpp"
 #include "base/encoding.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/linux/descriptor_passing.hpp"
 #include "base/linux/frames.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
@@ -82,13 +82,8 @@ std::string name_of_host(const std::string& host_key) {
 
 /// ssh finds its config by the user database, whatever HOME says.
 std::string config_of_account() {
-  const std::string accounts = base::read_file("/etc/passwd", 16 << 20).value_or("");
-  for (const std::string_view line : base::split(accounts, '\n')) {
-    const std::vector<std::string_view> fields = base::split(line, ':');
-    if (fields.size() >= 6 && fields[2] == std::to_string(getuid()))
-      return base::child_of(fields[fields.size() - 2], ".ssh/config");
-  }
-  return in_ssh_directory("config");
+  const std::optional<std::string> home = base::home_in_password_file();
+  return home ? base::child_of(*home, ".ssh/config") : in_ssh_directory("config");
 }
 
 /// Something through which a command could make ssh run a program, given these options.
@@ -119,7 +114,7 @@ bool ssh_could_run_planted_code(const policy::Reach& reach) {
     std::string text = base::read_file(file, max_config_bytes).value_or("");
     base::replace_all(text, "%d", "~");
     return std::ranges::any_of(base::split(text, '\n'), [&](std::string_view line) {
-      return !stripped(line).starts_with('#') && reach.covered_in(line);
+      return !base::trimmed(line).starts_with('#') && reach.covered_in(line);
     });
   };
   const auto config = policy::SshConfig::read(config_of_account(), in_ssh_directory("."),
@@ -132,7 +127,7 @@ Result<> SshKeys::offer(const Strings& environment, protocol::Plan& plan) {
     const Result<base::ResolvedPath> place = base::resolve_path(*agent);
     if (place && base::is_within_any(place->path, plan.network.allow_sockets)) return {};
     users_agents_.push_back(*agent);
-  } else if (base::kind_of(in_ssh_directory(".")) != base::FileKind::directory) {
+  } else if (!base::is_directory(in_ssh_directory("."))) {
     return {};
   }
   const std::string socket = CORDON_TRY(broker_.listen("ssh", plan, std::bind_front(&SshKeys::serve, this)));
@@ -156,7 +151,7 @@ Strings SshKeys::ssh_options(const policy::Reach& reach) {
   base::append(key_files_, values_of_option(command_in(git_.all), "-i"));
   Strings options;
   if (std::ranges::any_of(git_.shared_files, std::bind_front(&policy::Reach::covers, &reach))) return options;
-  const std::string command = command_in({git_.trusted.begin(), git_.trusted.begin() + git_.shared_count});
+  const std::string command = command_in({git_.shared().begin(), git_.shared().end()});
   for (const char* option : {"-F", "-o", "-p", "-l"}) {
     for (const std::string& value : values_of_option(command, option)) {
       if (option != std::string_view("-F") || value == "none" || !reach.covers(value))
@@ -299,7 +294,7 @@ Result<std::vector<base::Descriptor>> SshKeys::connect_to_agents() {
 void SshKeys::serve(base::Descriptor client) {
   const auto attempt = [&]() -> Result<> {
     std::vector<base::Descriptor> agents = CORDON_TRY(connect_to_agents());
-    base::Pipe channel = CORDON_TRY(make_socket_pair());
+    base::Pipe channel = CORDON_TRY(base::make_socket_pair());
     std::vector<int> descriptors{-1, -1, -1, client.get(), channel.write.get()};
     for (const base::Descriptor& agent : agents) descriptors.push_back(agent.get());
     base::Process filter = CORDON_TRY(broker_.start_confined({"key-filter", std::to_string(agents.size())},
@@ -322,7 +317,7 @@ bool SshKeys::holds_key(const Destination& destination, const std::string& host_
   const std::string encoded = base::base64(host_key);
   bool is_known = false;
   for (const std::string& file : destination.known_hosts) {
-    if (base::kind_of(file) == base::FileKind::absent) continue;
+    if (!base::exists(file)) continue;
     const std::string found =
         broker_.run({.argv = {"ssh-keygen", "-F", destination.name, "-f", file}}).value_or("");
     for (const std::string_view line : base::split(found, '\n')) {

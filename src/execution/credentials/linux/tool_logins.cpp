@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/linux/memory_file.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -143,7 +144,7 @@ Result<std::string> ask_git_for_login(Broker& broker, const GitSettings& git, co
   for (const char* name : {"GIT_ASKPASS", "SSH_ASKPASS", "GIT_EXEC_PATH"}) {
     if (reach.covers(base::variable(name).value_or("/"))) changes.emplace_back(name);
   }
-  const base::Descriptor input = memory_file(base::concat(
+  const base::Descriptor input = base::memory_file(base::concat(
       "url=https://", remote.user, remote.user.empty() ? "" : "@", authority, remote.path, "\n\n"));
   const Result<std::string> printed =
       broker.run({.argv = argv, .environment = changes, .descriptors = {input.get()}});
@@ -308,7 +309,7 @@ Result<> ToolLogins::offer_npm() const {
   const std::string text = base::read_file(file, max_settings_bytes).value_or("");
   std::map<std::string, std::string> settings;
   for (const std::string_view line : base::split(text, '\n')) {
-    const std::string key(stripped(line.substr(0, line.find('='))));
+    const std::string key(base::trimmed(line.substr(0, line.find('='))));
     settings[key] = value_of_key(line, key).value_or("");
   }
   std::string lines;

@@ -90,7 +90,7 @@ Result<std::string> WebLogins::proxy_url(protocol::Plan& plan) {
     return url_ = base::concat("http://", login_, "@127.0.0.1:", port);
   };
   if (plan.lists_hosts()) {
-    channel_ = CORDON_TRY(make_socket_pair());
+    channel_ = CORDON_TRY(base::make_socket_pair());
     plan.network.credentials_descriptor = channel_.write.get();
     base::append(plan.network.proxy,
                  {"--credentials", std::to_string(protocol::proxys_credentials_descriptor)});
@@ -186,9 +186,9 @@ void WebLogins::hear(const protocol::ProxyReport& report) {
 }
 
 Result<> WebLogins::start_gateway() {
-  base::Pipe clients = CORDON_TRY(make_socket_pair(SOCK_SEQPACKET));
-  const auto reports = std::make_shared<base::Pipe>(CORDON_TRY(make_socket_pair()));
-  const auto values = std::make_shared<base::Pipe>(CORDON_TRY(make_socket_pair()));
+  base::Pipe clients = CORDON_TRY(base::make_socket_pair(SOCK_SEQPACKET));
+  const auto reports = std::make_shared<base::Pipe>(CORDON_TRY(base::make_socket_pair()));
+  const auto values = std::make_shared<base::Pipe>(CORDON_TRY(base::make_socket_pair()));
   Strings arguments{"proxy", "--credentials", "3"};
   for (const std::string& host : broker_.policy().guards.allow_hosts)
     base::append(arguments, {"--allow-host", host});

@@ -8,7 +8,7 @@ namespace cordon::key_filter {
 void serve(int agent_count, const std::function<std::string(std::string_view)>& sha256) {
   enum : int { client = 3, call, first_agent };
   const auto ask = [](int socket, std::string_view request) {
-    return base::send_frame(socket, request) ? base::receive_frame(socket, max_message_bytes) : std::nullopt;
+    return base::round_trip(socket, request, max_message_bytes);
   };
   std::vector<AgentFilter::Agent> agents;
   agents.reserve(agent_count);

@@ -3,7 +3,6 @@
 #include <netdb.h>
 
 #include <array>
-#include <memory>
 
 #include "base/text.hpp"
 #include "execution/proxy/failure.hpp"

@@ -91,25 +91,23 @@ class Server {
     CORDON_TRY(base::check(prctl(PR_SET_DUMPABLE, 0), "close the proxy to tracing"));
     const auto ask_call = [this, socket](std::string_view request) {
       const std::scoped_lock lock(call_mutex_);
-      return base::send_frame(socket, request) ? base::receive_frame(socket, policy::max_handover_bytes)
-                                               : std::nullopt;
+      return base::round_trip(socket, request, policy::max_handover_bytes);
     };
     // A process that was kept running may be the first to connect.
-    const std::optional<policy::CredentialHandover> given =
+    const std::optional<policy::CredentialHandover> handover =
         ask_call("").and_then(base::decode<policy::CredentialHandover>);
-    if (!given) return {};
-    const policy::CredentialHandover& handover = *given;
-    settings_.login = handover.login;
-    settings_.is_gateway = handover.is_gateway;
-    settings_.reaches_everything = handover.reaches_everything;
-    if (handover.authority.empty()) return {};
+    if (!handover) return {};
+    settings_.login = handover->login;
+    settings_.is_gateway = handover->is_gateway;
+    settings_.reaches_everything = handover->reaches_everything;
+    if (handover->authority.empty()) return {};
     const auto fetch = [ask_call](const policy::ValueRequest& request) {
       return ask_call(base::encode(request))
           .and_then(base::decode<policy::ValueReply>)
           .value_or(policy::ValueReply{.refusal = "ended with the call that had it"});
     };
-    settings_.credentials = CORDON_TRY(Credentials::make(handover.entries, settings_.report, fetch));
-    settings_.tls = CORDON_TRY(TlsContexts::make(handover.authority, handover.roots));
+    settings_.credentials = CORDON_TRY(Credentials::make(handover->entries, settings_.report, fetch));
+    settings_.tls = CORDON_TRY(TlsContexts::make(handover->authority, handover->roots));
     return {};
   }
 

@@ -46,13 +46,14 @@ base::Descriptor start_connecting(base::Descriptor attempt, const policy::IpAddr
   return attempt;
 }
 
-/// 0 if it connected, even if the peer has already answered and reset it.
-int outcome_of(Socket& attempt) {
+/// For an attempt that has ended. It has connected even if the peer has already answered and reset it.
+Result<Socket> outcome_of(base::Descriptor attempt) {
   int error_number = 0;
   socklen_t size = sizeof error_number;
-  if (getsockopt(attempt.descriptor.get(), SOL_SOCKET, SO_ERROR, &error_number, &size) != 0) return errno;
-  attempt.was_reset = error_number == ECONNRESET;
-  return attempt.was_reset || error_number == EPIPE ? 0 : error_number;
+  if (getsockopt(attempt.get(), SOL_SOCKET, SO_ERROR, &error_number, &size) != 0) return broken(errno);
+  if (error_number != 0 && error_number != ECONNRESET && error_number != EPIPE) return broken(error_number);
+  send_without_delay(attempt.get());
+  return Socket{.descriptor = std::move(attempt), .was_reset = error_number == ECONNRESET};
 }
 
 }  // namespace
@@ -149,14 +150,12 @@ Result<Socket> dial_from(base::Descriptor socket, const policy::IpAddress& addre
   Socket attempt{start_connecting(std::move(socket), address, port), {}};
   if (!attempt.descriptor) return broken(errno);
   CORDON_TRY(wait_on(attempt, POLLOUT, deadline));
-  if (const int error_number = outcome_of(attempt); error_number != 0) return broken(error_number);
-  send_without_delay(attempt.descriptor.get());
-  return attempt;
+  return outcome_of(std::move(attempt.descriptor));
 }
 
 Result<Socket> dial(const std::vector<policy::IpAddress>& addresses, std::uint16_t port, Deadline deadline) {
   std::vector<base::Descriptor> attempts;
-  int last_error = EHOSTUNREACH;
+  Result<Socket> last = broken(EHOSTUNREACH);
   for (auto next = addresses.begin(); next != addresses.end() || !attempts.empty();) {
     if (Clock::now() >= deadline) return broken(ETIMEDOUT);
     if (next != addresses.end()) {
@@ -164,7 +163,7 @@ Result<Socket> dial(const std::vector<policy::IpAddress>& addresses, std::uint16
           socket(next->is_v4() ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
       attempt = start_connecting(std::move(attempt), *next++, port);
       if (!attempt) {
-        last_error = errno;
+        last = broken(errno);
         continue;
       }
       attempts.push_back(std::move(attempt));
@@ -176,15 +175,12 @@ Result<Socket> dial(const std::vector<policy::IpAddress>& addresses, std::uint16
 
     for (std::size_t index = 0; index < attempts.size(); ++index) {
       if (watched[index].revents == 0) continue;
-      Socket attempt{std::exchange(attempts[index], {}), {}};
-      last_error = outcome_of(attempt);
-      if (last_error != 0) continue;
-      send_without_delay(attempt.descriptor.get());
-      return attempt;
+      last = outcome_of(std::exchange(attempts[index], {}));
+      if (last) return last;
     }
     std::erase_if(attempts, [](const base::Descriptor& attempt) { return !attempt; });
   }
-  return broken(last_error);
+  return last;
 }
 
 }  // namespace cordon::proxy

@@ -172,8 +172,7 @@ Result<std::shared_ptr<const TlsContexts>> TlsContexts::make(const std::string& 
   state.for_servers = CORDON_TRY(make_context(TLS_client_method()));
   SSL_CTX* const client = state.for_servers.get();
   SSL_CTX_set_verify(client, SSL_VERIFY_PEER, nullptr);
-  const auto load = base::kind_of(roots + "/.") == base::FileKind::directory ? SSL_CTX_load_verify_dir
-                                                                             : SSL_CTX_load_verify_file;
+  const auto load = base::is_directory(roots + "/.") ? SSL_CTX_load_verify_dir : SSL_CTX_load_verify_file;
   if (SSL_CTX_set_alpn_protos(client, octets(http_1_1), http_1_1.size()) != 0 ||
       load(client, roots.c_str()) != 1)
     return openssl_failure("read " + base::quote(roots));

@@ -4,12 +4,12 @@
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/programs.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/remote/linux/programs.hpp"
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
-#include "execution/sandbox/programs.hpp"
 #include "policy/reach.hpp"
 
 namespace cordon::remote {
@@ -72,7 +72,7 @@ Result<std::unique_ptr<ClientProcess>> spawn_client(const std::string& target) {
   const std::chrono::seconds patience = CORDON_TRY(chosen_patience());
   const std::string name = argv[0];
   const policy::Reach reach = policy::Reach::of_any_target();
-  argv[0] = sandbox::find_trusted_program(name, reach.roots());
+  argv[0] = base::find_trusted_program(name, reach.roots());
   if (argv[0].empty()) return unavailable(target, name + " is not on PATH, or only where commands can write");
 
   base::Pipe input = CORDON_TRY(base::make_pipe());

@@ -9,7 +9,6 @@
 #include <array>
 
 #include "base/result.hpp"
-#include "base/text.hpp"
 #include "execution/remote/linux/replies.hpp"
 
 namespace cordon::remote {

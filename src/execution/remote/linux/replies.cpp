@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "cordon/config.hpp"
+#include "policy/credentials.hpp"
 
 namespace cordon::remote {
 namespace {
@@ -22,9 +23,7 @@ void make_inert(std::vector<std::string>& lines) {
 
 bool is_word(std::string_view text) {
   constexpr std::size_t max_bytes = 64;
-  return text.size() <= max_bytes &&
-         text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") ==
-             std::string_view::npos;
+  return text.empty() || (text.size() <= max_bytes && policy::has_only(text, "_-"));
 }
 
 bool vet_path_or_none(std::string& path) {

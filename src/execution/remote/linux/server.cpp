@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -6,14 +5,13 @@
 
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
-#include "base/files.hpp"
+#include "base/programs.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "cordon/config.hpp"
 #include "execution/remote/linux/programs.hpp"
 #include "execution/remote/linux/served_command.hpp"
 #include "execution/remote/remote.hpp"
-#include "execution/sandbox/programs.hpp"
 #include "execution/shell/native_shell.hpp"
 #include "execution/shell/spill.hpp"
 #include "policy/caches.hpp"
@@ -49,8 +47,7 @@ class ServedEnvironment final : public LocalEnvironment {
 /// Landlock alone refuses a policy that guards a path in a writable root. So a place for cordon's files is
 /// left out where only a coincidence of names, such as a home in /tmp, would bring it in.
 bool is_nobodys_here(const std::string& path) {
-  return base::kind_of(path) == base::FileKind::absent &&
-         base::is_within_any(path, base::host_temp_directories());
+  return !base::exists(path) && base::is_within_any(path, base::host_temp_directories());
 }
 
 class Server {
@@ -187,7 +184,7 @@ class Server {
     facts.state_directory = own_.state_directory;
     // Small images have no bash.
     facts.shell = shell::default_shell();
-    if (sandbox::find_trusted_program(facts.shell, {}).empty()) facts.shell = "/bin/sh";
+    if (base::find_trusted_program(facts.shell, {}).empty()) facts.shell = "/bin/sh";
   }
 
   Channel& channel_;

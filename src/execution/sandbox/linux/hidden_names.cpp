@@ -22,7 +22,7 @@ HiddenNames::State HiddenNames::at_launch(const ConfinedPolicy& confined, const 
   };
   for (const std::string& path : files.hide) {
     if (is_in_view(path))
-      state.names.push_back({path, roots.covers(path) ? in_root : outside, FileIdentity::of(path)});
+      state.names.push_back({path, roots.covers(path) ? in_root : outside, base::FileIdentity::of(path)});
   }
   // The plan has only the targets of links.
   const std::vector<std::string>& entries = confined.policy().guards.hide;
@@ -31,12 +31,10 @@ HiddenNames::State HiddenNames::at_launch(const ConfinedPolicy& confined, const 
     const Result<base::ResolvedPath> found = base::resolve_path(name);
     if (found && !found->links.empty() && hidden.covers(found->path))
       state.names.push_back(
-          {name, in_root, FileIdentity::of(name, FileIdentity::Links::followed), found->path});
+          {name, in_root, base::FileIdentity::of(name, base::FileIdentity::Links::followed), found->path});
   }
   return state;
 }
-
-HiddenNames::HiddenNames(State state) : state_(std::move(state)) {}
 
 void HiddenNames::match_again(const Policy& given, protocol::WatchRules& watch) {
   for (const HiddenName& name : state_.names) known_.insert(name.path);
@@ -136,7 +134,7 @@ bool HiddenNames::is_spared(const std::string& path) const {
 }
 
 /// Whether the name has, or may have had, another file that is to be hidden. Sorts a later match anew.
-bool HiddenNames::has_changed(HiddenName& name, const FileIdentity& before) const {
+bool HiddenNames::has_changed(HiddenName& name, const base::FileIdentity& before) const {
   if (name.seen == before) return false;
   if (name.role != agents_own && name.seen.is_same_file(before) && !name.seen.was_moved_since(before))
     return false;
@@ -148,8 +146,8 @@ bool HiddenNames::has_changed(HiddenName& name, const FileIdentity& before) cons
 
 std::optional<std::string> HiddenNames::to_cover(HiddenName& name, const protocol::BackendFeatures& features,
                                                  ViewLapses& lapses) {
-  const FileIdentity before =
-      std::exchange(name.seen, FileIdentity::of(name.path, FileIdentity::Links::followed));
+  const base::FileIdentity before =
+      std::exchange(name.seen, base::FileIdentity::of(name.path, base::FileIdentity::Links::followed));
   if (!has_changed(name, before)) return std::nullopt;
   const base::ResolvedPath found = base::resolve_path(name.path).value_or(base::ResolvedPath{name.path});
   const bool is_linked = !found.links.empty();

@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/linux/file_identity.hpp"
 #include "base/path.hpp"
 #include "cordon/command.hpp"
 #include "cordon/confined_policy.hpp"
 #include "execution/sandbox/linux/agents_files.hpp"
-#include "execution/sandbox/linux/file_identity.hpp"
 #include "execution/sandbox/linux/view_alarm.hpp"
 #include "execution/sandbox/linux/view_lapses.hpp"
 #include "launcher/protocol/plan.hpp"
@@ -34,7 +34,7 @@ struct HiddenName {
   };
   std::string path;
   Role role;
-  FileIdentity seen;
+  base::FileIdentity seen;
   /// Where it leads, if there is a link on the way.
   std::string target;
 };
@@ -53,7 +53,7 @@ class HiddenNames {
   };
 
   [[nodiscard]] static State at_launch(const ConfinedPolicy& confined, const protocol::FileRules& files);
-  explicit HiddenNames(State state);
+  explicit HiddenNames(State state) : state_(std::move(state)) {}
   [[nodiscard]] const State& state() const { return state_; }
 
   /// Each has the watch give notice of the command's calls on such names.
@@ -76,7 +76,7 @@ class HiddenNames {
   void add_new_matches(ViewLapses& lapses);
   void add_later_given(const protocol::BackendFeatures& features, ViewLapses& lapses);
   [[nodiscard]] bool is_spared(const std::string& path) const;
-  [[nodiscard]] bool has_changed(HiddenName& name, const FileIdentity& before) const;
+  [[nodiscard]] bool has_changed(HiddenName& name, const base::FileIdentity& before) const;
   [[nodiscard]] std::optional<std::string> to_cover(HiddenName& name,
                                                     const protocol::BackendFeatures& features,
                                                     ViewLapses& lapses);
@@ -93,7 +93,7 @@ class HiddenNames {
   AgentsFiles agents_files_;
   LaterHidden later_;
   /// For each path: the file that was last missed there, and how often.
-  std::map<std::string, std::pair<FileIdentity, int>> misses_;
+  std::map<std::string, std::pair<base::FileIdentity, int>> misses_;
 };
 
 }  // namespace cordon::sandbox

@@ -45,13 +45,12 @@ std::string load_the_apparmor_profile(const std::string& launcher) {
 }  // namespace
 
 HostTraits HostTraits::find() {
-  const auto exists = [](const char* path) { return base::kind_of(path) == base::FileKind::regular; };
   const std::string version = kernel_says("/proc/version");
   // systemd counts WSL among the containers.
   const std::string manager = kernel_says("/run/systemd/container");
   return {
       .apparmor_restricts = kernel_says("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1\n",
-      .is_container = exists("/.dockerenv") || exists("/run/.containerenv") ||
+      .is_container = base::is_regular_file("/.dockerenv") || base::is_regular_file("/run/.containerenv") ||
                       base::variable("KUBERNETES_SERVICE_HOST") || (!manager.empty() && manager != "wsl\n"),
       // It has always given this made-up time of its build.
       .is_gvisor = version.contains("gvisor") || version.contains("Sun Jan 10 15:06:54 PST 2016"),

@@ -23,14 +23,14 @@ std::vector<ShownFile> shown_in_home(const policy::PrivateHome& home, const prot
     const bool has_copy = home.rules.has_copy_of(path);
     const bool has_secret = base::contains(home.with_secrets, path);
     files.push_back({path, ShownFile::Role::settings,
-                     has_copy || has_secret ? FileIdentity::of(path) : FileIdentity(), syntax,
+                     has_copy || has_secret ? base::FileIdentity::of(path) : base::FileIdentity(), syntax,
                      has_copy && !has_secret});
     apart.insert(path);
   }
   const base::PathSet overlaid(rules.overlaid());
   for (const std::string& path : home.rules.shown) {
     if (!apart.has_any_within(path) && !overlaid.covers(path))
-      files.push_back({path, ShownFile::Role::in_home, FileIdentity::of(path)});
+      files.push_back({path, ShownFile::Role::in_home, base::FileIdentity::of(path)});
   }
   return files;
 }
@@ -55,7 +55,7 @@ std::vector<ShownFile> neighbours_of_hidden(const ConfinedPolicy& confined,
       const std::string path = base::child_of(directory, name);
       if (kind == base::FileKind::regular && !roots.covers(path) && !overlaid.covers(path) &&
           confined.may_read(path).allowed)
-        files.push_back({path, ShownFile::Role::neighbour, FileIdentity::of(path)});
+        files.push_back({path, ShownFile::Role::neighbour, base::FileIdentity::of(path)});
     }
   }
   return files;
@@ -77,13 +77,12 @@ std::vector<protocol::Mend> ShownFiles::look(const protocol::BackendFeatures& fe
   const bool has_mounts = protocol::uses_mounts(features.backend);
   std::vector<protocol::Mend> mends;
   for (ShownFile& file : files) {
-    const FileIdentity before = std::exchange(file.seen, FileIdentity::of(file.path));
+    const base::FileIdentity before = std::exchange(file.seen, base::FileIdentity::of(file.path));
     const bool is_new = !file.seen.is_same_file(before);
     if (!file.seen.exists() || S_ISLNK(file.seen.mode)) continue;
     if (!is_new && (file.role != settings || file.seen == before)) continue;
-    if (!has_mounts && is_new && (file.role != settings || std::exchange(file.is_original, false)) &&
-        !base::contains(lost, file.path))
-      lost.push_back(file.path);
+    if (!has_mounts && is_new && (file.role != settings || std::exchange(file.is_original, false)))
+      base::add_once(lost, file.path);
     if (file.role == settings) {
       const std::optional<std::string> text = policy::read_settings(file.path);
       std::optional<std::string> copy = text ? policy::without_tokens(*text, file.syntax) : std::nullopt;

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "base/linux/file_identity.hpp"
 #include "cordon/confined_policy.hpp"
-#include "execution/sandbox/linux/file_identity.hpp"
 #include "execution/sandbox/linux/view_alarm.hpp"
 #include "execution/sandbox/linux/view_lapses.hpp"
 #include "launcher/protocol/plan.hpp"
@@ -23,7 +22,7 @@ struct ShownFile {
   };
   std::string path;
   Role role;
-  FileIdentity seen;
+  base::FileIdentity seen;
   policy::Syntax syntax = policy::Syntax::none;
   /// Settings that had no secret, so that Landlock lets the command read the file itself.
   bool is_original = false;

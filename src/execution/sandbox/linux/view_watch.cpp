@@ -1,7 +1,6 @@
 #include "execution/sandbox/view_watch.hpp"
 
 #include <poll.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 
 #include "base/codec.hpp"
 #include "base/descriptor.hpp"
+#include "base/linux/memory_file.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -89,9 +89,8 @@ class InodeWatch final : public ViewWatch {
                            : "for a moment, until hidden again");
     }
     if (program_.empty()) return std::nullopt;
-    const base::Descriptor input(memfd_create("watch", MFD_CLOEXEC));
-    if (base::write_all(input.get(), base::encode(hidden_.state(), shown_, requires_full_, features)) &&
-        lseek(input.get(), 0, SEEK_SET) == 0) {
+    if (const base::Descriptor input =
+            base::memory_file(base::encode(hidden_.state(), shown_, requires_full_, features))) {
       auto started = base::Process::spawn({.argv = {program_, std::string(stand_in_command)},
                                            .directory = "/",
                                            .environment = std::vector<std::string>(),

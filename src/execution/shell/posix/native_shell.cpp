@@ -10,9 +10,7 @@
 #include <cstdlib>
 #include <tuple>
 
-#include "base/environment.hpp"
 #include "base/files.hpp"
-#include "base/path.hpp"
 #include "base/result.hpp"
 
 namespace cordon::shell {

@@ -78,7 +78,7 @@ std::string describe_file(const std::string& path) {
   std::string facts =
       base::concat(std::to_string(found.dwFileAttributes & ~(FILE_ATTRIBUTE_ARCHIVE | FILE_ATTRIBUTE_NORMAL)),
                    " ", describe_access(native));
-  if (base::kind_of(path) != base::FileKind::regular) return facts;
+  if (!base::is_regular_file(path)) return facts;
   const bool has_stream = GetFileAttributesW((native + L":stream").c_str()) != INVALID_FILE_ATTRIBUTES;
   return base::concat(facts, " ", std::to_string(found.ftLastWriteTime.dwHighDateTime), ":",
                       std::to_string(found.ftLastWriteTime.dwLowDateTime), has_stream ? " stream " : " ",

@@ -1,9 +1,9 @@
-#include "execution/sandbox/linux/file_identity.hpp"
+#include "base/linux/file_identity.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
-namespace cordon::sandbox {
+namespace cordon::base {
 
 FileIdentity FileIdentity::of(const std::string& path, Links links) {
   struct statx file{};
@@ -14,11 +14,12 @@ FileIdentity FileIdentity::of(const std::string& path, Links links) {
     return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
   };
   return {.mode = file.stx_mode,
-          .inode = {file.stx_dev_minor, file.stx_ino},
+          .device = file.stx_dev_minor,
+          .inode = file.stx_ino,
           .born = nanoseconds(file.stx_btime),
           .written = nanoseconds(file.stx_mtime),
           .changed = nanoseconds(file.stx_ctime),
           .size = file.stx_size};
 }
 
-}  // namespace cordon::sandbox
+}  // namespace cordon::base

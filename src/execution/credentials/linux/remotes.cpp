@@ -5,10 +5,10 @@
 
 #include "base/files.hpp"
 #include "base/leftovers.hpp"
+#include "base/linux/file_identity.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "execution/credentials/file_identity.hpp"
 #include "policy/credentials.hpp"
 #include "policy/git/config_files.hpp"
 #include "policy/git/layout.hpp"
@@ -31,7 +31,7 @@ std::optional<git::Repository> repository_around(std::string directory) {
 Urls urls_in(const git::ConfigEntries& config) {
   Urls urls;
   const auto add = [&](const std::string& url) {
-    if (!url.contains('\n') && !base::contains(urls, url)) urls.push_back(url);
+    if (!url.contains('\n')) base::add_once(urls, url);
   };
   for (const git::ConfigEntry& entry : config) {
     if ((entry.section() != "remote" && entry.section() != "submodule") || !entry.value ||
@@ -51,23 +51,24 @@ Urls urls_in(const git::ConfigEntries& config) {
 std::vector<std::string> keys_of(const std::string& place) {
   // A `.git` may not exist yet, and can be replaced.
   const bool is_dot_git = base::name_of(place) == ".git";
-  const std::optional<FileIdentity> identity = identity_of(is_dot_git ? base::parent_of(place) : place);
-  if (!identity || identity->name.empty()) return {place};
-  return {identity->name + (is_dot_git ? "/.git" : ""), place};
+  const base::FileIdentity file = base::FileIdentity::of(is_dot_git ? base::parent_of(place) : place);
+  constexpr std::uint64_t first_second = 1'000'000'000;
+  if (file.born < first_second) return {place};
+  // A device's number can change at a restart, and these two tell files apart without it.
+  return {base::concat(std::to_string(file.inode), " ", std::to_string(file.born), is_dot_git ? "/.git" : ""),
+          place};
 }
 
 /// Empty if there is no state directory.
 std::string pin_file(const std::string& key) {
-  const std::string ledger = base::leftovers_ledger();
-  if (ledger.empty()) return "";
-  return base::child_of(base::child_of(base::parent_of(ledger), "remotes"), base::stable_digest(key));
+  return base::in_state_directory("remotes/" + base::stable_digest(key));
 }
 
 /// A pin's first line is its key. One that cannot be read, or is another's, holds no remote.
 std::optional<Urls> pinned(const std::string& place) {
   for (const std::string& key : keys_of(place)) {
     const std::string file = pin_file(key);
-    if (file.empty() || base::kind_of(file) == base::FileKind::absent) continue;
+    if (file.empty() || !base::exists(file)) continue;
     const std::string text = base::read_file(file, git::max_config_size).value_or("");
     const std::vector<std::string_view> lines = base::split(text, '\n');
     if (lines.empty() || lines[0] != base::inert(key)) return Urls();
@@ -81,28 +82,26 @@ Result<> pin(const std::string& place, const std::vector<std::string>& keys, con
   for (const std::string& key : keys) {
     const std::string file = pin_file(key);
     // Inside another sandbox, trying would be reported as a refusal.
-    if (file.empty() || base::kind_of(file) != base::FileKind::absent ||
-        !base::proves_writable(base::nearest_existing(file)))
-      continue;
+    if (file.empty() || base::exists(file) || !base::proves_writable(base::nearest_existing(file))) continue;
     CORDON_TRY(base::make_directories(base::parent_of(file), 0700));
     const std::optional<Urls> earlier = pinned(place);
     const Result<> made = base::create_file(
         file, base::concat(base::inert(key), "\n", base::join(earlier ? *earlier : find_urls(), "\n"), "\n"));
-    if (base::kind_of(file) == base::FileKind::absent) return made;
+    if (!base::exists(file)) return made;
   }
   return {};
 }
 
 /// Whether `file` is absent, or was written after commands first worked in a directory above `top`.
 bool is_later_than_a_mark(const std::string& file, std::string top) {
-  const std::optional<FileIdentity> written = identity_of(file);
+  const base::FileIdentity written = base::FileIdentity::of(file);
   while (!base::is_root(top)) {
     top = base::parent_of(top);
     std::vector<std::string> keys = keys_of(top);
     base::append(keys, keys_of(base::child_of(top, ".git")));
     for (const std::string& key : keys) {
-      const std::optional<FileIdentity> mark = identity_of(pin_file(key));
-      if (mark && (!written || written->changed >= mark->changed)) return true;
+      const base::FileIdentity mark = base::FileIdentity::of(pin_file(key));
+      if (mark.exists() && (!written.exists() || written.changed >= mark.changed)) return true;
     }
   }
   return false;
@@ -213,7 +212,7 @@ Result<> pin_exposed_remotes(const ConfinedPolicy& confined) {
     if (rule == rules::workspace || rule == rules::device) continue;
     if (rule != rules::grant) {
       others.push_back(path);
-    } else if (base::kind_of(path) != base::FileKind::regular) {
+    } else if (!base::is_regular_file(path)) {
       places.push_back(path);
     }
   }
@@ -230,14 +229,13 @@ Result<> pin_exposed_remotes(const ConfinedPolicy& confined) {
   for (const std::string& place : places) {
     if (!confined.may_write(place).allowed) continue;
     CORDON_TRY(pin(place, keys_of(place), no_urls));
-    if (const std::string dot_git = base::child_of(place, ".git");
-        base::kind_of(dot_git) == base::FileKind::absent)
+    if (const std::string dot_git = base::child_of(place, ".git"); !base::exists(dot_git))
       CORDON_TRY(pin(dot_git, keys_of(dot_git), no_urls));
   }
   // Most launches have the same ones, so one more pin says that all of them are marked.
   std::erase_if(others, [&](const std::string& place) { return base::contains(places, place); });
   const std::string all = "marks\n" + base::join(others, "\n");
-  if (base::kind_of(pin_file(all)) != base::FileKind::absent || others.empty()) return {};
+  if (base::exists(pin_file(all)) || others.empty()) return {};
   for (const std::string& place : others) {
     const std::string dot_git = base::child_of(place, ".git");
     CORDON_TRY(pin(dot_git, {dot_git}, no_urls));

@@ -2,16 +2,17 @@
 
 #include <cstdint>
 #include <string>
-#include <tuple>
 
-namespace cordon::sandbox {
+namespace cordon::base {
 
 /// What tells a file from another under the same name, and from its earlier self.
 struct FileIdentity {
   /// 0 if it is absent.
   std::uint32_t mode = 0;
-  std::tuple<std::uint64_t, std::uint64_t> inode;
-  /// Times are in nanoseconds. That of birth tells a file from an earlier one whose number it has got.
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  /// Times are in nanoseconds. That of birth tells a file from an earlier one whose number it has got. It
+  /// lies in the first second of 1970 if the filesystem keeps none.
   std::uint64_t born = 0;
   std::uint64_t written = 0;
   std::uint64_t changed = 0;
@@ -22,7 +23,7 @@ struct FileIdentity {
 
   [[nodiscard]] bool exists() const { return mode != 0; }
   [[nodiscard]] bool is_same_file(const FileIdentity& other) const {
-    return inode == other.inode && born == other.born;
+    return device == other.device && inode == other.inode && born == other.born;
   }
   /// A file that is moved away and back shows only in this.
   [[nodiscard]] bool was_moved_since(const FileIdentity& before) const {
@@ -31,4 +32,4 @@ struct FileIdentity {
   bool operator==(const FileIdentity&) const = default;
 };
 
-}  // namespace cordon::sandbox
+}  // namespace cordon::base
