@@ -81,9 +81,13 @@ def test_the_host_gets_all_that_a_command_sent_as_it_exited_and_how_it_ended(box
 
 
 def test_a_published_servers_reset_is_passed_on_and_so_is_its_absence(box):
-    _, connect = publish(box, "client = listener.accept()[0]; listener.close(); client.sendall(b'partial')\n"
+    _, connect = publish(box, "client = listener.accept()[0]; listener.close()\n"
+                              "client.recv(1); client.sendall(b'partial')\n"
                               f"client.setsockopt(1, socket.SO_LINGER, {RESETS}); client.close(); input()")
-    assert how_it_ends(connect()) == (b"partial", "reset")
+    client = connect()
+    # The server waits for this, so that its reset cannot come before connect has returned.
+    client.sendall(b".")
+    assert how_it_ends(client) == (b"partial", "reset")
     try:
         assert how_it_ends(connect()) == (b"", "reset")
     except ConnectionResetError:
