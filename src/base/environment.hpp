@@ -14,6 +14,12 @@ namespace cordon::base {
 [[nodiscard]] std::optional<std::string> variable(const char* name);
 /// NAME=VALUE entries.
 [[nodiscard]] std::vector<std::string> environment();
+/// Puts such an entry last, in place of those that have its name.
+inline void set_variable(std::vector<std::string>& entries, const std::string& entry) {
+  const std::string start = entry.substr(0, entry.find('=')) + '=';
+  std::erase_if(entries, [&](const std::string& each) { return each.starts_with(start); });
+  entries.push_back(entry);
+}
 [[nodiscard]] std::optional<std::string> home_directory();
 /// Whatever HOME says. Not on Windows.
 [[nodiscard]] std::optional<std::string> home_in_password_file();

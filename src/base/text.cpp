@@ -62,6 +62,25 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
+  }
+  return lines;
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return concat(std::to_string(count), " ", noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+bool has_only(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(ascii_lower(text), [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || punctuation.contains(c);
+  });
+}
+
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
   for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
     text.replace(at, from.size(), to);
@@ -150,6 +169,12 @@ std::string shell_word(std::string_view text) {
   if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) return std::string(text);
   if (inert(text) == text) return concat("'", replace_each(text, '\'', "'\\''"), "'");
   return concat("$'", inert(replace_each(replace_each(text, '\\', "\\\\"), '\'', "\\'")), "'");
+}
+
+std::string shell_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) line += concat(line.empty() ? "" : " ", shell_word(word));
+  return line;
 }
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {

@@ -23,6 +23,12 @@ template <class... Parts>
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// Leaves out empty pieces.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+/// Without their newlines. Keeps empty ones.
+[[nodiscard]] std::vector<std::string_view> lines_of(std::string_view text);
+/// Such as "1 step" or "2 processes".
+[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
+/// Whether `text` is not empty, and all ASCII letters, digits and `punctuation`.
+[[nodiscard]] bool has_only(std::string_view text, std::string_view punctuation);
 /// `from` must not be empty.
 void replace_all(std::string& text, std::string_view from, std::string_view to);
 [[nodiscard]] std::string ascii_lower(std::string_view text);
@@ -46,6 +52,8 @@ void replace_all(std::string& text, std::string_view from, std::string_view to);
 [[nodiscard]] std::string quote(std::string_view text);
 /// An inert word that bash reads back as exactly `text`.
 [[nodiscard]] std::string shell_word(std::string_view text);
+/// Such words, with spaces between them.
+[[nodiscard]] std::string shell_line(const std::vector<std::string>& words);
 
 /// A null-terminated view of `strings`, for the exec family.
 [[nodiscard]] std::vector<char*> c_strings(const std::vector<std::string>& strings);
