@@ -133,8 +133,6 @@ struct ChosenSteps {
 struct UndoRequest {
   /// Absent: the newest step that is not undone, or for `redo` the undo that came last.
   std::optional<std::uint64_t> step;
-  /// Also every later step.
-  bool since = false;
   /// Takes back the whole of the undo that took back `step`.
   bool redo = false;
   /// Only what lies in these absolute, link-free paths.

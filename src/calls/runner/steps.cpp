@@ -83,7 +83,7 @@ Result<> check_choice(const StepChoice& choice) {
 
 Result<> check_request(const UndoRequest& request) {
   StepChoice choice = request.steps;
-  if (request.redo && (request.since || choice.prompt || !choice.ranges.empty() || !choice.session.empty()))
+  if (request.redo && (choice.prompt || !choice.ranges.empty() || !choice.session.empty()))
     return fail(codes::usage, "a redo takes back one whole undo, so it takes at most one step's number");
   if (request.step) choice.ranges.push_back({*request.step, *request.step});
   return check_choice(choice);
@@ -91,7 +91,7 @@ Result<> check_request(const UndoRequest& request) {
 
 std::string as_command(const UndoRequest& request, std::string_view workspace) {
   std::vector<std::string> words{request.redo ? "redo" : "undo"};
-  if (request.step) words.push_back(spell_range({*request.step, request.since ? UINT64_MAX : *request.step}));
+  if (request.step) words.push_back(std::to_string(*request.step));
   for (const StepRange range : request.steps.ranges) words.push_back(spell_range(range));
   if (!request.steps.session.empty()) words.push_back("--session " + base::shell_word(request.steps.session));
   if (request.steps.prompt) words.emplace_back("--prompt");

@@ -126,8 +126,8 @@ class Restoration {
   /// Only that brings back what a forced redo has overwritten.
   [[nodiscard]] const StoredStep* redo_to_take_back() const {
     const std::vector<StepRange>& ranges = request_.steps.ranges;
-    const bool names_one = request_.step ? !request_.since && ranges.empty()
-                                         : ranges.size() == 1 && ranges[0].first == ranges[0].last;
+    const bool names_one =
+        request_.step ? ranges.empty() : ranges.size() == 1 && ranges[0].first == ranges[0].last;
     const StoredStep* const step =
         is_bare()   ? history_.at(0)
         : names_one ? history_.find(request_.step ? *request_.step : ranges[0].first).value_or(nullptr)
@@ -153,8 +153,7 @@ class Restoration {
     }
     if (const StoredStep* const redo = redo_to_take_back()) return Targets{{redo}, {redo}};
     Choosing how{request_.steps};
-    if (request_.step)
-      how.choice.ranges.push_back({*request_.step, request_.since ? UINT64_MAX : *request_.step});
+    if (request_.step) how.choice.ranges.push_back({*request_.step, *request_.step});
     if (request_.own_steps_only) how.own_session = policy_.history.session;
     for (const StoredStep* const step : CORDON_TRY(choose(history_, how)))
       (step->state == StoredStep::State::pruned ? targets.pruned : targets.steps).push_back(step);
@@ -323,8 +322,6 @@ class Restoration {
 Result<UndoResult> restore(const Policy& policy, const UndoRequest& request) {
   if (policy.dry_run && !request.preview)
     return fail(codes::undo_unavailable, "a dry run cannot restore files");
-  if (request.since && (request.redo || !request.step))
-    return fail(codes::usage, "only an undo can start at a step, and it must name one");
   const StepChoice& choice = request.steps;
   if (request.redo && (!choice.ranges.empty() || !choice.session.empty() || choice.prompt ||
                        !request.except.empty() || !request.paths.empty()))
