@@ -188,6 +188,12 @@ def confine(box, *argv, flags=()):
     return json.loads(box.cordon("confine", *box.run_argv(*argv, flags=flags)[2:]).stdout)
 
 
+def test_confine_fails_in_json_wherever_the_config_is_named(box):
+    config = ["--config", box.write(box.out / "config.toml", "mode = 1")]
+    for words in (["confine", *config], [*config, "confine"]):
+        assert json.loads(box.cordon(*words, "--", "true").stdout)["error"]["code"] == "CONFIG_INVALID"
+
+
 def test_the_argv_from_confine_is_complete(each_host):
     box = each_host
     confined = confine(box, "sh", "-c", "touch f ../out/f")

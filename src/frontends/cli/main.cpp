@@ -110,7 +110,8 @@ Result<int> help_main(Arguments arguments) {
   return 0;
 }
 
-Result<int> enter(std::vector<std::string> words) try {
+/// Leaves the command's name first in `words`.
+Result<int> enter(std::vector<std::string>& words) try {
   // `--config FILE` may come before the command's name as well as among its flags.
   const std::size_t leading = words.empty()            ? 0
                               : words[0] == "--config" ? 2
@@ -133,7 +134,7 @@ Result<int> enter(std::vector<std::string> words) try {
 int report_failure(const Error& error, Arguments words) {
   const Arguments flags(words.begin(), std::ranges::find(words, "--"));
   if (base::contains(flags, "--json") || (!words.empty() && words[0] == "confine")) {
-    print(report::dump(report::to_json(error)) + "\n");
+    print_json(report::to_json(error));
   }
   tell(error.code == codes::usage ? error.message : base::concat(error.message, " [", error.code, "]"));
   return exit_refused;
