@@ -35,20 +35,13 @@ std::vector<std::string> gh_logins() {
 Result<> check_words(const std::vector<std::string>& words, std::string_view punctuation,
                      std::string_view what) {
   for (const std::string& word : words) {
-    if (!has_only(word, punctuation))
+    if (!base::has_only(word, punctuation))
       return fail(codes::usage, base::concat(base::quote(word), " is not the name of ", what));
   }
   return {};
 }
 
 }  // namespace
-
-bool has_only(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(base::ascii_lower(text), [&](char letter) {
-    return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
-           punctuation.contains(letter);
-  });
-}
 
 bool uses_git_credential(const Guards& guards) {
   return base::contains(guards.credentials, git_credential) &&
@@ -126,7 +119,7 @@ std::vector<Credential> shipped_credentials() {
 
 Result<> check_credential(const Credential& credential) {
   constexpr std::size_t shortest_stand_in = 8;
-  if (!has_only(credential.name, "._-"))
+  if (!base::has_only(credential.name, "._-"))
     return fail(codes::usage, "a credential's name has only letters, digits, '.', '_' and '-'");
   if (credential.name == git_credential || credential.name == no_git_credential)
     return fail(codes::usage, "this name is cordon's own; choose another");
@@ -144,7 +137,7 @@ Result<> check_credential(const Credential& credential) {
                   base::concat("unknown tool ", base::quote(tool), "; expected git, gh or npm"));
   }
   const std::string& stand_in = credential.stand_in;
-  if (!stand_in.empty() && (stand_in.size() < shortest_stand_in || !has_only(stand_in, "._-+/=")))
+  if (!stand_in.empty() && (stand_in.size() < shortest_stand_in || !base::has_only(stand_in, "._-+/=")))
     return fail(codes::usage, "a stand-in has at least 8 characters: letters, digits, and any of ._-+/=");
   return {};
 }

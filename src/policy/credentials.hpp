@@ -23,8 +23,6 @@ inline constexpr std::string_view key_use_command = "use-key";
 /// say.
 [[nodiscard]] std::vector<std::string> public_ssh_files(
     const std::function<bool(const std::string&)>& is_exposed);
-/// Whether `text` is not empty, and all letters, digits and `punctuation`.
-[[nodiscard]] bool has_only(std::string_view text, std::string_view punctuation);
 
 /// The usual file, then those that variables name. An entry that names none is empty.
 [[nodiscard]] std::vector<std::string> npm_user_configs();

@@ -79,11 +79,9 @@ Result<std::vector<HostPattern>> parse_host_patterns(const std::vector<std::stri
 }
 
 Result<std::vector<std::string>> expand_host_patterns(const std::vector<std::string>& entries) {
-  const std::vector<HostPattern> patterns = CORDON_TRY(parse_host_patterns(entries));
   std::vector<std::string> texts;
-  for (const HostPattern& pattern : patterns) {
-    if (std::string text = to_string(pattern); !base::contains(texts, text)) texts.push_back(std::move(text));
-  }
+  for (const HostPattern& pattern : CORDON_TRY(parse_host_patterns(entries)))
+    base::add_once(texts, to_string(pattern));
   return texts;
 }
 

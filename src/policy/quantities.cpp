@@ -56,8 +56,7 @@ Result<std::vector<std::string>> parse_ports(const std::vector<std::string>& tex
     const std::uint16_t number = base::parse_number<std::uint16_t>(text).value_or(0);
     if (number == 0)
       return fail(codes::usage, "a port is a number from 1 to 65535, not " + base::quote(text));
-    if (std::string port = std::to_string(number); !base::contains(ports, port))
-      ports.push_back(std::move(port));
+    base::add_once(ports, std::to_string(number));
     if (ports.size() > max_ports)
       return fail(codes::usage, base::concat("at most ", std::to_string(max_ports), " ports can be named"));
   }

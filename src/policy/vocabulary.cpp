@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cordon/outcome.hpp"
 #include "cordon/policy.hpp"
+#include "cordon/session_settings.hpp"
 
 namespace cordon {
 namespace {
@@ -72,6 +73,10 @@ Result<Mode> parse_mode(std::string_view text) {
 
 Result<ApprovalPolicy> parse_approval_policy(std::string_view text) {
   return parse<ApprovalPolicy>("approval policy", approval_names, text);
+}
+
+Result<AnsweredBy> parse_answered_by(std::string_view text) {
+  return parse<AnsweredBy>("answerer", std::array{"anyone"sv, "approver"sv, "cordon-approve"sv}, text);
 }
 
 Result<TempArea> parse_temp_area(std::string_view text) {

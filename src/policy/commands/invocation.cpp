@@ -95,9 +95,8 @@ std::vector<Invocation> invocations_of(std::string_view path, const std::vector<
 }
 
 std::string to_string(const Invocation& invocation) {
-  std::string line = base::shell_word(invocation.program);
-  for (const std::string& word : invocation.arguments) line += " " + base::shell_word(word);
-  return line;
+  return base::concat(base::shell_word(invocation.program), invocation.arguments.empty() ? "" : " ",
+                      base::shell_line(invocation.arguments));
 }
 
 }  // namespace cordon::policy::commands

@@ -52,9 +52,8 @@ std::optional<Consequence> irreversible_consequence(const Invocation& invocation
 std::vector<std::string> irreversible_programs() {
   std::vector<std::string> names;
   for (const IrreversibleRow& row : irreversible_rows()) {
-    for (const std::string_view name : base::split(row.programs, '|')) {
-      if (!base::contains(names, name)) names.emplace_back(name);
-    }
+    for (const std::string_view name : base::split(row.programs, '|'))
+      base::add_once(names, std::string(name));
   }
   return names;
 }

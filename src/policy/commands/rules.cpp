@@ -88,9 +88,7 @@ std::vector<std::string> Rules::programs() const {
   std::vector<std::string> names;
   if (ask_before_.has_irreversible || refuse_.has_irreversible) names = irreversible_programs();
   for (const List* const list : {&ask_before_, &refuse_}) {
-    for (const auto& [text, pattern] : list->patterns) {
-      if (!base::contains(names, pattern.program)) names.push_back(pattern.program);
-    }
+    for (const auto& [text, pattern] : list->patterns) base::add_once(names, pattern.program);
   }
   return names;
 }

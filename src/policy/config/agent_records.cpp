@@ -36,7 +36,7 @@ std::string value_in_file(const std::string& file, std::string_view key) {
 
 /// For a directory, the key is FILE or FILE:KEY.
 std::string project_named_in(const Part& record) {
-  if (base::kind_of(record.path) != base::FileKind::directory) return value_in_file(record.path, record.key);
+  if (!base::is_directory(record.path)) return value_in_file(record.path, record.key);
   const std::size_t colon = std::min(record.key.find(':'), record.key.size());
   std::string file = record.key.substr(0, colon);
   base::replace_all(file, "{name}", base::name_of(record.path));

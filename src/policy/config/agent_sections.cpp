@@ -30,9 +30,7 @@ constexpr std::pair<std::string_view, Texts AgentProfile::*> profile_lists[] = {
     {"command_wrapper", &AgentProfile::command_wrapper}};
 
 bool is_plain_name(std::string_view name) {
-  return !name.empty() && !name.starts_with('.') && !name.starts_with('-') &&
-         base::ascii_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") ==
-             std::string::npos;
+  return base::has_only(name, "._-") && name[0] != '.' && name[0] != '-';
 }
 
 AgentProfile read_profile(const std::string& name, const TomlTable& table) {

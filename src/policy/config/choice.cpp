@@ -38,7 +38,7 @@ Result<Texts> with_variables(const Texts& texts) {
     const std::size_t end = std::min(text.find('/'), text.size());
     std::string name = text.substr(1, end - 1);
     if (name.starts_with('{') && name.ends_with('}')) name = name.substr(1, name.size() - 2);
-    if (!policy::has_only(name, "_")) return fail(codes::usage, base::quote(text) + " names no variable");
+    if (!base::has_only(name, "_")) return fail(codes::usage, base::quote(text) + " names no variable");
     const std::optional<std::string> value = base::variable(name.c_str());
     if (value && !base::is_absolute(*value))
       return fail(codes::usage, base::concat("$", name, " is not an absolute path"));

@@ -108,7 +108,7 @@ std::vector<std::string> standing_config_files() {
   std::vector<std::string> files{usual_config_path()};
   if (const std::optional<std::string> named = base::variable("CORDON_CONFIG"))
     files.push_back(base::anchor_path(*named).value_or(""));
-  std::erase_if(files, [](const std::string& file) { return base::kind_of(file) == base::FileKind::absent; });
+  std::erase_if(files, [](const std::string& file) { return !base::exists(file); });
   return files;
 }
 
@@ -116,7 +116,7 @@ std::vector<std::string> standing_config_files() {
 /// The credential is then refused in this workspace, but calls without it run.
 void guard_program(const Credential& credential, Policy& policy) {
   const std::string program = credential.command.empty() ? "" : credential.command[0];
-  if (!base::is_absolute(program) || base::kind_of(program) == base::FileKind::absent) return;
+  if (!base::is_absolute(program) || !base::exists(program)) return;
   const Result<base::ResolvedPath> resolved = base::resolve_path(program);
   // Callers that do not know the workspace yet give none, or the root, and may keep only `trusted`.
   const Result<base::ResolvedPath> workspace = base::resolve_path(policy.workspace);
@@ -153,7 +153,7 @@ Result<Config> load_config(const std::optional<std::string>& path) {
   config.escalation.state_directory = config.state_directory;
   config.cache_home = policy::usual_cache_home();
 
-  if (named || base::kind_of(config.path) != base::FileKind::absent) CORDON_TRY(read_config_file(config));
+  if (named || base::exists(config.path)) CORDON_TRY(read_config_file(config));
   if (named) note_other_approvers(config);
   if (!config.defaults.mode) config.defaults.mode = Mode::workspace_write;
   if (!config.defaults.approval) config.defaults.approval = ApprovalPolicy::ask;
@@ -169,16 +169,14 @@ Policy Config::policy(std::string workspace) const {
   if (history.directory.empty() && !state_directory.empty())
     base.history.directory = base::child_of(state_directory, "undo");
   // Other runs may keep their sessions in the usual place.
-  if (const std::string usual = usual_state_directory();
-      usual != state_directory && base::kind_of(usual) != base::FileKind::absent) {
+  if (const std::string usual = usual_state_directory(); usual != state_directory && base::exists(usual)) {
     base.trusted.push_back(usual);
   }
   // Its folder covers the usual file while that is absent.
   if (const std::string usual = usual_config_path(); !usual.empty())
     base.trusted.push_back(base::parent_of(usual));
   base::append(base.trusted, standing_config_files());
-  if (!base::contains(base.trusted, path) && base::kind_of(path) != base::FileKind::absent)
-    base.trusted.push_back(path);
+  if (!base::contains(base.trusted, path) && base::exists(path)) base.trusted.push_back(path);
   if (!escalation.approver.empty()) base.trusted.push_back(escalation.approver);
   base::append(base.trusted, escalation.replaced_approvers);
   base.guards.credential_definitions = credentials;

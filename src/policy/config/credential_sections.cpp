@@ -61,8 +61,9 @@ void read_credentials(const TomlTable& root, Config& config) {
   if (!root.has_table("credentials")) return;
   const std::vector<Credential> shipped = policy::shipped_credentials();
   const TomlTable tables = root.table("credentials");
-  const auto list = std::ranges::find(settings(), "credentials", &Setting::key);
-  if (const Result<> stored = list->store(config.defaults, root.strings("credential")); !stored)
+  if (const Result<> stored =
+          setting_with_key("credentials").store(config.defaults, root.strings("credential"));
+      !stored)
     root.reject("credential", stored.error().message);
   for (const std::string& name : tables.keys()) {
     const auto known = std::ranges::find(shipped, name, &Credential::name);

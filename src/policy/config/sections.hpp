@@ -19,10 +19,10 @@ void read_sessions(const TomlTable& root, Config& config);
 [[nodiscard]] ToolSettings read_tool_settings(const TomlTable& root, std::chrono::milliseconds grace);
 /// Each `[agents.NAME]`.
 [[nodiscard]] std::vector<AgentProfile> read_agents(const TomlTable& root);
-/// Each `[credentials.NAME]`, laid over the shipped one of that name.
 /// TOML has no room for the list `credentials` beside tables of that name, so this gives it the key
 /// `credential`.
 [[nodiscard]] std::string with_credential_list_apart(std::string_view text);
+/// Each `[credentials.NAME]`, laid over the shipped one of that name.
 void read_credentials(const TomlTable& root, Config& config);
 
 }  // namespace cordon::config

@@ -68,14 +68,6 @@ void config::read_sessions(const TomlTable& root, Config& config) {
   }
 }
 
-Result<AnsweredBy> parse_answered_by(std::string_view text) {
-  if (text == "anyone") return AnsweredBy::anyone;
-  if (text == "approver") return AnsweredBy::approver;
-  if (text == "cordon-approve") return AnsweredBy::cordon_approve;
-  return fail(codes::usage, base::concat("unknown answerer ", base::quote(text),
-                                         "; expected one of: anyone, approver, cordon-approve"));
-}
-
 Result<> EscalationSettings::use_approver(const std::string& program) {
   if (program.empty()) return fail(codes::usage, "the approver's path is empty");
   std::string path =

@@ -56,13 +56,18 @@ Result<Value> parse_word(std::string_view text) {
   }
 }
 
-template <auto given>
+template <auto given, auto parse>
 Result<> store_in(PolicyOverlay& overlay, const Texts& texts) {
   using Given = std::remove_cvref_t<decltype(overlay.*given)>;
-  if constexpr (std::is_same_v<Given, Texts>) {
+  constexpr bool is_plain = std::is_null_pointer_v<decltype(parse)>;
+  if constexpr (std::is_same_v<Given, Texts> && is_plain) {
     base::append(overlay.*given, texts);
-  } else {
+  } else if constexpr (std::is_same_v<Given, Texts>) {
+    base::append(overlay.*given, CORDON_TRY(parse(texts)));
+  } else if constexpr (is_plain) {
     overlay.*given = CORDON_TRY(parse_word<typename Given::value_type>(texts.at(0)));
+  } else {
+    overlay.*given = CORDON_TRY(parse(texts.at(0)));
   }
   return {};
 }
@@ -109,8 +114,8 @@ bool is_wider(const Policy& before, const Policy& after) {
 }
 
 /// `given` is the member of PolicyOverlay, or null for what only a library sets. `wider` is a Wider, or a
-/// function of the two policies.
-template <auto given, auto member, auto wider>
+/// function of the two policies. `parse` reads a number, or checks the entries of a list.
+template <auto given, auto member, auto wider, auto parse = nullptr>
 consteval Setting row(std::string_view widening, Setting setting = {}) {
   setting.widening = widening;
   setting.value_in = value_of<member>;
@@ -121,10 +126,7 @@ consteval Setting row(std::string_view widening, Setting setting = {}) {
   }
   if constexpr (!std::is_null_pointer_v<decltype(given)>) {
     using Given = std::remove_cvref_t<decltype(PolicyOverlay().*given)>;
-    // A number has units or bounds, so its row has to parse it.
-    if constexpr (!std::is_same_v<Given, std::optional<std::uint64_t>>) {
-      if (setting.store == nullptr) setting.store = store_in<given>;
-    }
+    if (setting.store == nullptr) setting.store = store_in<given, parse>;
     if (setting.merge == nullptr) setting.merge = merge_into<given, member>;
     if constexpr (std::is_same_v<Given, Texts>) {
       setting.list_in = [](PolicyOverlay& overlay) -> Texts& { return overlay.*given; };

@@ -33,13 +33,12 @@ void merge_caches(Policy& policy, const Overlay& overlay) {
   if (overlay.caches) policy.cache_home = *overlay.caches ? policy::usual_cache_home() : "";
 }
 
-Result<> store_cache_paths(Overlay& overlay, const Texts& entries) {
-  for (const std::string& entry : entries) {
+Result<Texts> parse_cache_paths(Texts entries) {
+  for (std::string& entry : entries) {
     const auto [variable, path] = policy::split_cache_entry(entry);
-    overlay.cache_paths.push_back(
-        base::concat(variable, variable.empty() ? "" : "=", CORDON_TRY(absolute_path(path))));
+    entry = base::concat(variable, variable.empty() ? "" : "=", CORDON_TRY(absolute_path(path)));
   }
-  return {};
+  return entries;
 }
 
 Result<> store_hosts(Overlay& overlay, const Texts& patterns) {
@@ -69,12 +68,6 @@ bool adds_hosts(const Policy& before, const Policy& after) {
          exceeds(after.guards.allow_hosts, before.guards.allow_hosts);
 }
 
-template <Texts Overlay::* ports>
-Result<> store_ports(Overlay& overlay, const Texts& texts) {
-  base::append(overlay.*ports, CORDON_TRY(policy::parse_ports(texts)));
-  return {};
-}
-
 bool closes_network(const Policy& policy) {
   return policy.guards.network != Network::on;
 }
@@ -84,22 +77,14 @@ bool adds_ports(const Policy& before, const Policy& after) {
   return closes_network(before) && exceeds(after.guards.*ports, before.guards.*ports);
 }
 
-template <std::optional<std::uint64_t> Overlay::* limit, auto parse>
-Result<> store_limit(Overlay& overlay, const Texts& texts) {
-  overlay.*limit = CORDON_TRY(parse(texts.at(0)));
-  return {};
-}
-
 template <std::uint64_t Policy::* limit>
 bool raises_limit(const Policy& before, const Policy& after) {
   return before.*limit != 0 && (after.*limit == 0 || after.*limit > before.*limit);
 }
 
-template <Texts Overlay::* list>
-Result<> store_command_rules(Overlay& overlay, const Texts& entries) {
+Result<Texts> parse_rules(const Texts& entries) {
   for (const std::string& entry : entries) CORDON_TRY(policy::commands::check_entry(entry));
-  base::append(overlay.*list, entries);
-  return {};
+  return entries;
 }
 
 bool keeps_secrets(const Policy& before, const Policy& after) {
@@ -150,27 +135,6 @@ bool never_widens(const Policy& /*before*/, const Policy& /*after*/) {
   return false;
 }
 
-// Under UBSan, g++ 12 cannot compare a template's address with null at compile time, as `row` does.
-Result<> store_published_ports(Overlay& overlay, const Texts& texts) {
-  return store_ports<&Overlay::publish>(overlay, texts);
-}
-
-Result<> store_local_ports(Overlay& overlay, const Texts& texts) {
-  return store_ports<&Overlay::local_ports>(overlay, texts);
-}
-
-Result<> store_asked_commands(Overlay& overlay, const Texts& texts) {
-  return store_command_rules<&Overlay::ask_before>(overlay, texts);
-}
-
-Result<> store_refused_commands(Overlay& overlay, const Texts& texts) {
-  return store_command_rules<&Overlay::refuse>(overlay, texts);
-}
-
-Result<> store_allowed_commands(Overlay& overlay, const Texts& texts) {
-  return store_command_rules<&Overlay::allow_commands>(overlay, texts);
-}
-
 // One row for each member of Policy and of Guards: where an overlay has it, where a policy has it, and which
 // way is wider.
 constexpr Setting table[] = {
@@ -208,10 +172,8 @@ constexpr Setting table[] = {
         "more writable paths", {.key = "caches",
                                 .help = "Keep what tools write to their caches, for each workspace",
                                 .merge = merge_caches}),
-    row<&Overlay::cache_paths, &Policy::cache_paths, Wider::more>(
-        "more writable paths", {.key = "cache_paths",
-                                .help = "More caches, each PATH or VARIABLE=PATH",
-                                .store = store_cache_paths}),
+    row<&Overlay::cache_paths, &Policy::cache_paths, Wider::more, parse_cache_paths>(
+        "more writable paths", {.key = "cache_paths", .help = "More caches, each PATH or VARIABLE=PATH"}),
     row<&Overlay::devices, &Policy::devices, Wider::more>("more devices",
                                                           {.key = "devices",
                                                            .flag = "--device",
@@ -299,7 +261,7 @@ constexpr Setting table[] = {
                                           "Ask to reach this host; repeatable", "hosts", "connect to"},
                                 .store = store_hosts,
                                 .merge = merge_hosts}),
-    row<&Overlay::publish, &Guards::publish, adds_ports<&Guards::publish>>(
+    row<&Overlay::publish, &Guards::publish, adds_ports<&Guards::publish>, policy::parse_ports>(
         "more published ports",
         {.key = "publish",
          .flag = "--publish",
@@ -310,9 +272,8 @@ constexpr Setting table[] = {
          .takes_numbers = true,
          .has_effect = closes_network,
          .grant = {&Widening::publish, &Asked::publish, "--escalate-publish",
-                   "Ask to publish this port; repeatable", "publish", "publish the port"},
-         .store = store_published_ports}),
-    row<&Overlay::local_ports, &Guards::local_ports, adds_ports<&Guards::local_ports>>(
+                   "Ask to publish this port; repeatable", "publish", "publish the port"}}),
+    row<&Overlay::local_ports, &Guards::local_ports, adds_ports<&Guards::local_ports>, policy::parse_ports>(
         "more of the host's ports",
         {.key = "allow_local",
          .flag = "--allow-local",
@@ -324,8 +285,7 @@ constexpr Setting table[] = {
          .has_effect = closes_network,
          .grant = {&Widening::local_ports, &Asked::local_ports, "--escalate-local",
                    "Ask to reach this port of the host's; repeatable", "local_ports",
-                   "connect to the host's port"},
-         .store = store_local_ports}),
+                   "connect to the host's port"}}),
     row<nullptr, &Guards::optional_ports, never_widens>(""),
     row<nullptr, &Guards::optional_protect, never_widens>(""),
     row<&Overlay::scrub_environment, &Guards::scrub_environment, Wider::less>(
@@ -343,7 +303,7 @@ constexpr Setting table[] = {
                              .for_models = policy::git_credential,
                              .store = store_credentials}),
     row<nullptr, &Guards::credential_definitions, redefines_credentials>("other credentials"),
-    row<&Overlay::ask_before, &Guards::ask_before, Wider::less>(
+    row<&Overlay::ask_before, &Guards::ask_before, Wider::less, parse_rules>(
         "fewer rules on commands", {.key = "ask_before",
                                     .flag = "--ask-before",
                                     .value_name = "PATTERN",
@@ -351,18 +311,16 @@ constexpr Setting table[] = {
                                     .help = "Ask before this command, or @irreversible, starts; repeatable",
                                     .logged_as = "ask_before",
                                     .is_guard = true,
-                                    .for_models = policy::commands::irreversible_list,
-                                    .store = store_asked_commands}),
-    row<&Overlay::refuse, &Guards::refuse, Wider::less>("fewer rules on commands",
-                                                        {.key = "refuse",
-                                                         .flag = "--refuse",
-                                                         .value_name = "PATTERN",
-                                                         .purpose = guards,
-                                                         .help = "Never let this command start; repeatable",
-                                                         .logged_as = "refuse",
-                                                         .is_guard = true,
-                                                         .store = store_refused_commands}),
-    row<&Overlay::allow_commands, &Guards::allow_commands, Wider::more>(
+                                    .for_models = policy::commands::irreversible_list}),
+    row<&Overlay::refuse, &Guards::refuse, Wider::less, parse_rules>(
+        "fewer rules on commands", {.key = "refuse",
+                                    .flag = "--refuse",
+                                    .value_name = "PATTERN",
+                                    .purpose = guards,
+                                    .help = "Never let this command start; repeatable",
+                                    .logged_as = "refuse",
+                                    .is_guard = true}),
+    row<&Overlay::allow_commands, &Guards::allow_commands, Wider::more, parse_rules>(
         "more commands without a question",
         {.key = "allow_commands",
          .flag = "--allow-command",
@@ -370,8 +328,7 @@ constexpr Setting table[] = {
          .purpose = guards,
          .help = "Do not ask before this command, or @irreversible; repeatable",
          .logged_as = "commands",
-         .grant = {.granted = &Widening::commands, .verb = "run"},
-         .store = store_allowed_commands}),
+         .grant = {.granted = &Widening::commands, .verb = "run"}}),
 
     row<&Overlay::require_full, &Policy::require_full, Wider::less>(
         "partial enforcement", {.key = "require_full",
@@ -406,24 +363,23 @@ constexpr Setting table[] = {
         "more unreported refusals", {.key = "benign",
                                      .help = "Neither ask nor tell about a refused write in these paths",
                                      .paths = Paths::plain}),
-    row<&Overlay::memory, &Policy::memory, raises_limit<&Policy::memory>>(
+    row<&Overlay::memory, &Policy::memory, raises_limit<&Policy::memory>, policy::parse_memory_limit>(
         "more memory", {.key = "memory",
                         .flag = "--memory",
                         .value_name = "SIZE",
                         .purpose = limits,
                         .help = "End a command that uses more memory than this, such as 4G",
                         .logged_as = "memory",
-                        .takes_numbers = true,
-                        .store = store_limit<&Overlay::memory, policy::parse_memory_limit>}),
-    row<&Overlay::max_processes, &Policy::max_processes, raises_limit<&Policy::max_processes>>(
-        "more processes", {.key = "max_processes",
-                           .flag = "--max-processes",
-                           .value_name = "N",
-                           .purpose = limits,
-                           .help = "End a command that has more processes and threads than this",
-                           .logged_as = "max_processes",
-                           .takes_numbers = true,
-                           .store = store_limit<&Overlay::max_processes, policy::parse_process_limit>}),
+                        .takes_numbers = true}),
+    row<&Overlay::max_processes, &Policy::max_processes, raises_limit<&Policy::max_processes>,
+        policy::parse_process_limit>("more processes",
+                                     {.key = "max_processes",
+                                      .flag = "--max-processes",
+                                      .value_name = "N",
+                                      .purpose = limits,
+                                      .help = "End a command that has more processes and threads than this",
+                                      .logged_as = "max_processes",
+                                      .takes_numbers = true}),
 };
 
 // Policy's member `guards` is the one that has no row.

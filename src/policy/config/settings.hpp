@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <ranges>
 #include <span>
 #include <variant>
@@ -88,6 +89,11 @@ struct Setting {
 };
 
 [[nodiscard]] std::span<const Setting> settings();
+
+/// The first with this key, which must be one of the table's.
+[[nodiscard]] inline const Setting& setting_with_key(std::string_view key) {
+  return *std::ranges::find(settings(), key, &Setting::key);
+}
 
 [[nodiscard]] inline auto grant_settings() {
   return std::views::filter(settings(), [](const Setting& each) { return each.grant.granted != nullptr; });

@@ -167,15 +167,9 @@ bool is_control(char c) {
   return static_cast<unsigned char>(c) < ' ' || c == 0x7f;
 }
 
-bool is_made_of(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || punctuation.contains(c);
-  });
-}
-
 /// A name with a slash or a colon could stand in for a path or a URL that the user types.
 bool is_remote_name(std::string_view name) {
-  return is_made_of(name, "._-") && name[0] != '.' && name[0] != '-';
+  return base::has_only(name, "._-") && name[0] != '.' && name[0] != '-';
 }
 
 bool is_reference(std::string_view text) {
@@ -202,7 +196,7 @@ bool is_network_url(std::string_view url) {
   } else if (host.size() < 2 || host == url || url.contains("::")) {
     return false;
   }
-  return is_made_of(host, "._-@:[]") && host[0] != '-' && !host.contains("@-") && !host.contains("[-");
+  return base::has_only(host, "._-@:[]") && host[0] != '-' && !host.contains("@-") && !host.contains("[-");
 }
 
 std::optional<std::string> local_path_in(std::string_view url) {
@@ -329,12 +323,12 @@ class ChangeJudge {
       case Value::number:
         return base::parse_number<unsigned>(value).has_value();
       case Value::word:
-        return setting.choices.empty() ? is_made_of(value, "._-/")
+        return setting.choices.empty() ? base::has_only(value, "._-/")
                                        : base::contains(base::split(setting.choices, ' '), value);
       case Value::exact:
         return base::contains(base::split(setting.choices, '|'), value);
       case Value::selector:
-        return is_made_of(value, "-:=+");
+        return base::has_only(value, "-:=+");
       case Value::reference:
         return is_reference(value);
       case Value::refspec:

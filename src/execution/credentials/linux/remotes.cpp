@@ -158,8 +158,8 @@ std::optional<Remote> parse_remote(std::string_view url) {
     place = place.substr(0, colon);
   }
   remote.host = place;
-  const bool is_plain = policy::has_only(remote.host, "._-[]:") && remote.host[0] != '-' &&
-                        (remote.user.empty() || policy::has_only(remote.user, "._-%+@")) &&
+  const bool is_plain = base::has_only(remote.host, "._-[]:") && remote.host[0] != '-' &&
+                        (remote.user.empty() || base::has_only(remote.user, "._-%+@")) &&
                         remote.port.find_first_not_of("0123456789") == std::string::npos;
   return is_plain ? std::optional(remote) : std::nullopt;
 }

@@ -330,9 +330,9 @@ bool SshKeys::holds_key(const Destination& destination, const std::string& host_
 }
 
 bool SshKeys::permit_login(const KeyUse& use) {
-  const bool is_plain = use.subject.size() <= max_shown_subject && policy::has_only(use.subject, "._-");
+  const bool is_plain = use.subject.size() <= max_shown_subject && base::has_only(use.subject, "._-");
   const std::string user = is_plain ? use.subject : base::quote(use.subject.substr(0, max_shown_subject));
-  if (use.host_key.empty() || !policy::has_only(use.fingerprint, ":+/")) {
+  if (use.host_key.empty() || !base::has_only(use.fingerprint, ":+/")) {
     return broker_.permit({.effect = base::concat("log in as ", user, " to an unknown host"),
                            .reason = "the client did not prove which host it is, as OpenSSH does from 8.9"});
   }

@@ -91,7 +91,7 @@ policy::git::ConfigEntries credential_settings(Broker& broker, const GitSettings
 /// Why a helper must not run unconfined. Empty if it may.
 std::string objection_to_helper(const std::string& helper, bool is_shared, const policy::Reach& reach) {
   if (helper.empty()) return "";
-  if (!is_shared && !policy::has_only(helper, "-_"))
+  if (!is_shared && !base::has_only(helper, "-_"))
     return "a repository's own helper must be a plain name; move it to your global git config";
   const bool is_named = !helper.starts_with('!') && !base::is_absolute(helper);
   const std::optional<std::string> named = reach.covered_in(is_named ? "git-credential-" + helper : helper);
@@ -184,7 +184,7 @@ std::map<std::string, std::string> gh_hosts_in(const std::string& text) {
   for (const std::string_view line : base::split(text, '\n')) {
     if (!line.starts_with(' ')) {
       const std::string name(line.substr(0, line.size() - 1));
-      lines = line.ends_with(':') && policy::has_only(name, ".-") && name[0] != '-' ? &hosts[name] : nullptr;
+      lines = line.ends_with(':') && base::has_only(name, ".-") && name[0] != '-' ? &hosts[name] : nullptr;
       continue;
     }
     const std::string_view setting = line.substr(std::min(line.find_first_not_of(' '), line.size()));

@@ -49,7 +49,7 @@ OtherUse use_of(const policy::ValueRequest& request) {
   for (const char* part : {"/info/refs", "/info/lfs", "/git-upload-pack", "/git-receive-pack"}) {
     const std::string repository = request.path.substr(0, request.path.find(part));
     if (repository == request.path || repository.size() > max_shown_path ||
-        !policy::has_only(repository, "/._-~%"))
+        !base::has_only(repository, "/._-~%"))
       continue;
     const Result<policy::RequestRules> rules = policy::RequestRules::parse(git_request_rules(repository));
     if (rules && rules->allow(request.method, request.path))
