@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "calls/session/events.hpp"
 #include "cordon/approval.hpp"
 
 namespace cordon::approval {
@@ -16,6 +17,14 @@ struct Reply {
   /// Why, when it is not simply a person's choice.
   std::string reason;
 };
+
+/// What an approver program would read.
+[[nodiscard]] inline std::string request_json(const Escalation& asked,
+                                              const std::optional<Session>& session) {
+  return session::approval_asked(session ? session->id() : "", asked.call(), asked.policy().policy,
+                                 asked.widening(), asked.justification())
+      .fields;
+}
 
 /// The approval policy, then the reject rules. They can only reject or pass.
 [[nodiscard]] Reply ask_rules(const EscalationSettings& settings, const Escalation& escalation);

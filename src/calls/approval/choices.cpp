@@ -27,4 +27,24 @@ Answer Choices::read(std::string_view line) const {
   return Answer::reject;
 }
 
+std::vector<std::string> Choices::words() const {
+  std::vector offered{word_for(Answer::allow_once)};
+  if (session) offered.push_back(word_for(Answer::allow_for_session));
+  if (project) offered.push_back(word_for(Answer::allow_for_project));
+  offered.push_back(word_for(Answer::reject));
+  return offered;
+}
+
+std::string word_for(Answer answer) {
+  if (answer == Answer::allow_for_session) return "session";
+  if (answer == Answer::allow_for_project) return "project";
+  return answer == Answer::allow_once ? "allow" : "deny";
+}
+
+Answer answer_named(std::string_view word) {
+  if (word == "session") return Answer::allow_for_session;
+  if (word == "project") return Answer::allow_for_project;
+  return word == "allow" ? Answer::allow_once : Answer::reject;
+}
+
 }  // namespace cordon::approval

@@ -32,10 +32,6 @@ Result<Value> or_invalid(Result<Value> value) {
   return value;
 }
 
-bool is_blank(std::string_view text) {
-  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
-}
-
 Result<Strings> resolved(Machine& machine, const Strings& paths, const std::string& directory) {
   Strings all;
   for (const std::string& given : paths) {
@@ -188,7 +184,8 @@ Result<std::optional<Escalation>> check_escalation(const EscalationFields& field
       base::is_absolute(call.directory) ? call.directory : base::child_of(workspace, call.directory);
   const std::shared_ptr<Machine> machine = remote::machine_of(policy.policy.target);
   const Widening wanted = CORDON_TRY(or_invalid(requested(*machine, fields, directory)));
-  if (wanted.empty() && is_blank(fields.justification)) return std::nullopt;
+  const bool is_justified = !base::trimmed(fields.justification).empty();
+  if (wanted.empty() && !is_justified) return std::nullopt;
   if (wanted.empty()) {
     return invalid("a justification needs a mode or paths to ask for; leave it out of a plain call");
   }
@@ -197,7 +194,7 @@ Result<std::optional<Escalation>> check_escalation(const EscalationFields& field
   Escalation escalation;
   // First, since a caller that is told only to add a justification would ask again in vain.
   escalation.widening_ = CORDON_TRY(strictly_wider(*machine, wanted, policy.policy));
-  if (is_blank(fields.justification)) return invalid("it needs a justification, for the person who is asked");
+  if (!is_justified) return invalid("it needs a justification, for the person who is asked");
   if (fields.justification.size() > max_justification_bytes) {
     return invalid(
         concat("the justification is longer than ", std::to_string(max_justification_bytes), " bytes"));

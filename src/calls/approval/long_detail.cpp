@@ -17,11 +17,7 @@ constexpr std::size_t max_detail_bytes = 16384;
 /// `cat` must not let the text hide a part of itself.
 std::string inert_lines(std::string_view text) {
   std::string lines;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    (lines += base::inert(line)) += '\n';
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-  }
+  for (const std::string_view line : base::lines_of(text)) lines += base::inert(line) + "\n";
   return lines;
 }
 
@@ -32,8 +28,7 @@ LongDetail::LongDetail(const std::string& state_directory, Escalation& escalatio
   if (detail.size() <= max_detail_bytes || state_directory.empty() ||
       !base::make_directories(state_directory, 0700))
     return;
-  const std::string parent =
-      base::resolve_path(state_directory).value_or(base::ResolvedPath{state_directory}).path;
+  const std::string parent = base::resolved_or_same(state_directory);
   directory_ = base::make_unique_directory(base::child_of(parent, "cordon-")).value_or("");
   if (directory_.empty()) return;
   lock_ = base::list_as_temporary(directory_);

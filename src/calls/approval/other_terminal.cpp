@@ -17,14 +17,6 @@ namespace {
 
 constexpr const char* other_terminal = "cordon approve";
 
-std::vector<Answer> offered_answers(const Choices& choices) {
-  std::vector answers{Answer::allow_once};
-  if (choices.session) answers.push_back(Answer::allow_for_session);
-  if (choices.project) answers.push_back(Answer::allow_for_project);
-  answers.push_back(Answer::reject);
-  return answers;
-}
-
 std::optional<OpenQuestion> read_question(const PostedEntry& entry) try {
   report::Json json = report::Json::parse(entry.contents);
   json["id"] = entry.id;
@@ -46,31 +38,24 @@ struct PostedQuestion {
     report::Json json = report::Json::parse(request);
     json["created"] = session::utc_now();
     json["prompt"] = render_prompt(escalation, Display::wraps);
-    for (const Answer answer : offered_answers(choices)) json["answers"].push_back(word_for(answer));
+    json["answers"] = choices.words();
     if (!choices.agent.empty()) json["lasts_for_agent"] = choices.agent;
     PostedFile file =
         CORDON_TRY(PostedFile::post(settings.state_directory, Posting::question, report::dump(json)));
-    return PostedQuestion{std::move(file), offered_answers(choices)};
+    return PostedQuestion{std::move(file), choices.words()};
   }
 
   [[nodiscard]] std::optional<Reply> reply() const {
     const std::optional<std::string> word = file.answer();
     if (!word) return std::nullopt;
-    const auto given = std::ranges::find(answers, *word, word_for);
-    return Reply{given == answers.end() ? Answer::reject : *given, other_terminal};
+    return Reply{base::contains(offered, *word) ? answer_named(*word) : Answer::reject, other_terminal};
   }
 
   PostedFile file;
-  std::vector<Answer> answers;
+  std::vector<std::string> offered;
 };
 
 }  // namespace
-
-std::string word_for(Answer answer) {
-  if (answer == Answer::allow_for_session) return "session";
-  if (answer == Answer::allow_for_project) return "project";
-  return answer == Answer::allow_once ? "allow" : "deny";
-}
 
 std::vector<OpenQuestion> open_questions(const std::string& state_directory) {
   std::vector<OpenQuestion> questions;

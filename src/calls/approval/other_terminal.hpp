@@ -21,7 +21,4 @@ struct OpenQuestion {
 /// Oldest first.
 [[nodiscard]] std::vector<OpenQuestion> open_questions(const std::string& state_directory);
 
-/// `allow`, `session`, `project` or `deny`.
-[[nodiscard]] std::string word_for(Answer answer);
-
 }  // namespace cordon::approval

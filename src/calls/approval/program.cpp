@@ -51,9 +51,7 @@ Reply ask_program(const EscalationSettings& settings, const Escalation& escalati
   if (said->status.code != 0)
     return unavailable("it exited " + std::to_string(said->status.code.value_or(-1)));
 
-  std::string word = said->text;
-  word.erase(word.find_last_not_of(" \t\r\n") + 1);
-  word.erase(0, word.find_first_not_of(" \t\r\n"));
+  const std::string_view word = base::trimmed(said->text);
   if (word == "allowed-once") return {Answer::allow_once, by};
   if (word == "rejected") return {Answer::reject, by};
   if (word == "cancelled") return {Answer::cancel, by};

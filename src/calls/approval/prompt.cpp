@@ -15,6 +15,7 @@ namespace cordon {
 namespace {
 
 using base::concat;
+using base::counted;
 using Texts = std::vector<std::string>;
 
 constexpr std::size_t label_width = 17;
@@ -35,18 +36,12 @@ std::string clipped(std::string line) {
   return line.substr(0, end) + "...";
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return concat(std::to_string(count), " ", noun, count == 1 ? "" : "s");
-}
-
 /// Further lines get a bar, so that none can pass for a field of the prompt.
 void add_field(std::string& prompt, std::string_view label, std::string_view text) {
   std::string margin = concat("  ", label, ":");
   margin.resize(label_width, ' ');
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
+  for (const std::string_view line : base::lines_of(text)) {
     prompt += concat(margin, base::inert(line), "\n");
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
     margin = std::string(label_width - 2, ' ') + "| ";
   }
 }

@@ -35,6 +35,12 @@ std::string dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+const Json& member(const Json& object, std::string_view name) {
+  static const Json null;
+  const auto found = object.find(name);
+  return found == object.end() ? null : *found;
+}
+
 void set_bytes(Json& object, const std::string& key, std::string_view bytes) {
   object[key] = bytes;
   if (!base::is_utf8(bytes)) object[key + "_base64"] = base::base64(bytes);
@@ -181,8 +187,7 @@ Json to_json(const Step& step) {
 }
 
 Json to_json(const std::vector<Step>& history) {
-  Json object;
-  object["schema_version"] = schema_version;
+  Json object = versioned_object();
   Json& steps = object["steps"] = Json::array();
   for (const Step& step : history) steps.push_back(to_json(step));
   return object;
@@ -209,8 +214,7 @@ Json to_json(const UndoResult& result) {
 }
 
 Json to_json(const PruneResult& result) {
-  Json object;
-  object["schema_version"] = schema_version;
+  Json object = versioned_object();
   object["freed_bytes"] = result.freed_bytes;
   Json& kept = object["kept"] = Json::array();
   for (const PruneResult::Kept& each : result.kept) {
@@ -228,12 +232,15 @@ void add_exceeded_limit(Json& object, const ExceededLimit& exceeded) {
   object["peak"] = exceeded.peak;
 }
 
-Json to_json(const Outcome& outcome) {
-  Json object;
-  object["schema_version"] = schema_version;
+void add_ending(Json& object, const Outcome& outcome) {
   object["exit_code"] = outcome.exit_code ? Json(*outcome.exit_code) : Json();
   object["signal"] = outcome.signal ? Json(base::signal_name(*outcome.signal)) : Json();
   object["timed_out"] = outcome.timed_out;
+}
+
+Json to_json(const Outcome& outcome) {
+  Json object = versioned_object();
+  add_ending(object, outcome);
   object["leftover_processes"] = outcome.leftover_processes;
   if (outcome.kept_processes > 0) object["kept_processes"] = outcome.kept_processes;
   if (outcome.limit_exceeded) add_exceeded_limit(object, *outcome.limit_exceeded);
@@ -243,8 +250,7 @@ Json to_json(const Outcome& outcome) {
 }
 
 Json to_json(const ConfinedArgv& confined, const Policy& policy) {
-  Json object;
-  object["schema_version"] = schema_version;
+  Json object = versioned_object();
   set_bytes(object, "argv", confined.argv);
   object["mode"] = to_string(policy.mode);
   set_bytes(object, "workspace", policy.workspace);
@@ -265,10 +271,7 @@ Json to_json(const ConfinedArgv& confined, const Policy& policy) {
 }
 
 Json to_json(const Error& error) {
-  Json object;
-  object["error"]["code"] = error.code;
-  object["error"]["message"] = error.message;
-  return object;
+  return {{"error", {{"code", error.code}, {"message", error.message}}}};
 }
 
 }  // namespace cordon::report

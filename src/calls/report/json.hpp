@@ -13,10 +13,16 @@ namespace cordon::report {
 /// The one JSON type of the project; a second would double the build time.
 using Json = nlohmann::ordered_json;
 
-inline constexpr int schema_version = 1;
+/// How a result starts.
+[[nodiscard]] inline Json versioned_object() {
+  return {{"schema_version", 1}};
+}
 
 /// One line. Bytes that are not UTF-8 become U+FFFD.
 [[nodiscard]] std::string dump(const Json& value);
+
+/// Null if `object` is no object or lacks the member.
+[[nodiscard]] const Json& member(const Json& object, std::string_view name);
 
 /// Sets `key`, and `<key>_base64` too when JSON cannot carry the bytes exactly.
 void set_bytes(Json& object, const std::string& key, std::string_view bytes);
@@ -41,6 +47,8 @@ class ObjectWriter {
 };
 
 [[nodiscard]] Json to_json(const GuardReport& guards);
+/// The exit code, the signal and `timed_out`.
+void add_ending(Json& object, const Outcome& outcome);
 void add_exceeded_limit(Json& object, const ExceededLimit& exceeded);
 [[nodiscard]] Json to_json(const Denial& denial);
 [[nodiscard]] Json to_json(const SandboxFacts& facts);

@@ -16,13 +16,11 @@ using runner::OpenCall;
 using runner::Placement;
 
 std::string command_line(const std::vector<std::string>& argv) {
-  std::vector<std::string> words;
-  words.reserve(argv.size());
-  for (const std::string& word : argv) words.push_back(base::shell_word(word));
+  std::string line = base::shell_line(argv);
   // Bare, a program such as `A=/b` would read as an assignment, and its first argument as the program.
-  if (!argv.empty() && words[0] == argv[0] && argv[0].contains('='))
-    words[0] = base::concat("'", argv[0], "'");
-  return base::join(words, " ");
+  if (!argv.empty() && argv[0].contains('=') && base::shell_word(argv[0]) == argv[0])
+    line.replace(0, argv[0].size(), base::concat("'", argv[0], "'"));
+  return line;
 }
 
 Result<OpenCall> open_command(const Runner::State& state, const Command& command, CallOptions options) {
@@ -68,13 +66,9 @@ Result<ShellResult> execute(Runner::State& state, const Policy& policy, Command 
 }
 
 /// Every line starts with `mark`, so that none can pass for a heading or for a line of another text.
-std::string marked_lines(std::string_view text, std::string_view mark) {
-  std::string shown(mark);
-  for (const char c : text) {
-    shown += c;
-    if (c == '\n') shown += mark;
-  }
-  return shown;
+std::string marked_lines(std::string text, std::string_view mark) {
+  base::replace_all(text, "\n", base::concat("\n", mark));
+  return base::concat(mark, text);
 }
 
 Result<FileResult> access_file(const Runner::State& state, std::string_view path,

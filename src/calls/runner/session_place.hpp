@@ -4,6 +4,10 @@
 
 namespace cordon::runner {
 
+/// The `Call::detail` of a command with `keep_running`.
+inline constexpr std::string_view about_keeping =
+    "What it leaves behind runs on with this access if you keep the grant, and is otherwise ended.";
+
 /// Whether `now` allows all that a command with the policy `used` may do.
 [[nodiscard]] bool covers(const Policy& now, Policy used);
 

@@ -41,18 +41,14 @@ Result<Policy> narrowed(const Policy& policy, const Narrowing& narrow) {
   return result;
 }
 
-void add_new(std::vector<std::string>& list, const std::vector<std::string>& more) {
-  for (const std::string& entry : more) {
-    if (!base::contains(list, entry)) list.push_back(entry);
-  }
-}
-
 Widening in_force(const std::vector<KeptGrant>& grants, Mode mode) {
   Widening all;
   for (const KeptGrant& grant : grants) {
     if (mode < grant.given_under || mode == Mode::danger_full_access) continue;
-    for (const config::Setting& setting : config::grant_settings())
-      add_new(all.*setting.grant.granted, grant.widening.*setting.grant.granted);
+    for (const config::Setting& setting : config::grant_settings()) {
+      for (const std::string& entry : grant.widening.*setting.grant.granted)
+        base::add_once(all.*setting.grant.granted, entry);
+    }
   }
   return all;
 }
@@ -72,13 +68,12 @@ Result<CallPolicy> policy_at(const SessionHeader& header, const session::Fold& f
   CallPolicy call{
       .policy = CORDON_TRY(narrowed(base, narrow)), .approval = now.approval, .revision = fold.revision};
   call.kept = in_force(now.grants, call.policy.mode);
-  for (const std::string& path : CORDON_TRY(session::take_redirected_paths(*machine, call.kept))) {
-    call.notes.push_back(
-        concat("the kept grant of ", base::quote(path), " is not in force: it now goes through a link"));
-  }
-  for (const std::string& path : CORDON_TRY(session::take_unmakeable_paths(*machine, call.kept)))
-    call.notes.push_back(
-        concat("the kept grant of ", base::quote(path), " is not in force: it cannot be made"));
+  const auto leave_out = [&](const std::vector<std::string>& paths, std::string_view why) {
+    for (const std::string& path : paths)
+      call.notes.push_back(concat("the kept grant of ", base::quote(path), " is not in force: ", why));
+  };
+  leave_out(CORDON_TRY(session::take_redirected_paths(*machine, call.kept)), "it now goes through a link");
+  leave_out(CORDON_TRY(session::take_unmakeable_paths(*machine, call.kept)), "it cannot be made");
   if (call.kept.empty()) return call;
   // Narrowed again, so that a call that turns the network off does not get the kept hosts.
   call.policy = CORDON_TRY(narrowed(widen(std::move(base), call.kept), narrow));

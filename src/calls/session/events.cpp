@@ -17,12 +17,6 @@ Draft draft(std::string_view type, const Json& fields) {
   return {type, report::dump(fields)};
 }
 
-Draft draft(std::string_view type, const char* key, Json value) {
-  Json fields;
-  fields[key] = std::move(value);
-  return draft(type, fields);
-}
-
 void set_call(Json& fields, const Call& call, const Policy& policy) {
   fields["tool"] = call.tool;
   if (!call.command.empty()) set_bytes(fields, "command", call.command);
@@ -56,18 +50,18 @@ Json effective_settings(const Policy& policy) {
 
 std::vector<Draft> settings_changed(const SessionSettings& change) {
   std::vector<Draft> drafts;
-  if (change.preset) drafts.push_back(draft(types::preset, "preset", *change.preset));
-  if (change.mode) drafts.push_back(draft(types::mode, "mode", to_string(*change.mode)));
-  if (change.approval) drafts.push_back(draft(types::approval, "policy", to_string(*change.approval)));
+  if (change.preset) drafts.push_back(draft(types::preset, {{"preset", *change.preset}}));
+  if (change.mode) drafts.push_back(draft(types::mode, {{"mode", to_string(*change.mode)}}));
+  if (change.approval) drafts.push_back(draft(types::approval, {{"policy", to_string(*change.approval)}}));
   return drafts;
 }
 
 Draft processes_ended(std::size_t calls, std::string_view cause) {
-  return draft(types::processes_ended, Json{{"calls", calls}, {"cause", cause}});
+  return draft(types::processes_ended, {{"calls", calls}, {"cause", cause}});
 }
 
 Draft context_given(const std::string& text) {
-  return draft(types::context, "text", text);
+  return draft(types::context, {{"text", text}});
 }
 
 Draft approval_asked(const std::string& session_id, const Call& call, const Policy& policy,
@@ -85,32 +79,24 @@ Draft approval_asked(const std::string& session_id, const Call& call, const Poli
 
 Draft approval_decided(EventNumber request, std::string_view outcome, std::string_view by,
                        std::string_view reason) {
-  Json fields;
-  fields["request"] = request;
-  fields["outcome"] = outcome;
-  fields["by"] = by;
+  Json fields{{"request", request}, {"outcome", outcome}, {"by", by}};
   if (!reason.empty()) fields["reason"] = reason;
   return draft(types::decided, fields);
 }
 
 Draft grant_kept(EventNumber request, Mode given_under, const Widening& widening) {
-  Json fields;
-  fields["request"] = request;
-  fields["mode"] = to_string(given_under);
-  fields["widening"] = widening_json(widening);
-  return draft(types::grant_kept, fields);
+  return draft(
+      types::grant_kept,
+      {{"request", request}, {"mode", to_string(given_under)}, {"widening", widening_json(widening)}});
 }
 
 Draft project_grant_kept(EventNumber request, const std::string& id, const Widening& widening) {
-  Json fields;
-  fields["request"] = request;
-  fields["grant"] = id;
-  fields["widening"] = widening_json(widening);
-  return draft(types::project_grant, fields);
+  return draft(types::project_grant,
+               {{"request", request}, {"grant", id}, {"widening", widening_json(widening)}});
 }
 
 Draft grant_revoked(EventNumber grant) {
-  return draft(types::grant_revoked, "grant", grant);
+  return draft(types::grant_revoked, {{"grant", grant}});
 }
 
 Draft call_started(const Call& call, const CallPolicy& policy) {

@@ -28,6 +28,10 @@ inline std::string read_text(const Json& object, const std::string& key) {
   return object.at(key).get<std::string>();
 }
 
+inline Mode read_mode(const Json& object) {
+  return parse_mode(read_text(object, "mode")).value();
+}
+
 /// The inverse of `report::set_bytes`.
 inline std::string read_bytes(const Json& object, const std::string& key) {
   const std::string exact = key + "_base64";
@@ -37,7 +41,7 @@ inline std::string read_bytes(const Json& object, const std::string& key) {
 
 inline Widening read_widening(const Json& object) {
   Widening widening;
-  if (object.contains("mode")) widening.mode = parse_mode(read_text(object, "mode")).value();
+  if (object.contains("mode")) widening.mode = read_mode(object);
   for (const config::Setting& setting : config::grant_settings()) {
     const std::string key(setting.logged_as);
     config::Texts& list = widening.*setting.grant.granted;

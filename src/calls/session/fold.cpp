@@ -19,7 +19,7 @@ void set_settings(Json& object, const SessionSettings& settings) {
 
 SessionSettings read_settings(const Json& object) {
   SessionSettings settings;
-  if (object.contains("mode")) settings.mode = parse_mode(read_text(object, "mode")).value();
+  if (object.contains("mode")) settings.mode = read_mode(object);
   if (object.contains("approval")) {
     settings.approval = parse_approval_policy(read_text(object, "approval")).value();
   }
@@ -32,8 +32,7 @@ EventNumber read_number(const Json& object, const std::string& key) {
 }
 
 KeptGrant read_grant(const Json& object) {
-  KeptGrant grant{read_number(object, "seq"), parse_mode(read_text(object, "mode")).value(),
-                  read_widening(object.at("widening"))};
+  KeptGrant grant{read_number(object, "seq"), read_mode(object), read_widening(object.at("widening"))};
   if (grant.widening.mode) throw std::invalid_argument("a mode is never kept");
   return grant;
 }
@@ -51,7 +50,7 @@ bool apply_policy_event(Fold& fold, std::string_view type, const Json& event) {
     return true;
   }
   if (type == types::mode) {
-    fold.settings.mode = parse_mode(read_text(event, "mode")).value();
+    fold.settings.mode = read_mode(event);
   } else if (type == types::approval) {
     fold.settings.approval = parse_approval_policy(read_text(event, "policy")).value();
   } else if (type == types::preset) {
@@ -159,11 +158,9 @@ std::string checkpoint_record(const Checkpoint& checkpoint) {
   set_settings(object, fold.settings);
   Json& grants = object["grants"] = Json::array();
   for (const KeptGrant& grant : fold.grants) {
-    Json entry;
-    entry["seq"] = grant.id;
-    entry["mode"] = to_string(grant.given_under);
-    entry["widening"] = widening_json(grant.widening);
-    grants.push_back(std::move(entry));
+    grants.push_back({{"seq", grant.id},
+                      {"mode", to_string(grant.given_under)},
+                      {"widening", widening_json(grant.widening)}});
   }
   return seal(report::dump(object));
 }

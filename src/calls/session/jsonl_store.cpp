@@ -72,9 +72,8 @@ struct Paths {
 Result<DiskFile> open_log(const Paths& paths, const std::string& id, Access access) {
   Result<DiskFile> file = DiskFile::open(paths.log, access);
   const std::string directory = base::parent_of(paths.log);
-  const bool hidden =
-      base::kind_of(directory) != base::FileKind::absent && !base::can_enter_directory(directory);
-  if (!file && !hidden && base::kind_of(paths.log) == base::FileKind::absent) return not_found(id);
+  const bool hidden = base::exists(directory) && !base::can_enter_directory(directory);
+  if (!file && !hidden && !base::exists(paths.log)) return not_found(id);
   return file;
 }
 

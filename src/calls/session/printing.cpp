@@ -86,17 +86,4 @@ std::string status_line(const SessionHeader& header, const SessionStatus& status
                 header.target.empty() ? "" : " in " + header.target);
 }
 
-std::string context_json(const std::string& text, bool changed) {
-  Json object;
-  object["text"] = text;
-  object["changed"] = changed;
-  return report::dump(object);
-}
-
-std::string failure_json(const std::string& id, const Error& error) {
-  Json object = report::to_json(error);
-  object["id"] = id;
-  return report::dump(object);
-}
-
 }  // namespace cordon::session

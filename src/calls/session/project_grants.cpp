@@ -42,7 +42,7 @@ Result<ProjectGrant> read_project_grant(const std::string& path, const std::stri
   if (object.at("format").get<int>() > grant_format) return fail(codes::io_error, "a later cordon wrote it");
   ProjectGrant grant{.id = std::string(base::name_of(path)),
                      .created = read_text(object, "created"),
-                     .given_under = parse_mode(read_text(object, "mode")).value(),
+                     .given_under = read_mode(object),
                      .widening = read_widening(object.at("widening")),
                      .lifted = read_widening(object.at("lifted")).write,
                      .opens_network = object.at("opens_network").get<bool>(),
@@ -116,7 +116,7 @@ ProjectGrants::Listing ProjectGrants::list() const {
     const std::string path = base::child_of(directory_, id);
     if (Result<ProjectGrant> grant = read_project_grant(path, workspace_)) {
       listing.grants.push_back(*std::move(grant));
-    } else if (base::kind_of(path) != base::FileKind::absent) {
+    } else if (base::exists(path)) {
       listing.problems.push_back(
           concat("the project's grant ", base::inert(id), " is not in force: ", grant.error().message,
                  "; 'cordon grants revoke", target_.empty() ? "" : " --in " + target_, "' removes it"));

@@ -123,11 +123,7 @@ class ProjectLayer {
       const Result<policy::commands::Pattern> parsed = policy::commands::Pattern::parse(pattern);
       return parsed ? parsed->program : std::string();
     };
-    const std::span<const Setting> table = config::settings();
-    const auto asks = std::ranges::find(table, "ask_before", &Setting::key);
-    if (asks == table.end()) return false;
-    const auto own = std::get<config::Texts>(asks->value_in(before_));
-    return std::ranges::any_of(own, [&](const std::string& rule) {
+    return std::ranges::any_of(before_.guards.ask_before, [&](const std::string& rule) {
       return rule.starts_with('@') || program_of(rule) == program_of(exception);
     });
   }

@@ -73,7 +73,7 @@ Result<> ProjectTrust::accept(const std::string& bytes, const std::vector<std::s
 }
 
 Result<bool> ProjectTrust::revoke() const {
-  if (log_.empty() || base::kind_of(log_) == base::FileKind::absent) return false;
+  if (log_.empty() || !base::exists(log_)) return false;
   const bool had_any = !in_force().empty();
   // Also if none seems to be, since the log may have been unreadable just now.
   CORDON_TRY(add("revoked", Json::object()));

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <chrono>
-#include <cinttypes>
 #include <cstdio>
 
 #include "base/text.hpp"
@@ -28,11 +27,8 @@ std::string event_start(EventNumber number) {
 }  // namespace
 
 std::string checksum(std::string_view bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  std::array<char, checksum_digits + 1> digits{};
-  std::snprintf(digits.data(), digits.size(), "%016" PRIx64, hash);
-  return digits.data();
+  std::string digits = base::stable_digest(bytes);
+  return digits.insert(0, checksum_digits - digits.size(), '0');
 }
 
 std::string seal(std::string object) {

@@ -123,20 +123,16 @@ Result<std::vector<RunningCall>> running_calls(const std::string& directory) {
   const RecordPlace place = place_of(directory);
   std::vector<RunningCall> calls;
   for (const sandbox::CallRecord& record : CORDON_TRY(records_in(place))) {
+    // A target's record may hold anything.
     const Json object = Json::parse(record.text, nullptr, false);
     RunningCall& call =
         calls.emplace_back(RunningCall{.denials = record.denials, .limit_exceeded = record.exceeded});
-    // A target's record may hold anything.
-    const auto member = [&](std::string_view name) {
-      return object.is_object() ? object.value(std::string(name), Json()) : Json();
-    };
-    if (const Json command = member("command"); command.is_string())
-      call.command = command.get<std::string>();
-    if (const Json started = member("started"); started.is_string())
-      call.started = started.get<std::string>();
-    if (const Json limit = record.exceeded ? member(to_string(record.exceeded->kind)) : Json();
+    if (const Json& command = report::member(object, "command"); command.is_string()) call.command = command;
+    if (const Json& started = report::member(object, "started"); started.is_string()) call.started = started;
+    if (const Json limit =
+            record.exceeded ? report::member(object, to_string(record.exceeded->kind)) : Json();
         limit.is_number_unsigned())
-      call.limit_exceeded->limit = limit.get<std::uint64_t>();
+      call.limit_exceeded->limit = limit;
     for (sandbox::RecordedProcess& process : CORDON_TRY(place.machine->processes_of(record)))
       call.processes.push_back({process.id, process.id_outside, std::move(process.command_line)});
   }
@@ -158,7 +154,7 @@ Result<std::size_t> end_wider_calls(const std::string& directory, const SessionS
                                     const Config& config) {
   if (now.mode == Mode::danger_full_access) return 0;
   return end_calls_if(directory, [&](const Json& held) {
-    const Mode mode = parse_mode(read_text(held, "mode")).value();
+    const Mode mode = read_mode(held);
     const std::optional<std::string> preset =
         held.contains("preset") ? std::optional(read_text(held, "preset")) : std::nullopt;
     if (mode > now.mode || preset == now.selected_preset) return mode > now.mode;

@@ -1,7 +1,5 @@
 #include "cordon/session.hpp"
 
-#include <random>
-
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
@@ -23,18 +21,11 @@ using session::Fold;
 using session::Store;
 using Drafts = Result<std::vector<Draft>>;
 
+constexpr std::size_t new_id_length = 16;
 constexpr std::size_t max_id_length = 64;
 
 bool is_id(std::string_view id) {
-  return !id.empty() && id.size() <= max_id_length &&
-         id.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") ==
-             std::string_view::npos;
-}
-
-std::string new_id() {
-  std::random_device random;
-  return session::checksum(
-      base::concat(std::to_string(random()), ":", std::to_string(random()), session::utc_now()));
+  return id.size() <= max_id_length && base::has_only(id, "_-");
 }
 
 Result<std::string> store_directory(const Config& config) {
@@ -97,7 +88,9 @@ Result<std::size_t> log_ended(session::Log& log, std::string_view cause, Result<
 Result<Session> Session::create(const Config& config, const NewSession& request) {
   if (request.fork && !request.parent) return fail(codes::usage, "a fork needs a parent session");
   const SessionSettings settings = CORDON_TRY(session::spelled_out(request.settings, config));
-  SessionHeader header{.id = new_id(), .created = session::utc_now(), .target = request.target};
+  SessionHeader header{.id = base::random_name().substr(0, new_id_length),
+                       .created = session::utc_now(),
+                       .target = request.target};
   if (!request.target.empty()) CORDON_TRY(remote::check_target(request.target));
   std::vector<std::string> records;
   if (request.parent) records = CORDON_TRY(inherit(config, request, header));
@@ -138,7 +131,7 @@ Result<std::vector<std::string>> Session::list(const Config& config) {
 Result<> Session::remove(const Config& config, const std::string& id) {
   CORDON_TRY(in_either_store(config, id, [&](Store& store) { return store.remove(id); }));
   const std::string running = session::running_directory(config.state_directory, id);
-  if (base::kind_of(running) == base::FileKind::absent) return {};
+  if (!base::exists(running)) return {};
   CORDON_TRY(session::end_all_calls(running));
   return base::remove_tree(running);
 }

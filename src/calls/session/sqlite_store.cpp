@@ -159,7 +159,7 @@ class SqliteStore final : public Store {
   }
 
  private:
-  [[nodiscard]] bool exists() const { return base::kind_of(path_) != base::FileKind::absent; }
+  [[nodiscard]] bool exists() const { return base::exists(path_); }
 
   /// Built under another name, so that a database without its schema is always damage.
   [[nodiscard]] Result<> create_database() const {

@@ -34,10 +34,6 @@ bool names_later_version(const Json& body) {
   return version.is_number() && version > served_version;
 }
 
-bool is_response(const rpc::Message& message) {
-  return message.kind == Kind::result || message.kind == Kind::error;
-}
-
 /// With such a method the editor would start a program with arguments and variables of the agent's choosing.
 bool drop_terminal_logins(Json& result) {
   if (!member(result, "authMethods").is_array()) return false;
@@ -113,7 +109,7 @@ class Bridge {
   void from_editor(const rpc::Frame& frame) {
     std::expected<rpc::Message, rpc::Fault> message = read_message(frame);
     if (!frame.excess.empty()) return editor_.answer(rpc::error_line(message.error()));
-    if (message && is_response(*message) && editor_.take_answer(*message)) return;
+    if (message && message->is_response() && editor_.take_answer(*message)) return;
     if (message && (message->method == "session/cancel" || message->method == "session/close"))
       editor_.cancel_questions(member(message->body, "sessionId"));
     if (message && message->kind == Kind::request) {
@@ -139,7 +135,7 @@ class Bridge {
     }
     if (serve_here(*message) || terminals_.relay_if_shown(*message)) return;
     bool is_changed = false;
-    if (is_response(*message)) {
+    if (message->is_response()) {
       is_changed = drop_terminal_logins(message->body);
       if (is_changed)
         setup_.tell("the agent's terminal login is not offered to the editor; log in beforehand");
@@ -241,7 +237,7 @@ class InputReader {
     bridge_ = bridge;
   }
 
-  void read_all(std::chrono::seconds patience) {
+  void read_all(std::chrono::milliseconds patience) {
     const auto receive = [this](std::string_view bytes) {
       const std::scoped_lock lock(mutex_);
       if (bridge_ != nullptr) bridge_->receive(bytes);
@@ -264,7 +260,7 @@ Result<std::optional<Outcome>> serve(const BridgeSetup& setup) {
   const auto detach = [](InputReader* attached) { attached->deliver_to(nullptr); };
   const std::unique_ptr<InputReader, decltype(detach)> while_bridge_lives(reader.get());
   reader->deliver_to(&bridge);
-  const auto patience = std::chrono::ceil<std::chrono::seconds>(2 * setup.runner.config().grace + 5s);
+  const std::chrono::milliseconds patience = 2 * setup.runner.config().grace;
   std::thread([reader, patience] { reader->read_all(patience); }).detach();
   return bridge.run();
 }

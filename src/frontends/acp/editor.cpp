@@ -35,10 +35,7 @@ Json permission_request(const std::string& session, const std::string& id, const
   call["content"].push_back(verbatim_content(prompt));
   for (const Choice& choice : choices) {
     if (choice.answer != Answer::allow_once && is_yes(choice.answer) && !escalation.can_be_kept()) continue;
-    Json& option = params["options"].emplace_back();
-    option["optionId"] = choice.id;
-    option["kind"] = choice.kind;
-    option["name"] = choice.name;
+    params["options"].push_back({{"optionId", choice.id}, {"kind", choice.kind}, {"name", choice.name}});
   }
   return params;
 }
@@ -59,16 +56,9 @@ Answer answer_in(const rpc::Message& response) {
 Editor::Editor(std::function<void(std::string_view)> write)
     : outbox_(std::move(write)), id_prefix_("cordon-" + base::random_name().substr(0, 8) + "-") {}
 
-void Editor::send(std::string_view line) {
-  outbox_.send(std::string(line));
-}
-
 void Editor::update_tool_call(const Json& session, Json update) {
   if (!update.contains("sessionUpdate")) update["sessionUpdate"] = "tool_call_update";
-  Json params;
-  params["sessionId"] = session;
-  params["update"] = std::move(update);
-  send(rpc::notification_line("session/update", std::move(params)));
+  send(rpc::notification_line("session/update", {{"sessionId", session}, {"update", std::move(update)}}));
 }
 
 Asking Editor::asking_in(std::string session) {
@@ -98,15 +88,8 @@ Answer Editor::ask(const std::string& session, const Escalation& escalation, con
   questions_.erase(id);
   lock.unlock();
 
-  if (!is_answered) {
-    Json withdrawal;
-    withdrawal["requestId"] = id;
-    send(rpc::notification_line("$/cancel_request", std::move(withdrawal)));
-  }
-  Json ending;
-  ending["toolCallId"] = id;
-  ending["status"] = is_yes(answer) ? "completed" : "failed";
-  update_tool_call(session, std::move(ending));
+  if (!is_answered) send(rpc::notification_line("$/cancel_request", {{"requestId", id}}));
+  update_tool_call(session, {{"toolCallId", id}, {"status", is_yes(answer) ? "completed" : "failed"}});
   return answer;
 }
 

@@ -19,7 +19,7 @@ class Editor {
   /// `write` gets the lines piece by piece, as from an `rpc::Outbox`.
   explicit Editor(std::function<void(std::string_view)> write);
 
-  void send(std::string_view line);
+  void send(std::string line) { outbox_.send(std::move(line)); }
   /// For the thread that reads the editor, which must not wait for one that has stopped reading.
   void answer(std::string line) { outbox_.answer(std::move(line)); }
   /// The editor will send no more, so nothing waits for it to read either.

@@ -5,8 +5,6 @@
 namespace cordon::acp {
 namespace {
 
-using Kind = rpc::Message::Kind;
-
 constexpr std::size_t escape_length = 6;
 
 /// Whether the escape at `at` is one of the 1024 code units from `first`.
@@ -51,22 +49,9 @@ std::expected<rpc::Message, rpc::Fault> read_message(rpc::Frame frame) {
 }
 
 bool has_one_reading(std::string_view text, const rpc::Message& message) {
-  const bool is_call = message.kind == Kind::request || message.kind == Kind::notification;
-  const std::size_t members_read = 2U + !message.id.is_null() + (is_call && !message.body.is_null());
+  const std::size_t members_read =
+      2U + !message.id.is_null() + (!message.is_response() && !message.body.is_null());
   return count_members(text) == members_read && text.find('\r') >= text.size() - 1;
-}
-
-std::string line_of(const rpc::Message& message) {
-  rpc::Json line;
-  line["jsonrpc"] = "2.0";
-  if (message.kind != Kind::notification) line["id"] = message.id;
-  if (message.kind == Kind::result || message.kind == Kind::error) {
-    line[message.kind == Kind::result ? "result" : "error"] = message.body;
-  } else {
-    line["method"] = message.method;
-    if (!message.body.is_null()) line["params"] = message.body;
-  }
-  return report::dump(line) + "\n";
 }
 
 rpc::Json verbatim_content(const std::string& text) {
@@ -77,11 +62,8 @@ rpc::Json verbatim_content(const std::string& text) {
     longest = std::max(longest, run);
   }
   const std::string fence(longest + 1, '`');
-  rpc::Json item;
-  item["type"] = "content";
-  item["content"]["type"] = "text";
-  item["content"]["text"] = base::concat(fence, "\n", text, text.ends_with('\n') ? "" : "\n", fence);
-  return item;
+  const std::string block = base::concat(fence, "\n", text, text.ends_with('\n') ? "" : "\n", fence);
+  return {{"type", "content"}, {"content", {{"type", "text"}, {"text", block}}}};
 }
 
 }  // namespace cordon::acp

@@ -18,9 +18,6 @@ inline constexpr rpc::Limits message_limits{
 /// or a carriage return that some take for the end of a line, could carry a second method past the bridge.
 [[nodiscard]] bool has_one_reading(std::string_view text, const rpc::Message& message);
 
-/// With its ending.
-[[nodiscard]] std::string line_of(const rpc::Message& message);
-
 /// Markdown that shows `text` as it is.
 [[nodiscard]] rpc::Json verbatim_content(const std::string& text);
 

@@ -61,17 +61,14 @@ Result<TerminalRequest> terminal_request(const Json& params) {
 }
 
 Json exit_json(const base::ExitStatus& exit) {
-  Json status;
-  status["exitCode"] = exit.code ? Json(*exit.code) : Json();
-  status["signal"] = exit.signal ? Json(base::signal_name(*exit.signal)) : Json();
-  return status;
+  return {{"exitCode", exit.code ? Json(*exit.code) : Json()},
+          {"signal", exit.signal ? Json(base::signal_name(*exit.signal)) : Json()}};
 }
 
 std::string response_line(const Json& id, Result<Json> result) {
   if (result) return rpc::result_line(id, *std::move(result));
-  Json data;
-  data["code"] = result.error().code;
-  return rpc::error_line({protocol_code(result.error().code), result.error().message, id, std::move(data)});
+  const auto& [code, message] = result.error();
+  return rpc::error_line({protocol_code(code), message, id, {{"code", code}}});
 }
 
 }  // namespace cordon::acp

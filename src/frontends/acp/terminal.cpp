@@ -11,8 +11,7 @@ namespace cordon::acp {
 namespace {
 
 bool is_variable_name(std::string_view name) {
-  constexpr std::string_view allowed = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-  return !name.empty() && name[0] > '9' && name.find_first_not_of(allowed) == std::string_view::npos;
+  return base::has_only(name, "_") && name[0] > '9';
 }
 
 /// The variables are set by the script, so that they reach nothing outside the sandbox, such as the proxy,

@@ -18,9 +18,7 @@ constexpr std::size_t max_unreleased = 128;
 constexpr std::size_t released_kept = 16;
 
 Json output_json(const Terminal::View& view) {
-  Json result;
-  result["output"] = view.output;
-  result["truncated"] = view.truncated;
+  Json result{{"output", view.output}, {"truncated", view.truncated}};
   if (view.exit) result["exitStatus"] = exit_json(*view.exit);
   return result;
 }
@@ -79,9 +77,7 @@ Result<Json> TerminalRequests::create(const Json& params) {
     entries_.pop_back();
     return std::unexpected(started.error());
   }
-  Json result;
-  result["terminalId"] = entry.id;
-  return result;
+  return Json{{"terminalId", entry.id}};
 }
 
 Result<Json> TerminalRequests::act_on(const rpc::Message& request) {
@@ -112,10 +108,8 @@ bool TerminalRequests::cancel(const Json& id) {
 }
 
 void TerminalRequests::show_output(const Entry& entry, std::size_t limit) {
-  Json update;
-  update["toolCallId"] = entry.shown_by;
-  update["content"] = with_output(entry.shown_in, limit);
-  editor_.update_tool_call(entry.session, std::move(update));
+  editor_.update_tool_call(entry.session,
+                           {{"toolCallId", entry.shown_by}, {"content", with_output(entry.shown_in, limit)}});
 }
 
 void TerminalRequests::show_live_output(const std::stop_token& stop) {

@@ -32,19 +32,18 @@ Result<std::string> source_of_copy(const std::string& original, const std::strin
   return source == copy || kind == base::FileKind::absent ? "" : source;
 }
 
-/// Empty if nothing works here, and then the launch says why.
-std::string backend_here(const Config& config) {
-  const Result<ConfinedPolicy> plain = ConfinedPolicy::from({.workspace = "/"});
-  if (!plain) return "";
-  return Provider(config.provider).confine({"true"}, *plain).value_or(ConfinedArgv()).backend;
-}
-
 bool holds_key(const Part& part) {
   const Result<std::string> text = base::read_file(part.path, max_config_bytes);
   return text && text->contains(part.key);
 }
 
 }  // namespace
+
+std::string backend_here(const Config& config) {
+  const Result<ConfinedPolicy> plain = ConfinedPolicy::from({.workspace = "/"});
+  if (!plain) return "";
+  return Provider(config.provider).confine({"true"}, *plain).value_or(ConfinedArgv()).backend;
+}
 
 AgentChoice choose(AgentProfile profile, const Config& config) {
   AgentChoice choice{.profile = std::move(profile)};
@@ -72,9 +71,8 @@ Result<ConfinedAgent> ConfinedAgent::prepare(const AgentChoice& choice, const Ru
         concat("this backend cannot hide ", agent.profile_.name,
                "'s conversations about other projects, and only keeps them from changing"));
   } else if (choice.substitutes.empty() &&
-             std::ranges::any_of(
-                 CORDON_TRY(agent.places_.find_parts(agent.profile_.filtered)),
-                 [](const Part& store) { return base::kind_of(store.path) != base::FileKind::absent; })) {
+             std::ranges::any_of(CORDON_TRY(agent.places_.find_parts(agent.profile_.filtered)),
+                                 [](const Part& store) { return base::exists(store.path); })) {
     agent.warnings_.push_back(
         concat("this backend cannot hide what ", agent.profile_.name, " was asked in other projects"));
   }
@@ -90,8 +88,7 @@ Result<ConfinedAgent> ConfinedAgent::prepare(const AgentChoice& choice, const Ru
 
 Result<> ConfinedAgent::make_state_ready(const Config& config) {
   for (const std::string& directory : places_.state) {
-    if (base::kind_of(directory) == base::FileKind::absent)
-      CORDON_TRY(base::make_directories(directory, 0700));
+    if (!base::exists(directory)) CORDON_TRY(base::make_directories(directory, 0700));
   }
   for (const std::string& original : CORDON_TRY(places_.find(profile_.copied)))
     CORDON_TRY(copy_into_state(original, base::child_of(config.state_directory, "agents")));
@@ -137,7 +134,7 @@ Result<> ConfinedAgent::watch_what_it_obeys(const Guards& guards) {
   std::vector<Part> obeyed = CORDON_TRY(places_.find_parts(profile_.reported));
   // A yes can open these. Directories can be too large to look through at every start.
   for (const std::string& path : CORDON_TRY(places_.find(profile_.settings))) {
-    if (base::kind_of(path) != base::FileKind::directory) obeyed.push_back({path});
+    if (!base::is_directory(path)) obeyed.push_back({path});
   }
   Texts skipped = guards.protect;
   base::append(skipped, guards.hide);
@@ -161,7 +158,7 @@ ConfinedAgent::~ConfinedAgent() {
 }
 
 Result<> ConfinedAgent::brief() {
-  if (!places_.state.empty() && base::kind_of(places_.state[0]) == base::FileKind::directory) {
+  if (!places_.state.empty() && base::is_directory(places_.state[0])) {
     files_ = CORDON_TRY(base::make_unique_directory(base::child_of(places_.state[0], "cordon-")));
     files_lock_ = base::list_as_temporary(files_);
     // Held open, since the agent could put a link in its place.
@@ -212,16 +209,16 @@ Texts ConfinedAgent::variables() const {
 }
 
 void ConfinedAgent::pass_on(const SandboxFacts& facts) {
-  for (; refusals_ && denials_passed_ < facts.denials.size(); ++denials_passed_) {
-    const Denial& denial = facts.denials[denials_passed_];
-    if (denial.benign) continue;
-    std::ignore = std::fputs(describe_refusal(denial).c_str(), refusals_.get());
-    std::ignore = std::fflush(refusals_.get());
+  if (!refusals_) return;
+  std::string lines;
+  for (; denials_passed_ < facts.denials.size(); ++denials_passed_) {
+    if (const Denial& denial = facts.denials[denials_passed_]; !denial.benign)
+      lines += describe_refusal(denial);
   }
-  for (; refusals_ && hidden_passed_ < facts.hidden_suspects.size(); ++hidden_passed_) {
-    std::ignore = std::fputs(describe_hidden(facts.hidden_suspects[hidden_passed_]).c_str(), refusals_.get());
-    std::ignore = std::fflush(refusals_.get());
-  }
+  for (; hidden_passed_ < facts.hidden_suspects.size(); ++hidden_passed_)
+    lines += describe_hidden(facts.hidden_suspects[hidden_passed_]);
+  std::ignore = std::fputs(lines.c_str(), refusals_.get());
+  std::ignore = std::fflush(refusals_.get());
 }
 
 Texts ConfinedAgent::warnings() const {
@@ -244,10 +241,9 @@ std::string ConfinedAgent::finish(const Texts& named_already) {
   }
   Texts names;
   for (const auto& [path, key] : changed) {
-    std::string name =
-        concat(key, key.empty() ? "" : " in ", base::quote(undo::shown_path(path, places_.projects[0])));
-    if (!base::contains(named_already, path) && !base::contains(names, name))
-      names.push_back(std::move(name));
+    if (base::contains(named_already, path)) continue;
+    base::add_once(names, concat(key, key.empty() ? "" : " in ",
+                                 base::quote(undo::shown_path(path, places_.projects[0]))));
   }
   Texts notes;
   if (!names.empty())

@@ -11,6 +11,9 @@
 
 namespace cordon::agent {
 
+/// Empty if nothing works here, and then the launch says why.
+[[nodiscard]] std::string backend_here(const Config& config);
+
 /// For an agent that is to run confined on this machine.
 [[nodiscard]] AgentChoice choose(AgentProfile profile, const Config& config);
 

@@ -113,7 +113,7 @@ Result<Dropped> refresh_copy(const std::string& source, const std::string& copy,
   // It follows no link that a command has left there.
   const files::Directory directory = CORDON_TRY(files::Directory::open(base::parent_of(copy)));
   const std::string name(base::name_of(copy));
-  if (base::kind_of(copy) != base::FileKind::regular) directory.remove(name);
+  if (!base::is_regular_file(copy)) directory.remove(name);
   const std::optional<files::OpenFile> present = CORDON_TRY(directory.open_file(name));
   if (present && mark.at(whole_file) == last.at(whole_file)) return {};
 

@@ -102,9 +102,9 @@ Result<std::vector<std::string>> FilteredStores::own_lines(std::string_view text
   std::vector<std::string> lines;
   std::optional<std::set<std::string>> conversations;
   for (const std::string_view line : base::split(text, '\n')) {
-    const std::optional<report::Json> entry = parse_json_file(line, Comments::refused);
-    if (!entry || !entry->is_object() || !entry->contains(key) || !(*entry)[key].is_string()) continue;
-    const auto& value = (*entry)[key].get_ref<const std::string&>();
+    const report::Json entry = parse_json_file(line, Comments::refused).value_or(nullptr);
+    if (!report::member(entry, key).is_string()) continue;
+    const auto& value = entry[key].get_ref<const std::string&>();
     const bool is_path = base::is_absolute(value);
     if (!is_path && !conversations) conversations = CORDON_TRY(config::own_conversations(profile_, places_));
     if (is_path ? config::is_in_project(value, places_) : conversations->contains(value))

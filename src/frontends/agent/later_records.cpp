@@ -24,7 +24,7 @@ Result<LaterRecords> LaterRecords::of(const AgentChoice& choice, const config::P
   records.places_ = places;
   for (Part& part : CORDON_TRY(places.patterns(config::record_entries(choice.profile, places))))
     records.patterns_.push_back(std::move(part.path));
-  for (std::string& path : records.present()) records.at_start_.insert(std::move(path));
+  for (Part& part : records.present()) records.at_start_.insert(std::move(part.path));
   return records;
 }
 
@@ -38,23 +38,19 @@ LaterHidden LaterRecords::hooks() {
   for (std::string directory : patterns_) {
     directory = base::parent_of(directory);
     while (directory.contains('*')) directory = base::parent_of(directory);
-    if (!base::contains(hooks.directories, directory)) hooks.directories.push_back(std::move(directory));
+    base::add_once(hooks.directories, std::move(directory));
   }
   return hooks;
 }
 
-Paths LaterRecords::present() const {
-  Paths paths;
-  for (Part& part :
-       places_.find_parts(config::record_entries(profile_, places_)).value_or(std::vector<Part>()))
-    paths.push_back(std::move(part.path));
-  return paths;
+std::vector<Part> LaterRecords::present() const {
+  return places_.find_parts(config::record_entries(profile_, places_)).value_or(std::vector<Part>());
 }
 
 void LaterRecords::sort_new_ones() {
   std::set<std::string> new_ones;
-  for (const std::string& path : present()) {
-    if (sorted_.insert(path).second) new_ones.insert(path);
+  for (const Part& part : present()) {
+    if (sorted_.insert(part.path).second) new_ones.insert(part.path);
   }
   if (new_ones.empty()) return;
   for (std::string& path : config::each_record_of_other_projects(profile_, places_).value_or(Paths())) {
@@ -81,8 +77,7 @@ bool LaterRecords::hold_place_of(const std::string& record) {
 Paths LaterRecords::remove_placeholders() {
   for (const std::string& record : placeholders_) {
     const Result<files::Directory> above = files::Directory::open(base::parent_of(record));
-    if (above && base::kind_of(record) == base::FileKind::directory)
-      above->remove(std::string(base::name_of(record)));
+    if (above && base::is_directory(record)) above->remove(std::string(base::name_of(record)));
   }
   return std::exchange(placeholders_, {});
 }
@@ -93,7 +88,7 @@ std::string LaterRecords::note_call(const std::string& path) {
   if (pattern == patterns_.end()) return "";
   std::string record = path;
   while (config::is_within_pattern(base::parent_of(record), *pattern)) record = base::parent_of(record);
-  if (base::kind_of(record) == base::FileKind::absent) {
+  if (!base::exists(record)) {
     sorted_.insert(record);
     if (hold_place_of(record)) return record;
   } else if (!sorted_.contains(record)) {
@@ -110,8 +105,7 @@ Paths LaterRecords::changed() const {
     if (call.stamp_before != base::change_stamp(path))
       (of_others_.contains(call.record) ? found : written).insert(call.record);
   }
-  for (const Part& part :
-       places_.find_parts(config::record_entries(profile_, places_)).value_or(std::vector<Part>())) {
+  for (const Part& part : present()) {
     const bool is_new = !at_start_.contains(part.path) && !of_others_.contains(part.path);
     if ((is_new || written.contains(part.path)) && config::is_for_another_project(part, profile_, places_))
       found.insert(part.path);

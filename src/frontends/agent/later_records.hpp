@@ -34,7 +34,7 @@ class LaterRecords {
   [[nodiscard]] std::string note_call(const std::string& path);
   [[nodiscard]] bool hold_place_of(const std::string& record);
   void sort_new_ones();
-  [[nodiscard]] config::Paths present() const;
+  [[nodiscard]] std::vector<config::Part> present() const;
 
   AgentProfile profile_;
   config::Places places_;

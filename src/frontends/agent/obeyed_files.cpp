@@ -36,7 +36,7 @@ Texts by_entry(const Texts& paths, const std::string& directory) {
 }  // namespace
 
 Texts values_of(const Part& part) {
-  if (base::kind_of(part.path) == base::FileKind::absent) return {};
+  if (!base::exists(part.path)) return {};
   const std::optional<report::Json> file =
       parse_json_file(base::read_file(part.path, max_json_bytes).value_or(""), Comments::ignored);
   // The agent may be able to read what cordon cannot.

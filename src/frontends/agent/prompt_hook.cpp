@@ -11,8 +11,8 @@ std::optional<std::string> prompt_in(std::string_view hook_input) {
   };
   const report::Json input = report::Json::parse(hook_input, top_level, false);
   // Input that cannot be read still stands for a prompt.
-  const auto member = input.find("prompt");
-  const std::string prompt = member != input.end() && member->is_string() ? member->get<std::string>() : "";
+  const report::Json& given = report::member(input, "prompt");
+  const std::string prompt = given.is_string() ? given.get<std::string>() : "";
   // A task for a subagent, and the news that a background command has ended.
   if (input.contains("agent_id") || input.contains("agentId") || prompt.starts_with("<task-notification>"))
     return std::nullopt;

@@ -81,7 +81,7 @@ Result<SettingsReview> SettingsReview::of(const AgentProfile& profile, const con
   std::erase_if(review.harmless_, [](const config::Part& part) { return part.key.empty(); });
   // To trust a project is to obey its settings.
   const auto is_of_project = [&](const std::string& path) {
-    return base::is_within(path, places.projects[0]) && base::kind_of(path) != base::FileKind::absent;
+    return base::is_within(path, places.projects[0]) && base::exists(path);
   };
   if (std::ranges::none_of(review.settings_, is_of_project)) review.projects_ = places.project_names;
   return review;

@@ -1,6 +1,5 @@
+#include "calls/approval/answerers.hpp"
 #include "frontends/capi/call.hpp"
-
-#include "calls/session/events.hpp"
 
 struct cordon_request {
   std::string prompt;
@@ -35,17 +34,12 @@ Answer answer_of(int given) {
 
 Asking asking_for(const cordon_call& call) {
   if (call.on_approval == nullptr) return {};
-  return {.answerer =
-              [&call](const Escalation& asked, std::stop_token withdrawn) {
-                const std::optional<Session>& session = call.runner->session();
-                const session::Draft event =
-                    session::approval_asked(session ? session->id() : "", asked.call(), asked.policy().policy,
-                                            asked.widening(), asked.justification());
-                const cordon_request request{render_prompt(asked), event.fields, asked.can_be_kept(),
-                                             std::move(withdrawn)};
-                return answer_of(call.on_approval(call.approval_user, &request));
-              },
-          .answers_waiting_calls = call.asks_while_waiting};
+  const auto ask = [&call](const Escalation& asked, std::stop_token withdrawn) {
+    const cordon_request request{render_prompt(asked), approval::request_json(asked, call.runner->session()),
+                                 asked.can_be_kept(), std::move(withdrawn)};
+    return answer_of(call.on_approval(call.approval_user, &request));
+  };
+  return {.answerer = ask, .answers_waiting_calls = call.asks_while_waiting};
 }
 
 }  // namespace cordon::capi

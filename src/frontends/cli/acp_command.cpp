@@ -51,14 +51,6 @@ Result<AgentProfile> profile_of(const std::string& program, const std::optional<
   return profile;
 }
 
-/// `change` is as in `protocol::Plan::environment.changes`.
-void set_variable(Command& command, const std::string& change) {
-  const std::string entry = protocol::settle_change(change);
-  const std::string start = entry.substr(0, entry.find('=') + 1);
-  std::erase_if(*command.environment, [&](const std::string& each) { return each.starts_with(start); });
-  command.environment->push_back(entry);
-}
-
 }  // namespace
 
 Result<int> acp_main(Arguments arguments) {
@@ -89,16 +81,15 @@ Result<int> acp_main(Arguments arguments) {
   agent.directory = CORDON_TRY(base::current_directory());
   agent.grace = setup.config->grace;
 
-  setup.new_session = setup.long_lived = true;
-  setup.approval_service = setup.config->tools.approval_service;
-  const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
+  const Runner runner = CORDON_TRY(runner_for_server(std::move(setup)));
   tell("session " + runner.session()->id());
   tell_if_home_is_open(runner);
   std::optional<agent::ConfinedAgent> confined;
   // An agent's own sandbox is turned off only where cordon's takes its place.
   if (CORDON_TRY(runner.policy()).policy.mode != Mode::danger_full_access) {
     confined.emplace(CORDON_TRY(agent::ConfinedAgent::prepare(choice, runner))).equip(agent);
-    for (const std::string& change : confined->variables()) set_variable(agent, change);
+    for (const std::string& change : confined->variables())
+      base::set_variable(*agent.environment, protocol::settle_change(change));
     std::ranges::for_each(confined->warnings(), tell);
   }
   const std::optional<Outcome> outcome = CORDON_TRY(acp::serve({runner, agent, print_to_peer, tell}));

@@ -27,12 +27,13 @@ std::optional<OpenQuestion> find_question(const std::string& state, const std::s
 
 void list_questions(const std::string& state, bool json) {
   const std::vector<OpenQuestion> open = approval::open_questions(state);
-  report::Json result{{"schema_version", report::schema_version}, {"questions", report::Json::array()}};
+  report::Json result = report::versioned_object();
+  result["questions"] = report::Json::array();
   for (const OpenQuestion& question : open) {
     result["questions"].push_back(question.json);
     if (!json) print(base::concat("Question ", base::inert(question.id), "\n", question.prompt, "\n"));
   }
-  if (json) print(report::dump(result) + "\n");
+  if (json) print_json(result);
   if (!json && open.empty()) tell("no question is open");
 }
 

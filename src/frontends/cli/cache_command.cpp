@@ -46,8 +46,7 @@ Result<int> cache_main(Arguments arguments) {
        policy::list_caches(CORDON_TRY(load_config(config_path)).cache_home)) {
     if (action == "list") {
       print(base::concat(base::inert(cache.workspace), "\t", base::inert(cache.entry), "\n"));
-    } else if (all || (workspace ? *workspace == cache.workspace
-                                 : base::kind_of(cache.workspace) == base::FileKind::absent)) {
+    } else if (all || (workspace ? *workspace == cache.workspace : !base::exists(cache.workspace))) {
       const std::vector<std::string> layers = layers_of(cache);
       if (std::ranges::any_of(layers, base::is_layer_in_use)) {
         tell(base::concat("kept the cache of ", base::inert(cache.workspace),

@@ -57,13 +57,13 @@ Result<int> changes_main(Arguments arguments) {
   const Runner runner = CORDON_TRY(project.runner());
   if (json && which.names_one_step()) {
     const auto number = choice.ranges.empty() ? std::nullopt : std::optional(choice.ranges[0].first);
-    print(report::dump(report::to_json(CORDON_TRY(runner.step(number)))) + "\n");
+    print_json(report::to_json(CORDON_TRY(runner.step(number))));
     return 0;
   }
 
   ChosenSteps chosen = CORDON_TRY(runner.changes(choice));
   if (json) {
-    print(report::dump(report::to_json(chosen)) + "\n");
+    print_json(report::to_json(chosen));
     return 0;
   }
   if (diff) {

@@ -60,12 +60,13 @@ Result<> explain_command(const std::vector<std::string>& argv, const CallPolicy&
   const std::string file = file_of_ruling(ruling, call, config, preset);
 
   if (json) {
-    report::Json result{{"schema_version", report::schema_version}, {"decision", decision_word(ruling.kind)}};
+    report::Json result = report::versioned_object();
+    result["decision"] = decision_word(ruling.kind);
     if (!ruling.rule.empty()) result["rule"] = ruling.rule;
     if (!ruling.allowed_by.empty()) result["allowed_by"] = ruling.allowed_by;
     if (!file.empty()) report::set_bytes(result, "rule_file", file);
     if (!listed.effect.empty()) result["effect"] = listed.effect;
-    print(report::dump(result) + "\n");
+    print_json(result);
     return {};
   }
   print(base::concat(to_string(policy::commands::invocations_of(argv[0], argv)[0]), " ",

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "frontends/cli/parser.hpp"
+#include "launcher/protocol/plan.hpp"
 
 namespace cordon::cli {
 
-inline constexpr int exit_refused = 125;
+using protocol::exit_refused;
 
 // Each returns the exit status. `main` prints an error, as JSON too under `--json`, and exits with 125.
 [[nodiscard]] Result<int> run_main(Arguments arguments);

@@ -38,7 +38,7 @@ Result<int> confine_main(Arguments arguments) {
   std::ranges::for_each(session::notes_on_project(call), tell);
   const ConfinedPolicy policy = CORDON_TRY(ConfinedPolicy::from(call.policy));
   const ConfinedArgv confined = CORDON_TRY(Provider(provider).confine(argv, policy));
-  print(report::dump(report::to_json(confined, policy.policy())) + "\n");
+  print_json(report::to_json(confined, policy.policy()));
   return 0;
 }
 

@@ -34,14 +34,9 @@ std::string describe(const BackendStatus& backend, bool is_chosen) {
 }
 
 report::Json backend_json(const BackendStatus& backend) {
-  report::Json object;
-  object["name"] = backend.name;
-  object["usable"] = backend.usable;
-  if (!backend.usable) {
-    object["reason"] = backend.reason;
-    object["fix"] = backend.fix;
-    return object;
-  }
+  if (!backend.usable)
+    return {{"name", backend.name}, {"usable", false}, {"reason", backend.reason}, {"fix", backend.fix}};
+  report::Json object{{"name", backend.name}, {"usable", true}};
   object["enforcement"] = to_string(backend.enforcement);
   object["gaps"] = backend.gaps;
   object["guards"] = report::to_json(backend.guards);
@@ -124,8 +119,7 @@ Result<int> doctor_main(Arguments arguments) {
   if (verify)
     verification = CORDON_TRY(verify::verify_backends(config.provider, survey, examined.policy().watch));
   if (json) {
-    report::Json result;
-    result["schema_version"] = report::schema_version;
+    report::Json result = report::versioned_object();
     result["version"] = CORDON_VERSION;
     report::set_bytes(result, "config", config.path);
     report::set_bytes(result, "state_directory", config.state_directory);
@@ -136,12 +130,12 @@ Result<int> doctor_main(Arguments arguments) {
     result["missing"] = lacks_json(host.lacks);
     result["agents"] = agents;
     if (verify) result["verification"] = verification_json(verification);
-    print(report::dump(result) + "\n");
+    print_json(result);
   } else {
-    std::string text = concat("config  ", base::inert(config.path),
-                              base::kind_of(config.path) == base::FileKind::absent ? " (absent)" : "",
-                              "\nstate   ", base::inert(config.state_directory),
-                              host.description.empty() ? "" : "\nhost    ", host.description, "\n\n");
+    std::string text =
+        concat("config  ", base::inert(config.path), !base::exists(config.path) ? " (absent)" : "",
+               "\nstate   ", base::inert(config.state_directory),
+               host.description.empty() ? "" : "\nhost    ", host.description, "\n\n");
     for (auto backend = survey.begin(); backend != survey.end(); ++backend)
       text += describe(*backend, backend == chosen);
     print(text + (chosen != survey.end() ? "\n* is the one that commands get.\n"

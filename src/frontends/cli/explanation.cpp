@@ -77,9 +77,8 @@ void explain(const Outcome& outcome, bool in_session) {
     std::ranges::for_each(base::split(list, '\n'), tell);
   }
   if (outcome.timed_out) tell("the command timed out and was ended");
-  if (const int count = outcome.leftover_processes; count > 0) {
-    tell(concat("ended ", std::to_string(count), count == 1 ? " leftover process" : " leftover processes"));
-  }
+  if (outcome.leftover_processes > 0)
+    tell("ended " + base::counted(outcome.leftover_processes, "leftover process"));
 }
 
 std::string describe_guards(const GuardReport& guards) {

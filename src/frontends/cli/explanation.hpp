@@ -10,8 +10,8 @@ namespace cordon::cli {
 /// `in_session`: suggest the flags that ask for approval.
 void explain(const Outcome& outcome, bool in_session = false);
 
-/// Such as "protect best-effort, sockets enforced"; empty if all are off.
 [[nodiscard]] std::string describe_denial(const Denial& denial);
+/// Such as "protect best-effort, sockets enforced"; empty if all are off.
 [[nodiscard]] std::string describe_guards(const GuardReport& guards);
 
 }  // namespace cordon::cli

@@ -32,7 +32,7 @@ void print_pruned(const PruneResult& result, const ProjectFlags& project, bool w
   print(concat("freed ", result.freed_bytes == 0 ? "nothing" : rounded_size(result.freed_bytes), "; ",
                result.kept.empty() ? "no steps are left\n" : "these are left:\n"));
   for (const PruneResult::Kept& kept : result.kept)
-    print(concat("  ", base::inert(kept.project), "  (", count_of_steps(kept.steps), ", ",
+    print(concat("  ", base::inert(kept.project), "  (", base::counted(kept.steps, "step"), ", ",
                  rounded_size(kept.bytes), ")\n"));
   if (!was_forced && !result.kept.empty())
     project.advise(
@@ -82,7 +82,7 @@ Result<> print_history(const Runner& runner, HistoryQuery query, const ProjectFl
       if (ending != endings.end() && !ending->second.empty()) row["ending"] = ending->second;
       if (steps[at].number == 0) row["step"] = row["changes"] = nullptr;
     }
-    print(report::dump(result) + "\n");
+    print_json(result);
     return {};
   }
   print(list_steps(steps, endings));
@@ -131,7 +131,7 @@ Result<int> history_main(Arguments arguments) {
   CORDON_TRY(project.resolve(runner, query.paths));
   if (prune) {
     const PruneResult result = CORDON_TRY(runner.prune(force));
-    json ? print(report::dump(report::to_json(result)) + "\n") : print_pruned(result, project, force);
+    json ? print_json(report::to_json(result)) : print_pruned(result, project, force);
   } else {
     CORDON_TRY(print_history(runner, std::move(query), project, all, json));
   }

@@ -28,9 +28,8 @@ Result<int> serve(const Runner& runner) {
   tell("session " + runner.session()->id());
   tell_if_home_is_open(runner);
   mcp::Server server(mcp::service_of(*toolbox, CORDON_VERSION), print_to_peer);
-  const auto patience = std::chrono::ceil<std::chrono::seconds>(runner.config().grace + 5s);
-  const rpc::Parting parting =
-      CORDON_TRY(rpc::read_standard_input([&](std::string_view bytes) { server.receive(bytes); }, patience));
+  const auto receive = [&](std::string_view bytes) { server.receive(bytes); };
+  const rpc::Parting parting = CORDON_TRY(rpc::read_standard_input(receive, runner.config().grace));
   // Ends a last line that has no ending.
   if (parting == rpc::Parting::end_of_input) server.receive("\n");
   server.finish(parting == rpc::Parting::end_of_input ? time_to_finish : 0s);
@@ -63,10 +62,7 @@ Result<int> mcp_main(Arguments arguments) {
     setup.agent = AgentChoice{.profile = CORDON_TRY(config::agent_profile(*setup.config, *client)),
                               .runs_inside = false};
   setup.config->provider.keep_launcher_ready = true;
-  setup.new_session = !flags.session;
-  setup.long_lived = true;
-  setup.approval_service = setup.config->tools.approval_service;
-  const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
+  const Runner runner = CORDON_TRY(runner_for_server(std::move(setup)));
   if (flags.session) return serve(runner);
 
   const EventNumber events = count_events(runner);

@@ -26,6 +26,10 @@ void print(std::string_view text) {
   if (!base::write_all(1, text)) note_loss();
 }
 
+void print_json(const report::Json& value) {
+  print(report::dump(value) + "\n");
+}
+
 void print_to_peer(std::string_view text) {
   errno = 0;
   if (!base::write_all(1, text) && errno != EPIPE && errno != 0) note_loss();

@@ -13,40 +13,18 @@ std::string help_row(std::string_view label, std::string_view help) {
                       help, "\n");
 }
 
+void store_word(auto& single, const std::string& word) {
+  single = word;
+}
+
+void store_word(std::vector<std::string>& list, const std::string& word) {
+  list.push_back(word);
+}
+
 }  // namespace
 
 Parser::Parser(std::string name, std::string summary, std::string examples)
     : name_(std::move(name)), summary_(std::move(summary)), examples_(std::move(examples)) {}
-
-void Parser::flag(std::string_view name, bool& target, std::string_view help) {
-  flags_.push_back({name, "", help, &target, heading_});
-}
-
-void Parser::flag(std::string_view name, std::optional<bool>& target, std::string_view help) {
-  flags_.push_back({name, "", help, &target, heading_});
-}
-
-void Parser::option(std::string_view name, std::string_view value_name, std::optional<std::string>& target,
-                    std::string_view help) {
-  flags_.push_back({name, value_name, help, &target, heading_});
-}
-
-void Parser::option(std::string_view name, std::string_view value_name, std::vector<std::string>& target,
-                    std::string_view help) {
-  flags_.push_back({name, value_name, help, &target, heading_});
-}
-
-void Parser::positional(std::string_view name, std::string& target, std::string_view help) {
-  positionals_.push_back({name, help, &target});
-}
-
-void Parser::positional(std::string_view name, std::optional<std::string>& target, std::string_view help) {
-  positionals_.push_back({name, help, nullptr, &target});
-}
-
-void Parser::positional(std::string_view name, std::vector<std::string>& target, std::string_view help) {
-  positionals_.push_back({name, help, nullptr, nullptr, &target});
-}
 
 std::unexpected<Error> Parser::refuse(std::string_view why) const {
   return fail(codes::usage, base::concat(why, "; see '", name_, " --help'"));
@@ -55,9 +33,8 @@ std::unexpected<Error> Parser::refuse(std::string_view why) const {
 std::string Parser::help() const {
   std::string text = base::concat(summary_, "\nUsage: ", name_, " [OPTIONS]");
   for (const Positional& each : positionals_)
-    text += each.target != nullptr
-                ? base::concat(" ", each.name)
-                : base::concat(" [", each.name, each.list_target != nullptr ? "]..." : "]");
+    text += each.is_required() ? base::concat(" ", each.name)
+                               : base::concat(" [", each.name, each.is_list() ? "]..." : "]");
   text += command_ == nullptr ? "\n" : needs_program_ ? " -- PROGRAM [ARG]...\n" : " [-- ARG...]\n";
   if (!positionals_.empty()) text += "\nPositionals:\n";
   for (const Positional& each : positionals_) text += help_row(each.name, each.help);
@@ -127,12 +104,9 @@ Result<Parser::Parsed> Parser::parse(Arguments arguments) const {
       arguments = arguments.subspan(1);
     } else if (!flags_ended && word.starts_with('-')) {
       CORDON_TRY(take_flag(arguments));
-    } else if (next_positional != positionals_.end() && next_positional->list_target != nullptr) {
-      next_positional->list_target->push_back(word);
-      arguments = arguments.subspan(1);
     } else if (next_positional != positionals_.end()) {
-      const Positional& taken = *next_positional++;
-      (taken.target != nullptr ? *taken.target : taken.optional_target->emplace()) = word;
+      std::visit([&](auto* target) { store_word(*target, word); }, next_positional->target);
+      if (!next_positional->is_list()) ++next_positional;
       arguments = arguments.subspan(1);
     } else if (command_ != nullptr && flags_ended) {
       command_->assign(arguments.begin(), arguments.end());
@@ -145,7 +119,7 @@ Result<Parser::Parsed> Parser::parse(Arguments arguments) const {
                                                      : "; its own arguments go after --"));
     }
   }
-  if (next_positional != positionals_.end() && next_positional->target != nullptr)
+  if (next_positional != positionals_.end() && next_positional->is_required())
     return refuse(base::concat(next_positional->name, " is required"));
   if (command_ != nullptr && needs_program_ && (command_->empty() || command_->front().empty()))
     return refuse("no program is named");

@@ -36,19 +36,16 @@ class Parser {
 
   /// The help lists the flags that follow under this.
   void heading(std::string_view text) { heading_ = text; }
-  void flag(std::string_view name, bool& target, std::string_view help);
-  /// `--NAME` and `--no-NAME`.
-  void flag(std::string_view name, std::optional<bool>& target, std::string_view help);
-  void option(std::string_view name, std::string_view value_name, std::optional<std::string>& target,
-              std::string_view help);
-  /// May be repeated; takes one value each time.
-  void option(std::string_view name, std::string_view value_name, std::vector<std::string>& target,
-              std::string_view help);
-  void positional(std::string_view name, std::string& target, std::string_view help);
-  /// One that may be left out. It comes after the others.
-  void positional(std::string_view name, std::optional<std::string>& target, std::string_view help);
-  /// Any number of them, after the others.
-  void positional(std::string_view name, std::vector<std::string>& target, std::string_view help);
+  /// For a bool. An optional one has `--no-NAME` too.
+  void flag(std::string_view name, auto& target, std::string_view help) { option(name, "", target, help); }
+  /// For an optional string, or for a list, which takes one value each time that the option is given.
+  void option(std::string_view name, std::string_view value_name, auto& target, std::string_view help) {
+    flags_.push_back({name, value_name, help, &target, heading_});
+  }
+  /// For a string; after those, for an optional one, or for a list that takes the rest.
+  void positional(std::string_view name, auto& target, std::string_view help) {
+    positionals_.push_back({name, help, &target});
+  }
   /// A program and its arguments: everything after `--`.
   void command(std::vector<std::string>& target) { command_ = &target; }
   /// The same for arguments alone, of which there may be none.
@@ -73,9 +70,10 @@ class Parser {
   struct Positional {
     std::string_view name;
     std::string_view help;
-    std::string* target;
-    std::optional<std::string>* optional_target = nullptr;
-    std::vector<std::string>* list_target = nullptr;
+    std::variant<std::string*, std::optional<std::string>*, std::vector<std::string>*> target;
+
+    [[nodiscard]] bool is_required() const { return std::holds_alternative<std::string*>(target); }
+    [[nodiscard]] bool is_list() const { return std::holds_alternative<std::vector<std::string>*>(target); }
   };
 
   /// Takes one flag, and its value, off the front of `rest`.

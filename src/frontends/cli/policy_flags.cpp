@@ -10,6 +10,7 @@
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
 #include "execution/sandbox/planning.hpp"
+#include "frontends/agent/confined_agent.hpp"
 #include "frontends/cli/output.hpp"
 #include "launcher/protocol/backend.hpp"
 #include "policy/config/agent_places.hpp"
@@ -33,11 +34,7 @@ std::string why_home_is_no_default(const Config& config, const std::string& targ
     // Only this case is worth a probe.
     if (!base::is_within_any(policy::own_home(), policy::git::with_shared_places({}))) return "";
     // A process has one config, and asks both when it sets up and when it tells.
-    static const bool is_landlock = [&] {
-      const Result<ConfinedPolicy> plain = ConfinedPolicy::from({.workspace = "/"});
-      return plain && Provider(config.provider).confine({"true"}, *plain).value_or(ConfinedArgv()).backend ==
-                          "landlock";
-    }();
+    static const bool is_landlock = agent::backend_here(config) == "landlock";
     return is_landlock ? "it lies in the temp area, where Landlock cannot hide it" : "";
   }
   return base::concat("the ", protocol::to_string(chain->front()), " backend ",
@@ -48,12 +45,11 @@ std::string why_home_is_no_default(const Config& config, const std::string& targ
 void hide_home_by_default(RunnerSetup& setup) {
   // Under a session, a flag that shows more would count as widening it.
   const auto is_home = [](const std::string& path) {
-    return base::resolve_path(path).value_or(base::ResolvedPath{path}).path == policy::own_home();
+    return base::resolved_or_same(path) == policy::own_home();
   };
   if (!why_home_is_no_default(*setup.config, setup.target).empty()) return;
   if (setup.session && std::erase_if(setup.settings.read, is_home) > 0) return;
-  std::vector<std::string>& hidden = setup.config->defaults.hide;
-  if (!base::contains(hidden, policy::home_list)) hidden.emplace_back(policy::home_list);
+  base::add_once(setup.config->defaults.hide, std::string(policy::home_list));
 }
 
 }  // namespace
@@ -66,6 +62,13 @@ void tell_if_home_is_open(const Runner& runner) {
   const std::string why = is_hidden ? policy::why_home_is_open(call->policy)
                                     : why_home_is_no_default(runner.config(), call->policy.target);
   if (!why.empty()) tell("your home directory is not hidden, since " + why);
+}
+
+Result<Runner> runner_for_server(RunnerSetup setup) {
+  setup.new_session = !setup.session;
+  setup.long_lived = true;
+  setup.approval_service = setup.config->tools.approval_service;
+  return Runner::create(std::move(setup));
 }
 
 void reveal_programs(const std::vector<std::string>& argv, RunnerSetup& setup) {

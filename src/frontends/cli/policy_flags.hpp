@@ -14,6 +14,9 @@ void declare_target(Parser& parser, std::optional<std::string>& target);
 /// Tells the user if the policy names `@home` in vain.
 void tell_if_home_is_open(const Runner& runner);
 
+/// The Runner of `mcp`, `acp` or a sandbox object. It starts a session unless it is given one.
+[[nodiscard]] Result<Runner> runner_for_server(RunnerSetup setup);
+
 /// Keeps the programs in `argv` readable, where they are installed in the home directory.
 void reveal_programs(const std::vector<std::string>& argv, RunnerSetup& setup);
 

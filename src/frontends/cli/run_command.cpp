@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "calls/approval/exchanges.hpp"
 #include "calls/report/json.hpp"
+#include "calls/runner/session_place.hpp"
 #include "execution/remote/remote.hpp"
 #include "frontends/cli/asking_terminal.hpp"
 #include "frontends/cli/commands.hpp"
@@ -110,9 +111,7 @@ Result<CommandResult> run(const RunFlags& flags) try {
                       .on_start = [&] { while_asking.reset(); },
                       .on_note = tell};
   options.asking.on_posted = tell_of_posted_question;
-  if (flags.keep_running)
-    options.shown.detail =
-        "What it leaves behind runs on with this access if you keep the grant, and is otherwise ended.";
+  if (flags.keep_running) options.shown.detail = runner::about_keeping;
   options.escalation.mode = flags.wider_mode.value_or("");
   options.escalation.justification = flags.justification.value_or("");
   if (!flags.json) {

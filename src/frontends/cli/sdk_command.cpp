@@ -18,19 +18,15 @@ namespace {
 /// Gives whether the client has made any call.
 Result<bool> serve_package(sdk::Service& service) {
   sdk::Server server(service, print_to_peer);
-  const auto patience =
-      std::chrono::ceil<std::chrono::seconds>(service.runner.config().grace + std::chrono::seconds(5));
-  CORDON_TRY(rpc::read_standard_input([&](std::string_view bytes) { server.receive(bytes); }, patience));
+  const auto receive = [&](std::string_view bytes) { server.receive(bytes); };
+  CORDON_TRY(rpc::read_standard_input(receive, service.runner.config().grace));
   return server.was_used();
 }
 
 Result<> serve_for_a_model(RunnerSetup setup) {
   const bool is_new = !setup.session;
   setup.config->provider.keep_launcher_ready = true;
-  setup.new_session = is_new;
-  setup.long_lived = true;
-  setup.approval_service = setup.config->tools.approval_service;
-  const Runner runner = CORDON_TRY(Runner::create(std::move(setup)));
+  const Runner runner = CORDON_TRY(runner_for_server(std::move(setup)));
   const Result<bool> was_used = [&]() -> Result<bool> {
     const std::unique_ptr<sdk::Service> service = CORDON_TRY(sdk::Service::for_a_model(runner));
     tell_if_home_is_open(runner);
@@ -46,7 +42,7 @@ Result<> serve_for_a_model(RunnerSetup setup) {
 Result<int> sdk_main(Arguments arguments) {
   const std::string kind = arguments.empty() ? "" : arguments[0];
   if (kind == "settings") {
-    print(report::dump(sdk::list_settings()) + "\n");
+    print_json(sdk::list_settings());
     return 0;
   }
   if (kind != "model" && kind != "run" && kind != "steps")

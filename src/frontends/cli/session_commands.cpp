@@ -98,8 +98,7 @@ Result<> create(const Given& given) {
 }
 
 void tell_of_ended_calls(std::size_t count) {
-  if (count > 0)
-    tell(concat("ended the processes of ", std::to_string(count), count == 1 ? " call" : " calls"));
+  if (count > 0) tell("ended the processes of " + base::counted(count, "call"));
 }
 
 /// Makes a change that may narrow the session.
@@ -147,8 +146,14 @@ Result<> context(const Given& given) {
   const Session session = CORDON_TRY(given.session());
   const std::string text = policy_context(CORDON_TRY(session::standing_policy(session, given.config)));
   const bool changed = CORDON_TRY(session.log_context(text));
-  print((given.json ? session::context_json(text, changed) : text) + "\n");
+  given.json ? print_json({{"text", text}, {"changed", changed}}) : print(text + "\n");
   return {};
+}
+
+std::string failed_entry(const Given& given, const std::string& id, const Error& error) {
+  report::Json object = report::to_json(error);
+  object["id"] = id;
+  return given.json ? report::dump(object) : concat(id, "  ", error.code);
 }
 
 Result<std::string> list_entry(const Given& given, const Result<Session>& opened) {
@@ -165,8 +170,7 @@ Result<> list(const Given& given) {
     const Result<Session> session = Session::open(given.config, id);
     Result<std::string> entry = list_entry(given, session);
     if (!entry && entry.error().code == codes::session_not_found) continue;
-    if (!entry)
-      entry = given.json ? session::failure_json(id, entry.error()) : concat(id, "  ", entry.error().code);
+    if (!entry) entry = failed_entry(given, id, entry.error());
     lines.emplace(session ? session->header().created : "", *std::move(entry));
   }
   for (const auto& [created, line] : lines) print(line + "\n");

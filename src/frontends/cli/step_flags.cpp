@@ -12,9 +12,8 @@
 
 namespace cordon::cli {
 
-void ProjectFlags::declare(Parser& parser) {
-  parser.option("--workspace", "DIR", workspace,
-                "Whose steps (default: the project that this directory is in)");
+void ProjectFlags::declare(Parser& parser, std::string_view help) {
+  parser.option("--workspace", "DIR", workspace, help);
   declare_target(parser, target);
   parser.option("--config", "FILE", config_path, "The config file");
 }

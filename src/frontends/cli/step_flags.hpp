@@ -7,9 +7,10 @@
 
 namespace cordon::cli {
 
-/// Whose steps they are.
+/// Whose steps they are. `grants` and `trust` name their project in the same way.
 struct ProjectFlags {
-  void declare(Parser& parser);
+  void declare(Parser& parser,
+               std::string_view help = "Whose steps (default: the project that this directory is in)");
   /// Also sets `workspace`, which the methods below need.
   [[nodiscard]] Result<Runner> runner();
 

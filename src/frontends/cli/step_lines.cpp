@@ -44,10 +44,6 @@ std::string heading_over(const Step& step) {
 
 }  // namespace
 
-std::string count_of_steps(std::uint64_t count) {
-  return concat(std::to_string(count), count == 1 ? " step" : " steps");
-}
-
 std::string list_steps(const std::vector<Step>& steps, const Endings& endings) {
   // A group stands where its newest step does, so two agents that took turns have one each.
   std::vector<std::string> blocks;

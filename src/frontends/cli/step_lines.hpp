@@ -12,9 +12,6 @@ namespace cordon::cli {
 /// How agents' commands ended, by session and number.
 using Endings = std::map<std::pair<std::string, std::uint64_t>, std::string>;
 
-/// Such as "1 step" or "12 steps".
-[[nodiscard]] std::string count_of_steps(std::uint64_t count);
-
 /// One line for each step, under a heading for each agent's session and prompt. Takes them newest first.
 [[nodiscard]] std::string list_steps(const std::vector<Step>& steps, const Endings& endings = {});
 

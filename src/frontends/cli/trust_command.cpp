@@ -10,6 +10,7 @@
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"
+#include "frontends/cli/step_flags.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -22,10 +23,8 @@ constexpr const char* trust_examples = R"(Examples:
 std::string show_widenings(const std::string& file, const std::vector<std::string>& rules) {
   std::string text = base::quote(file) + " lets commands do more:\n";
   for (const std::string& rule : rules) {
-    const std::span<const config::Setting> table = config::settings();
-    const auto setting = std::ranges::find(table, rule.substr(0, rule.find(' ')), &config::Setting::key);
-    const std::string_view effect = setting->widening.empty() ? "more questions" : setting->widening;
-    text += base::concat("  ", rule, "  (", effect, ")\n");
+    const std::string_view widening = config::setting_with_key(rule.substr(0, rule.find(' '))).widening;
+    text += base::concat("  ", rule, "  (", widening.empty() ? "more questions" : widening, ")\n");
   }
   return text;
 }
@@ -73,27 +72,23 @@ Result<int> revoke_trust(const std::string& state, const std::string& workspace,
 Result<int> trust_main(Arguments arguments) {
   bool yes = false;
   bool revoke = false;
-  std::optional<std::string> named_workspace;
-  std::optional<std::string> named_target;
-  std::optional<std::string> config_path;
+  ProjectFlags flags;
   Parser parser("cordon trust", "Shows what the project's .cordon.toml would widen, and accepts that text.",
                 trust_examples);
   parser.flag("--yes", yes, "Accept it without being asked");
   parser.flag("--revoke", revoke, "Take back the trust in every text of it");
-  parser.option("--workspace", "DIR", named_workspace, "The project (default: this directory)");
-  declare_target(parser, named_target);
-  parser.option("--config", "FILE", config_path, "The config file");
+  flags.declare(parser, "The project (default: this directory)");
   if (CORDON_TRY(parser.parse(arguments)) == Parser::Parsed::help_shown) return 0;
   if (yes && revoke) return fail(codes::usage, "--yes and --revoke cannot be used together");
 
-  const Config config = CORDON_TRY(load_config(config_path));
-  const std::string target = CORDON_TRY(checked_target(named_target));
+  const Config config = CORDON_TRY(load_config(flags.config_path));
+  const std::string target = CORDON_TRY(checked_target(flags.target));
   const std::shared_ptr<Machine> machine = remote::machine_of(target, config.provider);
   if (revoke) {
-    const std::string place = CORDON_TRY(machine->resolve(named_workspace.value_or("."), ".")).path;
+    const std::string place = CORDON_TRY(machine->resolve(flags.workspace.value_or("."), ".")).path;
     return revoke_trust(config.state_directory, place, target);
   }
-  const std::string workspace = CORDON_TRY(machine->choose_workspace(named_workspace));
+  const std::string workspace = CORDON_TRY(machine->choose_workspace(flags.workspace));
   std::vector<policy::FoundProjectFile> files = CORDON_TRY(machine->project_files(workspace));
   std::erase_if(files, [](const policy::FoundProjectFile& file) { return !file.exists; });
   if (files.empty())

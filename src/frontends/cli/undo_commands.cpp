@@ -47,7 +47,7 @@ class Restore {
       std::erase(result.changes.notes, undo::scan_caveat);
     }
     if (json_) {
-      print(report::dump(report::to_json(result)) + "\n");
+      print_json(report::to_json(result));
     } else if (result.conflicts.empty() || request.preview) {
       print_steps(result);
     }
@@ -81,8 +81,8 @@ class Restore {
     const std::string effect =
         request.preview ? "" : concat("  (now ", undo::describe_counts(result.changes), ")");
     if (steps.size() > max_named_steps) {
-      print(concat(verb, count_of_steps(steps.size()), ", from ", std::to_string(steps.back().number), " to ",
-                   std::to_string(steps.front().number), effect, "\n"));
+      print(concat(verb, base::counted(steps.size(), "step"), ", from ", std::to_string(steps.back().number),
+                   " to ", std::to_string(steps.front().number), effect, "\n"));
     } else {
       for (const Step& step : steps) {
         print(concat(verb, "step ", std::to_string(step.number), ": ", base::inert(step.label),

@@ -198,8 +198,7 @@ Result<int> why_main(Arguments arguments) {
   if (!file.empty()) answer.reason += "; the rule is from " + base::quote(file);
   std::ranges::for_each(session::notes_on_project(call), tell);
   if (json) {
-    report::Json result;
-    result["schema_version"] = report::schema_version;
+    report::Json result = report::versioned_object();
     report::set_bytes(result, "path", target.path);
     result["writable"] = answer.writing.allowed;
     result["readable"] = answer.readable;
@@ -208,7 +207,7 @@ Result<int> why_main(Arguments arguments) {
     report::set_bytes(result, "rule_path", answer.writing.by.path);
     if (!file.empty()) report::set_bytes(result, "rule_file", file);
     if (grant != call.project_grants.end()) result["project_grant"] = grant->id;
-    print(report::dump(result) + "\n");
+    print_json(result);
     return 0;
   }
   print(concat(base::inert(target.path),

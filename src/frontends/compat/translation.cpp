@@ -30,7 +30,7 @@ Result<CommandLine> CommandLine::parse(std::span<const std::string> words, std::
 Result<std::string> existing_path(const std::string& given) {
   base::ResolvedPath resolved = CORDON_TRY(base::resolve_path(given));
   // Asking for the path as given keeps `absent/..` from passing as its tidied form.
-  if (resolved.kind == base::FileKind::absent || base::kind_of(given) == base::FileKind::absent)
+  if (resolved.kind == base::FileKind::absent || !base::exists(given))
     return fail(codes::usage, base::quote(given) + " does not exist or cannot be reached");
   return std::move(resolved.path);
 }

@@ -32,10 +32,6 @@ bool is_handshake_version(const Json& version) {
   return version.is_string() && base::contains(handshake_versions, version.get<std::string>());
 }
 
-Json stateless_versions() {
-  return Json::array({stateless_version});
-}
-
 Json identity(const std::string& version) {
   return Json{{"name", "cordon"}, {"version", version}};
 }
@@ -60,7 +56,7 @@ Json introduction(const Message& request, const Service& service) {
     result["protocolVersion"] = is_handshake_version(asked) ? asked : Json(handshake_versions[0]);
     result["serverInfo"] = identity(service.version);
   } else {
-    result["supportedVersions"] = stateless_versions();
+    result["supportedVersions"].push_back(stateless_version);
     result["_meta"][server_key] = identity(service.version);
     // The instructions state the policy, which may change at any time.
     allow_caching(result, 0);
@@ -96,10 +92,7 @@ Json form_for(const Question& question) {
     schema["properties"]["keep"]["default"] = schema["properties"]["project"]["default"] = false;
   }
   schema["required"].push_back("approve");
-  Json form;
-  form["message"] = question.prompt;
-  form["requestedSchema"] = std::move(schema);
-  return form;
+  return {{"message", question.prompt}, {"requestedSchema", std::move(schema)}};
 }
 
 std::string sorted_text(const Json& object) {
@@ -124,7 +117,7 @@ std::expected<Generation, Fault> generation_of(const Message& request) {
   if (!version.is_string()) return invalid(request, "the protocol version must be a string");
   if (version.get<std::string>() != stateless_version) {
     Fault fault{unsupported_version, "unsupported protocol version", request.id};
-    fault.data["supported"] = stateless_versions();
+    fault.data["supported"].push_back(stateless_version);
     fault.data["requested"] = version;
     return std::unexpected(std::move(fault));
   }
@@ -193,11 +186,8 @@ std::string answer_directly(const Message& request, Generation generation, const
 }
 
 std::string call_result(const CallRequest& call, const ToolResult& result) {
-  Json block;
-  block["type"] = "text";
-  block["text"] = result.text;
   Json body;
-  body["content"].push_back(std::move(block));
+  body["content"].push_back({{"type", "text"}, {"text", result.text}});
   body["isError"] = result.is_error;
   body["structuredContent"] = Json::parse(result.structured);
   if (!result.image_type.empty()) {
@@ -218,9 +208,7 @@ std::string call_failure(const CallRequest& call, int code, std::string message)
 }
 
 std::string call_progress(const CallRequest& call, std::uint64_t seconds, std::string_view text) {
-  Json params;
-  params["progressToken"] = Json::parse(call.progress_token);
-  params["progress"] = seconds;
+  Json params{{"progressToken", Json::parse(call.progress_token)}, {"progress", seconds}};
   if (!text.empty()) params["message"] = text;
   return rpc::notification_line("notifications/progress", std::move(params));
 }
@@ -228,19 +216,13 @@ std::string call_progress(const CallRequest& call, std::uint64_t seconds, std::s
 std::string call_question(const CallRequest& call, const Question& question, const std::string& token) {
   if (call.generation == Generation::handshake)
     return rpc::request_line(token, "elicitation/create", form_for(question));
-  Json result;
-  result["resultType"] = "input_required";
-  result["requestState"] = token;
-  Json& request = result["inputRequests"][question_key];
-  request["method"] = "elicitation/create";
-  request["params"] = form_for(question);
+  Json result{{"resultType", "input_required"}, {"requestState", token}};
+  result["inputRequests"][question_key] = {{"method", "elicitation/create"}, {"params", form_for(question)}};
   return complete(Json::parse(call.id), call.generation, call.version, std::move(result));
 }
 
 std::string question_withdrawn(const std::string& token) {
-  Json params;
-  params["requestId"] = token;
-  return rpc::notification_line("notifications/cancelled", std::move(params));
+  return rpc::notification_line("notifications/cancelled", {{"requestId", token}});
 }
 
 }  // namespace cordon::mcp

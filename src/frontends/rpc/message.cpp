@@ -15,17 +15,6 @@ std::unexpected<Fault> refuse(int code, std::string message, const Json& id) {
   return std::unexpected(Fault{code, std::move(message), is_id(id) ? id : Json()});
 }
 
-Json envelope() {
-  Json message;
-  message["jsonrpc"] = "2.0";
-  return message;
-}
-
-std::string finish(Json message, const char* name, Json body) {
-  message[name] = std::move(body);
-  return report::dump(message) + "\n";
-}
-
 std::expected<Message, Fault> message_in(Json value) {
   if (!value.is_object()) return refuse(invalid_request, "a message must be one JSON object", {});
 
@@ -51,12 +40,6 @@ std::expected<Message, Fault> message_in(Json value) {
 
 }  // namespace
 
-const Json& member(const Json& object, std::string_view name) {
-  static const Json null;
-  const auto found = object.find(name);
-  return found == object.end() ? null : *found;
-}
-
 std::expected<Message, Fault> parse(const Frame& frame) {
   if (!frame.excess.empty()) return refuse(invalid_request, frame.excess, parse_or_discard(frame.request_id));
   Json value = parse_or_discard(frame.text);
@@ -76,31 +59,35 @@ std::vector<std::expected<Message, Fault>> parse_batch(const Frame& frame) {
   return messages;
 }
 
+std::string line_of(Message message) {
+  using enum Message::Kind;
+  Json line{{"jsonrpc", "2.0"}};
+  if (message.kind != notification) line["id"] = std::move(message.id);
+  if (message.is_response()) {
+    line[message.kind == result ? "result" : "error"] = std::move(message.body);
+  } else {
+    line["method"] = message.method;
+    if (!message.body.is_null()) line["params"] = std::move(message.body);
+  }
+  return report::dump(line) + "\n";
+}
+
 std::string request_line(const Json& id, std::string_view method, Json params) {
-  Json message = envelope();
-  if (!id.is_null()) message["id"] = id;
-  message["method"] = method;
-  return finish(std::move(message), "params", std::move(params));
+  return line_of({Message::Kind::request, id, std::string(method), std::move(params)});
 }
 
 std::string notification_line(std::string_view method, Json params) {
-  return request_line(Json(), method, std::move(params));
+  return line_of({.method = std::string(method), .body = std::move(params)});
 }
 
 std::string result_line(const Json& id, Json result) {
-  Json message = envelope();
-  message["id"] = id;
-  return finish(std::move(message), "result", std::move(result));
+  return line_of({.kind = Message::Kind::result, .id = id, .body = std::move(result)});
 }
 
 std::string error_line(const Fault& fault) {
-  Json message = envelope();
-  message["id"] = fault.id;
-  Json error;
-  error["code"] = fault.code;
-  error["message"] = fault.message;
+  Json error{{"code", fault.code}, {"message", fault.message}};
   if (!fault.data.is_null()) error["data"] = fault.data;
-  return finish(std::move(message), "error", std::move(error));
+  return line_of({.kind = Message::Kind::error, .id = fault.id, .body = std::move(error)});
 }
 
 }  // namespace cordon::rpc

@@ -13,6 +13,7 @@
 namespace cordon::rpc {
 
 using report::Json;
+using report::member;
 
 inline constexpr int parse_error = -32700;
 inline constexpr int invalid_request = -32600;
@@ -31,6 +32,8 @@ struct Message {
   std::string method;
   /// The params, the result or the error.
   Json body;
+
+  [[nodiscard]] bool is_response() const { return kind == Kind::result || kind == Kind::error; }
 };
 
 /// An error to send back. `id` is null if the request's could not be read.
@@ -46,10 +49,8 @@ struct Fault {
 /// Empty unless the frame is a batch, which `parse` refuses.
 [[nodiscard]] std::vector<std::expected<Message, Fault>> parse_batch(const Frame& frame);
 
-/// Null if `object` is no object or lacks the member.
-[[nodiscard]] const Json& member(const Json& object, std::string_view name);
-
 // Each gives one line, with its ending.
+[[nodiscard]] std::string line_of(Message message);
 [[nodiscard]] std::string request_line(const Json& id, std::string_view method, Json params);
 [[nodiscard]] std::string notification_line(std::string_view method, Json params);
 [[nodiscard]] std::string result_line(const Json& id, Json result);

@@ -6,8 +6,8 @@
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "calls/approval/answerers.hpp"
 #include "calls/approval/choices.hpp"
-#include "calls/session/events.hpp"
 #include "execution/shell/native_shell.hpp"
 
 namespace cordon::sdk {
@@ -15,25 +15,10 @@ namespace {
 
 constexpr std::size_t max_untaken_bytes = std::size_t{1} << 20;
 
-Answer answer_named(std::string_view word) {
-  return word == "allow"     ? Answer::allow_once
-         : word == "session" ? Answer::allow_for_session
-         : word == "project" ? Answer::allow_for_project
-         : word == "pass"    ? Answer::pass
-                             : Answer::reject;
-}
-
 Json question_about(const Escalation& asked, const std::optional<Session>& session) {
-  Json question =
-      Json::parse(session::approval_asked(session ? session->id() : "", asked.call(), asked.policy().policy,
-                                          asked.widening(), asked.justification())
-                      .fields);
+  Json question = Json::parse(approval::request_json(asked, session));
   question["prompt"] = render_prompt(asked, Display::wraps);
-  const approval::Choices choices = approval::Choices::for_request(asked, session.has_value());
-  Json& answers = question["answers"] = Json::array({"allow"});
-  if (choices.session) answers.push_back("session");
-  if (choices.project) answers.push_back("project");
-  answers.push_back("deny");
+  question["answers"] = approval::Choices::for_request(asked, session.has_value()).words();
   return question;
 }
 
@@ -130,7 +115,7 @@ Answer Exchange::ask(const Escalation& escalation, const std::optional<Session>&
 void Exchange::take_answer(std::string_view question, std::string_view word) {
   const std::scoped_lock lock(mutex_);
   if (question_.empty() || question != question_ || answer_) return;
-  answer_ = answer_named(word);
+  answer_ = word == "pass" ? Answer::pass : approval::answer_named(word);
   changed_.notify_all();
 }
 

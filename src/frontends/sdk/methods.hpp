@@ -20,6 +20,9 @@ struct Service {
   /// For a program's own commands, which are as those of `cordon run`.
   explicit Service(Runner given);
 
+  /// Whether commands and relative paths start at this process's directory, and not at the workspace.
+  [[nodiscard]] Result<bool> starts_here() const;
+
   const Runner runner;
   /// Both are null unless it is for a model.
   std::unique_ptr<Toolbox> toolbox;
@@ -43,7 +46,7 @@ struct Request {
   const Json& params;
 };
 
-[[nodiscard]] Result<Json> describe(Service& service);
+[[nodiscard]] Result<Json> describe_method(const Request& request);
 [[nodiscard]] Result<Json> run_method(const Request& request);
 [[nodiscard]] Result<Json> file_method(const Request& request);
 [[nodiscard]] Result<Json> tool_method(const Request& request);

@@ -9,10 +9,6 @@
 namespace cordon::sdk {
 namespace {
 
-Result<Json> describe_method(const Request& request) {
-  return describe(request.service);
-}
-
 struct NamedMethod {
   std::string_view name;
   Result<Json> (*method)(const Request&);

@@ -27,13 +27,12 @@ Result<StepChoice> choice_in(const Request& request) {
 
 /// A relative one starts at a sandbox's workspace, and otherwise where `cordon undo` would have it start.
 Result<std::vector<std::string>> paths_in(const Request& request, const char* name) {
-  const Runner& runner = request.service.runner;
   std::vector<std::string> paths = request.texts(name);
   for (const std::string& path : paths) {
     if (path.empty()) return fail(codes::usage, std::string("a path in '") + name + "' is empty");
   }
-  const bool starts_here = !request.service.toolbox && CORDON_TRY(runner.policy()).policy.target.empty();
-  CORDON_TRY(runner::resolve_step_paths(runner, paths, starts_here ? "." : ""));
+  const bool starts_here = CORDON_TRY(request.service.starts_here());
+  CORDON_TRY(runner::resolve_step_paths(request.service.runner, paths, starts_here ? "." : ""));
   return paths;
 }
 

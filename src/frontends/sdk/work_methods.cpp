@@ -5,9 +5,12 @@
 
 #include "base/descriptor.hpp"
 #include "base/encoding.hpp"
+#include "base/environment.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
+#include "calls/runner/session_place.hpp"
+#include "execution/remote/remote.hpp"
 #include "execution/shell/native_shell.hpp"
 #include "frontends/sdk/methods.hpp"
 #include "frontends/tools/file_operations.hpp"
@@ -34,9 +37,7 @@ Result<> add_variables(Command& command, const std::vector<std::string>& entries
   for (const std::string& entry : entries) {
     if (entry.starts_with('=') || entry.contains('\0'))
       return fail(codes::usage, base::quote(entry.substr(0, 100)) + " is no environment variable");
-    const std::string name = entry.substr(0, entry.find('=') + 1);
-    std::erase_if(*command.environment, [&](const std::string& old) { return old.starts_with(name); });
-    command.environment->push_back(entry);
+    base::set_variable(*command.environment, entry);
   }
   return {};
 }
@@ -51,9 +52,8 @@ Result<Command> command_for(const Request& request) {
     command = CORDON_TRY(
         runner.shell_command(request.get<std::string>("script", ":"), request.get<std::string>("cwd")));
     CORDON_TRY(add_variables(command, request.texts("variables")));
-  } else if (CORDON_TRY(runner.policy()).policy.target.empty()) {
-    command.directory = base::current_directory().value_or("");
   }
+  if (CORDON_TRY(request.service.starts_here())) command.directory = base::current_directory().value_or("");
   if (!is_script) command.argv = argv;
   command.timeout =
       std::chrono::milliseconds(request.get<std::int64_t>("timeout_ms", command.timeout.count()));
@@ -132,6 +132,10 @@ void add_output(Json& result, const std::string& name, const CapturedOutput& cap
 Service::Service(Runner given)
     : runner(std::move(given)), max_jobs(std::min(most_jobs, shell::max_commands_at_once())) {}
 
+Result<bool> Service::starts_here() const {
+  return !toolbox && remote::machine_of(CORDON_TRY(runner.policy()).policy.target)->is_local();
+}
+
 Result<std::unique_ptr<Service>> Service::for_a_model(const Runner& runner) {
   auto service = std::make_unique<Service>(runner.for_a_model());
   service->toolbox = CORDON_TRY(Toolbox::over(runner));
@@ -139,7 +143,8 @@ Result<std::unique_ptr<Service>> Service::for_a_model(const Runner& runner) {
   return service;
 }
 
-Result<Json> describe(Service& service) {
+Result<Json> describe_method(const Request& request) {
+  const Service& service = request.service;
   if (!service.toolbox) return Json::object();
   return Json{{"session", service.runner.session()->id()},
               {"workspace", CORDON_TRY(service.runner.policy()).policy.workspace},
@@ -156,9 +161,7 @@ Result<Json> run_method(const Request& request) {
   const std::chrono::milliseconds timeout = command.timeout;
   CallOptions options = options_for(request);
   options.shown.command = request.get<std::string>("script");
-  if (command.keep_running)
-    options.shown.detail =
-        "What it leaves behind runs on with this access if you keep the grant, and is otherwise ended.";
+  if (command.keep_running) options.shown.detail = runner::about_keeping;
   const std::string keep = request.get<std::string>("keep");
   options.capture = keep == "start" ? Capture::start : keep == "end" ? Capture::end : Capture::nothing;
   const CommandResult done = CORDON_TRY(run_connected(request, std::move(command), std::move(options)));

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
+#include "calls/report/json.hpp"
 #include "cordon/error.hpp"
 #include "cordon/tool_settings.hpp"
 
@@ -39,23 +38,20 @@ struct Tool {
 [[nodiscard]] std::vector<Tool> catalog(const ShellSettings& shell, bool has_undo);
 
 /// Arguments that have passed their tool's schema.
+// NOLINTNEXTLINE(bugprone-exception-escape): as for rpc::Message.
 struct Arguments {
   using Texts = std::vector<std::string>;
-  std::map<std::string_view, std::variant<bool, std::int64_t, std::string, Texts>> values;
 
-  [[nodiscard]] std::string text(std::string_view name) const { return get<std::string>(name, {}); }
-  [[nodiscard]] Texts texts(std::string_view name) const { return get<Texts>(name, {}); }
-  [[nodiscard]] bool flag(std::string_view name, bool absent = false) const { return get(name, absent); }
+  [[nodiscard]] std::string text(std::string_view name) const { return values.value(name, ""); }
+  [[nodiscard]] Texts texts(std::string_view name) const { return values.value(name, Texts()); }
+  [[nodiscard]] bool flag(std::string_view name, bool absent = false) const {
+    return values.value(name, absent);
+  }
   [[nodiscard]] std::int64_t count(std::string_view name, std::int64_t absent = 0) const {
-    return get(name, absent);
+    return values.value(name, absent);
   }
 
- private:
-  template <class Value>
-  [[nodiscard]] Value get(std::string_view name, const Value& absent) const {
-    const auto found = values.find(name);
-    return found == values.end() ? absent : std::get<Value>(found->second);
-  }
+  report::Json values = report::Json::object();
 };
 
 }  // namespace cordon::tools

@@ -50,56 +50,37 @@ Json definition_of(const Tool& tool) {
   definition["description"] = tool.description;
   definition["inputSchema"] = std::move(input);
   definition["outputSchema"] = Json::parse(std::string(output_schema));
-  Json& hints = definition["annotations"];
-  hints["readOnlyHint"] = tool.effect == Effect::looks;
-  hints["destructiveHint"] = tool.effect != Effect::looks;
-  hints["idempotentHint"] = tool.effect == Effect::ends_work;
-  hints["openWorldHint"] = tool.effect == Effect::anything;
+  definition["annotations"] = {{"readOnlyHint", tool.effect == Effect::looks},
+                               {"destructiveHint", tool.effect != Effect::looks},
+                               {"idempotentHint", tool.effect == Effect::ends_work},
+                               {"openWorldHint", tool.effect == Effect::anything}};
   return definition;
 }
 
-/// Returns what the value should have been, or nothing if it was taken.
-std::string_view take(const Parameter& parameter, const Json& value, Arguments& arguments) {
-  auto& slot = arguments.values[parameter.name];
-  if (parameter.type == Type::flag) {
-    if (!value.is_boolean()) return "true or false";
-    slot = value.get<bool>();
-  } else if (parameter.type == Type::count) {
+/// Gives the value its parameter's type. Returns what it should have been if that cannot be done.
+std::string_view conform(const Parameter& parameter, Json& value) {
+  if (parameter.type == Type::flag) return value.is_boolean() ? "" : "true or false";
+  if (parameter.type == Type::count) {
     const double number = value.is_number() ? value.get<double>() : -1;
     if (number < 0 || std::trunc(number) != number) return "a whole number, 0 or more";
-    slot = static_cast<std::int64_t>(std::min(number, max_count));
-  } else if (parameter.type == Type::texts) {
-    const auto is_text = [](const Json& item) { return item.is_string(); };
-    Json list = value;
-    // Models write a port or a step as a number, whatever the schema says.
-    for (Json& item : list) {
-      if (item.is_number_integer() &&
-          base::contains(std::array{"publish", "local_ports", "steps"}, parameter.name))
-        item = item.dump();
-    }
-    if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_text)) return "a list of strings";
-    slot = list.get<Arguments::Texts>();
-  } else {
-    if (!value.is_string()) return "a string";
-    slot = value.get<std::string>();
+    value = static_cast<std::int64_t>(std::min(number, max_count));
+    return "";
   }
-  return {};
-}
-
-void add_fields(Json& object, const Fields& fields) {
-  for (const auto& [name, value] : fields)
-    object[name] = std::visit([](const auto& held) { return Json(held); }, value);
+  if (parameter.type != Type::texts) return value.is_string() ? "" : "a string";
+  // Models write a port or a step as a number, whatever the schema says.
+  const bool takes_numbers = base::contains(std::array{"publish", "local_ports", "steps"}, parameter.name);
+  for (Json& item : value) {
+    if (takes_numbers && item.is_number_integer()) item = item.dump();
+  }
+  const auto is_text = [](const Json& item) { return item.is_string(); };
+  return value.is_array() && std::all_of(value.begin(), value.end(), is_text) ? "" : "a list of strings";
 }
 
 Json structure_of(const Reply& reply) {
-  Json object;
+  Json object = Json::object();
   if (!reply.context.empty()) object["policy_context"] = reply.context;
   if (reply.error) object["error"] = report::to_json(*reply.error)["error"];
-  add_fields(object, reply.fields);
-  if (reply.jobs) {
-    Json& jobs = object["jobs"] = Json::array();
-    for (const Fields& job : *reply.jobs) add_fields(jobs.emplace_back(), job);
-  }
+  object.update(reply.fields);
   Json& notices = object["notices"] = Json::array();
   for (const std::string& notice : reply.notices) notices.push_back(concat("[", notice, "]"));
   if (reply.sandbox) object["sandbox"] = report::to_json(*reply.sandbox);
@@ -129,7 +110,7 @@ Result<Arguments> decode_arguments(const Tool& tool, const std::string& json) {
   const auto invalid = [&](const auto&... parts) {
     return fail(codes::invalid_arguments, concat(tool.name, ": ", parts...));
   };
-  const Json object = Json::parse(json, nullptr, /*allow_exceptions=*/false);
+  Json object = Json::parse(json, nullptr, /*allow_exceptions=*/false);
   if (!object.is_object()) return invalid("the arguments must be a JSON object");
 
   Arguments arguments;
@@ -146,8 +127,9 @@ Result<Arguments> decode_arguments(const Tool& tool, const std::string& json) {
     // Models fill unused fields with an empty string, whatever their type.
     if (!parameter->required && member->is_string() && member->get_ref<const std::string&>().empty())
       continue;
-    if (const std::string_view wanted = take(*parameter, *member, arguments); !wanted.empty())
+    if (const std::string_view wanted = conform(*parameter, *member); !wanted.empty())
       return invalid(parameter->name, " must be ", wanted);
+    arguments.values[member.key()] = std::move(*member);
   }
   for (const Parameter& parameter : tool.parameters) {
     if (parameter.required && !arguments.values.contains(parameter.name))
@@ -159,10 +141,6 @@ Result<Arguments> decode_arguments(const Tool& tool, const std::string& json) {
 ToolResult encode_reply(const Reply& reply) {
   return {text_of(reply), report::dump(structure_of(reply)), reply.error.has_value(), reply.image,
           reply.image_type};
-}
-
-std::string encode_list(const std::vector<std::string>& texts) {
-  return report::dump(texts);
 }
 
 std::string encode_hook_input(const ToolCall& call, const Session& session, const Reply* reply) {

@@ -7,7 +7,7 @@
 #include "frontends/tools/catalog.hpp"
 #include "frontends/tools/reply.hpp"
 
-// All of this layer's JSON, since the library for it is slow to compile.
+// The tools' schemas, arguments and results as JSON.
 
 namespace cordon::tools {
 
@@ -15,7 +15,6 @@ namespace cordon::tools {
 /// Fails with INVALID_ARGUMENTS. A null counts as absent.
 [[nodiscard]] Result<Arguments> decode_arguments(const Tool& tool, const std::string& json);
 [[nodiscard]] ToolResult encode_reply(const Reply& reply);
-[[nodiscard]] std::string encode_list(const std::vector<std::string>& texts);
 /// What a hook reads on stdin. `reply` is null before the tool has run.
 [[nodiscard]] std::string encode_hook_input(const ToolCall& call, const Session& session, const Reply* reply);
 

@@ -146,9 +146,7 @@ Result<FileReport> run_script(const Runner& runner, const Operation& operation, 
   Command command = CORDON_TRY(runner.shell_command(":"));
   command.argv = {"/bin/sh", "-c", base::concat("export LC_ALL=C", script_start, operation.script)};
   base::append(command.argv, words);
-  Words shown;
-  for (const std::string& word : words) shown.push_back(base::shell_word(word));
-  options.shown = {.tool = std::string(operation.name), .command = base::join(shown, " ")};
+  options.shown = {.tool = std::string(operation.name), .command = base::shell_line(words)};
   options.capture = bytes.empty() ? Capture::start : Capture::end;
   options.input = std::move(bytes);
   const CommandResult result = CORDON_TRY(runner.run(std::move(command), std::move(options)));

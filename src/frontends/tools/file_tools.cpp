@@ -14,15 +14,13 @@ Result<FileResult> shown_outcome(Invocation& call, Result<FileResult> result) {
   if (result && result->sandbox.denied) show_sandbox(call, result->sandbox, result->policy);
   if (result && result->error) return std::unexpected(*result->error);
   if (result) show_changes(call, result->changes);
-  if (result) call.reply.fields.emplace_back("path", result->path);
+  if (result) call.reply.fields["path"] = result->path;
   return result;
 }
 
 std::string numbered(std::string_view text, std::uint64_t number) {
   std::string lines;
-  while (!text.empty()) {
-    std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  for (std::string_view line : base::lines_of(text)) {
     if (line.ends_with('\r')) line.remove_suffix(1);
     lines += concat(to_string(number++), "\t", line, "\n");
   }
@@ -31,8 +29,8 @@ std::string numbered(std::string_view text, std::uint64_t number) {
 
 void show_page(Reply& reply, const FileText& page, const LineRange& range) {
   reply.body = numbered(page.text, range.first);
-  reply.fields.emplace_back("content", reply.body);
-  reply.fields.emplace_back("total_lines", static_cast<std::int64_t>(page.total_lines));
+  reply.fields["content"] = reply.body;
+  reply.fields["total_lines"] = page.total_lines;
   const std::uint64_t next = range.first + page.line_count;
   const std::string total = to_string(page.total_lines);
   if (page.line_count == 0)
@@ -49,8 +47,8 @@ void show_page(Reply& reply, const FileText& page, const LineRange& range) {
 
 void show_image(Reply& reply, FileText file) {
   reply.body = concat("An image (", file.image_type, ", ", to_string(file.text.size()), " bytes).");
-  reply.fields.emplace_back("image_type", file.image_type);
-  reply.fields.emplace_back("bytes", static_cast<std::int64_t>(file.text.size()));
+  reply.fields["image_type"] = file.image_type;
+  reply.fields["bytes"] = file.text.size();
   reply.image = std::move(file.text);
   reply.image_type = std::move(file.image_type);
 }
@@ -73,8 +71,8 @@ Result<> run_write(Invocation& call) {
   const FileChange change = CORDON_TRY(shown_outcome(call, written)).change;
   call.reply.body = concat(change.created ? "Created " : "Replaced ", base::quote(change.path), " (",
                            to_string(change.bytes), " bytes).");
-  call.reply.fields.emplace_back("created", change.created);
-  call.reply.fields.emplace_back("bytes", static_cast<std::int64_t>(change.bytes));
+  call.reply.fields["created"] = change.created;
+  call.reply.fields["bytes"] = change.bytes;
   return {};
 }
 
@@ -84,9 +82,9 @@ Result<> run_edit(Invocation& call) {
   const Result<FileResult> edited =
       call.runner().edit(call.arguments.text("file_path"), replacement, call.options());
   const FileChange change = CORDON_TRY(shown_outcome(call, edited)).change;
-  call.reply.body = concat("Edited ", base::quote(change.path), " in ", to_string(change.replacements),
-                           change.replacements == 1 ? " place." : " places.");
-  call.reply.fields.emplace_back("replacements", static_cast<std::int64_t>(change.replacements));
+  call.reply.body =
+      concat("Edited ", base::quote(change.path), " in ", base::counted(change.replacements, "place"), ".");
+  call.reply.fields["replacements"] = change.replacements;
   return {};
 }
 

@@ -33,20 +33,14 @@ std::string as_fields(const Widening& widening) {
   if (widening.mode) fields.push_back(concat("sandbox_permissions=\"", to_string(*widening.mode), "\""));
   for (const config::Setting& setting : config::escalation_settings()) {
     const Names& list = widening.*setting.grant.granted;
-    if (!list.empty()) fields.push_back(concat(setting.grant.tool_field, "=", encode_list(list)));
+    if (!list.empty()) fields.push_back(concat(setting.grant.tool_field, "=", report::dump(list)));
   }
   return base::join(fields, ", ");
 }
 
-bool is_about_the_network(const SandboxFacts& facts) {
-  return !facts.denials.empty() && std::ranges::all_of(facts.denials, [](const Denial& denial) {
-    return denial.benign || denial.rule == rules::network || denial.rule == rules::credential;
-  });
-}
-
-bool is_only_about(std::string_view rule, const SandboxFacts& facts) {
+bool is_only_about(std::initializer_list<std::string_view> among, const SandboxFacts& facts) {
   return !facts.denials.empty() && std::ranges::all_of(facts.denials, [&](const Denial& denial) {
-    return denial.benign || denial.rule == rule;
+    return denial.benign || base::contains(among, denial.rule);
   });
 }
 
@@ -55,10 +49,10 @@ std::string advise(const Invocation& call, const SandboxFacts& facts, const Poli
   if (call.retry_tool == "") return concat("you cannot ask for more. ", give_up);
   if (call.retry_tool && !call.unanswered_starts.empty()) {
     return concat("do not work around this. If it is needed, call ", *call.retry_tool,
-                  " with commands=", encode_list(call.unanswered_starts),
+                  " with commands=", report::dump(call.unanswered_starts),
                   " and a justification; the user will be asked");
   }
-  if (is_only_about(rules::command, facts) || is_only_about(rules::credential, facts))
+  if (is_only_about({rules::command}, facts) || is_only_about({rules::credential}, facts))
     return concat("no escalation is meant for this. ", give_up);
   const Result<CallPolicy> standing = call.runner().policy();
   if (!standing || standing->approval == ApprovalPolicy::never || !call.runner().has_approval_service())
@@ -72,7 +66,7 @@ std::string advise(const Invocation& call, const SandboxFacts& facts, const Poli
   } else if (facts.denials.empty()) {
     const Mode wider = used.mode == Mode::read_only ? Mode::workspace_write : Mode::danger_full_access;
     fields = concat("writable_paths naming what it must write (or else ", as_fields({.mode = wider}), ")");
-  } else if (is_about_the_network(facts)) {
+  } else if (is_only_about({rules::network, rules::credential}, facts)) {
     const bool can_list_hosts = facts.backend == "namespace" || facts.backend == "bwrap";
     if (!can_list_hosts || used.guards.network == Network::hosts)
       return concat("no grant of hosts would allow it; see the note below. ", give_up);
@@ -108,9 +102,9 @@ void list_refusals(Names& lines, const SandboxFacts& facts) {
 void show_sandbox(Invocation& call, const SandboxFacts& facts, const Policy& used) {
   Names lines;
   if (facts.denied) {
-    lines.push_back(is_only_about(rules::command, facts)      ? "a rule stopped a command"
-                    : is_only_about(rules::credential, facts) ? "a key or a token was withheld"
-                    : is_about_the_network(facts)
+    lines.push_back(is_only_about({rules::command}, facts)      ? "a rule stopped a command"
+                    : is_only_about({rules::credential}, facts) ? "a key or a token was withheld"
+                    : is_only_about({rules::network, rules::credential}, facts)
                         ? "network access denied"
                         : concat("file access denied under ", to_string(facts.mode), " mode"));
     list_refusals(lines, facts);

@@ -5,18 +5,16 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
+#include "calls/report/json.hpp"
 #include "cordon/outcome.hpp"
 
 namespace cordon::tools {
 
-using Fields =
-    std::vector<std::pair<std::string, std::variant<std::nullptr_t, bool, std::int64_t, std::string>>>;
-
 /// A result before it is put into words and JSON. Some clients show a model only one of the two, so
 /// everything in `body` must be in `fields` too.
+// NOLINTNEXTLINE(bugprone-exception-escape): as for rpc::Message.
 struct Reply {
   std::string context;
   std::string body;
@@ -24,8 +22,7 @@ struct Reply {
   /// cordon's own remarks, one line each, without their brackets.
   std::vector<std::string> notices;
 
-  Fields fields;
-  std::optional<std::vector<Fields>> jobs;
+  report::Json fields = report::Json::object();
   std::optional<SandboxFacts> sandbox;
   std::optional<Changes> changes;
   std::string image;

@@ -20,7 +20,7 @@ Result<> start_job(Invocation& call, const std::string& script, Command command)
                             call.options(script,
                                          "It runs in the background, and keeps this access until it ends. If "
                                          "you keep the grant, so does what it leaves running.")));
-  call.reply.fields.emplace_back("job_id", entry.id);
+  call.reply.fields["job_id"] = entry.id;
   call.reply.notices.push_back(concat("started ", entry.id, "; get its output with job_output"));
   return {};
 }
@@ -79,16 +79,16 @@ Result<> run_job_list(Invocation& call) {
   std::vector<JobTable::Entry> entries = call.shared.jobs.list();
   base::append(entries, call.shared.terminals.list());
   Reply& reply = call.reply;
-  reply.jobs.emplace();
+  report::Json& jobs = reply.fields["jobs"] = report::Json::array();
   for (const JobTable::Entry& entry : entries) {
     const std::string status = status_of(*entry.job);
     const std::string mode(to_string(entry.job->policy().mode));
     reply.body += concat(entry.id, " (", status, "; ", mode, "): ", entry.label, "\n");
-    reply.jobs->push_back({{"id", entry.id},
-                           {"running", status == "running"},
-                           {"status", status},
-                           {"mode", mode},
-                           {"command", entry.label}});
+    jobs.push_back({{"id", entry.id},
+                    {"running", status == "running"},
+                    {"status", status},
+                    {"mode", mode},
+                    {"command", entry.label}});
   }
   if (entries.empty()) reply.body = "(no jobs)";
   return {};

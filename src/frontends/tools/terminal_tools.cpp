@@ -1,3 +1,4 @@
+#include "base/environment.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "frontends/tools/handlers.hpp"
@@ -69,10 +70,7 @@ Result<> run_terminal_open(Invocation& call) {
   Command command = CORDON_TRY(call.runner().shell_command(script, call.arguments.text("workdir")));
   command.timeout = {};
   // Nothing draws this screen, and a history file would only be a refused write.
-  std::erase_if(*command.environment, [](std::string_view entry) {
-    return entry.starts_with("TERM=") || entry.starts_with("HISTFILE=");
-  });
-  base::append(*command.environment, {"TERM=dumb", "HISTFILE="});
+  for (const char* entry : {"TERM=dumb", "HISTFILE="}) base::set_variable(*command.environment, entry);
 
   return wait_and_show(call, CORDON_TRY(call.start(call.shared.terminals, command, call.options(script))));
 }

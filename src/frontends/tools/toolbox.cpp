@@ -109,8 +109,7 @@ Result<JobTable::Entry> Invocation::start(JobTable& table, const Command& comman
 }
 
 void Invocation::note(const std::string& text) {
-  std::string notice = "sandbox: " + base::inert(text);
-  if (!base::contains(reply.notices, notice)) reply.notices.push_back(std::move(notice));
+  base::add_once(reply.notices, "sandbox: " + base::inert(text));
 }
 
 Toolbox::Toolbox(std::unique_ptr<SharedState> shared) : shared_(std::move(shared)) {}

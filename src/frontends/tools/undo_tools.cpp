@@ -98,7 +98,7 @@ Result<> run_changes(Invocation& call) {
     return fail(codes::invalid_arguments,
                 "give 'paths' to find steps, or name steps to see their paths, not both");
   }
-  call.reply.fields.emplace_back("content", body);
+  call.reply.fields["content"] = body;
   return {};
 }
 
@@ -132,7 +132,7 @@ Result<> run_undo(Invocation& call) {
       ":\n", undo::list_changes(result.changes, workspace));
   if (!result.merged.empty())
     body += concat("Later edits stay in ", name_paths(result.merged, {}, workspace), "\n");
-  call.reply.fields.emplace_back("content", body);
+  call.reply.fields["content"] = body;
   note_incomplete(call, result.steps);
   for (const std::string& line : result.changes.notes) call.note(line);
   for (const std::string& line : result.not_restored) call.note(line);

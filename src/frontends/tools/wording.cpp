@@ -16,12 +16,12 @@ void show_stream(Reply& reply, const std::string& name, CapturedOutput stream) {
     if (!stream.spill_problem.empty())
       notice += concat(stream.spill_path.empty() ? " and not saved: " : ", but: ", stream.spill_problem);
     reply.notices.push_back(std::move(notice));
-    reply.fields.emplace_back(name + "_omitted", static_cast<std::int64_t>(stream.omitted));
-    if (!stream.spill_path.empty()) reply.fields.emplace_back(name + "_file", stream.spill_path);
+    reply.fields[name + "_omitted"] = stream.omitted;
+    if (!stream.spill_path.empty()) reply.fields[name + "_file"] = stream.spill_path;
   }
   if (!base::is_utf8(stream.text))
     reply.notices.push_back(name + ": bytes that are not UTF-8 show as U+FFFD; use od or base64 to see them");
-  reply.fields.emplace_back(name, std::move(stream.text));
+  reply.fields[name] = std::move(stream.text);
 }
 
 }  // namespace
@@ -61,11 +61,7 @@ void show_changes(Invocation& call, const std::optional<Changes>& changes) {
 
 void show_ending(Invocation& call, const Outcome& outcome) {
   Reply& reply = call.reply;
-  reply.fields.emplace_back("exit_code", nullptr);
-  if (outcome.exit_code) reply.fields.back().second = std::int64_t{*outcome.exit_code};
-  reply.fields.emplace_back("signal", nullptr);
-  if (outcome.signal) reply.fields.back().second = base::signal_name(*outcome.signal);
-  reply.fields.emplace_back("timed_out", outcome.timed_out);
+  report::add_ending(reply.fields, outcome);
   if (outcome.exit_code != 0 || outcome.timed_out) reply.notices.push_back(describe_ending(outcome));
   if (outcome.leftover_processes > 0 && !outcome.timed_out && !outcome.cancelled) {
     reply.notices.push_back(
@@ -73,21 +69,17 @@ void show_ending(Invocation& call, const Outcome& outcome) {
                call.request.name == "bash" ? "; use run_in_background to keep one running" : ""));
   }
   if (outcome.kept_processes > 0) {
-    reply.fields.emplace_back("kept_processes", std::int64_t{outcome.kept_processes});
+    reply.fields["kept_processes"] = outcome.kept_processes;
     reply.notices.push_back(concat("processes left running: ", std::to_string(outcome.kept_processes),
                                    "; their output is discarded, and job_kill ends them"));
   }
-  if (const std::optional<ExceededLimit>& exceeded = outcome.limit_exceeded) {
-    reply.fields.emplace_back("limit_exceeded", std::string(to_string(exceeded->kind)));
-    reply.fields.emplace_back("limit", static_cast<std::int64_t>(exceeded->limit));
-    reply.fields.emplace_back("peak", static_cast<std::int64_t>(exceeded->peak));
-  }
+  if (outcome.limit_exceeded) report::add_exceeded_limit(reply.fields, *outcome.limit_exceeded);
   show_changes(call, outcome.changes);
 }
 
 void show_job(Invocation& call, std::string_view id_field, const JobTable::Entry& entry, JobReport report) {
-  call.reply.fields.emplace_back(id_field, entry.id);
-  call.reply.fields.emplace_back("running", !report.end);
+  call.reply.fields[id_field] = entry.id;
+  call.reply.fields["running"] = !report.end;
   show_streams(call, std::move(report.output), std::move(report.error));
   call.reply.notices.push_back(entry.id + (report.end ? " has ended" : " is running"));
   if (report.end && !*report.end) return show_error(call, report.end->error());

@@ -79,7 +79,7 @@ std::vector<PostedEntry> list_posted(const std::string& state_directory, Posting
     if (!file || fcntl(file.get(), F_GETLK, &holder) != 0) continue;
     if (holder.l_type == F_UNLCK) {
       remove_posted(path);
-    } else if (base::kind_of(answer_path(path)) == base::FileKind::absent) {
+    } else if (!base::exists(answer_path(path))) {
       found.push_back({std::move(id), base::read_all(file.get(), max_posted_bytes).value_or("")});
     }
   }
@@ -91,7 +91,7 @@ Result<> answer_question(const std::string& state_directory, const std::string& 
   const std::string path = base::child_of(folder_for(state_directory, Posting::question), id);
   if (symlink(word.c_str(), answer_path(path).c_str()) != 0)
     return base::system_failure("answer the question", id);
-  if (base::kind_of(path) == base::FileKind::absent) unlink(answer_path(path).c_str());
+  if (!base::exists(path)) unlink(answer_path(path).c_str());
   return {};
 }
 

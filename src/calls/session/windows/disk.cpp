@@ -21,7 +21,7 @@ constexpr std::uint64_t locked_byte = std::uint64_t{1} << 62;
 
 Result<DiskFile> DiskFile::open(std::string path, Access access) {
   // A directory cannot be locked, so a file in it stands in.
-  if (access == Access::read && base::kind_of(path) == base::FileKind::directory)
+  if (access == Access::read && base::is_directory(path))
     return open(base::child_of(path, ".lock"), Access::update_or_create);
   win::Opening how{.access = GENERIC_READ};
   if (access != Access::read) how.access |= GENERIC_WRITE;

@@ -99,9 +99,7 @@ class TargetForeground final : public Environment {
     if (!command.on_output && !command.keep_running && has_whole_terminal()) {
       command.terminal = "/dev/tty";
       command.environment = CORDON_TRY(machine()->facts()).environment;
-      std::erase_if(*command.environment,
-                    [](const std::string& entry) { return entry.starts_with("TERM="); });
-      command.environment->push_back("TERM=" + base::variable("TERM").value_or("dumb"));
+      base::set_variable(*command.environment, "TERM=" + base::variable("TERM").value_or("dumb"));
     } else if (isatty(STDIN_FILENO) == 0 || (!command.keep_running && tcgetpgrp(STDIN_FILENO) == getpgrp())) {
       command.input = STDIN_FILENO;
     }

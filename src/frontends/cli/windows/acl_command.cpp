@@ -43,7 +43,7 @@ Result<int> acl_main(Arguments arguments) {
   int status = 0;
   for (const std::string& path : paths) {
     if (action == "list") {
-      const bool is_gone = base::kind_of(path) == base::FileKind::absent;
+      const bool is_gone = !base::exists(path);
       print(
           base::concat(base::inert(path), "\t", win::workspace_sid(path), is_gone ? "\tnot found\n" : "\n"));
     } else if (const Result<launcher::Release> outcome = launcher::release_path(ledger, path)) {

@@ -64,7 +64,7 @@ Result<bool> join_new_view(const std::vector<std::string>& kept) {
 Result<bool> enter_empty_tmp(const std::vector<std::string>& kept) {
   const std::string directory = CORDON_TRY(base::current_directory());
   const launcher::Capabilities held = launcher::effective_capabilities();
-  if (base::kind_of("/tmp") != base::FileKind::directory || !CORDON_TRY(join_new_view(kept))) return false;
+  if (!base::is_directory("/tmp") || !CORDON_TRY(join_new_view(kept))) return false;
   // Joining a user namespace brings every capability, and the launcher would pass some on to root's command.
   if (!launcher::set_capabilities(held, held)) return base::system_failure("drop capabilities");
   CORDON_TRY(check(chdir(directory.c_str()), "with a new /tmp, enter the working directory", directory));

@@ -28,12 +28,12 @@ void on_signal(int /*number*/) {
 }  // namespace
 
 Result<Parting> read_standard_input(const std::function<void(std::string_view)>& receive,
-                                    std::chrono::seconds patience) {
+                                    std::chrono::milliseconds grace) {
   base::Pipe wake = CORDON_TRY(base::make_pipe());
   fcntl(wake.write.get(), F_SETFL, O_NONBLOCK);
   // Never closed, since the handler outlives this call.
   wake_descriptor = wake.write.release();
-  patience_seconds = patience.count();
+  patience_seconds = std::chrono::ceil<std::chrono::seconds>(grace + time_to_end).count();
   struct sigaction action{};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;

@@ -20,10 +20,10 @@ BOOL WINAPI on_console_event(DWORD /*event*/) {
 }  // namespace
 
 Result<Parting> read_standard_input(const std::function<void(std::string_view)>& receive,
-                                    std::chrono::seconds patience) {
+                                    std::chrono::milliseconds grace) {
   // Never closed, since the handler outlives this call.
   told_to_end = win::handle_of(CORDON_TRY(win::make_event()).release());
-  patience_ms = std::chrono::milliseconds(patience).count();
+  patience_ms = (grace + time_to_end).count();
   CORDON_TRY(win::check(SetConsoleCtrlHandler(on_console_event, TRUE), "handle Ctrl-C"));
   win::Inbox inbox = CORDON_TRY(win::Inbox::open());
   inbox.add(0, CORDON_TRY(win::duplicate(0, false)));
