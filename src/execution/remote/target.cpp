@@ -2,7 +2,6 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "policy/credentials.hpp"
 
 namespace cordon::remote {
 namespace {
@@ -10,8 +9,7 @@ namespace {
 /// No client can take it for a flag, and ssh can put it in a ProxyCommand.
 bool is_plain_name(std::string_view name, std::string_view punctuation) {
   constexpr std::size_t max_bytes = 255;
-  return policy::has_only(name, base::concat("_-.", punctuation)) && name.size() <= max_bytes &&
-         name[0] != '-';
+  return base::has_only(name, base::concat("_-.", punctuation)) && name.size() <= max_bytes && name[0] != '-';
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ void make_inert(std::vector<std::string>& lines) {
 
 bool is_word(std::string_view text) {
   constexpr std::size_t max_bytes = 64;
-  return text.empty() || (text.size() <= max_bytes && policy::has_only(text, "_-"));
+  return text.empty() || (text.size() <= max_bytes && base::has_only(text, "_-"));
 }
 
 bool vet_path_or_none(std::string& path) {
