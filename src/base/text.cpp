@@ -53,7 +53,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
+  constexpr std::size_t usual_most = 16;
   std::vector<std::string_view> pieces;
+  if (!text.empty()) pieces.reserve(usual_most);
   while (!text.empty()) {
     const std::size_t end = std::min(text.find(separator), text.size());
     if (end > 0) pieces.push_back(text.substr(0, end));
@@ -145,6 +147,8 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string inert(std::string_view text) {
+  if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; }))
+    return std::string(text);
   std::string out;
   while (!text.empty()) {
     const std::size_t length = utf8_sequence_length(text);

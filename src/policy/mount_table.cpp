@@ -31,7 +31,9 @@ std::string transplanted(std::string_view path, std::string_view from, std::stri
 MountTable MountTable::read() {
   const std::string text = base::read_file("/proc/self/mountinfo", 64 << 20).value_or("");
   MountTable table;
-  for (const std::string_view line : base::split(text, '\n')) {
+  const std::vector<std::string_view> lines = base::split(text, '\n');
+  table.mounts_.reserve(lines.size());
+  for (const std::string_view line : lines) {
     const std::vector<std::string_view> fields = base::split(line, ' ');
     const auto dash = std::ranges::find(fields, "-");
     if (dash - fields.begin() < 5 || fields.end() - dash < 2) continue;

@@ -4,6 +4,7 @@
 #include <array>
 #include <climits>
 
+#include "base/known_directories.hpp"
 #include "base/listing.hpp"
 #include "base/path.hpp"
 #include "base/posix/platform.hpp"
@@ -51,7 +52,7 @@ Result<ResolvedPath> resolve_path(std::string_view path) {
     rest.erase(0, end + 1);
     if (name.empty() || name == ".") continue;
     std::string next = name == ".." ? parent_of(resolved.path) : child_of(resolved.path, name);
-    if (const FileKind kind = kind_of(next); kind != FileKind::link) {
+    if (const FileKind kind = KnownDirectories::kind_of(next); kind != FileKind::link) {
       resolved.path = std::move(next);
       resolved.kind = kind;
       continue;

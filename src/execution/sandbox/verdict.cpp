@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "base/known_directories.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "base/result.hpp"
@@ -183,9 +184,11 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
                        .reports_changes = policy.undo,
                        .recording = policy.undo ? undo::begin_scan(policy, nullptr) : nullptr};
   }
+  std::optional<base::KnownDirectories> while_planning(std::in_place);
   ConfinedPolicy confined = CORDON_TRY(ConfinedPolicy::from(policy));
   std::vector<policy::ToolCache> caches;
   protocol::Plan plan = CORDON_TRY(make_plan(argv, confined, settings, environment, &caches));
+  while_planning.reset();
   caches::catch_up(plan.files.caches);
   CORDON_TRY(credentials::pin_exposed_remotes(confined));
   std::shared_ptr<credentials::CallCredentials> credentials =

@@ -105,9 +105,8 @@ std::vector<std::string> GitReview::notes_on_changes(bool has_kept_processes) co
   if (!files.empty())
     notes.push_back("git checked out another version of the protected " + base::join(files, ", "));
   // The index has the identity of the file in memory that git wrote, and a rebase does not look again.
-  const std::optional<policy::git::Repository> own = policy::git::nearest_repository(workspace);
-  if (!files.empty() && own &&
-      base::kind_of(base::child_of(own->directory, "rebase-merge")) == base::FileKind::directory)
+  const auto own = files.empty() ? std::nullopt : policy::git::nearest_repository(workspace);
+  if (own && base::kind_of(base::child_of(own->directory, "rebase-merge")) == base::FileKind::directory)
     notes.emplace_back(
         "if the rebase stopped at local changes to that file, there are none; `git rebase --continue` goes "
         "on");
