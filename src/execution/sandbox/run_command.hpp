@@ -8,7 +8,7 @@ namespace cordon::sandbox {
 
 /// For a command that takes this process's place; see `StandIn`.
 struct Foreground {
-  std::function<Result<protocol::Status>(protocol::Plan, const LauncherHooks&)> run;
+  std::function<Result<protocol::Status>(protocol::Plan&, const LauncherHooks&)> run;
   /// Even where that takes reading stderr on its way through.
   bool wants_verdict = false;
   /// As in `protocol::EnvironmentRules::changes`.

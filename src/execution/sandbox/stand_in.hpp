@@ -12,14 +12,19 @@ namespace cordon::sandbox {
 /// thread when one starts.
 class StandIn {
  public:
+  StandIn() = default;
+  StandIn(const StandIn&) = delete;
+  StandIn& operator=(const StandIn&) = delete;
+  ~StandIn() { wait_for_launcher(); }
+
   /// Lets `launcher` load while the plan is being made. `captures`: the next run will take both streams.
   /// `expects_namespaces`: it will probably have namespaces of its own, which can be made meanwhile too.
   void start_ahead(const std::string& launcher, bool captures, bool expects_namespaces);
 
-  /// A stream without a hook stays this process's own. The result has `ending`.
-  [[nodiscard]] Result<protocol::Status> run(protocol::Plan plan, const LauncherHooks& hooks);
-  /// The launcher may still be tidying up when `run` returns. The destructor waits for that too.
-  void wait_for_launcher() { ending_.reset(); }
+  /// Fills in `plan.host`. A stream without a hook stays this process's own. The result has `ending`.
+  [[nodiscard]] Result<protocol::Status> run(protocol::Plan& plan, const LauncherHooks& hooks);
+  /// The launcher may still be tidying up when `run` returns.
+  void wait_for_launcher();
 
   /// The exit status that stands for `ending`. If a signal ended the command, it ends this process too.
   [[nodiscard]] static int pass_on(const protocol::Ending& ending);
@@ -31,8 +36,7 @@ class StandIn {
 
  private:
   std::shared_ptr<StartedLauncher> waiting_;
-  /// Letting go of it waits for its exit.
-  std::shared_ptr<StartedLauncher> ending_;
+  std::shared_ptr<StartedLauncher> running_;
 };
 
 }  // namespace cordon::sandbox

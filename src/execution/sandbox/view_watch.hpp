@@ -43,7 +43,9 @@ class ViewWatch {
   /// For when processes run on. Returns the stand-in, if one has started.
   [[nodiscard]] virtual std::optional<base::Process> hand_over(const protocol::BackendFeatures& features,
                                                                int instructions, int reports) = 0;
-  /// For when the command has ended. Takes a last look, and takes back what was not given after all.
+  /// For when nothing of the command is left. Takes the last look now, while the launcher tidies up.
+  virtual void note_ending(const protocol::BackendFeatures& features) = 0;
+  /// For when the command has ended. Takes back what was not given after all.
   virtual void finish(const protocol::BackendFeatures& features, Outcome& outcome) = 0;
 };
 

@@ -10,6 +10,10 @@ target_link_libraries(cordon_program PRIVATE cordon_config cordon_report cordon_
                                              cordon_acp cordon_agent cordon_verify $<TARGET_NAME_IF_EXISTS:cordon_compat>)
 if(CORDON_PLATFORM STREQUAL linux)
   target_link_options(cordon_program PRIVATE -Wl,--wrap=dlopen)
+  # The linker keeps the first copy of each template. These layers have it compiled for speed, beside its callers.
+  foreach(layer base policy protocol)
+    target_link_options(cordon_program PRIVATE $<TARGET_OBJECTS:cordon_${layer}>)
+  endforeach()
 else()
   target_link_libraries(cordon_program PRIVATE cordon_launcher)
 endif()

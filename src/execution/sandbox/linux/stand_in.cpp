@@ -1,7 +1,11 @@
 #include "execution/sandbox/stand_in.hpp"
 
 #include <sched.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/timerfd.h>
+
+#include <cstdint>
 
 #include "base/linux/processors.hpp"
 #include "execution/sandbox/posix/started_launcher.hpp"
@@ -11,6 +15,17 @@
 
 namespace cordon::sandbox {
 namespace {
+
+/// The stack and the heap that planning will use, in two calls rather than a page fault for each page.
+void claim_memory() {
+  constexpr std::size_t stack_bytes = 56 << 10;
+  constexpr std::size_t heap_bytes = 88 << 10;
+  const auto claim = [page = getauxval(AT_PAGESZ)](char* start, std::size_t size) {
+    madvise(start - reinterpret_cast<std::uintptr_t>(start) % page, size, MADV_POPULATE_WRITE);
+  };
+  claim(static_cast<char*>(__builtin_frame_address(0)) - stack_bytes, stack_bytes);
+  claim(std::make_unique_for_overwrite<char[]>(heap_bytes).get(), heap_bytes);
+}
 
 Result<std::shared_ptr<StartedLauncher>> spawn_in_foreground(std::vector<std::string> argv,
                                                              StartedLauncher::Wiring wiring) {
@@ -65,9 +80,10 @@ void StandIn::start_ahead(const std::string& launcher, bool captures, bool expec
   if (expects_namespaces) argv.emplace_back(launcher::early_flag);
   waiting_ = spawn_in_foreground(std::move(argv), {captures, captures}).value_or(nullptr);
   if (waiting_) base::move_off_processor(waiting_->process.id(), sched_getcpu());
+  claim_memory();
 }
 
-Result<protocol::Status> StandIn::run(protocol::Plan plan, const LauncherHooks& hooks) {
+Result<protocol::Status> StandIn::run(protocol::Plan& plan, const LauncherHooks& hooks) {
   const StartedLauncher::Wiring wiring{.captures_output = static_cast<bool>(hooks.on_output),
                                        .captures_errors = static_cast<bool>(hooks.on_error),
                                        .credentials = plan.network.credentials_descriptor};
@@ -83,17 +99,24 @@ Result<protocol::Status> StandIn::run(protocol::Plan plan, const LauncherHooks& 
   plan.host.stands_in = true;
   plan.host.process = getpid();
   plan.host.blocked_signals = callers.blocked;
+  started->numbers.add_to(plan);
+  wait_for_launcher();
+  running_ = std::move(started);
   try {
-    Result<protocol::Status> status = follow_in_foreground(started, plan, hooks, parent.get());
-    ending_ = {started.get(), [started](StartedLauncher* /*same*/) { started->process.wait(); }};
+    Result<protocol::Status> status = follow_in_foreground(running_, plan, hooks, parent.get());
     callers.restore();
     return status;
   } catch (...) {
-    started->hang_up();
-    started->process.wait();
+    running_->hang_up();
+    wait_for_launcher();
     callers.restore();
     throw;
   }
+}
+
+void StandIn::wait_for_launcher() {
+  if (running_) running_->process.wait();
+  running_.reset();
 }
 
 int StandIn::pass_on(const protocol::Ending& ending) {

@@ -103,10 +103,15 @@ class InodeWatch final : public ViewWatch {
     return std::nullopt;
   }
 
-  void finish(const protocol::BackendFeatures& features, Outcome& outcome) override {
+  void note_ending(const protocol::BackendFeatures& features) override {
+    if (std::exchange(has_ended_, true)) return;
     std::ignore = hidden_.look(features, lapses_);
     // With mounts, nothing that is shown can have been exposed or lost.
     if (!protocol::uses_mounts(features.backend)) std::ignore = shown_.look(features, lapses_);
+  }
+
+  void finish(const protocol::BackendFeatures& features, Outcome& outcome) override {
+    note_ending(features);
     std::vector<std::string> notes = lapses_.notes(features);
     if (!note_on_kept_.empty()) notes.push_back(note_on_kept_);
     if (!notes.empty()) outcome.sandbox.guards[std::string(rules::hide)] = GuardStrength::best_effort;
@@ -134,6 +139,7 @@ class InodeWatch final : public ViewWatch {
   ViewLapses lapses_;
   ViewAlarm alarm_;
   bool has_cancelled_ = false;
+  bool has_ended_ = false;
   /// For the stand-in. May be empty.
   std::string program_;
   std::string note_on_kept_;

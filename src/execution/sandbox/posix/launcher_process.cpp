@@ -50,12 +50,13 @@ void replenish(Standby& standby, const std::string& launcher, const Command& com
 
 /// Gives `plan` to the launcher that `standby` holds if that one fits, and otherwise to a new one. Then
 /// starts one for next time. `standby` may be null.
-Result<Started> start_launcher(const protocol::Plan& plan, const Command& command, Standby* standby) {
+Result<Started> start_launcher(protocol::Plan plan, const Command& command, Standby* standby) {
   // A waiting launcher already has its descriptors and its environment.
   if (standby == nullptr || command.input >= 0 || !command.terminal.empty() || !command.environment ||
       plan.network.credentials_descriptor >= 0 || plan.network.loopback_descriptor >= 0)
-    return spawn_with_plan(plan, command);
+    return spawn_with_plan(std::move(plan), command);
 
+  StartedLauncher::Numbers().add_to(plan);
   Started started = take_waiting(*standby, command);
   const bool fits = started && !started->process.has_ended() && base::is_absolute(command.directory) &&
                     base::can_enter_directory(command.directory);

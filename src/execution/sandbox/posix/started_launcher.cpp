@@ -71,8 +71,7 @@ void StartedLauncher::Numbers::add_to(protocol::Plan& plan) const {
   if (plan.network.loopback_descriptor >= 0) plan.network.loopback_descriptor = loopback;
 }
 
-bool StartedLauncher::send_request(protocol::Plan plan, const std::string& directory) const {
-  numbers.add_to(plan);
+bool StartedLauncher::send_request(const protocol::Plan& plan, const std::string& directory) const {
   const std::string request = protocol::encode(protocol::RunRequest{directory, protocol::seal(plan)});
   const int pipe = request_pipe.write.get();
   if (fcntl(pipe, F_SETFL, O_NONBLOCK) != 0) return false;
@@ -160,6 +159,8 @@ void LauncherFollower::handle(const protocol::Report& report) {
     status_.apply(report);
     if (status_.ending || status_.failure) {
       stop_signal_ = 0;
+      if (hooks_.view && status_.features && status_.ending && status_.ending->kept == 0)
+        hooks_.view->note_ending(*status_.features);
     } else if (hooks_.on_progress && status_.features) {
       hooks_.on_progress(status_);
     }

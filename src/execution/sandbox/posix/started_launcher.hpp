@@ -25,8 +25,8 @@ struct StartedLauncher {
   [[nodiscard]] static Result<std::shared_ptr<StartedLauncher>> spawn(base::SpawnRequest request,
                                                                       const Wiring& wiring);
 
-  /// False if the launcher has gone. It does nothing with a part of a request.
-  [[nodiscard]] bool send_request(protocol::Plan plan, const std::string& directory) const;
+  /// `plan` has its `numbers`. False if the launcher has gone. It does nothing with a part of a request.
+  [[nodiscard]] bool send_request(const protocol::Plan& plan, const std::string& directory) const;
   /// Thread-safe.
   void instruct(const protocol::Instruction& instruction) const;
 
