@@ -271,7 +271,7 @@ Result<std::string> resolve_workspace(const std::string& path) {
   if (path.empty()) return fail(codes::usage, "the workspace path is empty");
   base::ResolvedPath resolved = CORDON_TRY(base::resolve_path(path));
   // Asking for the path as given keeps `absent/..` from passing as its tidied form.
-  if (resolved.kind == base::FileKind::directory && base::kind_of(path + "/.") == base::FileKind::directory) {
+  if (resolved.kind == base::FileKind::directory && base::is_directory(path + "/.")) {
     return std::move(resolved.path);
   }
   const bool is_file = resolved.kind == base::FileKind::regular || resolved.kind == base::FileKind::other;

@@ -120,12 +120,10 @@ std::vector<std::string> directories_of(const CredentialStore& store) {
                                                  : base::variable(variable.c_str());
     if (!start || !base::is_absolute(*start)) continue;
     // Each path costs every launch a few lookups.
-    if (place.starts_with("~/Library/") &&
-        base::kind_of(base::child_of(*start, "Library")) == base::FileKind::absent)
-      continue;
-    std::string directory =
-        slash == place.size() ? *start : base::child_of(*start, with_spaces(place.substr(slash + 1)));
-    if (!base::contains(directories, directory)) directories.push_back(std::move(directory));
+    if (place.starts_with("~/Library/") && !base::exists(base::child_of(*start, "Library"))) continue;
+    base::add_once(directories, slash == place.size()
+                                    ? *start
+                                    : base::child_of(*start, with_spaces(place.substr(slash + 1))));
   }
   return directories;
 }
@@ -138,8 +136,7 @@ bool may_hold_login(const std::string& path) {
   if (!found) return true;
   if (found->kind != base::FileKind::absent) return found->kind != base::FileKind::other;
   const std::string above = base::nearest_existing(found->path);
-  return base::kind_of(above) == base::FileKind::directory &&
-         base::kind_of(base::child_of(above, ".")) == base::FileKind::absent;
+  return base::is_directory(above) && !base::exists(base::child_of(above, "."));
 }
 
 std::vector<std::string> moved_paths_of(const CredentialStore& store) {

@@ -76,7 +76,7 @@ const MountTable::Mount* MountTable::holder_of(std::string_view path) const {
 bool MountTable::shows(const Mount& mount, const std::string& place, const std::string& original) const {
   if (place == original || holder_of(place) != &mount) return false;
   const base::FileKind kind = base::kind_of(original);
-  return kind == base::kind_of(place) && base::kind_of(mount.place) != base::FileKind::absent &&
+  return kind == base::kind_of(place) && base::exists(mount.place) &&
          (kind != base::FileKind::other || base::is_socket(original));
 }
 

@@ -35,8 +35,7 @@ Result<Paths> expand_hidden(const std::string& entry, const Paths& revealed) {
 Result<Paths> check_login(const std::string& entry) {
   Paths known;
   for (const CredentialStore& store : credential_stores()) {
-    const std::string name = base::concat("@", store.agent);
-    if (!store.agent.empty() && !base::contains(known, name)) known.push_back(name);
+    if (!store.agent.empty()) base::add_once(known, base::concat("@", store.agent));
   }
   if (!entry.starts_with('@') || base::contains(known, entry)) return Paths{entry};
   return unknown_list(entry, base::join(known, ", "));
@@ -51,7 +50,7 @@ Paths guarded_paths(const Policy& policy) {
     if (!base::is_absolute(path)) path = base::child_of(policy.workspace, path);
   }
   for (const std::string& entry : hidden) base::append(paths, expand_hidden(entry, {}).value_or(Paths()));
-  for (std::string& path : paths) path = base::resolve_path(path).value_or(base::ResolvedPath{path}).path;
+  for (std::string& path : paths) path = base::resolved_or_same(path);
   return paths;
 }
 

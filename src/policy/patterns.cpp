@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 
-#include "base/conventions.hpp"
 #include "base/listing.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -44,8 +43,7 @@ Result<> check_has_no_alternatives(const std::string& entry, std::string_view re
   if (!has_alternatives(rest)) return {};
   const std::size_t end = std::min(rest.find('/', rest.rfind('}')), rest.size());
   const std::string named = entry.substr(0, entry.size() - rest.size() + end);
-  if (base::kind_of(base::is_absolute(named) ? named : base::child_of(workspace, named)) != FileKind::absent)
-    return {};
+  if (base::exists(base::is_absolute(named) ? named : base::child_of(workspace, named))) return {};
   return fail(codes::usage,
               concat(quote(entry), " has {A,B}, which cordon does not expand; give one pattern for each"));
 }
@@ -215,8 +213,7 @@ Result<std::vector<PatternMatch>> replace_patterns(std::vector<std::string>& ent
     if (!is_pattern) plain.push_back(entry);
     const bool has_set = rest.find(']', rest.find('[')) != std::string_view::npos;
     if (!is_pattern &&
-        (!has_set || base::kind_of(base::is_absolute(entry) ? entry : base::child_of(workspace, entry)) !=
-                         FileKind::absent))
+        (!has_set || base::exists(base::is_absolute(entry) ? entry : base::child_of(workspace, entry))))
       continue;
     if (patterns.size() == max_patterns)
       return fail(codes::usage, concat("the policy is past the limit of ", std::to_string(max_patterns),

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/conventions.hpp"
-#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"

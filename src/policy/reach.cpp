@@ -62,8 +62,7 @@ Reach Reach::of_any_target() {
   const std::string here = base::current_directory().value_or("/");
   for (std::string above = here; !base::is_root(above) && !(home && base::is_within(home->path, above));
        above = base::parent_of(above)) {
-    if (above == here || base::kind_of(base::child_of(above, ".git")) != base::FileKind::absent)
-      reach.roots_.push_back(above);
+    if (above == here || base::exists(base::child_of(above, ".git"))) reach.roots_.push_back(above);
   }
   return reach;
 }

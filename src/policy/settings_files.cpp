@@ -176,7 +176,7 @@ std::optional<std::string> without_tokens(std::string_view text, Syntax syntax) 
 }
 
 std::optional<std::string> read_settings(const std::string& path) {
-  if (base::kind_of(path) != base::FileKind::regular) return std::nullopt;
+  if (!base::is_regular_file(path)) return std::nullopt;
   Result<std::string> text = base::read_file(path, max_settings_bytes);
   return text ? std::optional(*std::move(text)) : std::nullopt;
 }

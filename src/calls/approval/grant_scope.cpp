@@ -1,8 +1,6 @@
-#include <algorithm>
 
-#include "base/path.hpp"
-#include "base/text.hpp"
 #include "calls/approval/grant_scope.hpp"
+#include "base/text.hpp"
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
 #include "policy/credentials.hpp"

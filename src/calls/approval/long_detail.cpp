@@ -1,6 +1,5 @@
 #include "calls/approval/long_detail.hpp"
 
-#include <algorithm>
 #include <string_view>
 #include <tuple>
 

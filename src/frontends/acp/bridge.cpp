@@ -11,7 +11,6 @@
 #include "cordon/confined_policy.hpp"
 #include "frontends/acp/envelope.hpp"
 #include "frontends/acp/file_requests.hpp"
-#include "frontends/acp/params.hpp"
 #include "frontends/acp/terminal_requests.hpp"
 #include "frontends/rpc/standard_streams.hpp"
 

@@ -2,7 +2,6 @@
 
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "cordon/files.hpp"
 
 namespace cordon::acp {
 namespace {

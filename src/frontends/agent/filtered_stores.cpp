@@ -106,7 +106,8 @@ Result<std::vector<std::string>> FilteredStores::own_lines(std::string_view text
     if (!report::member(entry, key).is_string()) continue;
     const auto& value = entry[key].get_ref<const std::string&>();
     const bool is_path = base::is_absolute(value);
-    if (!is_path && !conversations) conversations = CORDON_TRY(config::own_conversations(profile_, places_));
+    if (!is_path && !conversations)
+      conversations = CORDON_TRY(config::sort_records(profile_, places_)).conversations;
     if (is_path ? config::is_in_project(value, places_) : conversations->contains(value))
       lines.push_back(base::concat(line, "\n"));
   }

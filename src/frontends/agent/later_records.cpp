@@ -53,7 +53,7 @@ void LaterRecords::sort_new_ones() {
     if (sorted_.insert(part.path).second) new_ones.insert(part.path);
   }
   if (new_ones.empty()) return;
-  for (std::string& path : config::each_record_of_other_projects(profile_, places_).value_or(Paths())) {
+  for (std::string& path : config::sort_records(profile_, places_).value_or(config::SortedRecords()).others) {
     if (!new_ones.contains(path)) continue;
     of_others_.insert(path);
     // Where none is hidden, the warning at the start has covered these.

@@ -1,6 +1,4 @@
-#include <array>
 
-#include "base/process.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"

@@ -1,5 +1,4 @@
 #include "base/environment.hpp"
-#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"

@@ -1,6 +1,5 @@
 #include <cstdlib>
 #include <exception>
-#include <span>
 #include <tuple>
 
 #include "base/conventions.hpp"

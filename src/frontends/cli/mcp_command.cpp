@@ -1,7 +1,6 @@
 #include <tuple>
 
 #include "base/result.hpp"
-#include "base/text.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/policy_flags.hpp"

@@ -1,12 +1,9 @@
 #include "frontends/cli/policy_flags.hpp"
 
-#include "base/environment.hpp"
-#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/session/effective.hpp"
-#include "cordon/sandbox.hpp"
 #include "execution/remote/remote.hpp"
 #include "execution/remote/target.hpp"
 #include "execution/sandbox/planning.hpp"

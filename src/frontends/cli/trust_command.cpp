@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "base/path.hpp"
 #include "base/result.hpp"

@@ -9,7 +9,6 @@
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/output.hpp"
 #include "frontends/cli/step_flags.hpp"
-#include "frontends/cli/step_lines.hpp"
 
 namespace cordon::cli {
 namespace {

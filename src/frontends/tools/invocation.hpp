@@ -34,6 +34,7 @@ struct SharedState {
 };
 
 /// One tool call in progress.
+// NOLINTNEXTLINE(bugprone-exception-escape): as for rpc::Message.
 struct Invocation {
   /// For the Runner: the escalation in the arguments, who is asked, and where notes go.
   [[nodiscard]] CallOptions options(std::string command = {}, std::string detail = {});

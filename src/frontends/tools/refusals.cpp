@@ -1,5 +1,4 @@
 #include "base/text.hpp"
-#include "frontends/tools/encoding.hpp"
 #include "frontends/tools/wording.hpp"
 #include "policy/config/settings.hpp"
 #include "policy/quantities.hpp"

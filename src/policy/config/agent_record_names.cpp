@@ -38,16 +38,12 @@ std::string with_dashes(std::string_view path) {
 /// Claude Code cuts a long name, and adds a hash of the path in base 36.
 std::string claudes_name_for(std::string_view path) {
   constexpr std::size_t longest_name = 200;
-  constexpr std::string_view digits = "0123456789abcdefghijklmnopqrstuvwxyz";
   std::string name = with_dashes(path);
   if (name.size() <= longest_name) return name;
   std::uint32_t hash = 0;
   for (const char16_t unit : utf16_units(path)) hash = (hash * 31) + unit;
-  std::string end;
-  for (std::int64_t rest = std::abs(std::int64_t{static_cast<std::int32_t>(hash)}); rest > 0 || end.empty();
-       rest /= std::ssize(digits))
-    end.insert(end.begin(), digits[rest % std::ssize(digits)]);
-  return base::concat(name.substr(0, longest_name), "-", end);
+  const std::int64_t magnitude = std::abs(std::int64_t{static_cast<std::int32_t>(hash)});
+  return base::concat(name.substr(0, longest_name), "-", base::in_digits(magnitude, 36));
 }
 
 std::string pis_name_for(std::string path) {

@@ -102,11 +102,7 @@ bool is_shared(const std::string& path, const Paths& linked) {
   return std::ranges::any_of(linked, [&](const std::string& each) { return path.starts_with(each); });
 }
 
-struct SortedRecords {
-  Paths own;
-  Paths others;
-  std::set<std::string> conversations;
-};
+}  // namespace
 
 Result<SortedRecords> sort_records(const AgentProfile& profile, const Places& places) {
   const base::PathSet settings(CORDON_TRY(places.find(profile.settings)));
@@ -132,8 +128,6 @@ Result<SortedRecords> sort_records(const AgentProfile& profile, const Places& pl
   return SortedRecords{std::move(own), std::move(others), std::move(conversations)};
 }
 
-}  // namespace
-
 std::vector<std::string> record_entries(const AgentProfile& profile, const Places& places) {
   std::vector<std::string> entries = profile.records;
   if (!places.own.empty()) entries.emplace_back("{state}/cordon-projects/*");
@@ -143,14 +137,6 @@ std::vector<std::string> record_entries(const AgentProfile& profile, const Place
 Result<Paths> records_of_other_projects(const AgentProfile& profile, const Places& places) {
   SortedRecords records = CORDON_TRY(sort_records(profile, places));
   return by_period(std::move(records.others), records.own);
-}
-
-Result<Paths> each_record_of_other_projects(const AgentProfile& profile, const Places& places) {
-  return CORDON_TRY(sort_records(profile, places)).others;
-}
-
-Result<std::set<std::string>> own_conversations(const AgentProfile& profile, const Places& places) {
-  return CORDON_TRY(sort_records(profile, places)).conversations;
 }
 
 bool is_in_project(const std::string& path, const Places& places) {
@@ -163,10 +149,9 @@ bool is_for_another_project(const Part& record, const AgentProfile& profile, con
   if (is_name_of_another_project(record.path, profile, places)) return true;
   // A file right in the state serves every project. Elsewhere, one that names no project belongs to a run.
   const auto holds_it = [&](const Part& part) { return is_within_pattern(record.path, part.path); };
-  const auto is_listed = [&](const std::vector<std::string>& entries) {
-    return std::ranges::any_of(places.patterns(entries).value_or(std::vector<Part>()), holds_it);
-  };
-  return base::contains(places.state, base::parent_of(record.path)) && !is_listed(profile.benign) &&
+  const bool is_benign =
+      std::ranges::any_of(places.patterns(profile.benign).value_or(std::vector<Part>()), holds_it);
+  return base::contains(places.state, base::parent_of(record.path)) && !is_benign &&
          !is_shared(record.path, places.find(profile.linked).value_or(Paths()));
 }
 

@@ -13,12 +13,17 @@ namespace cordon::config {
 
 /// The link-free paths of what an agent keeps about other projects than the workspace's, as of now.
 [[nodiscard]] Result<Paths> records_of_other_projects(const AgentProfile& profile, const Places& places);
-/// The same, but no directory stands for the records in it.
-[[nodiscard]] Result<Paths> each_record_of_other_projects(const AgentProfile& profile, const Places& places);
 
-/// The UUIDs of the conversations about the workspace's project.
-[[nodiscard]] Result<std::set<std::string>> own_conversations(const AgentProfile& profile,
-                                                              const Places& places);
+struct SortedRecords {
+  Paths own;
+  /// Unlike above, no directory stands for the records in it.
+  Paths others;
+  /// The UUIDs of the conversations about the workspace's project.
+  std::set<std::string> conversations;
+};
+
+[[nodiscard]] Result<SortedRecords> sort_records(const AgentProfile& profile, const Places& places);
+
 /// For a directory that a record names.
 [[nodiscard]] bool is_in_project(const std::string& path, const Places& places);
 

@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "policy/config/other_home.hpp"
 #include "policy/config/toml_table.hpp"
-#include "policy/credentials.hpp"
 #include "policy/patterns.hpp"
 
 namespace cordon::config {

@@ -39,11 +39,10 @@ bool is_usable_string(const toml::node& node) {
 }
 
 Result<toml::table> parse_toml(std::string_view text, const std::string& file) {
-  for (std::size_t start = 0, line = 1; start < text.size(); ++line) {
-    const std::string_view content = text.substr(start, text.find('\n', start) - start);
+  for (std::size_t line = 1; const std::string_view content : base::lines_of(text)) {
     if (std::ranges::count(content, '.') > max_dots_in_a_line)
       return invalid(file, line, "the line is too long");
-    start += content.size() + 1;
+    ++line;
   }
   toml::parse_result parsed = toml::parse(text);
   if (!parsed) return invalid(file, parsed.error().source().begin.line, parsed.error().description());

@@ -23,8 +23,7 @@ std::string installation_prefix() {
   const std::string search_path = base::variable("PATH").value_or("");
   for (const std::string_view directory : base::split(search_path, base::conventions.list_separator)) {
     if (base::is_absolute(directory) &&
-        base::kind_of(child_of(directory, concat("git", base::conventions.program_suffix))) !=
-            FileKind::absent) {
+        base::exists(child_of(directory, concat("git", base::conventions.program_suffix)))) {
       return directory == "/bin" ? "/usr" : base::parent_of(directory);
     }
   }

@@ -180,7 +180,7 @@ class LayoutFinder {
     // If a command damages `.git`, git tries the top of the work tree as a bare repository, which needs a
     // HEAD.
     if (const std::string head = child_of(base::parent_of(common), "HEAD");
-        base::name_of(common) == ".git" && base::kind_of(head) == FileKind::absent)
+        base::name_of(common) == ".git" && !base::exists(head))
       protect(head, Role::pointer);
     CORDON_TRY(
         enqueue(Repository{common, common, base::name_of(common) == ".git" ? base::parent_of(common) : ""}));
@@ -193,7 +193,7 @@ class LayoutFinder {
       const base::ResolvedPath pointer = follow_pointer(child_of(record.path, "gitdir"), record.path);
       const std::string work_tree =
           base::name_of(pointer.path) == ".git" ? base::parent_of(pointer.path) : "";
-      const bool is_locked = base::kind_of(child_of(record.path, "locked")) != FileKind::absent;
+      const bool is_locked = base::exists(child_of(record.path, "locked"));
       layout_.repositories[seen.position].linked.push_back({record.path, pointer.path, is_locked});
       // The pointer is protected while it is absent too, so that it cannot be replaced in two steps.
       CORDON_TRY(enqueue(
@@ -258,8 +258,7 @@ class LayoutFinder {
 
   /// False if `place` is no repository.
   Result<bool> add_submodule(const base::ResolvedPath& place) {
-    if (place.kind != FileKind::directory ||
-        base::kind_of(child_of(place.path, "config")) != FileKind::regular)
+    if (place.kind != FileKind::directory || !base::is_regular_file(child_of(place.path, "config")))
       return false;
     CORDON_TRY(enqueue(Repository{place.path, place.path, "", "", place.links}));
     return true;

@@ -29,8 +29,8 @@ class WorkTreeEvidence {
   [[nodiscard]] bool confirms_work_tree() const {
     const std::string& directory = repository_.directory;
     const std::string dot_git = base::child_of(repository_.work_tree, ".git");
-    if (base::kind_of(base::child_of(directory, "HEAD")) == base::FileKind::absent ||
-        base::kind_of(base::child_of(repository_.common, "objects")) == base::FileKind::absent) {
+    if (!base::exists(base::child_of(directory, "HEAD")) ||
+        !base::exists(base::child_of(repository_.common, "objects"))) {
       return false;
     }
     if (directory != repository_.common) {
@@ -165,8 +165,7 @@ bool is_tracked(const Repository& repository, const std::string& path) {
        above = base::parent_of(above))
     name = base::concat(base::name_of(above), "/", name);
   const WorkTreeEvidence evidence(repository, {});
-  return base::kind_of(path) == base::FileKind::directory ? evidence.tracks(name)
-                                                          : evidence.tracks_file(name);
+  return base::is_directory(path) ? evidence.tracks(name) : evidence.tracks_file(name);
 }
 
 Opening find_opening(const std::string& workspace, const std::vector<std::string>& writable) {

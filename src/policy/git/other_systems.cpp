@@ -14,15 +14,10 @@ namespace {
 
 constexpr std::size_t max_obeyed_files = 500;
 
-std::string_view without_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r") + 1);
-}
-
 /// The file that a line of `[hooks]` or `[extensions]` runs, as it is spelled. Empty if it names none.
 std::string_view script_in(std::string_view section, std::string_view line) {
   constexpr std::string_view python = "python:";
-  std::string_view value = without_blanks(line.substr(line.find('=') + 1));
+  std::string_view value = base::trimmed(line.substr(line.find('=') + 1));
   if (section == "[extensions]") return value.starts_with('!') ? "" : value;
   if (section != "[hooks]") return "";
   if (value.starts_with(python)) {
@@ -47,11 +42,11 @@ void add_hgrc(const std::string& directory, std::string_view name, const std::st
   const std::string text = base::read_file(file.path, max_config_size).value_or("");
   std::string_view section;
   for (std::string_view line : base::split(text, '\n')) {
-    line = without_blanks(line);
+    line = base::trimmed(line);
     if (line.starts_with('[')) {
       section = line.substr(0, line.find(']') + 1);
     } else if (line.starts_with(include)) {
-      add_hgrc(base::parent_of(file.path), without_blanks(line.substr(include.size())), top, found);
+      add_hgrc(base::parent_of(file.path), base::trimmed(line.substr(include.size())), top, found);
     } else if (line.contains('=') && !line.starts_with('#') && !line.starts_with(';')) {
       if (const std::string_view script = script_in(section, line); !script.empty())
         found.obeyed.push_back(place_of(top, script));

@@ -49,9 +49,7 @@ std::optional<Repository> repository_of_work_tree(const std::string& directory) 
 }
 
 std::optional<Repository> bare_repository(const std::string& directory) {
-  const auto has = [&](const char* name) {
-    return base::kind_of(base::child_of(directory, name)) != base::FileKind::absent;
-  };
+  const auto has = [&](const char* name) { return base::exists(base::child_of(directory, name)); };
   // The config is protected, so it marks a repository whose other parts a command has moved away.
   const bool is_one = (has("HEAD") && ((has("objects") && has("refs")) || has("commondir"))) ||
                       (has("config") && last_entry(entries_of(base::child_of(directory, "config")),

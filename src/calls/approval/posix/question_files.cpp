@@ -9,7 +9,6 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/result.hpp"
-#include "base/text.hpp"
 
 namespace cordon::approval {
 namespace {

@@ -10,7 +10,6 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/approval/choices.hpp"
-#include "calls/approval/exchanges.hpp"
 #include "frontends/cli/commands.hpp"
 #include "frontends/cli/linux/held_terminal.hpp"
 #include "launcher/system/linux/signals.hpp"
