@@ -126,6 +126,8 @@ consteval Setting row(std::string_view widening, Setting setting = {}) {
   }
   if constexpr (!std::is_null_pointer_v<decltype(given)>) {
     using Given = std::remove_cvref_t<decltype(PolicyOverlay().*given)>;
+    // A row's own must be plain functions: under UBSan, g++ 12 cannot compare a template's address with null
+    // here.
     if (setting.store == nullptr) setting.store = store_in<given, parse>;
     if (setting.merge == nullptr) setting.merge = merge_into<given, member>;
     if constexpr (std::is_same_v<Given, Texts>) {
