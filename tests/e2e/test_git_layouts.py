@@ -7,6 +7,7 @@ import pytest
 
 from box import BACKENDS
 from git_layouts import COMMIT, LAYOUTS, Generated, use_chosen_git
+from sessions import succeeded
 
 SEEDS = range(int(os.environ.get("CORDON_TEST_SEEDS", "3")))
 
@@ -217,3 +218,22 @@ def test_a_worktree_cannot_delete_the_head_or_the_index_of_another(each_backend,
     assert (result["exit_code"], result["sandbox"]["denied"]) == (0, False), result
     box.setup("rm -r b", cwd=box.out)
     assert box.sh("git worktree prune; git worktree list", cwd=box.out / "a").stdout.count("\n") == 2
+
+
+def test_a_worktree_changes_the_head_of_another_only_by_renaming_its_branch(each_backend):
+    box = each_backend
+    use_chosen_git(box)
+    box.setup(f"git init -q -b main; {COMMIT}; git worktree add -q ../out/a; git worktree add -q ../out/b")
+    own, heads = box.out / "a", [box.ws / ".git/HEAD", box.ws / ".git/worktrees/b/HEAD"]
+    for head in heads:
+        before = head.read_text()
+        result = box.result(f"echo x >{head}; cp f {head}; echo x >x; mv x {head}; ln -s f l; mv l {head}; "
+                            f"mv {head} {head}2; git --git-dir {head.parent} symbolic-ref HEAD refs/heads/a", cwd=own)
+        assert ("protect", str(head)) in refusals(result) and head.read_text() == before
+        assert any("HEAD of another worktree" in note for note in result["sandbox"]["notes"])
+    result = box.result("set -e; git gc -q; git branch -m main trunk; git branch -m b c; git worktree prune; "
+                        "git switch -qc mine; git -C ../b status -s", cwd=own)
+    assert (result["exit_code"], result["sandbox"]["denied"]) == (0, False), result
+    assert [head.read_text() for head in heads] == ["ref: refs/heads/trunk\n", "ref: refs/heads/c\n"]
+    succeeded(box.sh("git worktree repair", cwd=own))
+    succeeded(box.sh("git -C ../b switch -qc granted", flags=["--write", "../b"], cwd=own))

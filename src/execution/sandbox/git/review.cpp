@@ -4,6 +4,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "execution/sandbox/watch_forecast.hpp"
 #include "execution/undo/summary.hpp"
 #include "launcher/protocol/path_rules.hpp"
 
@@ -42,14 +43,16 @@ void GitReview::prepare(protocol::Plan& plan) const {
   const base::PathSet records(plan.watch.ask_before_removing);
   for (const auto& [file, owner] : state_of_others_) {
     if (!records.covers(file)) plan.watch.ask_before_removing.push_back(file);
+    // Without the watch, that would leave a worktree on a branch that has been renamed.
+    if (is_head_of_other(file) && expects_watch(plan)) plan.files.protect_by_default.push_back(file);
   }
 }
 
 protocol::Answer GitReview::answer(const Question& question) {
   using protocol::Operation;
   Answer answer;
-  std::optional<Answer> usual_work =
-      is_released(question.refusal.path) ? std::nullopt : review_hook(question);
+  std::optional<Answer> usual_work = review_head(question);
+  if (!usual_work && !is_released(question.refusal.path)) usual_work = review_hook(question);
   if (!usual_work && !is_released(question.refusal.path)) usual_work = review_checkout(question);
   if (usual_work) {
     answer = *std::move(usual_work);

@@ -67,6 +67,8 @@ class GitReview {
 
   // In review_worktrees.cpp.
   void add_state_of_others(const policy::git::KnownRepository& repository);
+  [[nodiscard]] bool is_head_of_other(const std::string& path) const;
+  [[nodiscard]] std::optional<Answer> review_head(const Question& question);
   [[nodiscard]] Answer review_removal(const Question& question);
   [[nodiscard]] Answer review_removal_in_record(const Question& question, const Worktree& tree);
   [[nodiscard]] Answer review_removal_in_tree(const Question& question, const Worktree& tree);

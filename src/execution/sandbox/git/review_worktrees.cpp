@@ -1,5 +1,6 @@
 // A command may remove or move a linked worktree that it can write, and may then use the names again. That
 // gives it no more than it has in a worktree that it adds itself.
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/git/review.hpp"
@@ -10,6 +11,18 @@ namespace {
 
 bool is_missing(const std::string& path) {
   return path.empty() || (base::kind_of(path) == base::FileKind::absent && !policy::git::is_closed(path));
+}
+
+/// Whether a HEAD is to go from a branch that no longer exists to another.
+bool follows_renamed_branch(const protocol::Question& question, const std::string& repository) {
+  constexpr std::string_view on_branch = "ref: refs/heads/";
+  constexpr std::size_t max_packed_bytes = std::size_t{256} << 20;
+  if (!question.replaced.starts_with(on_branch) || !question.contents.starts_with(on_branch)) return false;
+  const std::string_view old = base::trimmed(std::string_view(question.replaced).substr(4));
+  return !base::is_regular_file(base::child_of(repository, old)) &&
+         !base::read_file(base::child_of(repository, "packed-refs"), max_packed_bytes)
+              .value_or("")
+              .contains(base::concat(" ", old, "\n"));
 }
 
 }  // namespace
@@ -35,6 +48,24 @@ void GitReview::add_state_of_others(const policy::git::KnownRepository& reposito
     if (pointer == base::child_of(own, ".git"))
       add(repository.directory, tree_of(repository.directory), repository.directory);
   }
+}
+
+bool GitReview::is_head_of_other(const std::string& path) const {
+  const auto state = state_of_others_.find(path);
+  return state != state_of_others_.end() && base::name_of(path) == "HEAD" && !is_missing(state->second) &&
+         base::is_regular_file(path);
+}
+
+std::optional<protocol::Answer> GitReview::review_head(const Question& question) {
+  const std::string& path =
+      is_head_of_other(question.destination) ? question.destination : question.refusal.path;
+  if (!is_head_of_other(path) || question.operation == protocol::Operation::unlink) return std::nullopt;
+  const std::string directory = base::parent_of(path);
+  const bool is_linked = std::ranges::find(worktrees_, directory, &Worktree::record) != worktrees_.end();
+  if (question.operation == protocol::Operation::install &&
+      follows_renamed_branch(question, is_linked ? base::parent_of(base::parent_of(directory)) : directory))
+    return Answer{.allowed = true};
+  return refuse("the HEAD of another worktree was kept, since its files would no longer match");
 }
 
 bool GitReview::is_disposable(const Worktree& tree) const {
@@ -83,6 +114,7 @@ protocol::Answer GitReview::review_removal_in_record(const Question& question, c
                      "git from another worktree, with the directory that holds this one granted"));
   }
   if (!concerns_only_other_worktrees(path)) return {};
+  state_of_others_.erase(path);
   if (path == tree.record) {
     for (const std::string& guarded : guards_touching(path)) {
       if (base::is_within(guarded, path)) released_.insert(guarded);
