@@ -15,12 +15,11 @@ constexpr std::string_view usual_filesystems[] = {"ext4",     "xfs",     "btrfs"
                                                   "bcachefs", "overlay", "tmpfs", "rootfs",
                                                   "devtmpfs", "proc",    "sysfs", "autofs"};
 
+/// A spelling that nobody uses, since FUSE may go on finding it for a second after its file has gone.
 std::string in_other_case(std::string_view name) {
-  std::string other = base::ascii_lower(name);
-  if (other != name) return other;
-  for (char& letter : other) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  }
+  std::string other(name);
+  const std::size_t last = base::ascii_lower(name).find_last_of("abcdefghijklmnopqrstuvwxyz");
+  if (last != std::string::npos) other[last] ^= 'a' ^ 'A';
   return other;
 }
 
@@ -34,15 +33,14 @@ std::optional<bool> ignores_case_of(const std::string& directory, std::string_vi
   return !base::contains(names, name) || !base::contains(names, other);
 }
 
-/// A guarded name may be absent, and then any other serves.
-bool ignores_case_in(const std::string& directory) {
-  for (const std::string& name : base::list_directory(directory)) {
-    if (const std::optional<bool> answer = ignores_case_of(directory, name)) return *answer;
-  }
-  return false;
-}
-
 }  // namespace
+
+std::optional<bool> ignores_case_in(const std::string& directory) {
+  for (const std::string& name : base::list_directory(directory)) {
+    if (const std::optional<bool> answer = ignores_case_of(directory, name)) return answer;
+  }
+  return std::nullopt;
+}
 
 std::vector<std::string> find_caseless(const std::vector<std::string>& paths, const std::string& workspace,
                                        const MountTable& mounts) {
@@ -57,7 +55,9 @@ std::vector<std::string> find_caseless(const std::vector<std::string>& paths, co
       std::string directory = base::parent_of(below);
       if (!seen.insert(directory) || (is_usual && !base::is_within(directory, workspace))) break;
       const std::optional<bool> answer = ignores_case_of(directory, base::name_of(below));
-      if (answer ? *answer : !is_usual && ignores_case_in(directory)) found.push_back(std::move(directory));
+      // A guarded name may be absent, and then any other serves.
+      if (answer ? *answer : !is_usual && ignores_case_in(directory) == true)
+        found.push_back(std::move(directory));
     }
   }
   return base::outermost(std::move(found));

@@ -116,16 +116,20 @@ def test_wsls_way_to_windows_is_closed_or_named(each_backend, guard, flags):
         assert is_named and result["sandbox"]["enforcement"] == "partial"
 
 
-def on_ntfs(box, script, flags=()):
-    """In a repository on a filesystem that ignores case. Gives the result, and what the protected files hold."""
+def mount_ntfs(box):
+    """Shell code that puts a repository on a filesystem that ignores case."""
     if not shutil.which("lowntfs-3g") or not os.path.exists("/dev/fuse"):
         pytest.skip("needs ntfs-3g and FUSE")
-    setup = f"""PATH=$PATH:/usr/sbin:/sbin; truncate -s 4M ../out/image; mkntfs -qFf ../out/image >/dev/null 2>&1
+    return f"""PATH=$PATH:/usr/sbin:/sbin; truncate -s 4M ../out/image; mkntfs -qFf ../out/image >/dev/null 2>&1
         lowntfs-3g -o ignore_case,allow_other,uid={box.uid},gid={box.uid} ../out/image "$PWD"
         trap 'umount -l {box.ws}' EXIT; cd "$PWD"; mkdir -p .git/hooks .git/objects .git/refs
         echo 'ref: refs/heads/main' >.git/HEAD; : >.git/config; echo {SECRET} >.env; echo old >kept"""
+
+
+def on_ntfs(box, script, flags=()):
+    """Gives the result, and what the protected files hold."""
     after = ["sh", "-c", '"$@" >../out/result; cat kept .git/config; ls .git/hooks', "sh"]
-    done = with_mounts(box, setup, *after, *box.run_argv("sh", "-c", script, flags=["--json", *flags]))
+    done = with_mounts(box, mount_ntfs(box), *after, *box.run_argv("sh", "-c", script, flags=["--json", *flags]))
     assert done.returncode == 0, done.stderr
     return json.loads((box.out / "result").read_text()), done.stdout
 
@@ -146,6 +150,18 @@ def test_no_more_is_claimed_than_holds_where_case_is_ignored(make_box):
     assert "ignores case, so another spelling may still read it" in result["sandbox"]["notes"][0]
     assert on_ntfs(box, "true", ["--hide", "@dotenv", "--require-full"])[0]["error"]["code"] == "ENFORCEMENT_PARTIAL"
     assert "without the watch" in on_ntfs(box, "true", ["--protect", "kept", "--no-watch"])[0]["error"]["message"]
+
+
+@pytest.mark.parametrize("script", [
+    "mv kept t; mv t KEPT", "mv d t; mv t D; echo new >D/F", "rm kept; echo new >KEPT", "echo new >>KEPT; rm kept",
+    "rm kept; mv d/f KEPT", "mv \u00e9 t; mv t \u00c9"])
+def test_undo_takes_every_spelling_for_one_name_where_case_is_ignored(make_box, script):
+    box = make_box(backend="namespace")
+    steps = """mkdir d; echo inner >d/f; echo accent >\u00e9; look() { grep -r '' kept d \u00e9 2>&1; }
+        look >../out/before; cordon run -- sh -c "$1"; look >../out/after
+        cordon undo && look | cmp - ../out/before && cordon redo && look | cmp - ../out/after"""
+    done = with_mounts(box, mount_ntfs(box), "sh", "-c", steps, "sh", script)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_two_names_that_differ_in_case_are_two_where_it_counts(box):

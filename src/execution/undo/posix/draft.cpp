@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
+#include "policy/caseless.hpp"
 
 namespace cordon::undo {
 
@@ -34,8 +37,40 @@ Slot& Draft::slot_in(Node& directory, const std::string& name) {
   return slot;
 }
 
+// Taking two spellings for two names of one file, a restore would remove the only one.
+Slot& Draft::look_up(Node& directory, const std::string& name, bool above_ignores_case) {
+  const std::string& path = directory.path;
+  if (!directory.ignores_case) {
+    directory.ignores_case = policy::ignores_case_in(path).value_or(above_ignores_case);
+    for (std::string& each :
+         *directory.ignores_case ? base::list_directory(path) : std::vector<std::string>())
+      directory.spellings[base::ascii_lower(each)].push_back(std::move(each));
+  }
+  if (!*directory.ignores_case) return slot_in(directory, name);
+  auto known = directory.spellings.find(base::ascii_lower(name));
+  if (known == directory.spellings.end() && !path.empty()) {
+    const auto state_of = [&](const std::string& each) {
+      return journal::look_at(AT_FDCWD, base::child_of(path, each)).value_or(FileState{});
+    };
+    // Only the filesystem knows how it folds letters beyond ASCII.
+    if (const FileState found = state_of(name); found.exists())
+      known = std::ranges::find_if(directory.spellings, [&](const auto& each) {
+        return state_of(each.second[0]).is_same_inode(found);
+      });
+  }
+  std::vector<std::string>& same =
+      known != directory.spellings.end() ? known->second : directory.spellings[base::ascii_lower(name)];
+  // Only a listed spelling is read from the disk.
+  if (!base::contains(same, name)) directory.names.try_emplace(same.emplace_back(name));
+  for (const std::string& each : same) {
+    if (Slot& slot = slot_in(directory, each); slot.is != nullptr) return slot;
+  }
+  return directory.names[name];
+}
+
 Slot* Draft::slot(const std::string& path, bool makes_way) {
   Slot* slot = nullptr;
+  bool ignores_case = false;
   for (const std::string_view name : base::split(path, '/')) {
     if (slot != nullptr && slot->is == nullptr && makes_way) {
       slot->is = &make({.mode = S_IFDIR | 0755, .user = UINT32_MAX, .group = UINT32_MAX});
@@ -43,7 +78,8 @@ Slot* Draft::slot(const std::string& path, bool makes_way) {
     }
     Node* const directory = slot != nullptr ? slot->is : &root();
     if (directory == nullptr || !directory->wanted.is_directory()) return nullptr;
-    slot = &slot_in(*directory, std::string(name));
+    slot = &look_up(*directory, std::string(name), ignores_case);
+    ignores_case = *directory->ignores_case;
   }
   return slot;
 }
@@ -51,6 +87,12 @@ Slot* Draft::slot(const std::string& path, bool makes_way) {
 Node* Draft::find(const std::string& path) {
   const Slot* const found = slot(path);
   return found != nullptr ? found->is : nullptr;
+}
+
+bool Draft::has_other_spelling(const std::string& path) {
+  Node* const directory = find(base::parent_of(path));
+  return directory != nullptr && directory->ignores_case == true &&
+         directory->spellings[base::ascii_lower(base::name_of(path))].size() > 1;
 }
 
 void Draft::list(Node& directory) {

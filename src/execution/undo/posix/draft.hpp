@@ -3,6 +3,8 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "execution/undo/posix/stored_step.hpp"
 
@@ -48,6 +50,9 @@ struct Node {
 
   /// For a directory.
   std::map<std::string, Slot> names;
+  std::optional<bool> ignores_case;
+  /// If so, the names in `names` or on the disk, by their lower case. At most one of each has a holder.
+  std::map<std::string, std::vector<std::string>> spellings;
   bool is_listed = false;
   bool has_old_time = false;
   /// A step made it, so it goes if nothing is left in it.
@@ -72,6 +77,8 @@ class Draft {
   /// Null if something above is no directory, or is absent and `makes_way` is not set.
   [[nodiscard]] Slot* slot(const std::string& path, bool makes_way = false);
   [[nodiscard]] Node* find(const std::string& path);
+  /// Whether its directory ignores case, and has had the name in another case too.
+  [[nodiscard]] bool has_other_spelling(const std::string& path);
   /// Reads all its names.
   void list(Node& directory);
 
@@ -88,6 +95,8 @@ class Draft {
 
  private:
   [[nodiscard]] Slot& slot_in(Node& directory, const std::string& name);
+  /// The one that a lookup of `name` leads to.
+  [[nodiscard]] Slot& look_up(Node& directory, const std::string& name, bool above_ignores_case);
   [[nodiscard]] Node& node_for(const FileState& found);
 
   Descriptor root_ = journal::open_root();

@@ -346,7 +346,9 @@ bool Rewinder::vacate_directory(Slot& slot) {
 bool Rewinder::vacate(Slot& slot) {
   const Change& change = *change_;
   if (slot.is == nullptr) {
-    if (change.after.exists() && change.before.exists() && !slot.later_edit && !is_git_scratch(change.path))
+    // The watch may have taken the file of the name's next spelling for this one's.
+    if (change.after.exists() && change.before.exists() && !slot.later_edit && !is_git_scratch(change.path) &&
+        !draft_.has_other_spelling(change.path))
       conflict(change.path, "has been moved or deleted since");
     if (!change.before.exists()) note_missing();
     return true;
@@ -405,14 +407,15 @@ void Rewinder::take_back_move() {
     return;
   }
   Node* const other = exchanges ? from->is : nullptr;
-  if (!exchanges && !sweep(*from)) {
+  // They are one if only the case has changed.
+  if (!exchanges && from != to && !sweep(*from)) {
     conflict(*from->is, made_since);
     discard(*from);
   }
   Node& node = *std::exchange(to->is, other);
   // Moving a file sets its ctime.
   if (node.wanted.changed == change.after.changed) node.wanted.changed = change.before.changed;
-  put(*from, node);
+  put(from == to ? *draft_.slot(change.path) : *from, node);
 }
 
 void Rewinder::finish(Node& directory, const std::string& path) {

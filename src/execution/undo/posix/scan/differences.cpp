@@ -24,7 +24,13 @@ class Differences {
   void record(const std::string& root, const Seen& now) {
     const auto if_there = [](const Seen& seen) { return seen.state.exists() ? &seen : nullptr; };
     compare({root, if_there(baseline_.top()), if_there(now)});
-    find_moves();
+    const std::vector<std::pair<Pair, std::string>> moves = find_moves();
+    write_removals();
+    for (const auto& [move, to] : moves) {
+      write(Change::Kind::move, move, to);
+      compare({to, move.before, move.after, true});
+    }
+    write_removals();
     for (const Pair& name : names_) {
       if (name.before != nullptr && name.after != nullptr && !name.before->state.is_directory() &&
           !name.after->state.is_directory()) {
@@ -90,7 +96,8 @@ class Differences {
   }
 
   /// Only between directories that were there all along, where the order of moves cannot matter.
-  void find_moves() {
+  std::vector<std::pair<Pair, std::string>> find_moves() {
+    std::vector<std::pair<Pair, std::string>> moves;
     std::map<decltype(FileState{}.identity()), std::size_t> gone;
     const std::size_t count = names_.size();
     for (std::size_t at = 0; at < count; ++at) {
@@ -105,9 +112,17 @@ class Differences {
       if (!is_one_file(old.before->state, now->state) ||
           (now->state.born == 0 && now->state.modified != old.before->state.modified))
         continue;
-      write(Change::Kind::move, {old.path, old.before, now}, names_[at].path);
+      moves.emplace_back(Pair{old.path, std::exchange(old.before, nullptr), now}, names_[at].path);
       names_[at].after = nullptr;
-      compare({names_[at].path, std::exchange(old.before, nullptr), now, true});
+    }
+    return moves;
+  }
+
+  /// Where case is ignored, a name must be free before another spelling of it is filled.
+  void write_removals() {
+    for (Pair& name : names_) {
+      if (name.before != nullptr && name.after == nullptr)
+        remove_all(name.path, *std::exchange(name.before, nullptr));
     }
   }
 
