@@ -22,6 +22,18 @@ inline constexpr const char* cache_marker = "CORDON_CACHE";
   return base::child_of(cache_home, "layers");
 }
 
+/// In the directory of layers, once none is left where version 0.1 had them.
+inline constexpr const char* layout_mark = "layout-2";
+/// In a layer that has come from there.
+inline constexpr const char* carried_mark = "/carried";
+/// In any layer; see `execution/caches/linux/power_cuts.hpp`.
+inline constexpr const char* witness_file = "/witness";
+
+/// Those that still lie in an `entry`, as while that version's commands use them.
+[[nodiscard]] std::vector<std::string> old_layers(const std::string& cache_home);
+/// The layers that belong to an `entry`.
+[[nodiscard]] std::vector<std::string> layers_of(const std::string& entry);
+
 struct WorkspaceCache {
   std::string workspace;
   /// Holds `data` and, out of the commands' reach, the name of the workspace.

@@ -92,9 +92,12 @@ void hide_cache_layers(const Policy& policy, const base::PathSet& writable, Shar
   const std::string cache_home = policy.cache_home.empty() ? usual_cache_home() : policy.cache_home;
   if (cache_home.empty()) return;
   const Result<base::ResolvedPath> layers = listed.resolve(layers_in(cache_home));
+  for (const std::string& old : old_layers(cache_home)) hiding.hidden.push_back(base::resolved_or_same(old));
   if (!layers || layers->kind != base::FileKind::directory) return;
+  const auto is_mark = [](const std::string& name) { return name == layout_mark; };
   // Landlock, which makes no layer, could not hide it there and would refuse to start.
-  if (writable.covers(layers->path) && base::list_directory(layers->path).empty()) return;
+  if (writable.covers(layers->path) && std::ranges::all_of(base::list_directory(layers->path), is_mark))
+    return;
   hiding.hidden.push_back(layers->path);
 }
 

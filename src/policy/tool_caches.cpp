@@ -59,6 +59,9 @@ class CacheFinder {
     // Whoever can write the layer could pass a namespace of their own for the shared one.
     can_cover_ =
         base::has_overlays && !confined.may_write(entry()).allowed && !confined.may_write(layers()).allowed;
+    // A new layer would take the place of one that has yet to be moved there.
+    for (const std::string& old : old_layers(base::parent_of(entry())))
+      can_cover_ = can_cover_ && !base::is_within(old, entry());
   }
 
   ToolCaches find() && {

@@ -173,6 +173,23 @@ def test_a_cache_that_the_host_makes_anew_while_a_command_runs(box):
     assert parse(once(box)(LOOK)) == {"new": "new", "own": "ours"}
 
 
+@pytest.mark.parametrize("hold", ["exec 3<d/e/old", "cd d/e"])
+def test_a_directory_that_the_host_makes_anew_while_a_command_holds_it(box, hold):
+    replace(box, "d/e/old", "old\n")
+    holder = Shell(box)
+    holder(f"echo ours >d/own; {hold}")
+    later(box)
+    shutil.rmtree(box.cache / "d")
+    replace(box, "d/e/new", "new\n")
+    assert parse(once(box)(f"echo more >d/e/more; {LOOK}")) == {"d/e/new": "new", "d/own": "ours", "d/e/more": "more"}
+    second = Shell(box)
+    second("exec 3>>d/lock; flock 3")
+    holder.close()
+    assert once(box)("flock -n d/lock true; echo $?") == "1\n"
+    second.close()
+    assert once(box)("ln d/own linked; cat linked d/e/*") == "ours\nmore\nnew\n"
+
+
 def test_a_database_goes_with_its_log(box):
     replace(box, "index.db", "old\n")
     once(box)("echo ours | tee index.db index.db-wal")

@@ -127,7 +127,7 @@ def test_a_file_that_a_layer_has_copied_can_still_be_hidden(warm, hidden):
 def test_after_a_restart_a_layer_has_only_files_that_reached_the_disk(warm, ending):
     box = warm
     box.sh("echo ours | tee -a ~/.npm/old >~/.npm/new")
-    [layer] = (box.home / ".cache/cordon/layers").iterdir()
+    [layer] = filter(Path.is_dir, (box.home / ".cache/cordon/layers").iterdir())
     if ending == "power cut during a command":
         os.utime(layer / "witness", (2, 2))
     elif ending == "power cut":

@@ -277,7 +277,7 @@ def test_each_workspace_has_its_own_cache_which_can_be_pruned(box):
     box.cordon("cache", "prune", "--all")
     box.configure("caches = false")
     assert box.sh('printf %s "$GOMODCACHE"').stdout == ""
-    assert [each.name for each in (box.home / ".cache/cordon").rglob("*")] == ["layers"]
+    assert [each.name for each in (box.home / ".cache/cordon").rglob("*")] == ["layers", "layout-2"]
 
 
 @pytest.mark.parametrize("backend", ["namespace", "bwrap", "landlock"])

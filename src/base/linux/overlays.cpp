@@ -5,6 +5,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
 
@@ -31,7 +33,7 @@ std::optional<std::string> source_in_overlay(const std::string& layer, const std
     // Whoever opens the result refuses links.
     if (S_ISLNK(status.st_mode)) return concat(layer, "/upper", path);
     char opaque = 0;
-    if (lgetxattr(upper.c_str(), "user.overlay.opaque", &opaque, 1) == 1 && opaque == 'y') shows_host = false;
+    if (lgetxattr(upper.c_str(), opaque_attribute, &opaque, 1) == 1 && opaque == 'y') shows_host = false;
   }
   return upper;
 }
@@ -40,6 +42,13 @@ bool is_layer_in_use(const std::string& layer) {
   const Descriptor lock(open((layer + "/lock").c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
   struct flock whole{.l_type = F_RDLCK, .l_whence = SEEK_SET};
   return lock && fcntl(lock.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+bool move_idle_layer(const std::string& from, const std::string& to) {
+  const Descriptor lock(
+      open((from + "/lock").c_str(), O_WRONLY | O_CREAT | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC, 0200));
+  const struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  return lock && fcntl(lock.get(), F_OFD_SETLK, &whole) == 0 && rename(from.c_str(), to.c_str()) == 0;
 }
 
 }  // namespace cordon::base

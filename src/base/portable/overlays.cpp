@@ -16,4 +16,8 @@ bool is_layer_in_use(const std::string& /*layer*/) {
   return false;
 }
 
+bool move_idle_layer(const std::string& /*from*/, const std::string& /*to*/) {
+  return false;
+}
+
 }  // namespace cordon::base

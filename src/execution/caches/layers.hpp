@@ -11,6 +11,9 @@ namespace cordon::caches {
 /// kernel forget what it has looked up.
 void catch_up(const protocol::Overlay& overlay);
 
+/// The same before a launch, which also gets round what running commands keep stale.
+void prepare(protocol::Overlay& overlay);
+
 /// After one has ended: notes which of its files the host has too, so as to know when the host removes one.
 void take_note(const protocol::Overlay& overlay);
 

@@ -125,7 +125,7 @@ Result<ConfinedArgv> Provider::confine(const std::vector<std::string>& argv, con
     return fail(codes::sandbox_unavailable,
                 "an argv cannot carry rules on commands (ask_before, refuse); use 'cordon run' or a Runner");
   protocol::Plan plan = CORDON_TRY(sandbox::make_plan(argv, policy, settings(), base::environment()));
-  caches::catch_up(plan.files.caches);
+  caches::prepare(plan.files.caches);
   const auto [features, assessment] = CORDON_TRY(state_->choose(plan));
   ConfinedArgv confined = sandbox::dialect_of(features.backend, settings());
   if (settings().announce_refusals && features.watch) {

@@ -189,7 +189,7 @@ Result<PlannedCall> PlannedCall::make(const std::vector<std::string>& argv, cons
   std::vector<policy::ToolCache> caches;
   protocol::Plan plan = CORDON_TRY(make_plan(argv, confined, settings, environment, &caches));
   while_planning.reset();
-  caches::catch_up(plan.files.caches);
+  caches::prepare(plan.files.caches);
   CORDON_TRY(credentials::pin_exposed_remotes(confined));
   std::shared_ptr<credentials::CallCredentials> credentials =
       policy.guards.credentials.empty()

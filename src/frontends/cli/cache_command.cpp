@@ -9,18 +9,6 @@
 #include "policy/caches.hpp"
 
 namespace cordon::cli {
-namespace {
-
-std::vector<std::string> layers_of(const policy::WorkspaceCache& cache) {
-  const std::string directory = policy::layers_in(base::parent_of(cache.entry));
-  std::vector<std::string> layers;
-  for (const std::string& name : base::list_directory(directory)) {
-    if (name.starts_with(base::name_of(cache.entry))) layers.push_back(base::child_of(directory, name));
-  }
-  return layers;
-}
-
-}  // namespace
 
 Result<int> cache_main(Arguments arguments) {
   std::string action;
@@ -47,7 +35,7 @@ Result<int> cache_main(Arguments arguments) {
     if (action == "list") {
       print(base::concat(base::inert(cache.workspace), "\t", base::inert(cache.entry), "\n"));
     } else if (all || (workspace ? *workspace == cache.workspace : !base::exists(cache.workspace))) {
-      const std::vector<std::string> layers = layers_of(cache);
+      const std::vector<std::string> layers = policy::layers_of(cache.entry);
       if (std::ranges::any_of(layers, base::is_layer_in_use)) {
         tell(base::concat("kept the cache of ", base::inert(cache.workspace),
                           ", which a running command uses"));

@@ -3,14 +3,17 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
-#include <climits>
+#include <cerrno>
 #include <set>
+#include <tuple>
 
 #include "base/files.hpp"
+#include "base/listing.hpp"
 #include "base/overlays.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -28,13 +31,13 @@ std::string read_listing(const std::string& path) {
 std::set<std::string> paths_held_by(const std::string& process, const std::vector<std::string>& caches) {
   std::set<std::string> paths;
   const auto add = [&](std::string_view path) {
-    if (base::is_within_any(path, caches) && !path.ends_with(" (deleted)")) paths.emplace(path);
+    // A name that has been freed still holds the directories above it.
+    std::string held = path.ends_with(" (deleted)") ? base::parent_of(path) : std::string(path);
+    while (base::is_within_any(held, caches) && paths.insert(held).second) held = base::parent_of(held);
   };
-  for (const std::string& number : base::list_directory(process + "/fd")) {
-    std::array<char, PATH_MAX> text;
-    const ssize_t length = readlink(base::concat(process, "/fd/", number).c_str(), text.data(), text.size());
-    if (length > 0) add({text.data(), static_cast<std::size_t>(length)});
-  }
+  add(base::link_target(process + "/cwd"));
+  for (const std::string& number : base::list_directory(process + "/fd"))
+    add(base::link_target(base::concat(process, "/fd/", number)));
   const std::string maps = read_listing(process + "/maps");
   for (const std::string_view line : base::split(maps, '\n')) {
     if (line.contains('/')) add(line.substr(line.find('/')));
@@ -69,9 +72,39 @@ void free_if_replaced(const base::Descriptor& root, const std::string& layer, co
     unlinkat(upper.get(), name.c_str(), 0);
 }
 
+/// The overlay passes on the error of a directory that the host has removed.
+bool is_stale(const base::Descriptor& root, const std::string& path) {
+  if (!base::is_directory(path)) return false;
+  const base::Descriptor seen(
+      openat(journal::open_directory(root.get(), path).get(), ".", O_RDONLY | O_CLOEXEC));
+  std::array<char, 512> entries;
+  return seen && syscall(SYS_getdents64, seen.get(), entries.data(), entries.size()) < 0 && errno == ENOENT;
+}
+
+std::string list_of_stale(const protocol::Overlay& overlay) {
+  return overlay.layer + "/stale";
+}
+
 }  // namespace
 
+std::vector<std::string> stale_directories(const protocol::Overlay& overlay) {
+  std::vector<std::string> paths;
+  const std::string listed = overlay.paths.empty() ? "" : read_listing(list_of_stale(overlay));
+  for (const std::string_view entry : base::split(listed, '\0')) {
+    const std::string path(entry);
+    if (base::is_within_any(path, overlay.paths) && !base::contains(overlay.paths, path) &&
+        base::is_directory(path) && base::resolved_or_same(path) == path &&
+        base::source_in_overlay(overlay.layer, path) && !base::is_within_any(path, overlay.masked))
+      paths.push_back(path);
+  }
+  return base::outermost(std::move(paths));
+}
+
 void free_held_names(const protocol::Overlay& overlay, std::vector<pid_t> fronts) {
+  // Commands that overlap must agree on the mounts, or their locks would not meet.
+  if (fronts.empty()) return static_cast<void>(unlink(list_of_stale(overlay).c_str()));
+  std::vector<std::string> stale = stale_directories(overlay);
+  const std::size_t known = stale.size();
   std::vector<pid_t> left = std::move(fronts);
   std::erase(left, 0);
   while (!left.empty()) {
@@ -85,9 +118,13 @@ void free_held_names(const protocol::Overlay& overlay, std::vector<pid_t> fronts
     }
     const base::Descriptor root(open((process + "/root").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!root) continue;
-    for (const std::string& path : paths_held_by(process, overlay.paths))
+    for (const std::string& path : paths_held_by(process, overlay.paths)) {
       free_if_replaced(root, overlay.layer, path);
+      if (!base::is_within_any(path, stale) && is_stale(root, path)) stale.push_back(path);
+    }
   }
+  if (stale.size() > known)
+    std::ignore = base::write_file(list_of_stale(overlay), base::join(stale, std::string(1, '\0')));
 }
 
 }  // namespace cordon::caches

@@ -12,8 +12,10 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/linux/byte_locks.hpp"
+#include "base/overlays.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "execution/caches/linux/carried_layers.hpp"
 #include "execution/caches/linux/held_files.hpp"
 #include "execution/caches/linux/power_cuts.hpp"
 #include "execution/caches/linux/shared_names.hpp"
@@ -24,10 +26,9 @@ namespace cordon::caches {
 namespace {
 
 using base::Descriptor;
+using base::opaque_attribute;
 using journal::FileState;
 
-/// Marks a directory that a command has removed and made again, so that it shows nothing of the host's.
-constexpr const char* opaque_attribute = "user.overlay.opaque";
 /// Each launch looks through what commands have removed, so more than this does not stay removed.
 constexpr int max_removed = 1000;
 /// Some filesystems count only whole seconds.
@@ -229,9 +230,13 @@ void compare_with_host(const protocol::Overlay& overlay, Comparison::Purpose pur
   const Descriptor lock(
       open((overlay.layer + "/lock").c_str(), O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
   if (!lock) {
-    // It may have been removed, and the launcher makes only the layer itself.
-    mkdir(base::parent_of(overlay.layer).c_str(), 0700);
-    return;
+    const std::vector<std::string> carried = carried_layers_for(overlay);
+    // A copy would be newer than the host's later changes.
+    for (protocol::Overlay source = overlay; const std::string& layer : carried) {
+      source.layer = layer;
+      compare_with_host(source, Comparison::Purpose::catch_up);
+    }
+    return start_layer_from(carried, overlay);
   }
   constexpr int patience_ms = 10'000;
   for (int waited_ms = 0; !change_first_byte(lock, F_WRLCK); ++waited_ms) {
@@ -252,6 +257,12 @@ void compare_with_host(const protocol::Overlay& overlay, Comparison::Purpose pur
 
 void catch_up(const protocol::Overlay& overlay) {
   compare_with_host(overlay, Comparison::Purpose::catch_up);
+}
+
+void prepare(protocol::Overlay& overlay) {
+  catch_up(overlay);
+  // Each gets a mount of its own.
+  base::append(overlay.paths, stale_directories(overlay));
 }
 
 void take_note(const protocol::Overlay& overlay) {

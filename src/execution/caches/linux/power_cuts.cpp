@@ -10,6 +10,7 @@
 
 #include "base/files.hpp"
 #include "launcher/journal/posix/disk.hpp"
+#include "policy/caches.hpp"
 
 namespace cordon::caches {
 namespace {
@@ -36,7 +37,7 @@ bool has_file_written_after(const base::Descriptor& directory, std::int64_t time
 }  // namespace
 
 void leave_witness(const std::string& layer) {
-  const std::string witness = layer + "/witness";
+  const std::string witness = layer + policy::witness_file;
   // The old file would keep its earlier place in the kernel's queue.
   unlink(witness.c_str());
   std::ignore = base::create_file(witness, "\n");
@@ -44,7 +45,7 @@ void leave_witness(const std::string& layer) {
 
 bool may_be_torn(const std::string& layer, const base::Descriptor& part, std::int64_t last_used) {
   if (last_used >= time_of_boot()) return false;
-  const std::string witness = layer + "/witness";
+  const std::string witness = layer + policy::witness_file;
   const bool has_survived = base::read_file(witness, 1).value_or("") == "\n";
   const journal::FileState state = journal::look_at(AT_FDCWD, witness).value_or(journal::FileState{});
   return has_file_written_after(part, has_survived ? state.modified : 0);
