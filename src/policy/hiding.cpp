@@ -101,17 +101,25 @@ void hide_cache_layers(const Policy& policy, const base::PathSet& writable, Shar
   hiding.hidden.push_back(layers->path);
 }
 
-/// Nothing runs without these. A container's /etc/hosts may come from the home directory, and a chroot there
-/// has the system's /usr.
-bool is_of_the_system(const std::string& path) {
-  return base::contains(base::split("/ /run /var", ' '), path) ||
-         std::ranges::any_of(base::split("/bin /dev /etc /gnu /lib /lib64 /nix /proc /sbin /sys /usr", ' '),
-                             [&](std::string_view place) { return base::is_within(path, place); });
+/// Whether hiding `path` would break the system's programs. A container's /etc/hosts may come from the home
+/// directory.
+bool is_needed_by_the_system(const std::string& path) {
+  constexpr std::string_view places =
+      "/bin /dev /gnu /lib /lib32 /lib64 /nix /proc /sbin /sys /usr/bin /usr/include /usr/lib /usr/lib32 "
+      "/usr/lib64 /usr/libexec /usr/sbin /usr/local/bin /usr/local/lib /usr/share/ca-certificates "
+      "/usr/share/locale /usr/share/terminfo /usr/share/zoneinfo /etc/alternatives /etc/group /etc/hostname "
+      "/etc/hosts /etc/ld.so.cache /etc/localtime /etc/nsswitch.conf /etc/passwd /etc/pki /etc/resolv.conf "
+      "/etc/ssl";
+  return path == "/run" || path == "/var" ||
+         std::ranges::any_of(base::split(places, ' '), [&](std::string_view place) {
+           return base::is_within(path, place) || base::is_within(place, path);
+         });
 }
 
 /// The other places that show a part of the home directory, but for those that commands are meant to see.
 Paths aliases_of_home(const Policy& policy, const std::vector<PathRule>& roots, const MountTable& mounts,
-                      const protocol::HomeRules& home) {
+                      PrivateHome& private_home) {
+  const protocol::HomeRules& home = private_home.rules;
   base::PathSet visible(home.shown);
   visible.insert(policy.workspace);
   for (const PathRule& root : roots) {
@@ -119,9 +127,18 @@ Paths aliases_of_home(const Policy& policy, const std::vector<PathRule>& roots, 
   }
   Paths aliases = mounts.aliases_within(home.path);
   std::erase_if(aliases, [&](const std::string& alias) {
-    return is_of_the_system(alias) || visible.covers(alias) ||
-           std::ranges::any_of(mounts.aliases_of(alias),
-                               [&](const auto& same) { return visible.covers(same); });
+    const Paths same = mounts.aliases_of(alias);
+    if (visible.covers(alias) ||
+        std::ranges::any_of(same, [&](const auto& each) { return visible.covers(each); }))
+      return true;
+    if (!is_needed_by_the_system(alias)) return false;
+    // What is only mounted in the home directory, such as a chroot's /usr, is the system's.
+    const auto is_of_home = [&](const std::string& each) {
+      return home.holds(each) && mounts.holder_of(each) == mounts.holder_of(home.path);
+    };
+    if (std::ranges::any_of(same, is_of_home) && !base::is_within_any(alias, policy.guards.reveal))
+      private_home.exposed.push_back(alias);
+    return true;
   });
   base::append(aliases, mounts.aliases_of(home.path));
   return base::outermost(std::move(aliases));
@@ -134,12 +151,15 @@ Result<> hide_aliases(const Policy& policy, const std::vector<PathRule>& roots, 
   Paths originals = hiding.hidden;
   Paths aliases;
   if (hiding.home) {
-    for (const std::string& alias : aliases_of_home(policy, roots, mounts, hiding.home->rules)) {
+    for (const std::string& alias : aliases_of_home(policy, roots, mounts, *hiding.home)) {
       if (base::is_root(alias) || revealed.covers(alias)) continue;
       base::PathSet needed = open;
       for (const std::string& path : needed_in(alias, *hiding.home)) needed.insert(path);
       CORDON_TRY(hide_around(alias, needed, hiding.hidden));
     }
+    if (policy.require_full && !hiding.home->exposed.empty())
+      return fail(codes::enforcement_partial,
+                  "the hide guard would be only best-effort: " + describe_exposed(*hiding.home));
     for (std::string& login : CORDON_TRY(expand_hidden(std::string(home_list), policy.guards.reveal))) {
       if (hiding.home->rules.holds(login) && !open.contains(login) && !revealed.covers(login))
         originals.push_back(std::move(login));

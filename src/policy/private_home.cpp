@@ -318,6 +318,13 @@ bool is_around(const std::string& path, const std::string& home) {
 
 }  // namespace
 
+std::string describe_exposed(const PrivateHome& home) {
+  std::string flags;
+  for (const std::string& path : home.exposed) flags += " --read " + base::shell_word(path);
+  return base::concat("a part of your home directory is also mounted at ", base::quote(home.exposed[0]),
+                      ", which stays readable since programs need it; accept that with", base::inert(flags));
+}
+
 std::string own_home() {
   const Result<base::ResolvedPath> home = base::resolve_path(base::home_directory().value_or(""));
   return home && home->kind == FileKind::directory && !base::is_root(home->path) ? home->path : "";

@@ -24,7 +24,12 @@ struct PrivateHome {
   std::vector<std::string> with_secrets;
   /// What would be shown too, if it lay in the home directory.
   std::vector<std::string> needed_elsewhere;
+  /// Other mounts of its parts that the system's programs need. With any, the guard is not `enforced`.
+  std::vector<std::string> exposed;
 };
+
+/// For one that has such mounts.
+[[nodiscard]] std::string describe_exposed(const PrivateHome& home);
 
 /// The link-free home directory. Empty if there is none.
 [[nodiscard]] std::string own_home();

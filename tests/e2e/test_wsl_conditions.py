@@ -64,6 +64,27 @@ def test_a_part_of_the_private_home_is_hidden_in_its_other_mounts(each_backend):
     assert result["stdout"].startswith(SECRET)
 
 
+def test_a_part_of_the_private_home_in_the_systems_directories_is_hidden_or_named(each_backend):
+    box = each_backend
+    if not os.path.isdir("/usr/src") or not os.path.isfile("/etc/hosts") or os.path.islink("/etc/hosts"):
+        pytest.skip("needs /usr/src and /etc/hosts to mount over")
+    box.write(box.home / "papers/diary", SECRET)
+    box.write(box.home / "container/hosts", "hosts")
+    script, setup = "cat /usr/src/diary /etc/hosts", "mount --bind ~/papers /usr/src"
+    assert result_with_mounts(box, setup, script)["stdout"].startswith(SECRET)
+    result = result_with_mounts(box, setup, script, ["--hide", "@home"])
+    assert SECRET not in result["stdout"] and result["sandbox"]["guards"]["hide"] == "enforced"
+
+    setup += "; mount --bind ~/container/hosts /etc/hosts"
+    result = result_with_mounts(box, setup, script, ["--hide", "@home"])
+    assert (result["stdout"], result["sandbox"]["guards"]["hide"]) == ("hosts", "best-effort")
+    assert any("--read /etc/hosts" in note for note in result["sandbox"]["notes"])
+    result = result_with_mounts(box, setup, script, ["--hide", "@home", "--read", "/etc/hosts"])
+    assert (result["stdout"], result["sandbox"]["guards"]["hide"]) == ("hosts", "enforced")
+    error = result_with_mounts(box, setup, script, ["--hide", "@home", "--require-full"])["error"]
+    assert error["code"] == "ENFORCEMENT_PARTIAL" and "/etc/hosts" in error["message"]
+
+
 def test_a_second_view_of_everything_keeps_the_guards_and_the_work(each_host):
     box = each_host
     box.setup("git init -q; mkdir ../out/distro")

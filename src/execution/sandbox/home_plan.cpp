@@ -101,6 +101,14 @@ void plan_private_home(const ConfinedPolicy& confined, protocol::Plan& plan) {
   std::erase_if(home.shown, [&](const std::string& path) { return hidden.covers(path); });
 }
 
+std::string discount_exposed_home(const ConfinedPolicy& confined, GuardReport& guards) {
+  const policy::PrivateHome* const home = confined.private_home();
+  if (home == nullptr || home->exposed.empty()) return "";
+  GuardStrength& hide = guards[std::string(rules::hide)];
+  if (hide == GuardStrength::enforced) hide = GuardStrength::best_effort;
+  return policy::describe_exposed(*home);
+}
+
 void plan_copies_of_settings(const ConfinedPolicy& confined, protocol::Plan& plan) {
   if (!plan.files.hides_any()) return;
   plan_npm_settings(confined, plan);

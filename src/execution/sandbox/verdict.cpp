@@ -17,6 +17,7 @@
 #include "execution/sandbox/git/review.hpp"
 #include "execution/sandbox/grant_requests.hpp"
 #include "execution/sandbox/hidden_suspects.hpp"
+#include "execution/sandbox/home_plan.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "execution/sandbox/question_queue.hpp"
@@ -357,6 +358,8 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   facts.suggested = advice.suggest();
   advice.explain_refusals(facts);
   base::append(facts.notes, notes_on(status, plan));
+  if (std::string note = discount_exposed_home(*confined, facts.guards); !note.empty())
+    facts.notes.push_back(std::move(note));
   if (suspects_of_agent) suspects_of_agent->add_to(facts);
   if (credentials) credentials->add_to(facts);
   if (grant_requests) grant_requests->add_to(facts);
