@@ -34,10 +34,6 @@ using base::concat;
 
 constexpr std::size_t sample_bytes = 32 * 1024;
 
-std::string count_of_calls(std::uint64_t count) {
-  return concat(std::to_string(count), count == 1 ? " call" : " calls");
-}
-
 std::string why_unjudged(int error) {
   if (error == EMFILE) return "it ran out of descriptors; raise the limit with 'ulimit -n'";
   if (error == EPERM) return "the calling process is closed to it, as one that forbids tracing is";
@@ -66,14 +62,14 @@ std::vector<std::string> notes_on(const protocol::Status& status, const protocol
   if (plan.watch.ask && !status.features->watch)
     notes.emplace_back("no write can wait for an answer without the watch");
   if (status.unlisted.unreadable > 0) {
-    notes.push_back(concat("the watch could not read ", count_of_calls(status.unlisted.unreadable),
+    notes.push_back(concat("the watch could not read ", base::counted(status.unlisted.unreadable, "call"),
                            " of a process that forbids tracing, so the list of refusals may be incomplete, "
                            "and best-effort guards may have been passed"));
   }
   if (const std::uint64_t count = status.unlisted.unjudged; count > 0) {
-    notes.push_back(concat(
-        "the watch could not judge ", count_of_calls(count), " and refused ", count == 1 ? "it" : "them",
-        ", so the list of refusals may be incomplete: ", why_unjudged(status.unlisted.unjudged_error)));
+    notes.push_back(concat("the watch could not judge ", base::counted(count, "call"), " and refused ",
+                           count == 1 ? "it" : "them", ", so the list of refusals may be incomplete: ",
+                           why_unjudged(status.unlisted.unjudged_error)));
   }
   return notes;
 }
@@ -84,7 +80,7 @@ void explain_interruptions(std::string_view standard_error, bool failed, Sandbox
   const std::string text = base::ascii_lower(standard_error);
   const bool shows = text.empty() ? failed : text.contains("interrupted") || text.contains("eintr");
   if (!shows) return;
-  facts.notes.push_back(concat("a signal interrupted ", count_of_calls(facts.interrupted_calls),
+  facts.notes.push_back(concat("a signal interrupted ", base::counted(facts.interrupted_calls, "call"),
                                " on the way to the watch, which a program may report as 'Interrupted system "
                                "call' (EINTR); run it again, or use --no-watch"));
 }

@@ -22,13 +22,12 @@ std::string unwrapped(std::string script, const std::vector<std::string>& wrappe
 
 }  // namespace
 
-std::string command_text(std::vector<std::string> words, const std::vector<std::string>& wrapper) {
+std::string command_text(const std::vector<std::string>& words, const std::vector<std::string>& wrapper) {
   const auto flag = std::ranges::find_first_of(words, std::array{"-c", "-lc"});
   const auto operand =
       std::find_if(flag, words.end(), [](const std::string& word) { return !word.starts_with('-'); });
   if (operand != words.end() && words[0].ends_with("sh")) return unwrapped(*operand, wrapper);
-  for (std::string& word : words) word = base::shell_word(word);
-  return base::join(words, " ");
+  return base::shell_line(words);
 }
 
 }  // namespace cordon::undo

@@ -80,8 +80,7 @@ bool is_a_worktrees_copy(const std::string& path) {
   constexpr std::size_t max_compared_bytes = 1 << 20;
   const std::size_t start = path.find(worktrees);
   const std::size_t rest = start == std::string::npos ? start : path.find('/', start + worktrees.size());
-  if (rest == std::string::npos || controls_git(path) || base::kind_of(path) != base::FileKind::regular)
-    return false;
+  if (rest == std::string::npos || controls_git(path) || !base::is_regular_file(path)) return false;
   const Result<std::string> copy = base::read_file(path, max_compared_bytes);
   const Result<std::string> original =
       base::read_file(path.substr(0, start) + path.substr(rest), max_compared_bytes);
@@ -261,7 +260,7 @@ std::string note_on_runs_outside(const Changes& changes, std::string_view worksp
                            ? base::quote(shown_path(path, workspace))
                            : base::concat(std::to_string(counts[directory]), " files in ",
                                           base::quote(shown_path(directory, workspace)));
-    if (!base::contains(named, name)) named.push_back(std::move(name));
+    base::add_once(named, std::move(name));
   }
   return base::concat("changed ", base::join(named, ", "),
                       paths.size() >= max_listed_changes ? " and perhaps more" : "",

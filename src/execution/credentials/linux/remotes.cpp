@@ -9,7 +9,6 @@
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
-#include "policy/credentials.hpp"
 #include "policy/git/config_files.hpp"
 #include "policy/git/layout.hpp"
 #include "policy/git/repository.hpp"

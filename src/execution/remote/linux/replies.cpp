@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "cordon/config.hpp"
-#include "policy/credentials.hpp"
 
 namespace cordon::remote {
 namespace {

@@ -1,5 +1,7 @@
 #include "execution/sandbox/git/changed_files.hpp"
 
+#include <ranges>
+
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -22,10 +24,8 @@ void ChangedFiles::note(const std::string& path) {
 }
 
 std::vector<std::string> ChangedFiles::noted() const {
-  std::vector<std::string> paths;
-  paths.reserve(before_.size());
-  for (const auto& [path, state] : before_) paths.push_back(path);
-  return paths;
+  const auto paths = std::views::keys(before_);
+  return {paths.begin(), paths.end()};
 }
 
 std::vector<std::string> ChangedFiles::changed() const {

@@ -71,15 +71,14 @@ HookManagers::HookManagers(const ConfinedPolicy& confined, const RepositoryRecor
   for (const HookManager& manager : hook_managers) {
     for (const std::string_view name : base::split(manager.configs, ' ')) {
       const std::string config = base::child_of(top, name);
-      if (base::kind_of(config) == base::FileKind::regular &&
-          (is_users(config) || is_signed(usual_hook, manager.program)))
+      if (base::is_regular_file(config) && (is_users(config) || is_signed(usual_hook, manager.program)))
         programs_.push_back(manager.program);
     }
   }
   for (const std::string& directory : std::set{top, workspace}) {
     for (const std::string_view name : {".husky", ".githooks"}) {
       const std::string path = base::child_of(directory, name);
-      if (base::kind_of(path) != base::FileKind::directory || !is_users(path)) continue;
+      if (!base::is_directory(path) || !is_users(path)) continue;
       const std::string value = path.substr(top.size() + 1);
       hooks_paths_.insert(value);
       if (name == ".husky") hooks_paths_.insert(value + "/_");
@@ -102,8 +101,7 @@ bool HookManagers::may_make(const protocol::Question& question, const std::strin
            };
            if (!names_it(0) && !names_it(1)) return false;
            if (path == hooks) return question.refusal.operation == "mkdir";
-           return base::parent_of(path) == hooks &&
-                  (base::kind_of(path) == base::FileKind::absent || is_signed(path, program));
+           return base::parent_of(path) == hooks && (!base::exists(path) || is_signed(path, program));
          });
 }
 

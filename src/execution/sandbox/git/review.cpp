@@ -109,7 +109,7 @@ std::vector<std::string> GitReview::notes_on_changes(bool has_kept_processes) co
     notes.push_back("git checked out another version of the protected " + base::join(files, ", "));
   // The index has the identity of the file in memory that git wrote, and a rebase does not look again.
   const auto own = files.empty() ? std::nullopt : policy::git::nearest_repository(workspace);
-  if (own && base::kind_of(base::child_of(own->directory, "rebase-merge")) == base::FileKind::directory)
+  if (own && base::is_directory(base::child_of(own->directory, "rebase-merge")))
     notes.emplace_back(
         "if the rebase stopped at local changes to that file, there are none; `git rebase --continue` goes "
         "on");
@@ -167,7 +167,7 @@ bool GitReview::is_released(const std::string& path) const {
 }
 
 protocol::Answer GitReview::refuse(std::string note) {
-  if (notes_.size() < max_review_notes && !base::contains(notes_, note)) notes_.push_back(std::move(note));
+  if (notes_.size() < max_review_notes) base::add_once(notes_, std::move(note));
   return {};
 }
 

@@ -49,14 +49,14 @@ std::optional<protocol::Answer> GitReview::review_checkout(const Question& quest
   // Nothing obeys an empty directory.
   if (operation == "mkdir" || question.operation == protocol::Operation::rmdir)
     return Answer{.allowed = true};
-  if (operation == "create" || (operation == "unlink" && base::kind_of(path) == base::FileKind::regular))
+  if (operation == "create" || (operation == "unlink" && base::is_regular_file(path)))
     return Answer{.is_held = true};
   return std::nullopt;
 }
 
 bool GitReview::is_harmless(const Question& held, const std::stop_token& stop) {
   const std::string& path = held.refusal.path;
-  const FileVersion before = base::kind_of(path) == base::FileKind::absent ? FileVersion() : held.replaced;
+  const FileVersion before = base::exists(path) ? held.replaced : FileVersion();
   const FileVersion after = held.refusal.operation == "unlink" ? FileVersion() : held.contents;
   checked_out_.note(path);
   if (is_from_lfs(held))

@@ -10,7 +10,7 @@ namespace cordon::sandbox {
 namespace {
 
 bool is_missing(const std::string& path) {
-  return path.empty() || (base::kind_of(path) == base::FileKind::absent && !policy::git::is_closed(path));
+  return path.empty() || (!base::exists(path) && !policy::git::is_closed(path));
 }
 
 /// Whether a HEAD is to go from a branch that no longer exists to another.

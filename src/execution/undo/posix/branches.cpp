@@ -45,11 +45,11 @@ class Repository {
 
   [[nodiscard]] bool goes_back(const std::string& path) {
     const Slot* const slot = newest_.contains(path) ? draft_.slot(path) : nullptr;
-    return slot != nullptr && (slot->was != slot->is || (slot->is != nullptr && !slot->is->contents.empty()));
+    return slot != nullptr && slot->is_altered();
   }
 
   [[nodiscard]] bool is_newer_and_stays(const std::string& path) {
-    return !goes_back(path) && state_at(path).value_or(FileState{}).modified > first_.change.began;
+    return !goes_back(path) && found_at(path).modified > first_.change.began;
   }
 
   /// Empty if the ref will not be among the packed ones.
@@ -66,16 +66,15 @@ class Repository {
 
   /// A packed branch has no time of its own, so it goes by its log.
   [[nodiscard]] bool has_moved_on(const std::string& branch) {
-    if (state_at(branch).value_or(FileState{}).exists() || packed_value(branch).empty())
-      return is_newer_and_stays(branch);
+    if (found_at(branch).exists() || packed_value(branch).empty()) return is_newer_and_stays(branch);
     const std::string log = base::concat(directory_, "/logs", branch.substr(directory_.size()));
-    const bool has_log = state_at(log).value_or(FileState{}).exists();
+    const bool has_log = found_at(log).exists();
     return is_newer_and_stays(has_log ? log : base::child_of(directory_, "packed-refs"));
   }
 
   // `git gc` removes a ref's file and keeps its value.
   void check_packed(const std::string& path, const Chosen& newest) {
-    const bool is_gone = newest.change.after.is_file() && !state_at(path).value_or(FileState{}).exists();
+    const bool is_gone = newest.change.after.is_file() && !found_at(path).exists();
     const std::string value = is_gone ? packed_value(path) : "";
     if (value.empty()) return;
     if (draft_.find(path) == nullptr) {

@@ -20,10 +20,6 @@ bool has_database(const Node* node) {
          (is_database(node->path, node->present.size) || is_database(node->file(), node->wanted.size));
 }
 
-bool is_altered(const Slot& slot) {
-  return slot.was != slot.is || (slot.is != nullptr && !slot.is->contents.empty());
-}
-
 }  // namespace
 
 void keep_databases_whole(const std::vector<Chosen>& changes, Draft& draft, Findings& findings) {
@@ -39,7 +35,8 @@ void keep_databases_whole(const std::vector<Chosen>& changes, Draft& draft, Find
     const Slot* const main = draft.slot(database);
     if (main == nullptr || (!has_database(main->was) && !has_database(main->is))) continue;
     const std::array members{database, database + "-wal", database + "-journal"};
-    if (std::ranges::none_of(members, [&](const std::string& path) { return is_altered(*draft.slot(path)); }))
+    if (std::ranges::none_of(members,
+                             [&](const std::string& path) { return draft.slot(path)->is_altered(); }))
       continue;
     const auto refuse = [&, &database = database, step = first->step->number](const char* reason) {
       findings.add(database, {reason, step, false});
@@ -49,7 +46,7 @@ void keep_databases_whole(const std::vector<Chosen>& changes, Draft& draft, Find
       const auto lost = findings.not_restored.find(path);
       if (lost != findings.not_restored.end() && !lost->second.starts_with("was a hard link"))
         refuse("is a database of which not all was saved, and a part would damage it");
-      if (is_altered(slot) || slot.is == nullptr || slot.is->present.changed < first->change.began) continue;
+      if (slot.is_altered() || slot.is == nullptr || slot.is->present.changed < first->change.began) continue;
       if (path == database) {
         refuse("is a database that has changed since, and only its log was saved");
       } else {

@@ -17,7 +17,7 @@ class Versions {
   explicit Versions(History& history) : history_(history) {}
 
   std::string find(const std::string& path, const FileState& state) {
-    const FileState live = state_at(path).value_or(FileState{});
+    const FileState live = found_at(path);
     if (live.is_file() && live.size == state.size && live.modified == state.modified) return path;
     for (; history_.at(steps_read_) != nullptr; ++steps_read_) {
       const StoredStep& step = *history_.at(steps_read_);

@@ -10,6 +10,10 @@
 
 namespace cordon::undo {
 
+bool Slot::is_altered() const {
+  return was != is || (is != nullptr && !is->contents.empty());
+}
+
 Draft::Draft() {
   node_for(journal::look_at(root_.get()).value_or(FileState{.mode = S_IFDIR})).path = "/";
 }
@@ -28,7 +32,7 @@ Slot& Draft::slot_in(Node& directory, const std::string& name) {
   Slot& slot = place->second;
   if (!is_new || directory.path.empty()) return slot;
   std::string path = base::child_of(directory.path, name);
-  const std::optional<FileState> found = state_at(path);
+  const std::optional<FileState> found = state_at(path, root_);
   if (!found && status_) status_ = base::system_failure("look at", path);
   if (!found || !found->exists()) return slot;
   slot.was = slot.is = &node_for(*found);

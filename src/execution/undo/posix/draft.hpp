@@ -28,6 +28,9 @@ struct Slot {
   Node* is = nullptr;
   /// Of a file that has been taken from here, for whichever comes back in its place.
   std::optional<LaterEdit> later_edit;
+
+  /// Whether it gets another holder, or other contents.
+  [[nodiscard]] bool is_altered() const;
 };
 
 /// A file, directory or link: as it is on the disk, and as it is to become.
@@ -102,7 +105,7 @@ class Draft {
   Descriptor root_ = journal::open_root();
   std::deque<Node> nodes_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Node*> files_;
-  std::map<decltype(FileState{}.identity()), Node*> identities_;
+  std::map<Identity, Node*> identities_;
   Result<> status_;
 };
 

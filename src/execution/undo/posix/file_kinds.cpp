@@ -27,8 +27,7 @@ bool ToolOutput::has(std::string_view path) {
     if (end == std::string_view::npos || end == top_.size()) return end == start;
     const auto [known, is_new] = is_package_.try_emplace(std::string(path.substr(0, end)));
     for (const std::string_view manifest : manifests)
-      known->second |=
-          is_new && base::kind_of(base::concat(known->first, "/", manifest)) == base::FileKind::regular;
+      known->second |= is_new && base::is_regular_file(base::concat(known->first, "/", manifest));
     return known->second;
   };
   return std::ranges::any_of(output_folders,
@@ -47,8 +46,7 @@ std::string_view git_objects_above(std::string_view path) {
                         name.find_first_not_of("0123456789abcdef/") == std::string_view::npos;
   if (!is_loose && name != "pack" && !name.starts_with("pack/pack-") && !name.contains("tmp_")) return {};
   const bool is_in_repository =
-      is_in_git(objects) ||
-      base::kind_of(base::concat(path.substr(0, start), "/HEAD")) == base::FileKind::regular;
+      is_in_git(objects) || base::is_regular_file(base::concat(path.substr(0, start), "/HEAD"));
   return is_in_repository ? objects : std::string_view();
 }
 
@@ -98,13 +96,11 @@ std::optional<GitIndex> GitIndex::read(const std::string& file) {
   return std::nullopt;
 }
 
-bool is_same_entry(const policy::git::IndexEntry& one, const policy::git::IndexEntry& other) {
-  return std::tie(one.name, one.mode, one.object, one.flags) ==
-         std::tie(other.name, other.mode, other.object, other.flags);
-}
-
 bool GitIndex::stages_the_same_as(const GitIndex& other) const {
-  return std::ranges::equal(entries, other.entries, is_same_entry);
+  const auto staged = [](const policy::git::IndexEntry& entry) {
+    return std::tie(entry.name, entry.mode, entry.object, entry.flags);
+  };
+  return std::ranges::equal(entries, other.entries, {}, staged, staged);
 }
 
 std::string database_of(const std::string& path) {

@@ -43,7 +43,6 @@ struct GitIndex {
   /// Leaves out what a refresh changes.
   [[nodiscard]] bool stages_the_same_as(const GitIndex& other) const;
 };
-[[nodiscard]] bool is_same_entry(const policy::git::IndexEntry& one, const policy::git::IndexEntry& other);
 
 inline constexpr std::array<std::string_view, 3> database_endings{"-wal", "-journal", "-shm"};
 /// The SQLite database that a file with this name would belong to, or else the path itself.

@@ -12,7 +12,6 @@
 #include "execution/undo/command_text.hpp"
 #include "execution/undo/posix/format1/migration.hpp"
 #include "execution/undo/posix/numbering.hpp"
-#include "execution/undo/posix/reading.hpp"
 #include "execution/undo/posix/system_calls.hpp"
 #include "execution/undo/posix/worth.hpp"
 #include "execution/undo/summary.hpp"
@@ -32,7 +31,7 @@ std::string label_of(const Origin& origin, const std::vector<std::string>& words
 
 /// The first thing that could not be brought back as it was.
 std::string first_gap(const std::vector<Change>& changes) {
-  std::map<decltype(FileState{}.identity()), std::uint64_t> names;
+  std::map<Identity, std::uint64_t> names;
   for (const Change& change : changes) {
     if (change.kind == Change::Kind::name && change.before.is_file() && change.before.links > 1)
       ++names[change.before.identity()];
@@ -61,12 +60,7 @@ bool is_being_recorded(const std::string& directory) {
 /// From here on the journal holds only what counts, and nothing in it depends on the disk.
 Result<> tidy(StoredStep& step, StepChanges read, const std::vector<Change>& idle) {
   std::vector<std::uint64_t> remakeable = weigh(step, read);
-  if (read.differs_from_journal) {
-    std::string bytes(journal::format_mark);
-    journal::append_record(bytes, read.header);
-    for (Change& change : read.changes) journal::append_record(bytes, change);
-    CORDON_TRY(replace_file(base::child_of(step.directory, journal::journal_name), bytes));
-  }
+  if (read.differs_from_journal) CORDON_TRY(write_journal(step.directory, read.header, read.changes));
   for (const Change& change : idle) {
     for (const journal::Kept kind : {journal::Kept::copy, journal::Kept::link, journal::Kept::result})
       unlink(step.kept(kind, change).c_str());
@@ -79,7 +73,7 @@ Result<> tidy(StoredStep& step, StepChanges read, const std::vector<Change>& idl
 }  // namespace
 
 std::string store_of(const HistorySettings& settings) {
-  return base::resolve_path(settings.directory).value_or(base::ResolvedPath{settings.directory}).path;
+  return base::resolved_or_same(settings.directory);
 }
 
 Result<StoredStep> sum_up(std::uint64_t number, const std::string& directory) {
@@ -94,7 +88,7 @@ Result<StoredStep> sum_up(std::uint64_t number, const std::string& directory) {
   const bool is_running = is_being_recorded(directory);
   if (is_running) step.state = StoredStep::State::running;
   std::vector<Change> idle;
-  StepChanges read = CORDON_TRY(read_changes(step, {}, &idle));
+  StepChanges read = CORDON_TRY(step.changes({}, &idle));
   const journal::Header& header = read.header;
   Summary& summary = step.summary = {.id = header.id,
                                      .origin = CORDON_TRY(Origin::decode(header.origin)),

@@ -2,7 +2,6 @@
 
 #include "base/path.hpp"
 #include "execution/undo/posix/filing.hpp"
-#include "execution/undo/posix/retention.hpp"
 #include "execution/undo/summary.hpp"
 #include "execution/undo/undo.hpp"
 #include "policy/this_machine.hpp"
@@ -51,7 +50,7 @@ void History::reload() {
 // A snapshot on btrfs or ZFS has the same inode and time of birth, on another device.
 bool History::is_of_a_snapshot(const Project& other) const {
   if (other.top == top()) return false;
-  const FileState there = state_at(other.top).value_or(FileState{});
+  const FileState there = found_at(other.top);
   return there.inode == project_.inode && there.born == project_.born &&
          there.device != state_at(top()).value_or(there).device;
 }
@@ -176,11 +175,6 @@ Result<ChosenSteps> changes(const Policy& policy, const StepChoice& choice, std:
   changes.step = chosen.steps.front().number;
   if (chosen.steps.size() > 1) changes.first_step = chosen.steps.back().number;
   return chosen;
-}
-
-Result<PruneResult> prune(const Policy& policy, bool force) {
-  const History all = CORDON_TRY(History::open(policy));
-  return prune_now(policy.history, force ? all.folder() : "");
 }
 
 std::string workspace_with_steps(const HistorySettings& settings, const std::string& directory) {

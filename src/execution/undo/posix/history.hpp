@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <ranges>
 
 #include "cordon/policy.hpp"
 #include "execution/undo/posix/numbering.hpp"
@@ -23,6 +24,12 @@ class History {
 
   /// Null past the oldest. Pruned ones are among them.
   [[nodiscard]] const StoredStep* at(std::size_t place);
+  /// Each is read when it is reached.
+  [[nodiscard]] auto steps() {
+    return std::views::iota(std::size_t{0}) |
+           std::views::take_while([this](std::size_t place) { return at(place) != nullptr; }) |
+           std::views::transform([this](std::size_t place) -> const StoredStep& { return *at(place); });
+  }
   [[nodiscard]] Result<const StoredStep*> find(std::uint64_t number);
 
   /// The changes that no restore has taken back.

@@ -8,7 +8,7 @@ namespace cordon::undo {
 namespace {
 
 bool would_stall_git(const std::string& directory, const std::string& top) {
-  const FileState rules = state_at(base::child_of(directory, ".gitignore")).value_or(FileState{});
+  const FileState rules = found_at(base::child_of(directory, ".gitignore"));
   return (rules.exists() && !rules.is_file()) ||
          (directory.size() > top.size() && would_stall_git(base::parent_of(directory), top));
 }

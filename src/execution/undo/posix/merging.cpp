@@ -1,7 +1,6 @@
 #include "execution/undo/posix/merging.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/files.hpp"
 #include "execution/undo/posix/file_kinds.hpp"
@@ -31,19 +30,13 @@ std::optional<Table> keys_to_take_back(Table base, Table edited, Table older) {
   return changed;
 }
 
-std::string in_digits(std::uint32_t number, int radix, std::size_t width) {
-  std::array<char, 16> digits{};
-  const std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), number, radix).ptr);
-  return std::string(width - std::min(width, text.size()), '0') + text;
-}
-
 /// The values are as `git update-index --index-info` takes them.
 Table staged_in(const GitIndex& index) {
   Table staged;
   for (const policy::git::IndexEntry& entry : index.entries) {
-    std::string line = in_digits(entry.mode, 8, 6) + " ";
-    for (const char byte : entry.object) line += in_digits(static_cast<unsigned char>(byte), 16, 2);
-    staged[entry.name].push_back(base::concat(line, " ", std::to_string(entry.flags >> 12 & 3)));
+    staged[entry.name].push_back(base::concat(base::in_digits(entry.mode, 8), " ",
+                                              base::hexadecimal(entry.object), " ",
+                                              std::to_string(entry.flags >> 12 & 3)));
   }
   return staged;
 }

@@ -16,10 +16,6 @@ namespace {
 
 constexpr std::string_view folder_prefix = "project-";
 
-bool is_directory(const std::string& path) {
-  return base::kind_of(path) == base::FileKind::directory;
-}
-
 /// For one that has been deleted, which may be the very thing to undo.
 std::string folder_last_at(const std::string& store, const std::string& top) {
   std::pair<std::int64_t, std::string> newest;
@@ -50,19 +46,19 @@ Project Project::of_workspace(const std::string& workspace) {
   const std::string home = base::variable("HOME").value_or("");
   for (std::string above = workspace; !base::is_root(above) && above != home;
        above = base::parent_of(above)) {
-    if (base::kind_of(base::child_of(above, ".git")) != base::FileKind::absent) return at(above);
+    if (base::exists(base::child_of(above, ".git"))) return at(above);
   }
   return at(workspace);
 }
 
 Project Project::with_steps(const std::string& store, const std::string& directory) {
   Project own = of_workspace(directory);
-  if (is_directory(own.folder(store))) return own;
-  const bool is_in_repository = base::kind_of(base::child_of(own.top, ".git")) != base::FileKind::absent;
+  if (base::is_directory(own.folder(store))) return own;
+  const bool is_in_repository = base::exists(base::child_of(own.top, ".git"));
   for (std::string above = directory; !base::is_root(above); above = base::parent_of(above)) {
     Project other = at(above);
     // A repository that is newer than them may have been made by one of those steps.
-    if (is_directory(other.folder(store)) && (!is_in_repository || above != base::variable("HOME")))
+    if (base::is_directory(other.folder(store)) && (!is_in_repository || above != base::variable("HOME")))
       return other;
   }
   return own;
@@ -75,12 +71,14 @@ std::string Project::folder(const std::string& store) const {
   };
   std::string by_path = folder_for(top);
   if (born == 0) {
-    const std::string last = is_directory(top) || is_directory(by_path) ? "" : folder_last_at(store, top);
+    const std::string last =
+        base::is_directory(top) || base::is_directory(by_path) ? "" : folder_last_at(store, top);
     return last.empty() ? by_path : last;
   }
   std::string own = folder_for(base::concat(std::to_string(inode), " ", std::to_string(born)));
   // Its steps were filed while it was away.
-  if (!is_directory(own) && is_directory(by_path) && std::rename(by_path.c_str(), own.c_str()) != 0)
+  if (!base::is_directory(own) && base::is_directory(by_path) &&
+      std::rename(by_path.c_str(), own.c_str()) != 0)
     return by_path;
   return own;
 }

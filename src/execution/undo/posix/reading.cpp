@@ -1,4 +1,4 @@
-#include "execution/undo/posix/reading.hpp"
+// Reads a step's journal as `StepChanges`.
 
 #include <fcntl.h>
 
@@ -6,6 +6,7 @@
 
 #include "base/path.hpp"
 #include "execution/undo/posix/file_kinds.hpp"
+#include "execution/undo/posix/stored_step.hpp"
 #include "execution/undo/summary.hpp"
 
 namespace cordon::undo {
@@ -64,8 +65,7 @@ void end_unfinished(StepChanges& step, std::int64_t sure_until) {
     const bool was_untouched = now.is_same_inode(change.before) && now.born == change.before.born &&
                                (change.has_link || now.modified == change.before.modified);
     if (is_name && (now.exists() ? was_untouched : !change.before.exists())) change.kind = Kind::none;
-    if (change.before.knows_attributes && now.exists())
-      journal::read_attributes(journal::open_handle_as_owner(journal::open_root().get(), path).get(), now);
+    if (change.before.knows_attributes && now.exists()) journal::read_attributes(handle_of(path).get(), now);
     change.is_shared |= now.is_file() && (now.changed > sure_until ||
                                           (is_name && !change.may_write && sure_until != INT64_MAX));
     change.digest = now.is_file() ? digest_at(path) : 0;
@@ -96,7 +96,7 @@ bool is_idle(const StoredStep& step, const Change& change) {
     return true;
   if (change.path.ends_with("-shm")) {
     const std::string database = database_of(change.path);
-    if (is_database(database, state_at(database).value_or(FileState{}).size)) return true;
+    if (is_database(database, found_at(database).size)) return true;
   }
   return !change.may_write && !changes_metadata(change);
 }
@@ -130,10 +130,9 @@ void take_out_idle(const StoredStep& step, StepChanges& read, bool is_restore, s
 
 }  // namespace
 
-Result<StepChanges> read_changes(const StoredStep& step, const std::string& top, std::vector<Change>* idle) {
-  const bool is_tidied =
-      base::kind_of(base::child_of(step.directory, summary_name)) == base::FileKind::regular;
-  const std::string path = base::child_of(step.directory, journal::journal_name);
+Result<StepChanges> StoredStep::changes(const std::string& top, std::vector<Change>* idle) const {
+  const bool is_tidied = base::is_regular_file(base::child_of(directory, summary_name));
+  const std::string path = base::child_of(directory, journal::journal_name);
   journal::Journal journal;
   if (!journal.decode(CORDON_TRY(base::read_file(path, SIZE_MAX - 1)))) return unreadable(path);
   StepChanges read{std::move(journal.header)};
@@ -153,9 +152,8 @@ Result<StepChanges> read_changes(const StoredStep& step, const std::string& top,
     std::ranges::sort(read.changes, {}, &Change::began);
   if (is_tidied) return read;
   const std::int64_t last_write = journal::look_at(AT_FDCWD, path).value_or(FileState{}).modified;
-  end_unfinished(read,
-                 step.state == StoredStep::State::running ? INT64_MAX : last_write + time_to_take_effect);
-  take_out_idle(step, read, origin.action != Action::call && origin.action != Action::dry_run, idle);
+  end_unfinished(read, state == State::running ? INT64_MAX : last_write + time_to_take_effect);
+  take_out_idle(*this, read, origin.action != Action::call && origin.action != Action::dry_run, idle);
   return read;
 }
 

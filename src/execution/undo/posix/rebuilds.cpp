@@ -37,7 +37,7 @@ class Exchanges {
     if (replaces_another) draft_.list(directory);
     for (auto& [name, slot] : directory.names) {
       const Node* const was = slot.was;
-      const bool differs = was != slot.is || (was != nullptr && !was->contents.empty());
+      const bool differs = slot.is_altered();
       if (was != nullptr && (differs || was->wanted.modified != was->present.modified)) note_gone(*was);
       if (slot.is == nullptr) continue;
       const std::string inner = base::child_of(path, name);

@@ -24,7 +24,7 @@ journal::Header header_for(const ConfinedPolicy& confined) {
   const Policy& policy = confined.policy();
   journal::Header header;
   for (const std::string& path : policy.history.skipped)
-    header.skipped.push_back(base::resolve_path(path).value_or(base::ResolvedPath{path}).path);
+    header.skipped.push_back(base::resolved_or_same(path));
   for (const auto& [path, rule] : confined.writable_roots()) {
     const bool is_covered = (rule == rules::workspace || rule == rules::git || rule == rules::grant) &&
                             (rule == rules::workspace || !base::contains(header.skipped, path));
@@ -164,7 +164,7 @@ class Recording {
 
   [[nodiscard]] bool is_stuck(const std::string& id) const {
     const std::string directory = base::child_of(base::child_of(store_, journal::open_steps_name), id);
-    return lock_folder(directory, {}) && base::kind_of(directory) == base::FileKind::directory;
+    return lock_folder(directory, {}) && base::is_directory(directory);
   }
 
   [[nodiscard]] std::vector<StoredStep> file(const std::vector<std::string>& ids) const {
@@ -282,8 +282,7 @@ std::shared_ptr<Recording> begin_scan(const Policy& given, const ConfinedPolicy*
     return nullptr;
   std::vector<std::string> unread =
       confined != nullptr ? confined->hidden_paths() : std::vector<std::string>();
-  for (const std::string& path : policy.trusted)
-    unread.push_back(base::resolve_path(path).value_or(base::ResolvedPath{path}).path);
+  for (const std::string& path : policy.trusted) unread.push_back(base::resolved_or_same(path));
   auto recording = std::make_shared<Recording>(policy, origin_for(policy), store);
   recording->scan(std::move(header), std::move(unread));
   return recording;
@@ -311,8 +310,7 @@ Result<std::shared_ptr<Recording>> plan_dry_run(const ConfinedPolicy& confined, 
     for (auto* roots : {&header.roots, &plan.files.write, &plan.files.create}) std::erase(*roots, root);
   }
   for (const std::string& root : plan.files.create) {
-    if (base::kind_of(root) == base::FileKind::absent)
-      return refuse(base::quote(root) + " would have to be made");
+    if (!base::exists(root)) return refuse(base::quote(root) + " would have to be made");
   }
   const std::string store = store_of(confined.policy().history);
   CORDON_TRY(base::make_directories(store, 0700));

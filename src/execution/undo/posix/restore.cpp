@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <thread>
 
-#include "base/path.hpp"
 #include "execution/undo/posix/filing.hpp"
 #include "execution/undo/posix/history.hpp"
 #include "execution/undo/posix/restore_plan.hpp"
@@ -102,8 +101,8 @@ class Restoration {
              step.state == StoredStep::State::ended && !history_.is_undone(step);
     };
     if (!request_.step) {
-      for (std::size_t place = 0; history_.at(place) != nullptr; ++place) {
-        if (can_be_redone(*history_.at(place))) return history_.at(place);
+      for (const StoredStep& step : history_.steps()) {
+        if (can_be_redone(step)) return &step;
       }
       return fail(codes::no_such_step, "there is nothing to redo in " + base::quote(history_.top()));
     }
@@ -163,8 +162,7 @@ class Restoration {
 
   [[nodiscard]] std::vector<const StoredStep*> cut_off_restores() const {
     std::vector<const StoredStep*> steps;
-    for (std::size_t place = 0; history_.at(place) != nullptr; ++place) {
-      const StoredStep& step = *history_.at(place);
+    for (const StoredStep& step : history_.steps()) {
       if (step.summary.origin.action != Action::call && step.summary.is_cut_off &&
           step.state == StoredStep::State::ended && !history_.is_undone(step) && may_touch(step))
         steps.push_back(&step);
@@ -210,8 +208,7 @@ class Restoration {
   /// A shell or server that an earlier prompt started has its own step, whichever prompt it works for.
   void note_earlier_prompts(const StoredStep& first, std::vector<std::string>& notes) const {
     std::int64_t earlier_prompts_end = 0;
-    for (std::size_t place = 0; history_.at(place) != nullptr; ++place) {
-      const StoredStep& step = *history_.at(place);
+    for (const StoredStep& step : history_.steps()) {
       const Summary& summary = step.summary;
       if (summary.origin.session != first.summary.origin.session || summary.origin.agent.empty() ||
           summary.prompt >= first.summary.prompt)
@@ -225,8 +222,7 @@ class Restoration {
   }
 
   void note_running_steps(const Targets& targets, std::vector<std::string>& notes) const {
-    for (std::size_t place = 0; history_.at(place) != nullptr; ++place) {
-      const StoredStep& step = *history_.at(place);
+    for (const StoredStep& step : history_.steps()) {
       if (step.state != StoredStep::State::running || !may_touch(step) || history_.is_undone(step)) continue;
       const std::string number = std::to_string(step.number);
       if (base::contains(targets.steps, &step)) {

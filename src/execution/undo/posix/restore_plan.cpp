@@ -38,9 +38,7 @@ Result<> RestorePlan::add(const std::vector<const StoredStep*>& steps, const std
       unwanted.push_back(path);
       still_open_.emplace(read.open_paths[at + 1], step->number);
     }
-    for (std::string& root : read.header.roots) {
-      if (!base::contains(scope_.roots, root)) scope_.roots.push_back(std::move(root));
-    }
+    for (std::string& root : read.header.roots) base::add_once(scope_.roots, std::move(root));
     subjects[step->number] = {step->number,
                               read.changes.empty() ? step->summary.began : read.changes.back().began};
     for (Change& change : read.changes) chosen.push_back({step, std::move(change)});
@@ -70,12 +68,11 @@ Result<> RestorePlan::add(const std::vector<const StoredStep*>& steps, const std
 std::string RestorePlan::link_to(const FileState& file) {
   if (!restores_links_) {
     restores_links_.emplace();
-    for (std::size_t place = 0; history_.at(place) != nullptr; ++place) {
-      const StoredStep& step = *history_.at(place);
+    for (const StoredStep& step : history_.steps()) {
       if (step.summary.origin.action == Action::call) continue;
       for (const Change& change : step.changes(history_.top()).value_or(StepChanges{}).changes) {
         const std::string link = step.kept(journal::Kept::link, change);
-        if (change.has_link && base::kind_of(link) == base::FileKind::regular)
+        if (change.has_link && base::is_regular_file(link))
           restores_links_->emplace(change.before.identity(), link);
       }
     }
@@ -85,14 +82,11 @@ std::string RestorePlan::link_to(const FileState& file) {
 }
 
 bool RestorePlan::was_restoring_at(std::int64_t time) {
-  // A file's times are set by a coarser clock.
-  constexpr std::int64_t slack = 20'000'000;
-  for (std::size_t place = 0; history_.at(place) != nullptr; ++place) {
-    const Summary& step = history_.at(place)->summary;
-    if (step.origin.action != Action::call && step.began - slack <= time && time <= step.ended + slack)
-      return true;
-  }
-  return false;
+  return std::ranges::any_of(history_.steps(), [&](const StoredStep& step) {
+    const Summary& summary = step.summary;
+    return summary.origin.action != Action::call && summary.began - clock_slack <= time &&
+           time <= summary.ended + clock_slack;
+  });
 }
 
 // What a change has left includes whatever another step did to the same path before it had ended.
@@ -105,8 +99,7 @@ void RestorePlan::find_entangled() {
   for (const Chosen& each : changes_)
     reach.push_back(std::max(reach.empty() ? 0 : reach.back(), each.change.ended));
   std::multimap<std::string_view, const Chosen*> by_path;
-  for (std::size_t place = 0; history_.at(place) != nullptr; ++place) {
-    const StoredStep& other = *history_.at(place);
+  for (const StoredStep& other : history_.steps()) {
     const auto begun = std::ranges::lower_bound(changes_, other.summary.ended, {},
                                                 [](const Chosen& each) { return each.change.began; });
     if (chosen.contains(other.number) || other.summary.origin.action != Action::call ||
@@ -132,7 +125,7 @@ void RestorePlan::find_entangled() {
 
 // The edit that spans another of the same file has the contents from before both, and from after.
 void RestorePlan::drop_spanned_edits() {
-  std::map<decltype(FileState{}.identity()), std::pair<const StoredStep*, std::int64_t>> spans;
+  std::map<Identity, std::pair<const StoredStep*, std::int64_t>> spans;
   std::erase_if(changes_, [&](const Chosen& each) {
     const Change& change = each.change;
     if (!change.after.is_file() || (change.kind != Change::Kind::name && !change.may_write)) return false;

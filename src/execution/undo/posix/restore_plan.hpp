@@ -54,7 +54,7 @@ class RestorePlan {
   /// With the step that has each open.
   std::map<std::string, std::uint64_t> still_open_;
   journal::Header scope_;
-  std::optional<std::map<decltype(FileState{}.identity()), std::string>> restores_links_;
+  std::optional<std::map<Identity, std::string>> restores_links_;
   std::optional<ScratchGit> git_;
   TreeSearch tree_{history_.top()};
   Draft draft_;

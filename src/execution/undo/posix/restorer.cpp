@@ -159,7 +159,7 @@ Result<> Restorer::check_room(const std::string& store) const {
   const auto size_of = [](const std::string& file) {
     return file.empty() ? 0 : journal::bytes_on_disk(open_contents(file).get());
   };
-  const std::uint64_t store_device = state_at(store).value_or(FileState{}).device;
+  const std::uint64_t store_device = found_at(store).device;
   std::map<std::uint64_t, std::pair<std::string, std::uint64_t>> needs{{store_device, {store, step_bytes}}};
   std::uint64_t& in_store = needs[store_device].second;
   for (const auto& [kind, path, node, from] : operations_) {
@@ -170,12 +170,11 @@ Result<> Restorer::check_room(const std::string& store) const {
     if (kind != Do::make && kind != Do::overwrite) continue;
     const std::string near = base::nearest_existing(base::parent_of(path));
     const std::uint64_t bytes = std::max(size_of(node->file()), block);
-    needs.try_emplace(state_at(near).value_or(FileState{}).device, near, 0).first->second.second += bytes;
+    needs.try_emplace(found_at(near).device, near, 0).first->second.second += bytes;
     if (kind == Do::overwrite && bytes <= 1 << 20) in_store += bytes;
   }
   for (const auto& [device, need] : needs) {
-    const std::uint64_t free =
-        journal::free_bytes(journal::open_handle_as_owner(journal::open_root().get(), need.first).get());
+    const std::uint64_t free = journal::free_bytes(handle_of(need.first).get());
     if (free >= need.second) continue;
     return fail(codes::io_error,
                 base::concat("nothing was changed: this needs ", describe_bytes(need.second),

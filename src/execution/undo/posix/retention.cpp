@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <list>
-#include <ranges>
 #include <set>
 
 #include "base/path.hpp"
 #include "execution/undo/posix/filing.hpp"
+#include "execution/undo/posix/history.hpp"
 #include "execution/undo/posix/numbering.hpp"
 #include "execution/undo/posix/scan/baseline.hpp"
 #include "execution/undo/posix/worth.hpp"
@@ -190,7 +190,7 @@ class Pruner {
     std::uint64_t left = numbers.size();
     for (const std::uint64_t number : numbers) {
       const std::string path = child_of(folder, std::to_string(number));
-      const bool is_pruned = base::kind_of(path) == base::FileKind::regular;
+      const bool is_pruned = base::is_regular_file(path);
       if (Result<StoredStep> step = is_pruned ? unreadable(path) : StoredStep::read(folder, number)) {
         steps_.push_back(*std::move(step));
       } else if ((age_of(path) > max_age_ || (is_pruned && ++pruned > settings_.max_steps)) &&
@@ -206,8 +206,7 @@ class Pruner {
   /// Without the restore, a step that it has taken back would look as if it had not been.
   [[nodiscard]] bool is_needed_by_subject(const StoredStep& step) const {
     return std::ranges::any_of(step.summary.origin.subjects, [&](const Subject& subject) {
-      return base::kind_of(child_of(base::parent_of(step.directory), std::to_string(subject.step))) ==
-             base::FileKind::directory;
+      return base::is_directory(child_of(base::parent_of(step.directory), std::to_string(subject.step)));
     });
   }
 
@@ -215,7 +214,7 @@ class Pruner {
   [[nodiscard]] Descriptor take_turn(const StoredStep& step) const {
     if (step.state != State::ended || spared_.contains(step.directory)) return {};
     Descriptor lock = lock_folder(base::parent_of(step.directory), {});
-    return base::kind_of(step.directory) == base::FileKind::directory ? std::move(lock) : Descriptor();
+    return base::is_directory(step.directory) ? std::move(lock) : Descriptor();
   }
 
   void tell_of(const StoredStep& step, std::string_view what, std::string_view limit) {
@@ -330,10 +329,11 @@ std::vector<std::string> keep_to_limits(const HistorySettings& settings) {
   return pruner.keep_to_limits();
 }
 
-PruneResult prune_now(const HistorySettings& settings, const std::string& emptied_folder) {
-  Pruner pruner(settings);
+Result<PruneResult> prune(const Policy& policy, bool force) {
+  const History history = CORDON_TRY(History::open(policy));
+  Pruner pruner(policy.history);
   pruner.drop_expired();
-  pruner.free_up(emptied_folder);
+  pruner.free_up(force ? history.folder() : "");
   return pruner.result();
 }
 

@@ -7,10 +7,7 @@ namespace cordon::undo {
 /// Call this for new steps. Every so often it prunes the store down to its limits, least worth first, but
 /// spares these. Gives what a person must be told.
 [[nodiscard]] std::vector<std::string> prune_after(const HistorySettings& settings, const StoredStep& added,
-                                                   const std::vector<std::uint64_t>& also_spared = {});
-
-/// Drops what has expired or can be made again, and every ended step in `emptied_folder`.
-[[nodiscard]] PruneResult prune_now(const HistorySettings& settings, const std::string& emptied_folder);
+                                                   const std::vector<std::uint64_t>& also_spared);
 
 [[nodiscard]] std::string describe_bytes(std::uint64_t bytes);
 

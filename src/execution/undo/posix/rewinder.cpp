@@ -18,8 +18,8 @@ constexpr const char* made_since = "has been made since";
 
 /// Nothing is lost with a database's -shm, which SQLite makes again.
 bool is_expendable(const std::string& path) {
-  return path.ends_with("-shm") && base::kind_of(database_of(path)) != base::FileKind::directory &&
-         base::kind_of(database_of(path) + "-wal") == base::FileKind::regular;
+  return path.ends_with("-shm") && !base::is_directory(database_of(path)) &&
+         base::is_regular_file(database_of(path) + "-wal");
 }
 
 bool has_other_names(const Change& change) {
@@ -44,8 +44,7 @@ void Rewinder::conflict(const Node& node, std::string reason) {
 
 // The person knows it by the name that it has now, and not by one from the middle of the way back.
 std::string Rewinder::name_of(const Node& node) const {
-  const bool is_unmoved =
-      node.present.links > 1 && state_at(change_->path).value_or(FileState{}).is_same_inode(node.present);
+  const bool is_unmoved = node.present.links > 1 && found_at(change_->path).is_same_inode(node.present);
   return node.path.empty() || is_unmoved ? change_->path : node.path;
 }
 
@@ -97,7 +96,7 @@ void Rewinder::merge_into(Node& node, const std::string& path) {
   if (!merged) return findings_.add(edit->path, {merged.error().message, edit->step});
   if (*merged == node.file()) return;
   draft_.read_attributes(node);
-  set_contents(node, *merged, state_at(*merged).value_or(FileState{}));
+  set_contents(node, *merged, found_at(*merged));
   node.is_merged = true;
   node.rewound_to = INT64_MAX;
 }

@@ -28,8 +28,6 @@ class Rewinder {
   void rewind(const std::vector<Chosen>& changes, TreeSearch& tree);
 
  private:
-  using Identity = decltype(FileState{}.identity());
-
   void find_other_names(const std::vector<Chosen>& changes, TreeSearch& tree);
   /// For a file that is not where the change left it, and may have been moved.
   void note_missing();

@@ -15,9 +15,6 @@
 
 namespace cordon::undo {
 
-ScratchGit::ScratchGit(std::string store, std::vector<std::string> writable)
-    : store_(std::move(store)), writable_(std::move(writable)) {}
-
 ScratchGit::~ScratchGit() {
   if (!directory_.empty()) std::ignore = base::remove_tree(directory_);
 }

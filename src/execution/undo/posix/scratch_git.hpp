@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/descriptor.hpp"
@@ -13,7 +13,8 @@ namespace cordon::undo {
 class ScratchGit {
  public:
   /// It takes no git from the `writable` paths.
-  ScratchGit(std::string store, std::vector<std::string> writable);
+  ScratchGit(std::string store, std::vector<std::string> writable)
+      : store_(std::move(store)), writable_(std::move(writable)) {}
   ScratchGit(const ScratchGit&) = delete;
   ScratchGit& operator=(const ScratchGit&) = delete;
   ~ScratchGit();

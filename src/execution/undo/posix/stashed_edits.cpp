@@ -30,7 +30,7 @@ std::vector<StashEntry> stash_entries_in(const std::string& log) {
 }
 
 bool stays_as_it_is(const std::string& path, Draft& draft) {
-  const FileState present = state_at(path).value_or(FileState{});
+  const FileState present = found_at(path);
   const Node* const node = draft.find(path);
   if (node == nullptr || !present.exists()) return node == nullptr && !present.exists();
   if (!node->wanted.is_file() || !present.is_file() || node->wanted.size != present.size) return false;
@@ -57,10 +57,8 @@ void find_stashed_edits(const std::vector<Chosen>& changes, Draft& draft, Scratc
   const std::optional<policy::git::Repository> repository = policy::git::repository_of_work_tree(top);
   if (!repository || repository->common.empty() || changes.empty()) return;
   const std::string log = base::child_of(repository->common, "logs/refs/stash");
-  const std::int64_t last_stashed = state_at(log).value_or(FileState{}).modified;
-  // A file's times are set by a coarser clock.
-  constexpr std::int64_t slack = 20'000'000;
-  if (last_stashed + slack < changes.front().change.began) return;
+  const std::int64_t last_stashed = found_at(log).modified;
+  if (last_stashed + clock_slack < changes.front().change.began) return;
 
   std::map<std::string, const Chosen*> untouched;
   for (const Chosen& each : changes) {
@@ -74,7 +72,7 @@ void find_stashed_edits(const std::vector<Chosen>& changes, Draft& draft, Scratc
   const Node* const remaining = untouched.empty() ? nullptr : draft.find(log);
   if (remaining == nullptr) return;
   const auto second_of = [](const Chosen& each) {
-    return (each.change.began - slack) / journal::nanoseconds_per_second;
+    return (each.change.began - clock_slack) / journal::nanoseconds_per_second;
   };
   const std::vector<StashEntry> entries = stash_entries_in(remaining->file());
   for (std::size_t at = 0; at < entries.size(); ++at) {

@@ -11,13 +11,10 @@
 #include "base/encoding.hpp"
 #include "base/path.hpp"
 #include "execution/undo/posix/filing.hpp"
-#include "execution/undo/posix/reading.hpp"
 
 namespace cordon::undo {
-std::string Origin::encode() {
-  std::string encoded;
-  base::put(encoded, *this);
-  return base::base64(encoded);
+std::string Origin::encode() const {
+  return base::base64(base::encode(*this));
 }
 
 Result<Origin> Origin::decode(const std::string& text) {
@@ -54,15 +51,10 @@ Result<StoredStep> StoredStep::read(const std::string& folder, std::uint64_t num
   std::string directory = base::child_of(folder, std::to_string(number));
   Result<Summary> summary = read_record<Summary>(base::child_of(directory, summary_name));
   if (summary) return StoredStep{number, std::move(directory), *std::move(summary)};
-  if (base::kind_of(directory) == base::FileKind::regular)
+  if (base::is_regular_file(directory))
     return StoredStep{number, directory, CORDON_TRY(read_record<Summary>(directory)), State::pruned};
-  if (base::kind_of(base::child_of(directory, summary_name)) != base::FileKind::absent)
-    return std::unexpected(summary.error());
+  if (base::exists(base::child_of(directory, summary_name))) return std::unexpected(summary.error());
   return sum_up(number, directory);
-}
-
-Result<StepChanges> StoredStep::changes(const std::string& top) const {
-  return read_changes(*this, top);
 }
 
 std::string StoredStep::kept(journal::Kept kind, const Change& change) const {
@@ -72,7 +64,7 @@ std::string StoredStep::kept(journal::Kept kind, const Change& change) const {
 std::string StoredStep::contents_before(const Change& change) const {
   for (const auto& [has, kind] :
        {std::pair(change.has_copy, journal::Kept::copy), std::pair(change.has_link, journal::Kept::link)}) {
-    if (has && base::kind_of(kept(kind, change)) == base::FileKind::regular) return kept(kind, change);
+    if (has && base::is_regular_file(kept(kind, change))) return kept(kind, change);
   }
   return "";
 }
@@ -87,8 +79,7 @@ std::string relocated(const std::string& path, const std::string& from, const st
 }
 
 Descriptor open_contents(const std::string& path) {
-  const Descriptor handle =
-      path.empty() ? Descriptor() : journal::open_handle_as_owner(journal::open_root().get(), path);
+  const Descriptor handle = path.empty() ? Descriptor() : handle_of(path);
   return handle ? journal::open_to_read(handle.get()) : Descriptor();
 }
 
@@ -104,8 +95,7 @@ std::uint64_t digest_at(const std::string& path) {
   return state ? journal::digest_of(file.get(), state->size) : 0;
 }
 
-std::optional<FileState> state_at(const std::string& path) {
-  const Descriptor root = journal::open_root();
+std::optional<FileState> state_at(const std::string& path, const Descriptor& root) {
   if (const Descriptor handle = journal::open_handle_as_owner(root.get(), path))
     return journal::look_at(handle.get());
   if (journal::was_absent()) return FileState{};
@@ -132,6 +122,13 @@ Result<> replace_file(const std::string& path, std::string_view bytes) {
   if (done) done = base::check(std::rename(fresh.c_str(), path.c_str()), "replace", path);
   if (!done) unlink(fresh.c_str());
   return done;
+}
+
+Result<> write_journal(const std::string& directory, journal::Header& header, std::vector<Change>& changes) {
+  std::string bytes(journal::format_mark);
+  journal::append_record(bytes, header);
+  for (Change& change : changes) journal::append_record(bytes, change);
+  return replace_file(base::child_of(directory, journal::journal_name), bytes);
 }
 
 std::unexpected<Error> unreadable(const std::string& path) {

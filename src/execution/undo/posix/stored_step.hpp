@@ -25,6 +25,10 @@ namespace cordon::undo {
 using base::Descriptor;
 using journal::Change;
 using journal::FileState;
+using Identity = decltype(FileState{}.identity());
+
+/// A file's times are set by a coarser clock than a change's, by up to this much.
+inline constexpr std::int64_t clock_slack = 20'000'000;
 
 /// A `repair` takes back a restore that stopped halfway. A `dry_run` only lists changes, and is never kept.
 enum class Action : std::uint8_t { call, undo, redo, repair, dry_run };
@@ -60,7 +64,7 @@ struct Origin {
                     is_migrated);
   }
 
-  [[nodiscard]] std::string encode();
+  [[nodiscard]] std::string encode() const;
   [[nodiscard]] static Result<Origin> decode(const std::string& text);
 };
 
@@ -139,8 +143,10 @@ struct StoredStep {
 
   /// Fails for one that is damaged, or in a format that this version does not know.
   [[nodiscard]] static Result<StoredStep> read(const std::string& folder, std::uint64_t number);
-  /// With the paths as they are for a project that is now at `top`.
-  [[nodiscard]] Result<StepChanges> changes(const std::string& top) const;
+  /// With the paths as they are for a project that is now at `top`, or as recorded if that is empty. What
+  /// came to nothing goes to `idle`. It needs only `directory` and `state`.
+  [[nodiscard]] Result<StepChanges> changes(const std::string& top,
+                                            std::vector<Change>* idle = nullptr) const;
   [[nodiscard]] std::string kept(journal::Kept kind, const Change& change) const;
   /// The file that holds what the change found. Empty if there is none.
   [[nodiscard]] std::string contents_before(const Change& change) const;
@@ -155,18 +161,28 @@ inline constexpr const char* remakeable_name = "remakeable";
 inline constexpr std::string_view scratch_prefix = "scratch-";
 
 [[nodiscard]] std::string relocated(const std::string& path, const std::string& from, const std::string& to);
-/// Follows no link, and reads a file that its owner has closed.
+/// These follow no link, and reach what its owner has closed.
+[[nodiscard]] inline Descriptor handle_of(const std::string& path) {
+  return journal::open_handle_as_owner(journal::open_root().get(), path);
+}
 [[nodiscard]] Descriptor open_contents(const std::string& path);
 [[nodiscard]] std::string read_contents(const std::string& path, std::size_t limit);
 [[nodiscard]] std::uint64_t digest_at(const std::string& path);
 /// Absent, with errno set, if there is no telling.
-[[nodiscard]] std::optional<FileState> state_at(const std::string& path);
+[[nodiscard]] std::optional<FileState> state_at(const std::string& path,
+                                                const Descriptor& root = journal::open_root());
+/// The same, but what cannot be seen does not exist.
+[[nodiscard]] inline FileState found_at(const std::string& path) {
+  return state_at(path).value_or(FileState{});
+}
 
 /// Keeps other restores, and pruning, away from a project's steps. Invalid if they still have them after
 /// `patience`.
 [[nodiscard]] Descriptor lock_folder(const std::string& folder, std::chrono::milliseconds patience);
 /// In one move, so that nobody reads half of it.
 [[nodiscard]] Result<> replace_file(const std::string& path, std::string_view bytes);
+[[nodiscard]] Result<> write_journal(const std::string& directory, journal::Header& header,
+                                     std::vector<Change>& changes);
 [[nodiscard]] std::unexpected<Error> unreadable(const std::string& path);
 
 template <class Record>

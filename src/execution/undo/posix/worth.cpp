@@ -191,8 +191,8 @@ class Scales {
     const std::string answers = asked.empty() ? "" : program.output_of(request).value_or("");
     const std::vector<std::string_view> names = base::split(answers, '\n');
     for (std::size_t at = names.size() == asked.size() ? names.size() : 0; at-- > 0;) {
-      if (base::kind_of(base::concat(objects_, "/", names[at].substr(0, 2), "/", names[at].substr(2))) ==
-          base::FileKind::regular)
+      if (base::is_regular_file(
+              base::concat(objects_, "/", names[at].substr(0, 2), "/", names[at].substr(2))))
         suspects_.erase(suspects_.begin() + static_cast<std::ptrdiff_t>(asked[at]));
     }
   }
@@ -203,7 +203,7 @@ class Scales {
     for (Suspect& suspect : suspects_) suspect.now = suspect.first->after;
     sort();
     suspects_.resize(std::min(suspects_.size(), max_suspects));
-    for (Suspect& suspect : suspects_) suspect.now = state_at(suspect.path).value_or(FileState{});
+    for (Suspect& suspect : suspects_) suspect.now = found_at(suspect.path);
     const Tracked tracked(repository_ ? base::child_of(repository_->directory, "index") : "", top_, 0);
     std::erase_if(suspects_, [&](const Suspect& suspect) { return !is_wiped(suspect, tracked); });
     drop_what_git_has(hash_size);

@@ -125,7 +125,7 @@ bool could_run_planted_code(const credentials::GitSettings& settings, const poli
   };
   return std::ranges::any_of(std::array{"GIT_SSH_COMMAND", "GIT_SSH", "GIT_PROXY_COMMAND", "GIT_EXEC_PATH"},
                              is_exposed_variable) ||
-         std::ranges::any_of(settings.trusted | std::views::take(settings.shared_count), is_exposed_setting);
+         std::ranges::any_of(settings.shared(), is_exposed_setting);
 }
 
 bool may_reach(const Guards& guards, const std::string& url) {

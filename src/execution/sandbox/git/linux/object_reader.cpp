@@ -1,6 +1,5 @@
 #include "execution/sandbox/git/linux/object_reader.hpp"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/leftovers.hpp"
+#include "base/linux/memory_file.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/credentials/linux/credential_values.hpp"
@@ -37,13 +37,7 @@ std::string format_of(const std::string& repository) {
 std::string id_in_tree(std::string_view tree, std::string_view name, std::size_t id_bytes) {
   for (std::size_t end = tree.find('\0'); end != std::string_view::npos; end = tree.find('\0')) {
     const std::string_view label = tree.substr(0, end);
-    if (label.substr(label.find(' ') + 1) == name) {
-      constexpr std::string_view digits = "0123456789abcdef";
-      std::string id;
-      for (const unsigned char byte : tree.substr(end + 1, id_bytes))
-        id += {digits[byte >> 4], digits[byte & 15]};
-      return id;
-    }
+    if (label.substr(label.find(' ') + 1) == name) return base::hexadecimal(tree.substr(end + 1, id_bytes));
     tree.remove_prefix(std::min(end + 1 + id_bytes, tree.size()));
   }
   return "";
@@ -54,9 +48,9 @@ std::string id_in_tree(std::string_view tree, std::string_view name, std::size_t
 ObjectReader::ObjectReader(const std::string& repository, const policy::Reach& reach, std::stop_token stop)
     : objects_(base::child_of(repository, "objects")), reach_(reach), stop_(std::move(stop)) {
   // Commands can write the temp areas, but not cordon's state.
-  const std::string ledger = base::leftovers_ledger();
-  if (ledger.empty() || !base::make_directories(base::parent_of(ledger), 0700)) return;
-  directory_ = base::make_unique_directory(base::child_of(base::parent_of(ledger), "git-")).value_or("");
+  const std::string prefix = base::in_state_directory("git-");
+  if (prefix.empty() || !base::make_directories(base::parent_of(prefix), 0700)) return;
+  directory_ = base::make_unique_directory(prefix).value_or("");
   if (directory_.empty()) return;
   for (const char* name : {"objects", "refs", "packed-refs", "reftable", "logs", "shallow"})
     link_into(directory_, base::child_of(repository, name));
@@ -70,9 +64,8 @@ ObjectReader::~ObjectReader() {
 
 std::optional<std::string> ObjectReader::run(Words arguments, std::string_view input,
                                              const std::string& objects) const {
-  const base::Descriptor given(memfd_create("input", MFD_CLOEXEC));
-  if (directory_.empty() || !base::write_all(given.get(), input) || lseek(given.get(), 0, SEEK_SET) != 0)
-    return std::nullopt;
+  const base::Descriptor given = base::memory_file(input);
+  if (directory_.empty() || !given) return std::nullopt;
   arguments.insert(arguments.begin(), {"git", "--no-replace-objects", "--literal-pathspecs"});
   Result<std::string> output = credentials::output_of_unplanted(
       {.argv = std::move(arguments),
@@ -100,7 +93,7 @@ std::string ObjectReader::id_of(std::string_view type, std::string_view bytes) c
   return line.substr(0, line.find('\n'));
 }
 
-ObjectReader::Words ObjectReader::look_up_in(const Words& names, const std::string& objects) const {
+ObjectReader::Words ObjectReader::look_up(const Words& names, const std::string& objects) const {
   if (names.empty()) return {};
   const std::string text =
       run({"cat-file", "--batch-check=%(objectname)"}, base::join(names, "\n") + "\n", objects).value_or("");
@@ -109,10 +102,6 @@ ObjectReader::Words ObjectReader::look_up_in(const Words& names, const std::stri
     ids.emplace_back(line.contains(' ') ? "" : line);
   if (ids.size() != names.size()) ids.assign(names.size(), "");
   return ids;
-}
-
-ObjectReader::Words ObjectReader::look_up(const Words& names) const {
-  return look_up_in(names, objects_);
 }
 
 ObjectReader::Words ObjectReader::stored_outside(const Words& ids, const CommandTimes& commands) const {
@@ -125,7 +114,7 @@ ObjectReader::Words ObjectReader::stored_outside(const Words& ids, const Command
     if (name.ends_with(".pack") || (name.ends_with(".idx") && commands.rule_out(file)))
       link_into(old_packs, file);
   }
-  const Words packed = look_up_in(ids, old_objects);
+  const Words packed = look_up(ids, old_objects);
   Words old;
   for (std::size_t at = 0; at < ids.size(); ++at) {
     const std::string& id = ids[at];

@@ -26,8 +26,9 @@ class ObjectReader {
   /// The first word of each line that git prints.
   [[nodiscard]] Words list(Words arguments) const;
   [[nodiscard]] std::string id_of(std::string_view type, std::string_view bytes) const;
-  /// For each of `names`, the id that it stands for, or "" if there is no such object.
-  [[nodiscard]] Words look_up(const Words& names) const;
+  /// For each of `names`, the id that it stands for, or "" if there is no such object. `objects` is
+  /// another directory of them to look in.
+  [[nodiscard]] Words look_up(const Words& names, const std::string& objects = "") const;
   /// Those of `ids` whose files none of `commands` can have written.
   [[nodiscard]] Words stored_outside(const Words& ids, const CommandTimes& commands) const;
   /// The id at `path` in a commit, or "" if it has nothing there. Unlike git, this checks each hash on the
@@ -38,7 +39,6 @@ class ObjectReader {
  private:
   [[nodiscard]] std::optional<std::string> run(Words arguments, std::string_view input = "",
                                                const std::string& objects = "") const;
-  [[nodiscard]] Words look_up_in(const Words& names, const std::string& objects) const;
   [[nodiscard]] std::optional<std::string> checked_object(const std::string& type,
                                                           const std::string& id) const;
 

@@ -67,10 +67,8 @@ bool CommandTimes::rule_out(const std::string& file, Time slack) const {
 }
 
 RepositoryRecord::RepositoryRecord(const std::string& repository) : start_(present_time()) {
-  const std::string ledger = base::leftovers_ledger();
-  if (repository.empty() || ledger.empty()) return;
-  const std::string directory =
-      base::concat(base::parent_of(ledger), "/repositories/", base::stable_digest(repository));
+  const std::string directory = base::in_state_directory("repositories/" + base::stable_digest(repository));
+  if (repository.empty() || directory.empty()) return;
   // Inside another sandbox, trying would be reported as a refusal.
   const bool may_be_nested = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 0;
   if ((may_be_nested && !base::proves_writable(base::nearest_existing(directory))) ||
@@ -116,7 +114,7 @@ CommandTimes RepositoryRecord::other_commands() const {
   }
   for (const char* name : {"ran", "ran.old"}) {
     const std::string log = base::child_of(directory_, name);
-    if (base::kind_of(log) == base::FileKind::absent) continue;
+    if (!base::exists(log)) continue;
     const Result<std::string> text = base::read_file(log, static_cast<std::size_t>(max_span_bytes) * 2);
     if (!text) return {{CommandTimes::Span{}}};
     for (const std::string_view line : base::split(*text, '\n')) {
@@ -135,9 +133,7 @@ CommandTimes RepositoryRecord::all_commands() const {
 
 void RepositoryRecord::remember(std::string_view fact) const {
   if (directory_.empty() || !base::make_directories(directory_ + "/known", 0700)) return;
-  const std::string path = base::concat(directory_, "/known/", base::stable_digest(fact));
-  const base::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (file) std::ignore = base::write_all(file.get(), fact);
+  std::ignore = base::create_file(base::concat(directory_, "/known/", base::stable_digest(fact)), fact);
 }
 
 bool RepositoryRecord::remembers(std::string_view fact) const {

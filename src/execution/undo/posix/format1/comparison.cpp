@@ -25,10 +25,6 @@ bool has_same_metadata(const Original& original, const FileState& after, Action 
          (!before.knows_attributes || !after.knows_attributes || before.attributes == after.attributes);
 }
 
-Descriptor handle_of(const std::string& path) {
-  return journal::open_handle_as_owner(journal::open_root().get(), path);
-}
-
 class Comparer {
  public:
   Comparer(Originals& originals, const Header& header, const std::string& kept, std::int64_t sure_until)

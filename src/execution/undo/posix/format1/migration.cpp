@@ -9,7 +9,6 @@
 #include <set>
 
 #include "base/path.hpp"
-#include "execution/undo/posix/filing.hpp"
 #include "execution/undo/posix/format1/comparison.hpp"
 #include "execution/undo/posix/numbering.hpp"
 
@@ -107,8 +106,8 @@ class Sequencer {
   std::vector<Change> changes_;
 };
 
-Result<> write_journal(const std::string& directory, Header& header, const std::vector<Entry>& entries,
-                       std::vector<Subject> subjects) {
+Result<> convert(const std::string& directory, const Header& header, const std::vector<Entry>& entries,
+                 std::vector<Subject> subjects) {
   Origin origin{.project = Project::of_workspace(header.workspace),
                 .label = header.label,
                 .session = header.session,
@@ -123,10 +122,7 @@ Result<> write_journal(const std::string& directory, Header& header, const std::
                       .began = header.time - std::ssize(changes),
                       .ended = header.was_interrupted ? 0 : header.time,
                       .gap = header.gap};
-  std::string bytes(journal::format_mark);
-  journal::append_record(bytes, now);
-  for (Change& change : changes) journal::append_record(bytes, change);
-  return replace_file(child_of(directory, journal::journal_name), bytes);
+  return write_journal(directory, now, changes);
 }
 
 void forget_old_records(const std::string& directory) {
@@ -149,8 +145,7 @@ void migrate_folder(const std::string& store, const std::string& folder) {
     Result<Header> header = read_record<Header>(child_of(directory, "header"), format_mark);
     const Result<std::vector<Entry>> entries =
         read_record<std::vector<Entry>>(child_of(directory, "entries"), format_mark);
-    if (base::kind_of(child_of(directory, "unused")) == base::FileKind::directory)
-      std::ignore = base::remove_tree(directory);
+    if (base::is_directory(child_of(directory, "unused"))) std::ignore = base::remove_tree(directory);
     if (!header || !entries) continue;
     const std::string target = Project::of_workspace(header->workspace).folder(store);
     if (!shift) {
@@ -164,8 +159,8 @@ void migrate_folder(const std::string& store, const std::string& folder) {
     if (header->action == Action::undo && !header->was_interrupted) last_undo[header->subject] = number;
     std::vector<Subject> subjects;
     if (subject != 0) subjects.push_back({subject + *shift, INT64_MAX});
-    const bool is_done = base::kind_of(child_of(directory, journal::journal_name)) == base::FileKind::regular;
-    if (!is_done && !write_journal(directory, *header, *entries, std::move(subjects))) return;
+    const bool is_done = base::is_regular_file(child_of(directory, journal::journal_name));
+    if (!is_done && !convert(directory, *header, *entries, std::move(subjects))) return;
     renames.emplace_back(directory, child_of(target, std::to_string(number + *shift)));
   }
   // The newest first, so that no new step takes the number of one that is still to come.
@@ -191,7 +186,7 @@ void finish_abandoned(const std::string& directory) {
   header.was_interrupted = true;
   const Comparison compared =
       compare(originals, header, directory, header.time + journal::nanoseconds_per_second);
-  if (write_journal(directory, header, compared.entries, {})) forget_old_records(directory);
+  if (convert(directory, header, compared.entries, {})) forget_old_records(directory);
 }
 
 /// The length of its workspace's path, so that the top of a project keeps its numbers.
@@ -207,7 +202,7 @@ void migrate(const std::string& store) {
   std::vector<std::pair<std::size_t, std::string>> folders;
   for (const std::string& name : base::list_directory(store)) {
     if (name.find_first_not_of("0123456789abcdef") == std::string::npos &&
-        base::kind_of(child_of(store, name)) == base::FileKind::directory)
+        base::is_directory(child_of(store, name)))
       folders.emplace_back(depth_of(child_of(store, name)), child_of(store, name));
   }
   std::ranges::sort(folders);

@@ -98,7 +98,7 @@ class Differences {
   /// Only between directories that were there all along, where the order of moves cannot matter.
   std::vector<std::pair<Pair, std::string>> find_moves() {
     std::vector<std::pair<Pair, std::string>> moves;
-    std::map<decltype(FileState{}.identity()), std::size_t> gone;
+    std::map<Identity, std::size_t> gone;
     const std::size_t count = names_.size();
     for (std::size_t at = 0; at < count; ++at) {
       if (names_[at].after == nullptr) gone.emplace(names_[at].before->state.identity(), at);

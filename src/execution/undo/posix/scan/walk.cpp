@@ -1,8 +1,6 @@
 #include "execution/undo/posix/scan/walk.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -45,7 +43,7 @@ class Walker {
   }
 
   std::optional<Walked> run(const std::string& root, const Seen& earlier) {
-    Seen top{.state = state_at(root).value_or(FileState{})};
+    Seen top{.state = found_at(root)};
     compare(top, &earlier, root);
     if (top.state.is_directory()) waiting_.push_back({&top, &earlier, root});
     std::vector<std::future<void>> helpers;
