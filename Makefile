@@ -113,9 +113,10 @@ test-kubernetes: all
 SANITIZED = BUILD=build-sanitized OPTIMIZE=-O0 CMAKE_FLAGS='$(CMAKE_FLAGS) -DCORDON_SANITIZE=address,undefined'
 
 sanitized:
+	@scripts/install-packages sanitized
 	@$(MAKE) --no-print-directory test-programs $(SANITIZED)
 
-# A launch takes over ten times as long there, so this leaves out the tests that go through the same code again and again.
+# A launch takes ten times as long there, so this leaves out the tests that go through the same code again and again.
 OTHER_HOSTS = (bwrap and not test_running) or root-namespace or ordinary-landlock
 REPETITIVE = test_many_paths or test_git_layouts or test_session_stores or test_undo_property or test_verify \
   or at_once or no_failure_of_its_own or swap_links or (test_front_ends and not acp) or test_conformance \
@@ -123,9 +124,10 @@ REPETITIVE = test_many_paths or test_git_layouts or test_session_stores or test_
   or (test_target_connection and not (side_by_side or nonsense)) or test_undo_actors or test_undo_late_calls \
   or test_undo_keeping or killed_at_any_moment or extends_the_hosts_deadline or test_advice_property or cache_in_turn
 
-test-sanitized:
-	@ASAN_OPTIONS=detect_leaks=0 $(MAKE) --no-print-directory test $(SANITIZED) \
-	  SELECT='not (($(OTHER_HOSTS)) or $(REPETITIVE))'
+# To see where a report's memory was allocated and freed, run it again with ASAN_OPTIONS=malloc_context_size=30.
+test-sanitized: sanitized
+	@ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0:$$ASAN_OPTIONS \
+	  $(MAKE) --no-print-directory test $(SANITIZED) SELECT='not (($(OTHER_HOSTS)) or $(REPETITIVE))'
 
 thread-sanitized:
 	@$(MAKE) --no-print-directory BUILD=build-tsan OPTIMIZE=-O0 \

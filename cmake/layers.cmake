@@ -39,6 +39,11 @@ endif()
 if(CORDON_SANITIZE)
   add_compile_options(-fsanitize=${CORDON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${CORDON_SANITIZE})
+  # The usual linker takes seven times as long over UBSan's data.
+  find_program(CORDON_LLD ld.lld)
+  if(CORDON_LLD AND CORDON_SANITIZE MATCHES undefined)
+    add_link_options(-fuse-ld=lld)
+  endif()
 endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
