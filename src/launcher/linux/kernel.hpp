@@ -94,12 +94,6 @@ template <class Value = int>
   return read_link(AT_FDCWD, "/proc/self") == std::to_string(getpid());
 }
 
-[[nodiscard]] inline Result<base::Pipe> make_socket_pair(int type = SOCK_STREAM) {
-  std::array<int, 2> ends{};
-  CORDON_TRY(check(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
-  return base::Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 /// Otherwise the next descriptor that we open would become one of the command's streams.
 inline void fill_standard_descriptors() {
   for (int descriptor = 0; descriptor < 3; ++descriptor) {

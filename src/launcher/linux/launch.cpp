@@ -67,7 +67,7 @@ bool met_a_replaced_file(const Error& error, const protocol::Plan& plan) {
   if (!says(base::describe_errno(ENOENT)) && !says(base::describe_errno(EINVAL)) && !says("mount table"))
     return false;
   const auto is_named = [&](const std::string& path) {
-    return says(base::inert(path)) && base::kind_of(path) == base::FileKind::regular;
+    return says(base::inert(path)) && base::is_regular_file(path);
   };
   return std::ranges::any_of(plan.files.write, is_named) ||
          std::ranges::any_of(plan.files.read_only(), is_named) ||
@@ -99,9 +99,8 @@ class Launch {
     constexpr std::size_t max_lines = 10;
     std::string line =
         base::concat(protocol::refusal_prefix, refusal.operation, " ", base::inert(refusal.path), "\n");
-    if (refusal.noise != protocol::Noise::always && to_announce_.size() < max_lines &&
-        !base::contains(to_announce_, line))
-      to_announce_.push_back(std::move(line));
+    if (refusal.noise != protocol::Noise::always && to_announce_.size() < max_lines)
+      base::add_once(to_announce_, std::move(line));
   }
 
   void send_to_host(const protocol::Report& report) {

@@ -131,9 +131,7 @@ class Launch {
         std::ranges::any_of(plan_.environment.changes, sets_it))
       return;
     const std::string own = base::child_of(area->path, "cordon");
-    if (!base::make_directories(own, 0700) || base::kind_of(own) != base::FileKind::directory ||
-        !base::can_create_in(own))
-      return;
+    if (!base::make_directories(own, 0700) || !base::is_directory(own) || !base::can_create_in(own)) return;
     plan_.network.allow_sockets.push_back(own);
     plan_.environment.changes.push_back("TMPDIR=" + own);
   }

@@ -70,8 +70,7 @@ Result<std::string> make_canary_directory(const protocol::Plan& plan) {
 
 Result<> check_canary_was_refused(const std::string& directory) {
   if (rmdir(directory.c_str()) == 0) return {};
-  if (base::kind_of(canary_in(directory)) == base::FileKind::absent)
-    return base::system_failure("remove", directory);
+  if (!base::exists(canary_in(directory))) return base::system_failure("remove", directory);
   return fail(codes::sandbox_unavailable, "it did not refuse a write outside the writable roots");
 }
 

@@ -64,7 +64,7 @@ Strength hiding(const Plan& plan, const BackendFeatures& features) {
     const bool is_masked = (features.overlays_caches && base::is_within_any(path, plan.files.caches.paths)) ||
                            (features.overlays_temp && base::is_within_any(path, plan.files.temp.paths));
     return ((features.landlock_abi > 0 || is_masked || plan.files.home.holds(path)) && !roots.covers(path)) ||
-           base::kind_of(path) != base::FileKind::absent;
+           base::exists(path);
   };
   const bool is_home_covered = !base::is_within_any(plan.files.home.path, plan.files.caseless);
   return is_home_covered && std::ranges::all_of(plan.files.hide, is_covered) ? Strength::enforced

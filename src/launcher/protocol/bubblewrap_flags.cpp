@@ -16,7 +16,7 @@ std::vector<std::string> bubblewrap_flags(const Plan& plan, const Strings& home_
   // A directory that is a mount point anywhere in the namespace cannot be renamed. These mounts end up
   // beneath the writable ones, so they put no mount boundary inside a root.
   for (const std::string& directory : plan.files.pinned()) {
-    if (base::kind_of(directory) == base::FileKind::directory) bind("--bind", directory);
+    if (base::is_directory(directory)) bind("--bind", directory);
   }
   if (all_writable) bind("--bind-try", "/dev/shm");
   if (plan.files.private_shared_memory) flags.insert(flags.end(), {"--tmpfs", "/dev/shm"});

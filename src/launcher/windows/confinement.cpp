@@ -48,7 +48,7 @@ Result<> Confinement::hold(const std::string& path, bool with_subdirectories) {
   if (is_link || !with_subdirectories) return {};
   for (const std::string& name : base::list_directory(path)) {
     const std::string child = base::child_of(path, name);
-    if (base::kind_of(child) == base::FileKind::directory) CORDON_TRY(hold(child, false));
+    if (base::is_directory(child)) CORDON_TRY(hold(child, false));
   }
   return {};
 }

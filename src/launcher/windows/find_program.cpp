@@ -21,7 +21,7 @@ std::optional<std::string> find_program(const std::string& name) {
   if (base::has_separator(name)) {
     std::optional<std::string> found = with_suffix(name);
     // Starting it will say why it is no program.
-    if (!found && base::kind_of(name) != base::FileKind::absent) return name;
+    if (!found && base::exists(name)) return name;
     return found;
   }
   std::string search_path = base::variable("PATH").value_or("");

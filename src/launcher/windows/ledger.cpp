@@ -31,10 +31,6 @@ std::string unfinished_mark(const std::string& ledger, const std::string& path) 
   return record_of(ledger, path) + ".unfinished";
 }
 
-bool exists(const std::string& path) {
-  return base::kind_of(path) != base::FileKind::absent;
-}
-
 Result<> set_mark(const std::string& mark) {
   CORDON_TRY(base::make_directories(base::parent_of(mark), 0700));
   return base::write_file(mark, "");
@@ -42,12 +38,12 @@ Result<> set_mark(const std::string& mark) {
 
 Result<Release> release_one(const std::string& ledger, const std::string& path) {
   // A link that has taken a workspace's place has no entry of its own.
-  if (!exists(path) || base::kind_of(path) == base::FileKind::link) return Release::path_gone;
+  if (!base::exists(path) || base::kind_of(path) == base::FileKind::link) return Release::path_gone;
   const AccessList list = CORDON_TRY(AccessList::open(path));
   const AccessList::Turn turn = CORDON_TRY(list.take_turn());
   const std::string mark = unfinished_mark(ledger, path);
   if (!CORDON_TRY(list.names(win::is_own_sid))) {
-    if (!exists(mark)) return Release::no_entry;
+    if (!base::exists(mark)) return Release::no_entry;
     // Gives Windows a change to carry down again.
     if (const Result<> added = list.allow(win::workspace_sid(path)); !added) {
       if (added.error().code != codes::sandbox_unavailable) return std::unexpected(added.error());
@@ -68,7 +64,7 @@ Result<> record_workspace(const std::string& ledger, const std::vector<std::stri
   const std::vector<std::string> known = paths_in(record);
   std::vector<std::string> all = paths;
   for (const std::string& path : known) {
-    if (!base::contains(all, path)) all.push_back(path);
+    base::add_once(all, path);
   }
   if (all == known) return {};
   CORDON_TRY(base::make_directories(ledger, 0700));
@@ -80,7 +76,7 @@ Result<> allow_lastingly(const std::string& ledger, const std::string& path, con
   const AccessList list = CORDON_TRY(AccessList::open(path));
   const AccessList::Turn turn = CORDON_TRY(list.take_turn());
   const std::string mark = unfinished_mark(ledger, path);
-  if (CORDON_TRY(list.names(is_it)) && !exists(mark)) return {};
+  if (CORDON_TRY(list.names(is_it)) && !base::exists(mark)) return {};
   CORDON_TRY(set_mark(mark));
   CORDON_TRY(list.revoke(is_it));
   CORDON_TRY(list.allow(sid));

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <sys/wait.h>
 
+#include "base/linux/descriptor_passing.hpp"
 #include "base/text.hpp"
 #include "unit/launcher/watched_child.hpp"
 
@@ -55,7 +56,7 @@ class FrontLoop : public ::testing::Test {
   }
 
   launcher::Attempt follow(const std::function<void(ScriptedKeeper&)>& script) {
-    base::Pipe channel = launcher::make_socket_pair().value();
+    base::Pipe channel = base::make_socket_pair().value();
     const pid_t process = fork();
     if (process == 0) {
       channel.read.reset();

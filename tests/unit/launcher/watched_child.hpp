@@ -23,7 +23,7 @@ class WatchedChild {
  public:
   WatchedChild(const launcher::FilterOptions& options, const std::function<int()>& work) {
     const std::vector<sock_filter> filter = launcher::compile_filter(options);
-    base::Pipe channel = launcher::make_socket_pair(SOCK_SEQPACKET).value();
+    base::Pipe channel = base::make_socket_pair(SOCK_SEQPACKET).value();
     process_ = fork();
     if (process_ == 0) {
       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);

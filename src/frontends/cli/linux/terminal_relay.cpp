@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/linux/descriptor_passing.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/approval/choices.hpp"
@@ -225,7 +226,7 @@ Result<Answerer> move_behind_relay(TerminalClaim claim, bool has_lasting_session
   if (!terminal || tcgetattr(real.get(), &modes) != 0 || tcsetattr(terminal.get(), TCSANOW, &modes) != 0)
     return base::system_failure("make a terminal for the command, which --ask needs");
   HeldTerminal(real.get(), inner.get()).copy_size();
-  base::Pipe questions = CORDON_TRY(launcher::make_socket_pair());
+  base::Pipe questions = CORDON_TRY(base::make_socket_pair());
   base::Pipe news = CORDON_TRY(base::make_pipe());
 
   const launcher::SignalState signals = launcher::SignalState::take_over();

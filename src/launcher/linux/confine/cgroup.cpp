@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/files.hpp"
+#include "base/linux/descriptor_passing.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -42,7 +43,7 @@ bool is_systemds(const std::string& cgroup) {
 /// Root can write anywhere, but systemd manages all that it has not delegated.
 bool is_users_own(const std::string& cgroup) {
   if (access(base::child_of(cgroup, "cgroup.procs").c_str(), W_OK) != 0) return false;
-  return geteuid() != 0 || base::kind_of("/run/systemd/system") == base::FileKind::absent ||
+  return geteuid() != 0 || !base::exists("/run/systemd/system") ||
          getxattr(cgroup.c_str(), "trusted.delegate", nullptr, 0) > 0;
 }
 
@@ -71,7 +72,7 @@ void remove_abandoned(const std::string& parent) {
 
 std::string Cgroup::ask_systemd_for_a_scope(const std::string& slice) {
   constexpr int patience_ms = 10'000;
-  Result<base::Pipe> pair = make_socket_pair();
+  Result<base::Pipe> pair = base::make_socket_pair();
   if (!pair || !base::write_all(pair->write.get(), ".")) return "";
   const std::string unit = base::concat(cgroup_prefix, base::random_name(), ".scope");
   auto holder = base::Process::spawn(

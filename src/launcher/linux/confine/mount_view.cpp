@@ -69,8 +69,7 @@ Result<> bind_in_place(const std::string& path, const Originals& originals, std:
 
 Result<Graft> copy_root(const std::string& root, const Originals& originals, bool block_devices) {
   Graft graft = CORDON_TRY(copy_of(originals.open(root), root));
-  if (block_devices && base::kind_of(root) == base::FileKind::directory)
-    CORDON_TRY(set_flags(graft.tree.get(), MOUNT_ATTR_NODEV));
+  if (block_devices && base::is_directory(root)) CORDON_TRY(set_flags(graft.tree.get(), MOUNT_ATTR_NODEV));
   return graft;
 }
 
@@ -111,7 +110,7 @@ Result<> divert_writes(const protocol::UndoRules& undo) {
   // All layers first, since the store may lie in one of the roots.
   std::vector<std::tuple<std::string, Descriptor, Descriptor, Descriptor>> all;
   for (const std::string& root : base::outermost(undo.roots)) {
-    if (base::kind_of(root) == base::FileKind::directory) {
+    if (base::is_directory(root)) {
       all.emplace_back(root, pin_exactly(root), CORDON_TRY(make_layer()), CORDON_TRY(make_layer()));
     } else if (mount(base::child_of(undo.store, base::stable_digest(root)).c_str(), root.c_str(), nullptr,
                      MS_BIND, nullptr) != 0) {
@@ -141,7 +140,7 @@ Result<Descriptor> mount_own_proc() {
 }
 
 Result<> mount_own_ptys(bool block_devices) {
-  if (base::kind_of("/dev/pts") != base::FileKind::directory) return {};
+  if (!base::is_directory("/dev/pts")) return {};
   CORDON_TRY(check(
       mount("devpts", "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620"),
       "mount", "/dev/pts"));

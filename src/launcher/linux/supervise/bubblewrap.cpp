@@ -48,8 +48,8 @@ Result<std::vector<std::string>> home_flags(const protocol::Plan& plan, std::vec
   }
   std::vector<std::string> flags;
   for (const std::string& path : files.parts_shown()) {
-    if (later != nullptr && base::kind_of(path) == base::FileKind::directory &&
-        !needed.has_any_within(path) && !needed.covers(path)) {
+    if (later != nullptr && base::is_directory(path) && !needed.has_any_within(path) &&
+        !needed.covers(path)) {
       later->push_back(path);
       continue;
     }
@@ -105,7 +105,7 @@ Result<> exec_bubblewrap(const protocol::Plan& plan, const KeeperLinks& links, i
   std::vector<std::string> later;
   const std::vector<std::string> argv = CORDON_TRY(
       command_line(plan, links.sharing, setup_file.get(), links.bubblewrap_fills_home ? nullptr : &later));
-  base::Pipe home = later.empty() ? base::Pipe{} : CORDON_TRY(make_socket_pair());
+  base::Pipe home = later.empty() ? base::Pipe{} : CORDON_TRY(base::make_socket_pair());
   if (home.read && fork() == 0) {
     home.write.reset();
     close(links.channel);

@@ -63,7 +63,7 @@ enum : std::uint16_t { orders_follow, needs_own_network };
 void EarlyKeeper::start() {
   // Inside another sandbox, trying would count as a refusal. And it is an orphan if the host gives up.
   if (prctl(PR_GET_SECCOMP) != 0 || !init_is_the_hosts()) return;
-  Result<base::Pipe> pair = make_socket_pair();
+  Result<base::Pipe> pair = base::make_socket_pair();
   if (!pair) return;
   channel_ = *std::move(pair);
   stale_ = Deadline::in(settling_ms);

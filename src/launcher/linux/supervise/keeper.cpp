@@ -196,14 +196,15 @@ void prepare_and_keep(const protocol::Plan& plan, KeeperLinks& links, const Resu
 
 Result<Keeper> start_keeper(const protocol::Plan& plan, KeeperLinks links, EarlyKeeper& early) {
   const protocol::Backend backend = links.features.backend;
-  base::Pipe view = protocol::uses_mounts(backend) && plan.files.hides_any() ? CORDON_TRY(make_socket_pair())
-                                                                             : base::Pipe{};
+  base::Pipe view = protocol::uses_mounts(backend) && plan.files.hides_any()
+                        ? CORDON_TRY(base::make_socket_pair())
+                        : base::Pipe{};
   links.view_channel = view.write.get();
   if (std::optional<Keeper> keeper = early.take(plan, links)) {
     keeper->view_channel = std::move(view.read);
     return *std::move(keeper);
   }
-  base::Pipe channel = CORDON_TRY(make_socket_pair());
+  base::Pipe channel = CORDON_TRY(base::make_socket_pair());
   links.channel = channel.write.get();
   base::Pipe bubblewrap_errors =
       backend == protocol::Backend::bwrap ? CORDON_TRY(base::make_pipe()) : base::Pipe{};

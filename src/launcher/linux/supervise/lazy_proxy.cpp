@@ -83,8 +83,8 @@ protocol::Refusal to_refusal(const protocol::ProxyReport& said) {
 
 Result<> LazyProxy::start(const protocol::Plan& plan, bool hands_over_connections) {
   stop();
-  base::Pipe proxy_channel = CORDON_TRY(make_socket_pair(SOCK_SEQPACKET));
-  base::Pipe reports = CORDON_TRY(make_socket_pair());
+  base::Pipe proxy_channel = CORDON_TRY(base::make_socket_pair(SOCK_SEQPACKET));
+  base::Pipe reports = CORDON_TRY(base::make_socket_pair());
   process_ = fork();
   CORDON_TRY(check(process_, "start the proxy"));
   if (process_ == 0)

@@ -20,10 +20,6 @@ bool in_parent(const std::string& path, int (*act)(int directory, const char* na
   return parent && act(parent.get(), std::string(base::name_of(path)).c_str()) == 0;
 }
 
-bool is_absent(const std::string& path) {
-  return base::kind_of(path) == base::FileKind::absent;
-}
-
 }  // namespace
 
 MadePaths::~MadePaths() {
@@ -38,7 +34,7 @@ MadePaths::~MadePaths() {
 }
 
 Result<> MadePaths::make_with_parents(const std::string& path) {
-  if (!is_absent(path)) {
+  if (base::exists(path)) {
     // To this command too, what an overlapping launch has made and not used is as good as absent.
     if (ledger_.lists(path) && base::list_directory(path).empty()) made_.emplace(path, true);
     return {};
@@ -69,7 +65,7 @@ Result<> MadePaths::make(protocol::Plan& plan) {
   if (!plan.network.authority_directory.empty())
     ledger_.add(plan.network.authority_directory, Removal::with_contents);
   ledger_.sweep();
-  if (plan.files.private_temp || std::ranges::any_of(plan.files.create, is_absent)) ledger_.create();
+  if (plan.files.private_temp || !std::ranges::all_of(plan.files.create, base::exists)) ledger_.create();
   if (!plan.files.create.empty()) ledger_.hold(plan.files.create);
   for (const std::string& path : plan.files.create) CORDON_TRY(make_with_parents(path));
   plan.files.create.clear();
@@ -98,7 +94,7 @@ void MadePaths::keep_all() {
 
 Result<> make_trusted_directories(const protocol::Plan& plan) {
   for (const std::string& path : plan.files.trusted) {
-    if (is_absent(path)) CORDON_TRY(base::make_directories(path, 0700));
+    if (!base::exists(path)) CORDON_TRY(base::make_directories(path, 0700));
   }
   return {};
 }

@@ -134,10 +134,8 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
     if (protocol::uses_mounts(watcher_.features.backend)) copy.uncover = answer.uncover;
     const protocol::Answer done = send_to_front(call, copy);
     // The mounts below a directory move with it, to names that no rule knows.
-    if (done.allowed && copy.operation == Operation::rename) {
-      if (const auto asked = watcher_.asked_directories.lock(); !base::contains(*asked, target.path))
-        asked->push_back(target.path);
-    }
+    if (done.allowed && copy.operation == Operation::rename)
+      base::add_once(*watcher_.asked_directories.lock(), target.path);
     if (done.allowed && (done.error == 0 || copy.operation != Operation::install))
       return Response{done.error};
   }

@@ -42,7 +42,7 @@ Descriptor accept_only(const Descriptor& client, const Descriptor& listener) {
 
 /// Returns the socket on which the proxy awaits the client, if the host has a server on `port`.
 Descriptor reach_host(int proxy_channel, int port) {
-  Result<base::Pipe> pair = make_socket_pair(SOCK_SEQPACKET);
+  Result<base::Pipe> pair = base::make_socket_pair(SOCK_SEQPACKET);
   if (!pair || !hand_over(proxy_channel, port, pair->write)) return {};
   pair->write.reset();
   const std::optional<base::PassedDescriptors> reply = base::receive_descriptors(pair->read.get());

@@ -298,8 +298,7 @@ bool Judge::claims_new_root(const Call& call, const CallNames& names) {
 // A tool that clears its cache ends by removing the directory, which is a mount here. Empty is as good.
 Response Judge::remove_cache(const Resolved& target) {
   if (!base::list_directory(target.path).empty()) return {ENOTEMPTY};
-  if (const auto roots = watcher_.unclaimed_roots.lock(); !base::contains(*roots, target.path))
-    roots->push_back(target.path);
+  base::add_once(*watcher_.unclaimed_roots.lock(), target.path);
   return {0};
 }
 
@@ -345,7 +344,7 @@ void Judge::save(const Call& call, const CallNames& names) {
     if (each == &names.source && !has_source(call.action)) continue;
     if (!each->path.starts_with('/') || !watcher_.paths.may_read(each->path).allowed) return;
     if (each->object && each->status.st_nlink > 0 && each->path.ends_with(" (deleted)") &&
-        base::kind_of(each->path) == base::FileKind::absent && watcher_.saver.covers({each->path}))
+        !base::exists(each->path) && watcher_.saver.covers({each->path}))
       watcher_.saver.note_change_of_deleted(caller_.thread(), each->status);
   }
   save(call, CallPaths{names.target.path, names.source.path});
