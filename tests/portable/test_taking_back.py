@@ -28,7 +28,7 @@ def owner(programs):
 
 
 def tree(box):
-    return snapshot(box.ws, attributes=False)
+    return snapshot(box.ws, attributes=sys.platform != "darwin")
 
 
 def check_round_trip(box, script, flags=(), **options):
@@ -51,6 +51,19 @@ def check_round_trip(box, script, flags=(), **options):
 ], ids=["remove", "edit", "move", "close", "replace"])
 def test_undo_gives_the_tree_back_and_redo_gives_the_other(owner, script):
     owner.setup(TREE)
+    check_round_trip(owner, script, ["--mode", "danger-full-access"])
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="Python reads attributes only on Linux")
+@pytest.mark.parametrize("script", [
+    "rm -rf d notes", "echo new >t; mv t notes",
+    f"{sys.executable} -c \"import os; os.removexattr('d', 'user.tag'); os.setxattr('notes', 'user.new', b'1')\"",
+], ids=["remove", "replace", "change"])
+def test_extended_attributes_come_back(owner, script):
+    owner.setup("mkdir d; echo mine | tee notes d/locked")
+    for name, value in [("notes", b"red\0"), ("d", b""), ("d/locked", 2000 * b"x")]:
+        os.setxattr(owner.ws / name, "user.tag", value)
+    owner.setup("chmod 400 d/locked")
     check_round_trip(owner, script, ["--mode", "danger-full-access"])
 
 

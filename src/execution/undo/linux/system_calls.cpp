@@ -11,7 +11,6 @@
 
 #include "base/files.hpp"
 #include "base/linux/processors.hpp"
-#include "base/text.hpp"
 #include "launcher/journal/posix/disk.hpp"
 
 namespace cordon::undo {
@@ -25,29 +24,15 @@ bool exchange_names(const std::string& one, const std::string& other) {
   return renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) == 0;
 }
 
-const bool keeps_attributes = true;
-
 bool may_have_attributes(const std::string& path) {
   const ssize_t listed = llistxattr(path.c_str(), nullptr, 0);
   return listed > 0 || (listed < 0 && errno != ENOTSUP);
 }
 
-bool set_attributes(int handle, const journal::FileState& wanted) {
-  journal::FileState present;
-  journal::read_attributes(handle, present);
+bool set_attribute(int handle, const char* name, std::optional<std::string_view> value) {
   const std::string path = journal::path_to(handle);
-  bool is_done = present.knows_attributes;
-  for (const std::string& attribute : present.attributes) {
-    // A security module labels every new file.
-    if (!base::contains(wanted.attributes, attribute) && !attribute.starts_with("security."))
-      is_done = removexattr(path.c_str(), attribute.c_str()) == 0 && is_done;
-  }
-  for (const std::string& attribute : wanted.attributes) {
-    const std::string_view value = std::string_view(attribute).substr(attribute.find('\0') + 1);
-    if (!base::contains(present.attributes, attribute))
-      is_done = setxattr(path.c_str(), attribute.c_str(), value.data(), value.size(), 0) == 0 && is_done;
-  }
-  return is_done;
+  return (value ? setxattr(path.c_str(), name, value->data(), value->size(), 0)
+                : removexattr(path.c_str(), name)) == 0;
 }
 
 std::uint64_t copy_in_kernel(int from, std::int64_t from_at, int to, std::int64_t to_at, std::uint64_t size) {

@@ -7,18 +7,17 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/portable/attributes.hpp"
 
 namespace cordon::undo {
 
-const bool keeps_attributes = false;
-
-bool may_have_attributes(const std::string& /*path*/) {
-  return true;
+bool may_have_attributes(const std::string& path) {
+  const ssize_t listed = base::size_of_attribute_names(path);
+  return listed > 0 || (listed < 0 && errno != ENOTSUP && errno != EPERM);
 }
 
-bool set_attributes(int /*handle*/, const journal::FileState& wanted) {
-  errno = ENOTSUP;
-  return wanted.attributes.empty();
+bool set_attribute(int handle, const char* name, std::optional<std::string_view> value) {
+  return value ? base::set_attribute(handle, name, *value) : base::remove_attribute(handle, name);
 }
 
 std::uint64_t copy_in_kernel(int /*from*/, std::int64_t /*from_at*/, int /*to*/, std::int64_t /*to_at*/,

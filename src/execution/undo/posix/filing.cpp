@@ -43,7 +43,8 @@ std::string first_gap(const std::vector<Change>& changes) {
     if (before.is_file() && (is_name || change.may_write) && !change.has_copy && !change.has_link)
       return lose(change.failure.empty() ? "went away unseen" : change.failure);
     if (is_name && (S_ISCHR(before.mode) || S_ISBLK(before.mode))) return lose("is a device");
-    if (change.kind == Change::Kind::edit && keeps_attributes && !before.knows_attributes)
+    const bool is_made_again = is_name && (before.is_file() || before.is_directory()) && !change.has_link;
+    if ((change.kind == Change::Kind::edit || is_made_again) && !before.knows_attributes)
       return lose("has attributes that cannot be read");
     if (is_name && before.is_file() && !change.has_link && before.links > 1 &&
         before.links > names[before.identity()])

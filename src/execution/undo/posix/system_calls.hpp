@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/descriptor.hpp"
-#include "launcher/journal/step.hpp"
 
 // What differs between the POSIX systems, besides `launcher/journal/posix/disk.hpp`.
 
@@ -15,11 +16,10 @@ namespace cordon::undo {
                                        const std::string& to);
 [[nodiscard]] bool exchange_names(const std::string& one, const std::string& other);
 
-/// Whether extended attributes are among what undo brings back.
-extern const bool keeps_attributes;
 /// A quick look, which follows no link.
 [[nodiscard]] bool may_have_attributes(const std::string& path);
-[[nodiscard]] bool set_attributes(int handle, const journal::FileState& wanted);
+/// Without a value, it removes the attribute.
+[[nodiscard]] bool set_attribute(int handle, const char* name, std::optional<std::string_view> value);
 
 /// Copies in the kernel, which shares the blocks where it can. Gives the bytes done, which may be none.
 [[nodiscard]] std::uint64_t copy_in_kernel(int from, std::int64_t from_at, int to, std::int64_t to_at,

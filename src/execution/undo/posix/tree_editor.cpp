@@ -32,6 +32,23 @@ bool change_mode(int directory, const std::string& name, std::uint32_t permissio
   return handle && journal::set_mode(handle.get(), permissions);
 }
 
+bool set_attributes(int handle, const FileState& wanted) {
+  FileState present;
+  journal::read_attributes(handle, present);
+  bool is_done = present.knows_attributes;
+  for (const std::string& attribute : present.attributes) {
+    // A security module labels every new file.
+    if (!base::contains(wanted.attributes, attribute) && !attribute.starts_with("security."))
+      is_done = set_attribute(handle, attribute.c_str(), std::nullopt) && is_done;
+  }
+  for (const std::string& attribute : wanted.attributes) {
+    const std::string_view value = std::string_view(attribute).substr(attribute.find('\0') + 1);
+    if (!base::contains(present.attributes, attribute))
+      is_done = set_attribute(handle, attribute.c_str(), value) && is_done;
+  }
+  return is_done;
+}
+
 }  // namespace
 
 Result<TreeEditor::Place> TreeEditor::place_of(const std::string& path) const {
@@ -153,7 +170,8 @@ Result<> TreeEditor::set_metadata(const std::string& path, const FileState& want
   // Attributes take permission to write, and they and the owner can both change the mode.
   if (sets_attributes && !now->is_link() && (now->mode & S_IWUSR) == 0)
     std::ignore = change_mode(directory, name, now->permissions() | S_IRUSR | S_IWUSR);
-  if (sets_attributes)
+  // Only Linux has a handle on a socket.
+  if (sets_attributes && (!wanted.attributes.empty() || may_have_attributes(path)))
     attempt(set_attributes(journal::open_handle(directory, name).get(), wanted), "set the attributes of");
   if (!now->is_link() && (sets_owner || sets_attributes || now->mode != wanted.mode)) {
     const FileState then = journal::look_at(directory, name).value_or(FileState{});

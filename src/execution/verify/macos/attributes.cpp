@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "execution/verify/macos/xattr.hpp"
+#include "base/macos/xattr.hpp"
 
 namespace cordon::verify {
 

@@ -8,7 +8,7 @@
 
 #include <cstdio>
 
-#include "execution/verify/macos/xattr.hpp"
+#include "base/macos/xattr.hpp"
 
 namespace cordon::verify {
 namespace {

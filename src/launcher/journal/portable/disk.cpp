@@ -1,5 +1,5 @@
 // Here a handle is an open file, so there is none on a socket or a device, nor on what only others may read.
-// Extended attributes are not read, and no time of birth: macOS moves that back with a file's other times.
+// No time of birth is read: macOS moves that back with a file's other times.
 
 #include "launcher/journal/posix/disk.hpp"
 
@@ -13,6 +13,7 @@
 #include <climits>
 
 #include "base/path.hpp"
+#include "base/portable/attributes.hpp"
 #include "base/text.hpp"
 #include "launcher/journal/portable/system_calls.hpp"
 
@@ -112,7 +113,11 @@ std::optional<FileState> look_at(int directory, const std::string& name) {
   return state;
 }
 
-void read_attributes(int /*handle*/, FileState& /*state*/) {}
+void read_attributes(int handle, FileState& state) {
+  const std::optional<std::vector<std::string>> found = base::attributes_of(handle);
+  state.knows_attributes = found.has_value();
+  state.attributes = found.value_or(std::vector<std::string>());
+}
 
 Descriptor open_if_readable(int handle, const FileState& state) {
   errno = EINVAL;

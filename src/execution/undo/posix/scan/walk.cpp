@@ -211,7 +211,7 @@ class Walker {
     now.is_recent = now.state.changed + (counts_seconds ? 2'020'000'000 : 20'000'000) > began_;
     const std::string path = now.name.empty() ? directory : base::child_of(directory, now.name);
     now.state.knows_attributes = !may_have_attributes(path);
-    if (now.state.knows_attributes || !keeps_attributes) return;
+    if (now.state.knows_attributes) return;
     const std::scoped_lock lock(turn_);
     if (const Descriptor handle = journal::open_handle_as_owner(root_.get(), path))
       journal::read_attributes(handle.get(), now.state);
