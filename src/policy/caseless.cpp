@@ -1,6 +1,5 @@
 #include "policy/caseless.hpp"
 
-#include <algorithm>
 #include <optional>
 
 #include "base/files.hpp"

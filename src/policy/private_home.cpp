@@ -1,12 +1,10 @@
 #include "policy/private_home.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/conventions.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
-#include "base/listing.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "policy/credential_stores.hpp"

@@ -1,4 +1,3 @@
-
 #include "calls/approval/grant_scope.hpp"
 #include "base/text.hpp"
 #include "execution/remote/remote.hpp"

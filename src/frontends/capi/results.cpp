@@ -1,4 +1,3 @@
-
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "calls/report/json.hpp"

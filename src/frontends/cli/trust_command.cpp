@@ -1,4 +1,3 @@
-
 #include "base/path.hpp"
 #include "base/result.hpp"
 #include "base/text.hpp"

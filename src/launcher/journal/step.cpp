@@ -2,7 +2,6 @@
 
 #include "base/codec.hpp"
 #include "base/path.hpp"
-#include "base/text.hpp"
 
 namespace cordon::journal {
 

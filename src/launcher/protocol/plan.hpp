@@ -53,7 +53,7 @@ struct EnvironmentRules {
 /// Directories that a command sees as the host has them, while its changes go to a layer. Only the namespace
 /// backend can give one, and a command runs without it rather than not at all.
 struct Overlay {
-  /// None within another.
+  /// One within another comes after it.
   Strings paths;
   /// A directory above most of them, so that one mount can serve.
   std::string base;

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <ctime>
 #include <tuple>
-#include <vector>
 
 #include "base/files.hpp"
 #include "launcher/journal/posix/disk.hpp"

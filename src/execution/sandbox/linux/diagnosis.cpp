@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "base/conventions.hpp"
-#include "base/result.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/linux/host_faults.hpp"
 #include "execution/sandbox/programs.hpp"
