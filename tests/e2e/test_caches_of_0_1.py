@@ -48,6 +48,15 @@ def test_each_kind_of_launch_finds_what_was_built(box):
     assert box.sh(LOOK, flags=["--hide", "@home"]).stdout == ".npm/removed:host\n"
 
 
+def test_a_copy_that_was_cut_off_is_started_again(box):
+    old_layer(box, old_entry(box, box.ws) / "layer", {".npm/new": "built"})
+    box.sh("true", flags=["--hide", "@credentials"])
+    [copy] = (box.home / ".cache/cordon/layers").glob("*-*/upper")
+    shutil.rmtree(copy.parent)
+    draft = old_layer(box, copy.parent.with_name(copy.parent.name + "-draft"), {".npm/new": "bu"})
+    assert box.sh("cat ~/.npm/new", flags=["--hide", "@credentials"]).stdout == "built\n" and not draft.exists()
+
+
 def test_a_layer_from_before_the_last_restart_is_not_taken_for_torn(box):
     old_layer(box, old_entry(box, box.ws) / "layer", {".npm/new": "built"})
     # No command ends here, so none leaves a witness.

@@ -67,20 +67,30 @@ std::vector<std::string> carried_layers_for(const protocol::Overlay& overlay) {
 
 void start_layer_from(const std::vector<std::string>& carried, const protocol::Overlay& overlay) {
   if (carried.empty()) return;
-  const Result<std::string> draft = base::make_unique_directory(overlay.layer + "-");
-  if (!draft) return;
+  // Launches take turns at one draft, so that one copies, and clears what a killed one has left.
+  const std::string draft = overlay.layer + "-draft";
+  mkdir(draft.c_str(), 0700);
+  const base::Descriptor lock(
+      open((draft + "/lock").c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0200));
+  const struct flock turn{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+  if (!lock || TEMP_FAILURE_RETRY(fcntl(lock.get(), F_OFD_SETLKW, &turn)) != 0) return;
   const auto upper_of = [](const std::string& layer) {
     return journal::open_directory(journal::open_root().get(), layer + "/upper");
   };
   const auto copy = [&](const std::string& layer) {
-    return copy_missing(upper_of(layer), upper_of(*draft), "/", overlay);
+    return copy_missing(upper_of(layer), upper_of(draft), "/", overlay);
   };
-  if (base::make_directories(*draft + "/upper", 0700) && std::ranges::all_of(carried, copy)) {
-    leave_witness(*draft);
-    // This fails if another launch was quicker.
-    if (rename(draft->c_str(), overlay.layer.c_str()) == 0) return;
+  std::ignore = base::remove_tree(draft + "/upper");
+  if (!base::exists(overlay.layer) && mkdir((draft + "/upper").c_str(), 0700) == 0 &&
+      std::ranges::all_of(carried, copy)) {
+    leave_witness(draft);
+    std::ignore = rename(draft.c_str(), overlay.layer.c_str());
   }
-  std::ignore = base::remove_tree(*draft);
+  // Until there is a layer, the next launch needs this lock.
+  std::ignore = base::remove_tree(base::exists(overlay.layer) ? draft : draft + "/upper");
+  // Another thread's child may have the descriptor too.
+  const struct flock release{.l_type = F_UNLCK, .l_whence = SEEK_SET};
+  fcntl(lock.get(), F_OFD_SETLK, &release);
 }
 
 }  // namespace cordon::caches
