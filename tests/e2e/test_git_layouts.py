@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from asking import Approver
 from box import BACKENDS
 from git_layouts import COMMIT, LAYOUTS, Generated, use_chosen_git
 from sessions import succeeded
@@ -237,3 +238,21 @@ def test_a_worktree_changes_the_head_of_another_only_by_renaming_its_branch(each
     assert [head.read_text() for head in heads] == ["ref: refs/heads/trunk\n", "ref: refs/heads/c\n"]
     succeeded(box.sh("git worktree repair", cwd=own))
     succeeded(box.sh("git -C ../b switch -qc granted", flags=["--write", "../b"], cwd=own))
+
+
+@pytest.mark.parametrize("switch", ["old", "-c new"])
+def test_a_yes_to_another_worktree_covers_its_head(each_backend, switch):
+    box = each_backend
+    use_chosen_git(box)
+    box.setup(f"git init -q -b main; {COMMIT}; git branch old; echo new >added; git add added; "
+              "git -c user.name=a -c user.email=a@b commit -qm new; "
+              "git worktree add -q ../out/a; git worktree add -q ../out/b")
+    own, other, approver = box.out / "a", box.out / "b", Approver(box)
+    result = box.result("git -C ../b symbolic-ref HEAD refs/heads/old", cwd=own)
+    assert result["sandbox"]["suggested_writes"] == [str(other)]
+    script = f"git -C ../b switch -q {switch} && git -C ../b switch -q --detach && git -C ../b status -s"
+    assert succeeded(box.sh(script, flags=approver.flags, cwd=own)) == ""
+    assert approver.asked() == [str(other)]
+    box.sh("git -C ../b switch -q b; git --git-dir $(git rev-parse --git-common-dir) symbolic-ref HEAD refs/heads/a",
+           flags=Approver(box, only=other).flags, cwd=own)
+    assert (box.ws / ".git/HEAD").read_text() == "ref: refs/heads/main\n"

@@ -7,6 +7,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/dead_ends.hpp"
+#include "execution/sandbox/git/review.hpp"
 #include "policy/host_lists.hpp"
 #include "policy/private_home.hpp"
 #include "policy/quantities.hpp"
@@ -277,6 +278,10 @@ Names paths_to_grant(const Refusal& refusal, const ConfinedPolicy& confined,
   Names paths = is_outside                    ? grants_for_work(refusal, caches)
                 : refusal.rule == rules::hide ? grants_for_hidden(refusal, confined)
                                               : Names{refusal.remedy};
+  if (refusal.rule == rules::protect && base::name_of(refusal.path) == "HEAD") {
+    if (const auto trees = worktrees_by_head(confined); trees.contains(refusal.path))
+      paths = {trees.at(refusal.path)};
+  }
   std::erase_if(paths, [&](const std::string& path) {
     return !is_worth_suggesting(path, confined.policy()) || (is_outside && confined.may_write(path).allowed);
   });

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "execution/credentials/remotes.hpp"
 #include "execution/sandbox/advice.hpp"
+#include "execution/sandbox/git/review.hpp"
 #include "execution/undo/command_text.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/private_home.hpp"
@@ -97,6 +98,9 @@ Result<protocol::Answer> GrantRequests::yes_to(const Widening& wanted) const {
   const base::PathSet granted(answer.granted);
   for (const auto& [path, rule] : widened->read_only_paths()) {
     if (granted.covers(path)) (rule == rules::trust ? answer.trusted : answer.protect).push_back(path);
+  }
+  for (const auto& [head, tree] : worktrees_by_head(launched_)) {
+    if (granted.covers(tree) && widened->may_write(head).allowed) answer.granted.push_back(head);
   }
   if (protocol::encode(answer).size() > protocol::max_answer_size)
     return fail(codes::usage, "too many paths in it are protected");

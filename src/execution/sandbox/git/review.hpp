@@ -106,6 +106,9 @@ class GitReview {
   ChangedFiles checked_out_;
 };
 
+/// By the path of its HEAD, each worktree for which only the review guards that. Granting the tree lifts it.
+[[nodiscard]] std::map<std::string, std::string> worktrees_by_head(const ConfinedPolicy& confined);
+
 /// Whether this is the second question about a call that was answered with `is_held`.
 [[nodiscard]] bool is_held_write(const protocol::Question& question);
 

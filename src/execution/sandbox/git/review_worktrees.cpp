@@ -13,6 +13,10 @@ bool is_missing(const std::string& path) {
   return path.empty() || (!base::exists(path) && !policy::git::is_closed(path));
 }
 
+std::string tree_of(const std::string& dot_git) {
+  return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
+}
+
 /// Whether a HEAD is to go from a branch that no longer exists to another.
 bool follows_renamed_branch(const protocol::Question& question, const std::string& repository) {
   constexpr std::string_view on_branch = "ref: refs/heads/";
@@ -27,6 +31,20 @@ bool follows_renamed_branch(const protocol::Question& question, const std::strin
 
 }  // namespace
 
+std::map<std::string, std::string> worktrees_by_head(const ConfinedPolicy& confined) {
+  std::map<std::string, std::string> trees;
+  const auto add = [&](const std::string& directory, const std::string& tree) {
+    const std::string head = base::child_of(directory, "HEAD");
+    if (!tree.empty() && confined.may_write(head).allowed && !confined.may_write(tree).allowed)
+      trees.emplace(head, tree);
+  };
+  for (const policy::git::KnownRepository& repository : confined.git_layout().repositories) {
+    if (!repository.linked.empty()) add(repository.directory, tree_of(repository.directory));
+    for (const policy::git::LinkedWorktree& each : repository.linked) add(each.record, tree_of(each.pointer));
+  }
+  return trees;
+}
+
 // Git replaces these files, also for a `git status` there, but removes them only with their worktree.
 void GitReview::add_state_of_others(const policy::git::KnownRepository& repository) {
   if (repository.linked.empty()) return;
@@ -39,9 +57,6 @@ void GitReview::add_state_of_others(const policy::git::KnownRepository& reposito
       if (confined_.may_write(file).allowed && !base::contains(policy.write, file))
         state_of_others_.emplace(file, owner);
     }
-  };
-  const auto tree_of = [](const std::string& dot_git) {
-    return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
   };
   for (const auto& [record, pointer, is_locked] : repository.linked) {
     add(record, tree_of(pointer), pointer);
