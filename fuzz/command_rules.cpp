@@ -23,6 +23,10 @@ cordon::Result<base::ResolvedPath> cordon::base::resolve_path(std::string_view p
   return ResolvedPath{.path = std::string(path)};
 }
 
+base::FileKind cordon::base::kind_of(const std::string& /*path*/) {
+  return FileKind::absent;
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::vector<std::string_view> lines = base::split({reinterpret_cast<const char*>(data), size}, '\n');
   if (lines.size() < 2) return 0;
