@@ -110,7 +110,9 @@ test-kubernetes: all
 
 .PHONY: sanitized thread-sanitized
 
-SANITIZED = BUILD=build-sanitized OPTIMIZE=-O0 CMAKE_FLAGS='$(CMAKE_FLAGS) -DCORDON_SANITIZE=address,undefined'
+# clang builds this in about half the time that g++ takes.
+SANITIZED = BUILD=build-sanitized OPTIMIZE=-O0 CMAKE_FLAGS='$(CMAKE_FLAGS) -DCORDON_SANITIZE=address,undefined \
+  -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19'
 
 sanitized:
 	@scripts/install-packages sanitized

@@ -39,6 +39,10 @@ endif()
 if(CORDON_SANITIZE)
   add_compile_options(-fsanitize=${CORDON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${CORDON_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # A C program has to bring what the library's checks of C++ need.
+    add_link_options(-fsanitize-link-c++-runtime -lstdc++)
+  endif()
   # The usual linker takes seven times as long over UBSan's data.
   find_program(CORDON_LLD ld.lld)
   if(CORDON_LLD AND CORDON_SANITIZE MATCHES undefined)

@@ -42,8 +42,12 @@ elseif(NOT CORDON_CORE_ONLY)
   elseif(WIN32)
     target_link_options(cordon_shared PRIVATE -static -Wl,--gc-sections)
   else()
-    target_link_options(cordon_shared PRIVATE -Wl,--gc-sections,-z,defs,-z,relro,-z,now
+    target_link_options(cordon_shared PRIVATE -Wl,--gc-sections,-z,relro,-z,now
                                               -Wl,--version-script=${PROJECT_BINARY_DIR}/libcordon.map)
+    # clang leaves a sanitizer's runtime to the program.
+    if(NOT CORDON_SANITIZE)
+      target_link_options(cordon_shared PRIVATE -Wl,-z,defs)
+    endif()
   endif()
   include(cmake/install.cmake)
 endif()

@@ -45,13 +45,6 @@ if(CORDON_SANITIZE STREQUAL thread)
   target_sources(cordon_launch_program PRIVATE drivers/launcher_under_tsan.c)
 endif()
 
-if(CORDON_SANITIZE MATCHES address AND CORDON_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  foreach(program cordon_program cordon_launch_program helper-c_api)
-    target_sources(${program} PRIVATE drivers/skip_ubsan_records.c)
-    target_link_options(${program} PRIVATE -Wl,--wrap=__asan_register_globals,--wrap=__asan_unregister_globals)
-  endforeach()
-endif()
-
 # For `make reference`, and the test that its pages are current.
 add_executable(list-settings ${PROJECT_SOURCE_DIR}/packaging/list_settings.cpp)
 target_link_libraries(list-settings PRIVATE cordon_config)
