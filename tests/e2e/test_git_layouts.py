@@ -236,8 +236,20 @@ def test_a_worktree_changes_the_head_of_another_only_by_renaming_its_branch(each
                         "git switch -qc mine; git -C ../b status -s", cwd=own)
     assert (result["exit_code"], result["sandbox"]["denied"]) == (0, False), result
     assert [head.read_text() for head in heads] == ["ref: refs/heads/trunk\n", "ref: refs/heads/c\n"]
+    succeeded(box.sh("git branch -m c c/d && git branch -m c/d c", cwd=own))
     succeeded(box.sh("git worktree repair", cwd=own))
     succeeded(box.sh("git -C ../b switch -qc granted", flags=["--write", "../b"], cwd=own))
+
+
+@pytest.mark.parametrize("spoil", ["truncate -s 257M .git/packed-refs",
+                                   "mv .git/packed-refs aside; mkdir .git/packed-refs"])
+def test_a_branch_that_cannot_be_looked_up_does_not_count_as_renamed(each_backend, spoil):
+    box = each_backend
+    use_chosen_git(box)
+    box.setup(f"git init -q -b main; {COMMIT}; git worktree add -q ../out/a; git pack-refs --all; {spoil}")
+    head = box.ws / ".git/HEAD"
+    result = box.result(f"echo 'ref: refs/heads/a' >{head}.lock; mv {head}.lock {head}", cwd=box.out / "a")
+    assert ("protect", str(head)) in refusals(result) and head.read_text() == "ref: refs/heads/main\n"
 
 
 @pytest.mark.parametrize("switch", ["old", "-c new"])

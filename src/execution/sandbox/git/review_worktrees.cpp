@@ -17,16 +17,18 @@ std::string tree_of(const std::string& dot_git) {
   return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
 }
 
-/// Whether a HEAD is to go from a branch that no longer exists to another.
+/// Whether a HEAD is to go from a branch that is known to be gone to another.
 bool follows_renamed_branch(const protocol::Question& question, const std::string& repository) {
   constexpr std::string_view on_branch = "ref: refs/heads/";
   constexpr std::size_t max_packed_bytes = std::size_t{256} << 20;
   if (!question.replaced.starts_with(on_branch) || !question.contents.starts_with(on_branch)) return false;
   const std::string_view old = base::trimmed(std::string_view(question.replaced).substr(4));
-  return !base::is_regular_file(base::child_of(repository, old)) &&
-         !base::read_file(base::child_of(repository, "packed-refs"), max_packed_bytes)
-              .value_or("")
-              .contains(base::concat(" ", old, "\n"));
+  const std::string loose = base::child_of(repository, old);
+  // A directory is what renaming `a` to `a/b` leaves.
+  if (!is_missing(loose) && !base::is_directory(loose)) return false;
+  const std::string packed = base::child_of(repository, "packed-refs");
+  const Result<std::string> refs = base::read_file(packed, max_packed_bytes);
+  return refs ? !refs->contains(base::concat(" ", old, "\n")) : is_missing(packed);
 }
 
 }  // namespace
