@@ -63,7 +63,7 @@ std::string prepare_cache(const std::string& cache_home, const std::string& work
   const base::FileKind kind = base::kind_of(label);
   const std::string owner =
       kind == base::FileKind::regular ? base::read_file(label, max_label).value_or("") : "";
-  if (owner == workspace && base::kind_of(cache.data()) == base::FileKind::directory) return cache.data();
+  if (owner == workspace && base::is_directory(cache.data())) return cache.data();
   if (is_confined_out_of(cache_home)) return "";
   // The label is empty while another launch is writing it.
   const bool is_free = kind == base::FileKind::absent ||
@@ -71,10 +71,9 @@ std::string prepare_cache(const std::string& cache_home, const std::string& work
   if (!is_free || base::kind_of(cache.entry) == base::FileKind::link ||
       !base::make_directories(cache.data(), 0700))
     return "";
-  if (kind == base::FileKind::absent && !base::create_file(label, workspace) &&
-      base::kind_of(label) != base::FileKind::regular)
+  if (kind == base::FileKind::absent && !base::create_file(label, workspace) && !base::is_regular_file(label))
     return "";
-  return base::kind_of(cache.data()) == base::FileKind::directory ? cache.data() : "";
+  return base::is_directory(cache.data()) ? cache.data() : "";
 }
 
 std::vector<std::string> old_layers(const std::string& cache_home) {
@@ -105,9 +104,7 @@ std::vector<WorkspaceCache> list_caches(const std::string& cache_home) {
   std::vector<WorkspaceCache> caches;
   for (const std::string& name : base::list_directory(cache_home)) {
     const std::string entry = base::child_of(cache_home, name);
-    if (base::kind_of(entry) != base::FileKind::directory ||
-        base::kind_of(label_of(entry)) != base::FileKind::regular)
-      continue;
+    if (!base::is_directory(entry) || !base::is_regular_file(label_of(entry))) continue;
     caches.push_back({base::read_file(label_of(entry), max_label).value_or(""), entry});
   }
   std::ranges::sort(caches, {}, &WorkspaceCache::workspace);

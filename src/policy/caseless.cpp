@@ -25,9 +25,8 @@ std::string in_other_case(std::string_view name) {
 /// Absent if this name cannot tell.
 std::optional<bool> ignores_case_of(const std::string& directory, std::string_view name) {
   const std::string other = in_other_case(name);
-  if (other == name || base::kind_of(base::child_of(directory, name)) == base::FileKind::absent)
-    return std::nullopt;
-  if (base::kind_of(base::child_of(directory, other)) == base::FileKind::absent) return false;
+  if (other == name || !base::exists(base::child_of(directory, name))) return std::nullopt;
+  if (!base::exists(base::child_of(directory, other))) return false;
   const std::vector<std::string> names = base::list_directory(directory);
   return !base::contains(names, name) || !base::contains(names, other);
 }

@@ -222,7 +222,7 @@ Result<Hiding> derive_hidden(Policy& policy, const std::vector<PathRule>& roots,
   hide_cache_layers(policy, writable, listed, hiding);
   // It may hold an earlier version of any of those, or of a file that a pattern once matched.
   if (const std::string& store = policy.history.directory;
-      !store.empty() && (policy.undo || base::kind_of(store) != base::FileKind::absent))
+      !store.empty() && (policy.undo || base::exists(store)))
     hiding.hidden.push_back(CORDON_TRY(base::resolve_path(store)).path);
   if (mounts.has_overlaps()) CORDON_TRY(hide_aliases(policy, roots, mounts, open, hiding));
   hiding.hidden = base::outermost(std::move(hiding.hidden));

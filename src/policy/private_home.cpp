@@ -35,7 +35,7 @@ constexpr std::string_view git_keys_of_paths[] = {"core.excludesfile",
                                                   "mailmap.file"};
 
 bool has_entry(const std::string& directory, std::string_view name) {
-  return base::kind_of(base::child_of(directory, name)) != FileKind::absent;
+  return base::exists(base::child_of(directory, name));
 }
 
 /// What the programs in the link-free `directory` were installed with.
@@ -271,7 +271,7 @@ class HomeSurvey {
   /// Always copies, so that a token which the user adds later is never seen.
   void copy_settings() {
     for (const auto& [path, syntax] : found_.settings) {
-      if (resolver_.is_absent(path) || base::kind_of(path) != FileKind::regular) continue;
+      if (resolver_.is_absent(path) || !base::is_regular_file(path)) continue;
       const std::optional<std::string> text = read_settings(path);
       std::optional<std::string> copy = text ? without_tokens(*text, syntax) : std::nullopt;
       if (copy && copy == text) {
@@ -364,7 +364,7 @@ Places needed_in(const std::string& alias, const PrivateHome& home) {
   for (const std::string& path : home.needed_elsewhere) {
     if (!base::is_within(path, alias)) continue;
     places.push_back(path);
-    const bool is_directory = base::kind_of(path) == FileKind::directory;
+    const bool is_directory = base::is_directory(path);
     base::append(places, is_directory ? installation_around(path, alias) : installation_of(path, alias));
   }
   return places;
@@ -382,7 +382,7 @@ bool is_plain_part_of_home(const ConfinedPolicy& confined, const std::string& pa
   for (const protocol::FileCopy& copy : home->rules.copies) others.insert(copy.path);
   return !others.has_any_within(path) &&
          std::ranges::none_of(credential_paths({}), [&](const std::string& store) {
-           const std::string login = base::resolve_path(store).value_or(base::ResolvedPath{store}).path;
+           const std::string login = base::resolved_or_same(store);
            return base::is_within(path, login) || base::is_within(login, path);
          });
 }

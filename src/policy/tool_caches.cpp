@@ -95,7 +95,7 @@ class CacheFinder {
   /// Most caches are, and a row asks about the same ones more than once.
   [[nodiscard]] bool is_absent(const std::string& path) const {
     if (base::is_within_any(path, known_absent_)) return true;
-    if (base::kind_of(path) != base::FileKind::absent) return false;
+    if (base::exists(path)) return false;
     if (base::is_tidy(path)) known_absent_.push_back(path);
     return true;
   }
@@ -198,7 +198,7 @@ class CacheFinder {
     if (applies && can_move && row.fallback == ToolRow::Fallback::moves &&
         (state == coverable || state == read_only)) {
       cache.cold_directory = base::child_of(confined_.cache_directory(), row.folder);
-      cache.was_unused = base::kind_of(cache.cold_directory) == base::FileKind::absent;
+      cache.was_unused = !base::exists(cache.cold_directory);
     }
     found_.caches.push_back(std::move(cache));
   }
@@ -245,7 +245,7 @@ std::optional<protocol::Overlay> overlay_over(const ConfinedPolicy& confined, co
 protocol::Overlay temp_overlay(const ConfinedPolicy& confined) {
   const Policy& policy = confined.policy();
   if (!base::has_overlays || policy.mode != Mode::workspace_write ||
-      policy.temp != TempArea::private_directory || base::kind_of("/tmp") != base::FileKind::directory ||
+      policy.temp != TempArea::private_directory || !base::is_directory("/tmp") ||
       !can_lie_under_overlay(confined, "/tmp"))
     return {};
   // The host's sockets there could not be reached through it.
