@@ -1,4 +1,5 @@
 """What the undo store keeps when it cannot keep everything, and what happens when the disk is full."""
+import fcntl
 import os
 import re
 import tempfile
@@ -66,6 +67,38 @@ def test_one_project_does_not_push_out_anothers_only_copy_of_a_small_file(box, d
         succeeded(box.sh(f"rm -r {directory}", cwd=large))
     succeeded(box.cordon("undo", "1", cwd=small))
     assert (small / "notes").read_text() == "precious" and store_size(box) < 5 * MIB
+
+
+def test_an_only_copy_outlasts_cheaper_steps_that_are_still_running(box):
+    box.configure("[history]\nmax_steps = 3")
+    box.setup("echo precious >notes")
+    succeeded(box.sh("rm notes"))
+    servers = [Command(box, name) for name in ("one", "two")]
+    for number, server in enumerate(servers):
+        server.do(f"touch log{number}")
+    settle(box)
+    succeeded(box.sh("touch new"))
+    for server in servers:
+        server.end()
+    assert len(history(box)) == 3
+    succeeded(box.cordon("undo", "1"))
+    assert (box.ws / "notes").read_text() == "precious\n"
+
+
+def test_an_only_copy_outlasts_build_output_in_a_project_that_is_being_restored(box):
+    limit(box, 4)
+    own, other = box.mkdir(box.ws / "own"), box.mkdir(box.ws / "other")
+    box.setup(fill("node_modules", 3), cwd=other)
+    succeeded(box.sh("rm -r node_modules", cwd=other))
+    [step] = (box.home / ".local/state/cordon/undo").glob("*/1")
+    lock = os.open(step.parent, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    box.setup(f"echo precious >notes; {fill('recordings', 2)}", cwd=own)
+    for script in ("rm notes", "rm -r recordings"):
+        succeeded(box.sh(script, cwd=own))
+    os.close(lock)
+    succeeded(box.cordon("undo", "1", cwd=own))
+    assert (own / "notes").read_text() == "precious\n"
 
 
 def test_build_output_goes_before_the_rest_of_its_own_step(box):

@@ -94,13 +94,17 @@ class Pruner {
       if (step.state != State::pruned) projects[base::parent_of(step.directory)].push_back(&step);
     }
     const std::uint64_t most = settings_.max_steps - settings_.max_steps / slack_parts;
-    for (const auto& [folder, steps] : projects) {
-      std::uint64_t count = steps.size();
+    for (auto& [folder, steps] : projects) {
+      std::uint64_t excess = steps.size() - std::min<std::uint64_t>(steps.size(), most);
+      // The newest few are the likeliest to be wanted, whatever they hold.
+      steps.resize(steps.size() - std::min<std::uint64_t>(steps.size(), most / 2));
       for (const bool takes_losses : {false, true}) {
-        // The newest few are the likeliest to be wanted, whatever they hold.
-        for (std::size_t at = 0; count > most && at + most / 2 < steps.size(); ++at) {
-          const bool is_precious = holds_loss(*steps[at]);
-          if ((takes_losses || !is_precious) && remove(*steps[at], is_precious ? "max_steps" : "")) --count;
+        for (StoredStep*& step : steps) {
+          if (excess == 0 || step == nullptr || (holds_loss(*step) && !takes_losses)) continue;
+          // One that can go at a later pruning must not push out an only copy now.
+          if (remove(*step, holds_loss(*step) ? "max_steps" : "") == Removal::is_needed) continue;
+          step = nullptr;
+          --excess;
         }
       }
     }
@@ -119,21 +123,31 @@ class Pruner {
     const auto excess = [&](std::uint64_t excused) {
       return total - std::min(total, most + excused + freed_);
     };
+    // What the next pruning will take must not push out something dearer now.
+    const auto excuse_if_busy = [&](const StoredStep& step, std::uint64_t& bytes) {
+      if (!spared_.contains(step.directory) && busy_folders_.contains(base::parent_of(step.directory)))
+        excused_ += std::exchange(bytes, 0);
+    };
+    const auto shed = [&](StoredStep& step, Worth worth, std::string_view limit) {
+      trim(step, worth, limit);
+      excuse_if_busy(step, step.summary.bytes_of(worth));
+    };
     freed_ = 0;
     for (StoredStep& step : steps_) {
-      if (excess(0) > 0) trim(step, Worth::remakeable, "");
+      if (excess(0) > 0) shed(step, Worth::remakeable, "");
     }
     for (const bool takes_only_oversized : {true, false}) {
       for (StoredStep& step : steps_) {
         if (excess(excused_) > 0 && (!takes_only_oversized || step.summary.all_bytes() > most))
-          trim(step, Worth::large, "max_size_mib");
+          shed(step, Worth::large, "max_size_mib");
       }
     }
     for (const bool takes_losses : {false, true}) {
       for (StoredStep& step : steps_) {
         const bool may_go = !step.summary.has_only_copy || base::parent_of(step.directory) == own_folder_;
-        if (excess(excused_) > 0 && may_go && (takes_losses || !holds_loss(step)))
-          remove(step, step.summary.has_only_copy ? "max_size_mib" : "");
+        if (excess(excused_) == 0 || !may_go || (holds_loss(step) && !takes_losses)) continue;
+        remove(step, step.summary.has_only_copy ? "max_size_mib" : "");
+        for (std::uint64_t& bytes : step.summary.bytes) excuse_if_busy(step, bytes);
       }
     }
   }
@@ -184,6 +198,8 @@ class Pruner {
   }
 
  private:
+  enum class Removal { done, must_wait, is_needed };
+
   void read_project(const std::string& folder) {
     const std::vector<std::uint64_t> numbers = numbers_in(folder);
     std::uint64_t pruned = 0;
@@ -211,9 +227,11 @@ class Pruner {
   }
 
   /// Invalid if the step must stay as it is.
-  [[nodiscard]] Descriptor take_turn(const StoredStep& step) const {
+  [[nodiscard]] Descriptor take_turn(const StoredStep& step) {
     if (step.state != State::ended || spared_.contains(step.directory)) return {};
-    Descriptor lock = lock_folder(base::parent_of(step.directory), {});
+    const std::string folder = base::parent_of(step.directory);
+    Descriptor lock = busy_folders_.contains(folder) ? Descriptor() : lock_folder(folder, {});
+    if (!lock) busy_folders_.insert(folder);
     return base::is_directory(step.directory) ? std::move(lock) : Descriptor();
   }
 
@@ -224,9 +242,10 @@ class Pruner {
         base::quote(step.summary.origin.project.top), " had saved (", step.summary.label, ")");
   }
 
-  bool remove(StoredStep& step, std::string_view limit) {
+  Removal remove(StoredStep& step, std::string_view limit) {
     const Descriptor turn = take_turn(step);
-    if (!turn || is_needed_by_subject(step)) return false;
+    if (!turn) return Removal::must_wait;
+    if (is_needed_by_subject(step)) return Removal::is_needed;
     const Summary& summary = step.summary;
     tell_of(step,
             summary.loss.empty()
@@ -235,7 +254,7 @@ class Pruner {
             limit);
     freed_ += summary.all_bytes();
     remove_step(step);
-    return true;
+    return Removal::done;
   }
 
   void trim(StoredStep& step, Worth worth, std::string_view limit) {
@@ -275,6 +294,8 @@ class Pruner {
   std::list<StoredStep> steps_;
   std::string own_folder_;
   std::set<std::string> spared_;
+  /// Those in which a restore or another pruning is at work.
+  std::set<std::string> busy_folders_;
   std::uint64_t excused_ = 0;
   std::uint64_t freed_ = 0;
   std::uint64_t lost_ = 0;
