@@ -66,6 +66,15 @@ def test_under_strict_calls_share_temp_and_loopback(make_box, session_in, user, 
     assert not named(box, "serve") and not os.path.exists(temp)
 
 
+def test_a_process_that_is_still_detaching_is_kept(box, session_in):
+    session = session_in(box)
+    # It has a new id and a new parent whenever the keeper looks.
+    restless = "import os, time; end = time.time() + 0.3\nwhile time.time() < end: os.fork() and os._exit(0)\n"
+    box.write(box.ws / "restless.py", restless + "time.sleep(600)")
+    for _ in range(5):
+        keep(session, "/usr/bin/python3 -IS restless.py")
+
+
 @pytest.mark.parametrize("replacement", ["true", "ln -s $HOME $temp"])
 def test_a_call_that_starts_as_the_last_process_ends_gets_a_temp_directory(make_box, session_in, replacement):
     box = make_box(backend="namespace")

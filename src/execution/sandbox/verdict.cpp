@@ -103,8 +103,7 @@ void add_limit_and_kept_processes(const PlannedCall& call, const protocol::Endin
   if (call.wants_to_keep_running && ending.leftovers > 0) {
     notes.emplace_back(
         "what the command left behind was ended, since it held a grant that was asked for in this call; once "
-        "that "
-        "grant is kept for the session, start it again");
+        "that grant is kept for the session, start it again");
   }
   if (call.credentials && call.credentials->has_named() && ending.kept > 0)
     notes.emplace_back("what runs on has lost this call's credentials");

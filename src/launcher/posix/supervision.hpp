@@ -59,8 +59,8 @@ class TerminationSchedule {
     if (is_running()) enter(Phase::lingering, linger_ms);
   }
 
-  [[nodiscard]] bool has_lingered() const { return phase_ == Phase::lingering && deadline_.has_passed(); }
-  /// In place of `advance` after that: what is left runs on until it is cancelled.
+  [[nodiscard]] bool is_lingering() const { return phase_ == Phase::lingering; }
+  /// In place of `advance` then: what is left runs on until it is cancelled.
   void leave_running() {
     phase_ = Phase::left_running;
     deadline_ = {};
@@ -79,7 +79,7 @@ class TerminationSchedule {
     if (is_running()) {
       ending_.timed_out = true;
       terminate(grace_ms_);
-    } else if (phase_ == Phase::lingering) {
+    } else if (is_lingering()) {
       ending_.leftovers = terminate(std::min(grace_ms_, leftover_grace_ms));
     } else {
       finish();

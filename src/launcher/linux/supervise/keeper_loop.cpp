@@ -58,10 +58,11 @@ class KeeperLoop {
         // The front ends the command, and reports that the sandbox failed.
         _exit(protocol::exit_refused);
       }
+      const bool has_settled = settling_.has_passed();
       // The watch has to follow its callers from one processor to another.
-      if (settling_.has_passed() || (sources[calls].revents & POLLIN) != 0) finish_launch();
+      if (has_settled || (sources[calls].revents & POLLIN) != 0) finish_launch();
       if (watcher_ != nullptr) watcher_->calls.attend(sources[calls].revents);
-      if (settling_.has_passed()) {
+      if (has_settled) {
         settling_ = {};
         release_launch_code();
       }
@@ -72,8 +73,8 @@ class KeeperLoop {
       const bool is_due =
           sources[memory].revents != 0 || sources[processes].revents != 0 || limits_.deadline().has_passed();
       if (is_due && limits_.check(ending_)) schedule_.finish();
-      if (may_leave_running_ && schedule_.has_lingered()) leave_running();
-      if (schedule_.deadline().has_passed()) schedule_.advance();
+      if (schedule_.deadline().has_passed())
+        may_leave_running_&& schedule_.is_lingering() ? leave_running() : schedule_.advance();
       // A parked call cannot handle the signal that asks its process to end.
       if (watcher_ != nullptr && !schedule_.is_running()) watcher_->questions.close();
     }
@@ -104,9 +105,10 @@ class KeeperLoop {
   }
 
   void leave_running() {
+    if (!has_children()) return schedule_.finish();
     protocol::Ending ending = ending_;
-    ending.kept = static_cast<int>(descendants().size());
-    if (ending.kept == 0) return;
+    // /proc can miss a process that is changing parents.
+    ending.kept = std::max(1, static_cast<int>(descendants().size()));
     schedule_.leave_running();
     inputs_.leave_running(ending);
     settling_ = Deadline::in(settling_ms);
