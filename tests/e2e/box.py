@@ -33,6 +33,11 @@ def remove_tree(path):
                    check=True)
 
 
+def files_below(root):
+    """Unlike rglob, this passes over a directory that a running server takes away meanwhile."""
+    return [Path(directory, name) for directory, _, names in os.walk(root) for name in names]
+
+
 def wait_until(condition, what="the condition"):
     deadline = time.monotonic() + PATIENCE / 3
     while not (value := condition()):

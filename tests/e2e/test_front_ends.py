@@ -11,7 +11,7 @@ from string import Template
 
 import pytest
 
-from box import TARGET
+from box import TARGET, files_below
 from front_end_cases import ANY, CASES, SECRET, Person, Run, Write
 from front_ends import FRONT_ENDS, as_argv, as_flags, refusals_in
 from mcp_client import NotStarted
@@ -53,7 +53,7 @@ class World:
     def files(self):
         """Each file's text, less cordon's state, caches and private temp directories."""
         box = self.box
-        paths = [*box.ws.rglob("*"), *box.out.rglob("*"), *box.home.rglob("*"), *self.tmp.glob("*")]
+        paths = [*box.ws.rglob("*"), *box.out.rglob("*"), *files_below(box.home), *self.tmp.glob("*")]
         own = (f"{box.home}/.local/state/", f"{box.home}/.cache/")
         return {str(path): path.read_text() for path in paths
                 if not str(path).startswith(own) and path.is_file() and not path.is_symlink()}
