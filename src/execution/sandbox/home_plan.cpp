@@ -76,6 +76,7 @@ void plan_git_settings(const ConfinedPolicy& confined, protocol::Plan& plan) {
 void plan_private_home(const ConfinedPolicy& confined, protocol::Plan& plan) {
   if (confined.private_home() == nullptr) return;
   protocol::HomeRules& home = plan.files.home = confined.private_home()->rules;
+  home.is_exposed = !confined.private_home()->exposed.empty();
   // A root around the home directory does not reach into it, so those within it count by themselves.
   std::vector<std::string> inner;
   for (const PathRule& root : confined.writable_roots()) {
@@ -99,14 +100,6 @@ void plan_private_home(const ConfinedPolicy& confined, protocol::Plan& plan) {
   });
   const base::PathSet hidden(plan.files.hide);
   std::erase_if(home.shown, [&](const std::string& path) { return hidden.covers(path); });
-}
-
-std::string discount_exposed_home(const ConfinedPolicy& confined, GuardReport& guards) {
-  const policy::PrivateHome* const home = confined.private_home();
-  if (home == nullptr || home->exposed.empty()) return "";
-  GuardStrength& hide = guards[std::string(rules::hide)];
-  if (hide == GuardStrength::enforced) hide = GuardStrength::best_effort;
-  return policy::describe_exposed(*home);
 }
 
 void plan_copies_of_settings(const ConfinedPolicy& confined, protocol::Plan& plan) {

@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "execution/caches/layers.hpp"
 #include "execution/sandbox/call_records.hpp"
-#include "execution/sandbox/home_plan.hpp"
 #include "execution/sandbox/launcher_process.hpp"
 #include "execution/sandbox/native_backends.hpp"
 #include "execution/sandbox/planning.hpp"
@@ -148,7 +147,6 @@ Result<ConfinedArgv> Provider::confine(const std::vector<std::string>& argv, con
   confined.enforcement = assessment.enforcement();
   confined.gaps = assessment.gaps;
   confined.guards = assessment.guards;
-  sandbox::discount_exposed_home(policy, confined.guards);
   return confined;
 }
 
@@ -172,7 +170,6 @@ std::vector<BackendStatus> Provider::survey(const ConfinedPolicy& policy) {
     status.enforcement = choice->assessment.enforcement();
     status.gaps = choice->assessment.gaps;
     status.guards = choice->assessment.guards;
-    sandbox::discount_exposed_home(policy, status.guards);
     status.evidence = choice->features.watch ? Evidence::kernel : Evidence::standard_error;
     status.landlock_abi = choice->features.landlock_abi;
   }

@@ -17,13 +17,13 @@
 #include "execution/sandbox/git/review.hpp"
 #include "execution/sandbox/grant_requests.hpp"
 #include "execution/sandbox/hidden_suspects.hpp"
-#include "execution/sandbox/home_plan.hpp"
 #include "execution/sandbox/planning.hpp"
 #include "execution/sandbox/programs.hpp"
 #include "execution/sandbox/question_queue.hpp"
 #include "execution/sandbox/start_requests.hpp"
 #include "execution/sandbox/watch_forecast.hpp"
 #include "execution/undo/command_text.hpp"
+#include "policy/private_home.hpp"
 #include "policy/quantities.hpp"
 #include "policy/this_machine.hpp"
 
@@ -353,8 +353,7 @@ SandboxFacts PlannedCall::facts(const protocol::Status& status) const {
   facts.suggested = advice.suggest();
   advice.explain_refusals(facts);
   base::append(facts.notes, notes_on(status, plan));
-  if (std::string note = discount_exposed_home(*confined, facts.guards); !note.empty())
-    facts.notes.push_back(std::move(note));
+  if (plan.files.home.is_exposed) facts.notes.push_back(policy::describe_exposed(*confined->private_home()));
   if (suspects_of_agent) suspects_of_agent->add_to(facts);
   if (credentials) credentials->add_to(facts);
   if (grant_requests) grant_requests->add_to(facts);

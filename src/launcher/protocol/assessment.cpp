@@ -66,7 +66,8 @@ Strength hiding(const Plan& plan, const BackendFeatures& features) {
     return ((features.landlock_abi > 0 || is_masked || plan.files.home.holds(path)) && !roots.covers(path)) ||
            base::exists(path);
   };
-  const bool is_home_covered = !base::is_within_any(plan.files.home.path, plan.files.caseless);
+  const bool is_home_covered =
+      !plan.files.home.is_exposed && !base::is_within_any(plan.files.home.path, plan.files.caseless);
   return is_home_covered && std::ranges::all_of(plan.files.hide, is_covered) ? Strength::enforced
                                                                              : Strength::best_effort;
 }

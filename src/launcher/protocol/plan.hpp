@@ -85,6 +85,8 @@ struct HomeRules {
   std::vector<FileCopy> copies;
   /// And these as directories, with only what is shown in them.
   Strings folders;
+  /// A part of it is mounted elsewhere too, where it cannot be hidden.
+  bool is_exposed = false;
 
   [[nodiscard]] bool holds(std::string_view other) const;
   [[nodiscard]] bool has_copy_of(std::string_view other) const;
