@@ -1,9 +1,11 @@
-// Git's config files and index, which a command writes, and the judge of a change between two configs.
+// Git's config files, index and reftables, which a command writes, and the judge of a change between two
+// configs.
 #include <cstdlib>
 
 #include "policy/git/config_change.hpp"
 #include "policy/git/config_syntax.hpp"
 #include "policy/git/index.hpp"
+#include "policy/git/reftable.hpp"
 
 namespace {
 
@@ -48,6 +50,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view input(reinterpret_cast<const char*>(data), size);
   if (input.starts_with("DIRC")) {
     read_index(input);
+  } else if (input.starts_with("REFT")) {
+    const git::PartReader read = [&](std::uint64_t offset, std::size_t length) {
+      return std::string(offset < input.size() ? input.substr(offset, length) : "");
+    };
+    for (const char* name : {"HEAD", "refs/heads/main"}) std::ignore = git::look_up_ref({read}, name);
   } else {
     const std::size_t middle = std::min(input.find('\f'), input.size());
     judge(input.substr(0, middle), input.substr(std::min(middle + 1, input.size())));

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from asking import Approver
 from box import BACKENDS
-from git_layouts import COMMIT, LAYOUTS, Generated, use_chosen_git
+from git_layouts import COMMIT, LAYOUTS, Generated, refusals, use_chosen_git
 from sessions import succeeded
 
 SEEDS = range(int(os.environ.get("CORDON_TEST_SEEDS", "3")))
@@ -31,10 +30,6 @@ done 2>/dev/null; echo done
 def user(box):
     use_chosen_git(box)
     return box
-
-
-def refusals(result: dict) -> set[tuple[str, str]]:
-    return {(denial["rule"], denial["path"]) for denial in result["sandbox"]["denials"] if not denial["benign"]}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -199,72 +194,3 @@ def test_why_explains_a_granted_repository_and_a_subdirectory(user):
     assert "tracks files in the workspace" in user.cordon("why", "../.git/index", cwd=user.out / "src").stdout
     assert "not the rest of its work tree" in user.cordon("why", "../f", cwd=user.out / "src").stdout
     assert "git runs hooks from there" in user.cordon("why", "--write", "../out", "../out/.git/hooks/x").stdout
-
-
-@pytest.mark.parametrize("layout, others", [
-    ("git clone -q --bare . ../out; cd ../out", "HEAD worktrees/b/HEAD worktrees/b/index"),
-    ("git clone -q --bare . ../out/.bare; cd ../out; echo gitdir: .bare >.git",
-     ".bare/HEAD .bare/worktrees/b/HEAD .bare/worktrees/b/index"),
-    ("git clone -q . ../out; cd ../out", ".git/HEAD .git/index .git/worktrees/b/HEAD .git/worktrees/b/index")])
-def test_a_worktree_cannot_delete_the_head_or_the_index_of_another(each_backend, layout, others):
-    box = each_backend
-    use_chosen_git(box)
-    box.setup(f"git init -q; {COMMIT}; {layout}; git worktree add -q a; git worktree add -q b;"
-              "echo staged >b/f; git -C b add f")
-    result = box.result(f"cd ..; rm -f {others}", cwd=box.out / "a")
-    assert refusals(result) == {("protect", str(box.out / name)) for name in others.split()}
-    assert "another worktree" in result["sandbox"]["notes"][0]
-    assert box.setup("git status --short", cwd=box.out / "b") == "M  f\n"
-    result = box.result("rm $(git rev-parse --git-path index) && git reset -q && git gc -q", cwd=box.out / "a")
-    assert (result["exit_code"], result["sandbox"]["denied"]) == (0, False), result
-    box.setup("rm -r b", cwd=box.out)
-    assert box.sh("git worktree prune; git worktree list", cwd=box.out / "a").stdout.count("\n") == 2
-
-
-def test_a_worktree_changes_the_head_of_another_only_by_renaming_its_branch(each_backend):
-    box = each_backend
-    use_chosen_git(box)
-    box.setup(f"git init -q -b main; {COMMIT}; git worktree add -q ../out/a; git worktree add -q ../out/b")
-    own, heads = box.out / "a", [box.ws / ".git/HEAD", box.ws / ".git/worktrees/b/HEAD"]
-    for head in heads:
-        before = head.read_text()
-        result = box.result(f"echo x >{head}; cp f {head}; echo x >x; mv x {head}; ln -s f l; mv l {head}; "
-                            f"mv {head} {head}2; git --git-dir {head.parent} symbolic-ref HEAD refs/heads/a", cwd=own)
-        assert ("protect", str(head)) in refusals(result) and head.read_text() == before
-        assert any("HEAD of another worktree" in note for note in result["sandbox"]["notes"])
-    result = box.result("set -e; git gc -q; git branch -m main trunk; git branch -m b c; git worktree prune; "
-                        "git switch -qc mine; git -C ../b status -s", cwd=own)
-    assert (result["exit_code"], result["sandbox"]["denied"]) == (0, False), result
-    assert [head.read_text() for head in heads] == ["ref: refs/heads/trunk\n", "ref: refs/heads/c\n"]
-    succeeded(box.sh("git branch -m c c/d && git branch -m c/d c", cwd=own))
-    succeeded(box.sh("git worktree repair", cwd=own))
-    succeeded(box.sh("git -C ../b switch -qc granted", flags=["--write", "../b"], cwd=own))
-
-
-@pytest.mark.parametrize("spoil", ["truncate -s 257M .git/packed-refs",
-                                   "mv .git/packed-refs aside; mkdir .git/packed-refs"])
-def test_a_branch_that_cannot_be_looked_up_does_not_count_as_renamed(each_backend, spoil):
-    box = each_backend
-    use_chosen_git(box)
-    box.setup(f"git init -q -b main; {COMMIT}; git worktree add -q ../out/a; git pack-refs --all; {spoil}")
-    head = box.ws / ".git/HEAD"
-    result = box.result(f"echo 'ref: refs/heads/a' >{head}.lock; mv {head}.lock {head}", cwd=box.out / "a")
-    assert ("protect", str(head)) in refusals(result) and head.read_text() == "ref: refs/heads/main\n"
-
-
-@pytest.mark.parametrize("switch", ["old", "-c new"])
-def test_a_yes_to_another_worktree_covers_its_head(each_backend, switch):
-    box = each_backend
-    use_chosen_git(box)
-    box.setup(f"git init -q -b main; {COMMIT}; git branch old; echo new >added; git add added; "
-              "git -c user.name=a -c user.email=a@b commit -qm new; "
-              "git worktree add -q ../out/a; git worktree add -q ../out/b")
-    own, other, approver = box.out / "a", box.out / "b", Approver(box)
-    result = box.result("git -C ../b symbolic-ref HEAD refs/heads/old", cwd=own)
-    assert result["sandbox"]["suggested_writes"] == [str(other)]
-    script = f"git -C ../b switch -q {switch} && git -C ../b switch -q --detach && git -C ../b status -s"
-    assert succeeded(box.sh(script, flags=approver.flags, cwd=own)) == ""
-    assert approver.asked() == [str(other)]
-    box.sh("git -C ../b switch -q b; git --git-dir $(git rev-parse --git-common-dir) symbolic-ref HEAD refs/heads/a",
-           flags=Approver(box, only=other).flags, cwd=own)
-    assert (box.ws / ".git/HEAD").read_text() == "ref: refs/heads/main\n"

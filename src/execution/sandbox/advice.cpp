@@ -278,9 +278,8 @@ Names paths_to_grant(const Refusal& refusal, const ConfinedPolicy& confined,
   Names paths = is_outside                    ? grants_for_work(refusal, caches)
                 : refusal.rule == rules::hide ? grants_for_hidden(refusal, confined)
                                               : Names{refusal.remedy};
-  if (refusal.rule == rules::protect && base::name_of(refusal.path) == "HEAD") {
-    if (const auto trees = worktrees_by_head(confined); trees.contains(refusal.path))
-      paths = {trees.at(refusal.path)};
+  if (refusal.rule == rules::protect) {
+    if (std::string tree = worktree_behind(confined, refusal.path); !tree.empty()) paths = {std::move(tree)};
   }
   std::erase_if(paths, [&](const std::string& path) {
     return !is_worth_suggesting(path, confined.policy()) || (is_outside && confined.may_write(path).allowed);

@@ -284,10 +284,9 @@ protocol::QuestionHandler PlannedCall::question_handler() const {
       return queue->add(question.id, std::bind_front(&GrantRequests::decide_change, grants, question, *shown),
                         reply);
     }
-    protocol::Answer answer =
-        review && !question.wants_grant ? review->answer(question) : protocol::Answer{.id = question.id};
-    answer.is_held = answer.is_held && !(grants && grants->has_granted(question.refusal.path));
-    reply(std::move(answer));
+    const auto is_granted = [&](const std::string& path) { return grants && grants->has_granted(path); };
+    reply(review && !question.wants_grant ? review->answer(question, is_granted)
+                                          : protocol::Answer{.id = question.id});
   };
 }
 

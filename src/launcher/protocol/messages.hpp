@@ -211,6 +211,8 @@ struct Answer {
   bool allowed = false;
   /// No guard applies to this call after all, so it is left to the kernel like any other.
   bool is_unguarded = false;
+  /// The keeper's own, when the host cannot be asked: the command is being ended, or has outlived its call.
+  bool is_missing = false;
   /// The open or unlink seems to succeed. What the caller would leave there comes as an `install` later,
   /// whose refusal is a "write" or an "unlink".
   bool is_held = false;

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -29,5 +30,7 @@ struct FileStamp {
 
 /// Up to `length` bytes from `offset`; none if they cannot be read.
 [[nodiscard]] std::string read_part(const std::string& path, std::uint64_t offset, std::size_t length);
+
+using PartReader = std::function<std::string(std::uint64_t offset, std::size_t length)>;
 
 }  // namespace cordon::policy::git

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/text.hpp"
+#include "policy/git/numbers.hpp"
 
 namespace cordon::policy::git {
 namespace {
@@ -16,25 +17,8 @@ constexpr std::uint64_t max_index_size = 1 << 30;
 constexpr std::uint32_t length_mask = 0xfff;
 constexpr std::uint32_t extended_flag = 0x4000;
 
-std::uint32_t big_endian(std::string_view bytes, std::size_t at, std::size_t size = 4) {
-  std::uint32_t number = 0;
-  for (const char byte : bytes.substr(at, size)) number = number << 8 | static_cast<unsigned char>(byte);
-  return number;
-}
-
 bool is_entry_mode(std::uint32_t mode) {
   return mode == 0100644 || mode == 0100755 || mode == 0120000 || mode == 0160000 || mode == 040000;
-}
-
-/// Version 4 starts a name with the number of bytes to drop from the end of the one before.
-std::optional<std::size_t> take_dropped_count(std::string_view bytes, std::size_t& at) {
-  std::size_t count = 0;
-  for (const std::size_t end = std::min(at + 3, bytes.size()); at < end; ++count) {
-    const auto byte = static_cast<unsigned char>(bytes[at++]);
-    count = count << 7 | (byte & 0x7f);
-    if ((byte & 0x80) == 0) return count;
-  }
-  return std::nullopt;
 }
 
 class IndexReader {
@@ -91,8 +75,8 @@ class IndexReader {
     if (bytes.size() <= at || !is_entry_mode(big_endian(bytes, 24))) return 0;
     const std::uint32_t flags = big_endian(bytes, at - 2, 2);
     if ((flags & extended_flag) != 0) at += 2;
-    const std::optional<std::size_t> dropped =
-        version_ == 4 ? take_dropped_count(bytes, at) : entry_.name.size();
+    // Version 4 starts a name with the number of bytes to drop from the end of the one before.
+    const std::optional<std::uint64_t> dropped = version_ == 4 ? take_varint(bytes, at) : entry_.name.size();
     const std::size_t end = bytes.find('\0', at);
     if (!dropped || *dropped > entry_.name.size() || end == std::string_view::npos) return 0;
     entry_.name.resize(entry_.name.size() - *dropped);
@@ -123,6 +107,12 @@ class IndexReader {
 };
 
 }  // namespace
+
+Index index_from(PartReader read) {
+  Index index{std::move(read)};
+  if (first_entries(index, 1).empty() && !first_entries({index.read, 32}, 1).empty()) index.hash_size = 32;
+  return index;
+}
 
 IndexEntry entry_from(const Index& index, std::string_view name) {
   IndexReader reader(index);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +10,7 @@ namespace cordon::policy::git {
 
 /// The file in which git lists what it tracks, in versions 2 to 4. A damaged one lists nothing more.
 struct Index {
-  std::function<std::string(std::uint64_t offset, std::size_t length)> read;
+  PartReader read;
   /// 20 for SHA-1, 32 for SHA-256.
   std::size_t hash_size = 20;
 };
@@ -30,6 +29,9 @@ struct IndexEntry {
   std::string object;
   std::uint32_t flags = 0;
 };
+
+/// With the size of hash that its first entry fits.
+[[nodiscard]] Index index_from(PartReader read);
 
 /// Whether a file below `directory` is listed. Reads a few pieces of a large index, except in version 4,
 /// where each name depends on the one before.

@@ -4,7 +4,6 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "execution/sandbox/watch_forecast.hpp"
 #include "execution/undo/summary.hpp"
 #include "launcher/protocol/path_rules.hpp"
 
@@ -40,18 +39,13 @@ void GitReview::prepare(protocol::Plan& plan) const {
     if (!is_disposable(tree) && confined_.may_write(tree.record).allowed)
       plan.watch.ask_before_removing.push_back(tree.record);
   }
-  const base::PathSet records(plan.watch.ask_before_removing);
-  for (const auto& [file, owner] : state_of_others_) {
-    if (!records.covers(file)) plan.watch.ask_before_removing.push_back(file);
-    // Without the watch, that would leave a worktree on a branch that has been renamed.
-    if (is_head_of_other(file) && expects_watch(plan)) plan.files.protect_by_default.push_back(file);
-  }
+  guard_state_of_others(plan);
 }
 
-protocol::Answer GitReview::answer(const Question& question) {
+protocol::Answer GitReview::answer(const Question& question, const IsGranted& is_granted) {
   using protocol::Operation;
   Answer answer;
-  std::optional<Answer> usual_work = review_head(question);
+  std::optional<Answer> usual_work = review_state(question, is_granted);
   if (!usual_work && !is_released(question.refusal.path)) usual_work = review_hook(question);
   if (!usual_work && !is_released(question.refusal.path)) usual_work = review_checkout(question);
   if (usual_work) {
@@ -66,6 +60,7 @@ protocol::Answer GitReview::answer(const Question& question) {
     answer = review_config(question);
   }
   answer.id = question.id;
+  answer.is_held = answer.is_held && !is_granted(question.refusal.path);
   return answer;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -22,12 +23,15 @@ namespace cordon::sandbox {
 /// of its own making would, or than `HookManagers` says.
 class GitReview {
  public:
+  /// Whether a path has been granted since the launch.
+  using IsGranted = std::function<bool(const std::string&)>;
+
   explicit GitReview(ConfinedPolicy confined);
 
   /// Has the launcher put its questions.
   void prepare(protocol::Plan& plan) const;
   /// Never waits for a person. For one thread at a time.
-  [[nodiscard]] protocol::Answer answer(const protocol::Question& question);
+  [[nodiscard]] protocol::Answer answer(const protocol::Question& question, const IsGranted& is_granted);
   /// For a held write. May take long, and may run beside `answer`, on one other thread.
   [[nodiscard]] bool is_harmless(const protocol::Question& held, const std::stop_token& stop);
   void note_ending(bool has_kept_processes) { record_.end(has_kept_processes); }
@@ -53,6 +57,16 @@ class GitReview {
     bool is_locked = false;
   };
 
+  /// A worktree that commands cannot write.
+  struct StateOwner {
+    /// Empty for a bare repository.
+    std::string tree;
+    /// A path that lasts as long as it does.
+    std::string anchor;
+    /// Where the branches are.
+    std::string repository;
+  };
+
   [[nodiscard]] std::optional<Answer> review_hook(const Question& question);
 
   // In review_checkouts.cpp.
@@ -65,10 +79,16 @@ class GitReview {
   [[nodiscard]] const policy::git::KnownRepository* repository_configured_by(const std::string& path) const;
   [[nodiscard]] bool is_exposed(const policy::git::KnownRepository& repository, const std::string& url) const;
 
-  // In review_worktrees.cpp.
+  // In review_worktree_state.cpp.
   void add_state_of_others(const policy::git::KnownRepository& repository);
-  [[nodiscard]] bool is_head_of_other(const std::string& path) const;
-  [[nodiscard]] std::optional<Answer> review_head(const Question& question);
+  void guard_state_of_others(protocol::Plan& plan) const;
+  /// Null unless `path` is such a file, of a worktree that is still there.
+  [[nodiscard]] const StateOwner* owner_of(const std::string& path) const;
+  [[nodiscard]] std::optional<Answer> review_state(const Question& question, const IsGranted& is_granted);
+  [[nodiscard]] static bool is_branch_gone(const std::string& head, const std::string& repository);
+
+  // In review_worktrees.cpp.
+  [[nodiscard]] static bool is_missing(const std::string& path);
   [[nodiscard]] Answer review_removal(const Question& question);
   [[nodiscard]] Answer review_removal_in_record(const Question& question, const Worktree& tree);
   [[nodiscard]] Answer review_removal_in_tree(const Question& question, const Worktree& tree);
@@ -87,9 +107,8 @@ class GitReview {
   ConfinedPolicy confined_;
   const policy::git::Layout& layout_;
   std::vector<Worktree> worktrees_;
-  /// The HEAD and the index of each worktree that commands cannot write, with a path that lasts as long as
-  /// it.
-  std::map<std::string, std::string> state_of_others_;
+  /// By the files that hold its HEAD and its index.
+  std::map<std::string, StateOwner> state_of_others_;
   std::set<std::string> released_;
   /// By config file.
   std::map<std::string, std::set<std::string>> added_remotes_;
@@ -108,6 +127,9 @@ class GitReview {
 
 /// By the path of its HEAD, each worktree for which only the review guards that. Granting the tree lifts it.
 [[nodiscard]] std::map<std::string, std::string> worktrees_by_head(const ConfinedPolicy& confined);
+
+/// The one of those for which a refusal at `path` was made, or "".
+[[nodiscard]] std::string worktree_behind(const ConfinedPolicy& confined, const std::string& path);
 
 /// Whether this is the second question about a call that was answered with `is_held`.
 [[nodiscard]] bool is_held_write(const protocol::Question& question);

@@ -7,82 +7,9 @@
 #include "policy/git/disk.hpp"
 
 namespace cordon::sandbox {
-namespace {
 
-bool is_missing(const std::string& path) {
+bool GitReview::is_missing(const std::string& path) {
   return path.empty() || (!base::exists(path) && !policy::git::is_closed(path));
-}
-
-std::string tree_of(const std::string& dot_git) {
-  return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
-}
-
-/// Whether a HEAD is to go from a branch that is known to be gone to another.
-bool follows_renamed_branch(const protocol::Question& question, const std::string& repository) {
-  constexpr std::string_view on_branch = "ref: refs/heads/";
-  constexpr std::size_t max_packed_bytes = std::size_t{256} << 20;
-  if (!question.replaced.starts_with(on_branch) || !question.contents.starts_with(on_branch)) return false;
-  const std::string_view old = base::trimmed(std::string_view(question.replaced).substr(4));
-  const std::string loose = base::child_of(repository, old);
-  // A directory is what renaming `a` to `a/b` leaves.
-  if (!is_missing(loose) && !base::is_directory(loose)) return false;
-  const std::string packed = base::child_of(repository, "packed-refs");
-  const Result<std::string> refs = base::read_file(packed, max_packed_bytes);
-  return refs ? !refs->contains(base::concat(" ", old, "\n")) : is_missing(packed);
-}
-
-}  // namespace
-
-std::map<std::string, std::string> worktrees_by_head(const ConfinedPolicy& confined) {
-  std::map<std::string, std::string> trees;
-  const auto add = [&](const std::string& directory, const std::string& tree) {
-    const std::string head = base::child_of(directory, "HEAD");
-    if (!tree.empty() && confined.may_write(head).allowed && !confined.may_write(tree).allowed)
-      trees.emplace(head, tree);
-  };
-  for (const policy::git::KnownRepository& repository : confined.git_layout().repositories) {
-    if (!repository.linked.empty()) add(repository.directory, tree_of(repository.directory));
-    for (const policy::git::LinkedWorktree& each : repository.linked) add(each.record, tree_of(each.pointer));
-  }
-  return trees;
-}
-
-// Git replaces these files, also for a `git status` there, but removes them only with their worktree.
-void GitReview::add_state_of_others(const policy::git::KnownRepository& repository) {
-  if (repository.linked.empty()) return;
-  const Policy& policy = confined_.policy();
-  const std::string own = policy::git::innermost_work_tree(layout_, policy.workspace).second;
-  const auto add = [&](const std::string& directory, const std::string& tree, const std::string& owner) {
-    if (!tree.empty() && (tree == own || confined_.may_write(tree).allowed)) return;
-    for (const char* name : {"HEAD", "index"}) {
-      const std::string file = base::child_of(directory, name);
-      if (confined_.may_write(file).allowed && !base::contains(policy.write, file))
-        state_of_others_.emplace(file, owner);
-    }
-  };
-  for (const auto& [record, pointer, is_locked] : repository.linked) {
-    add(record, tree_of(pointer), pointer);
-    if (pointer == base::child_of(own, ".git"))
-      add(repository.directory, tree_of(repository.directory), repository.directory);
-  }
-}
-
-bool GitReview::is_head_of_other(const std::string& path) const {
-  const auto state = state_of_others_.find(path);
-  return state != state_of_others_.end() && base::name_of(path) == "HEAD" && !is_missing(state->second) &&
-         base::is_regular_file(path);
-}
-
-std::optional<protocol::Answer> GitReview::review_head(const Question& question) {
-  const std::string& path =
-      is_head_of_other(question.destination) ? question.destination : question.refusal.path;
-  if (!is_head_of_other(path) || question.operation == protocol::Operation::unlink) return std::nullopt;
-  const std::string directory = base::parent_of(path);
-  const bool is_linked = std::ranges::find(worktrees_, directory, &Worktree::record) != worktrees_.end();
-  if (question.operation == protocol::Operation::install &&
-      follows_renamed_branch(question, is_linked ? base::parent_of(base::parent_of(directory)) : directory))
-    return Answer{.allowed = true};
-  return refuse("the HEAD of another worktree was kept, since its files would no longer match");
 }
 
 bool GitReview::is_disposable(const Worktree& tree) const {
@@ -101,9 +28,6 @@ bool GitReview::concerns_only_other_worktrees(const std::string& path) const {
 
 protocol::Answer GitReview::review_removal(const Question& question) {
   const std::string& path = question.refusal.path;
-  if (const auto state = state_of_others_.find(path);
-      state != state_of_others_.end() && !is_missing(state->second))
-    return refuse("the HEAD and the index of another worktree were kept, since that needs them");
   Answer as_usual{.is_unguarded = confined_.may_write(path).allowed};
   if (!has_only_gits_guards(path)) return as_usual;
   // The directories above a worktree or a record are held in place too.

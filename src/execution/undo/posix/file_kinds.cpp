@@ -69,15 +69,11 @@ bool is_git_index(std::string_view path) {
 }
 
 policy::git::Index index_in(const base::Descriptor& file) {
-  policy::git::Index index{[from = file.get()](std::uint64_t offset, std::size_t length) {
+  return policy::git::index_from([from = file.get()](std::uint64_t offset, std::size_t length) {
     std::string piece(length, '\0');
     piece.resize(std::max<ssize_t>(pread(from, piece.data(), length, static_cast<off_t>(offset)), 0));
     return piece;
-  }};
-  if (policy::git::first_entries(index, 1).empty() &&
-      !policy::git::first_entries({index.read, 32}, 1).empty())
-    index.hash_size = 32;
-  return index;
+  });
 }
 
 std::optional<GitIndex> GitIndex::read(const std::string& file) {

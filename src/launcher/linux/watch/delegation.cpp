@@ -37,7 +37,7 @@ bool would_be_removed(const Call& call, const Resolved& target) {
 
 /// The operation is `other` for whatever the front does not do.
 protocol::DelegatedCall copy_call(const Call& call, const CallNames& names, const PathRules& paths,
-                                  const Credentials& credentials) {
+                                  const Credentials& credentials, bool may_install = true) {
   const auto& [target, source] = names;
   protocol::DelegatedCall copy{.target = identify(target),
                                .source = identify(source),
@@ -51,7 +51,8 @@ protocol::DelegatedCall copy_call(const Call& call, const CallNames& names, cons
   if (is_removal(call)) copy.operation = call.action == Action::rmdir ? Operation::rmdir : Operation::unlink;
   if (call.action != Action::rename || copy.source.path.empty() || (call.flags & ~RENAME_NOREPLACE) != 0)
     return copy;
-  if (!S_ISREG(source.status.st_mode) || !paths.may_write(source.path, Effect::subtree).allowed) {
+  if (!may_install || !S_ISREG(source.status.st_mode) ||
+      !paths.may_write(source.path, Effect::subtree).allowed) {
     copy.operation = Operation::rename;
   } else if (copy_contents(source, copy.contents) &&
              (!target.object || copy_contents(target, copy.replaced))) {
@@ -97,7 +98,7 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
     return name.parent && base::is_within_any(base::parent_of(name.path), watcher_.plan.files.write);
   };
   protocol::DelegatedCall copy = is_in_a_root(target) && (!renames || is_in_a_root(source))
-                                     ? copy_call(call, names, watcher_.paths, credentials_)
+                                     ? copy_call(call, names, watcher_.paths, credentials_, !refusals.empty())
                                      : protocol::DelegatedCall{};
   // The host hears of one path only, and must not take it for the whole call.
   if (own_failure || (renames && copy.operation == Operation::other)) return std::nullopt;
@@ -112,6 +113,7 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
                               .arguments = caller_.arguments()};
   if (copy.operation != Operation::other || refusals.empty())
     question.refusal.path = copy.operation == Operation::rename ? source.path : target.path;
+  if (refusals.empty() && renames) question.refusal.remedy = source.path;
 
   const protocol::Answer answer = watcher_.questions.ask(question);
   const bool may_pass =
@@ -123,7 +125,11 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
     save(call, CallPaths{target.path});
     return execute_on_host(watcher_.host_root, call, names, *mask);
   }
-  if (answer.is_unguarded) {
+  // A program that is told to end, or runs on, must still be able to take its lock files away.
+  const bool goes_on_unasked = answer.is_missing && refusals.empty() &&
+                               watcher_.paths.may_write(subject.path, Effect::subtree).allowed &&
+                               !base::contains(watcher_.plan.watch.kept_unasked, subject.path);
+  if (answer.is_unguarded || goes_on_unasked) {
     save(call, CallPaths{target.path, source.path});
     return Response{};
   }

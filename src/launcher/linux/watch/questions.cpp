@@ -11,13 +11,14 @@ template <class Request>
 protocol::Answer Questions::ask(Request question, const std::function<bool()>& is_wanted) {
   std::unique_lock lock(mutex_);
   const std::uint64_t id = question.id = ++last_id_;
+  protocol::Answer none{.id = id, .is_missing = true};
   // The keeper's loop judges calls itself if it can start no worker, and could not then hear the answer.
-  if (gettid() == getpid()) return {.id = id};
+  if (gettid() == getpid()) return none;
   // Most starts are harmless, and only the host can tell which.
   if constexpr (std::is_same_v<Request, protocol::Question>) {
     if (question.start) changed_.wait(lock, [&] { return is_closed_ || open_.size() < max_open; });
   }
-  if (is_closed_ || open_.size() == max_open) return {.id = id};
+  if (is_closed_ || open_.size() == max_open) return none;
   const std::optional<protocol::Answer>& answer = open_[id];
   lock.unlock();
   report_(std::move(question));
@@ -33,7 +34,7 @@ protocol::Answer Questions::ask(Request question, const std::function<bool()>& i
   }
   changed_.wait(lock, is_over);
   if (open_.size() == max_open) changed_.notify_all();
-  return open_.extract(id).mapped().value_or(protocol::Answer{.id = id});
+  return open_.extract(id).mapped().value_or(none);
 }
 
 template protocol::Answer Questions::ask(protocol::Question, const std::function<bool()>&);

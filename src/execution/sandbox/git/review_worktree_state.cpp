@@ -1,0 +1,187 @@
+// The HEAD and the index of a worktree lie in the git directory, where a command in another worktree can
+// write. If git changed them there and was refused the files, the three would no longer match.
+#include <algorithm>
+#include <functional>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "execution/sandbox/git/review.hpp"
+#include "execution/sandbox/watch_forecast.hpp"
+#include "policy/git/index.hpp"
+#include "policy/git/reftable.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+namespace git = policy::git;
+using protocol::Operation;
+
+constexpr std::string_view on_branch = "ref: refs/heads/";
+/// In a reftable repository this names the files that hold HEAD, and in the common directory the branches.
+constexpr const char* table_list = "reftable/tables.list";
+constexpr const char* head_was_kept =
+    "the HEAD of another worktree was kept, since its files would no longer match";
+
+std::string tree_of(const std::string& dot_git) {
+  return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
+}
+
+/// Git writes the next version of a file under this name, and then renames it.
+std::string lock_of(const std::string& file) {
+  return file + ".lock";
+}
+
+git::PartReader reader_of(const std::string& file) {
+  return std::bind_front(git::read_part, file);
+}
+
+std::optional<std::string> ref_in_tables(const std::string& list, std::string_view name) {
+  constexpr std::size_t max_list_bytes = 64 << 10;
+  if (!base::is_regular_file(list)) return std::nullopt;
+  const Result<std::string> names = base::read_file(list, max_list_bytes);
+  if (!names) return std::nullopt;
+  std::vector<git::PartReader> tables;
+  for (const std::string_view each : base::split(*names, '\n'))
+    tables.push_back(reader_of(base::child_of(base::parent_of(list), each)));
+  return git::look_up_ref(tables, name);
+}
+
+/// Whether the next index differs in a way that the files have not followed. `git add` and `git commit -a`
+/// go the other way.
+bool leaves_files_behind(const std::string& index, const std::string& tree) {
+  constexpr std::size_t max_entries = 1 << 20;
+  constexpr std::uint32_t outside_sparse_checkout = 1 << 30;
+  // A split index does not list everything.
+  const auto is_shared_part = [](const std::string& name) { return name.starts_with("sharedindex."); };
+  if (std::ranges::any_of(base::list_directory(base::parent_of(index)), is_shared_part)) return false;
+  const auto before = git::first_entries(git::index_from(reader_of(index)), max_entries);
+  const auto after = git::first_entries(git::index_from(reader_of(lock_of(index))), max_entries);
+  if (before.size() == max_entries || after.size() == max_entries) return false;
+  const auto namesakes = [](const std::vector<git::IndexEntry>& entries, const git::IndexEntry& entry) {
+    return std::ranges::equal_range(entries, entry.name, {}, &git::IndexEntry::name);
+  };
+  // Git notes a file's time when it has read or written the file.
+  const auto is_unwritten = [&](const git::IndexEntry& entry) {
+    return entry.modified == 0 && entry.inode == 0 && (entry.flags & outside_sparse_checkout) == 0 &&
+           std::ranges::none_of(namesakes(before, entry), [&](const git::IndexEntry& old) {
+             return old.object == entry.object && old.mode == entry.mode;
+           });
+  };
+  const auto is_unremoved = [&](const git::IndexEntry& entry) {
+    if (!namesakes(after, entry).empty()) return false;
+    const base::FileKind kind = base::kind_of(base::child_of(tree, entry.name));
+    return kind == base::FileKind::regular || kind == base::FileKind::link;
+  };
+  return std::ranges::any_of(after, is_unwritten) || std::ranges::any_of(before, is_unremoved);
+}
+
+}  // namespace
+
+std::map<std::string, std::string> worktrees_by_head(const ConfinedPolicy& confined) {
+  std::map<std::string, std::string> trees;
+  const auto add = [&](const std::string& directory, const std::string& tree) {
+    const std::string head = base::child_of(directory, "HEAD");
+    if (!tree.empty() && confined.may_write(head).allowed && !confined.may_write(tree).allowed)
+      trees.emplace(head, tree);
+  };
+  for (const git::KnownRepository& repository : confined.git_layout().repositories) {
+    if (!repository.linked.empty()) add(repository.directory, tree_of(repository.directory));
+    for (const git::LinkedWorktree& each : repository.linked) add(each.record, tree_of(each.pointer));
+  }
+  return trees;
+}
+
+std::string worktree_behind(const ConfinedPolicy& confined, const std::string& path) {
+  for (const std::string& name : {std::string("HEAD"), lock_of("index"), lock_of(table_list)}) {
+    if (!path.ends_with("/" + name)) continue;
+    const std::map<std::string, std::string> trees = worktrees_by_head(confined);
+    const auto found = trees.find(path.substr(0, path.size() - name.size()) + "HEAD");
+    if (found != trees.end()) return found->second;
+  }
+  return "";
+}
+
+void GitReview::add_state_of_others(const git::KnownRepository& repository) {
+  if (repository.linked.empty()) return;
+  const Policy& policy = confined_.policy();
+  const std::string own = git::innermost_work_tree(layout_, policy.workspace).second;
+  std::vector<const char*> names{"HEAD", "index"};
+  if (base::exists(base::child_of(repository.directory, table_list))) names.push_back(table_list);
+  const auto add = [&](const std::string& directory, const std::string& tree, const std::string& anchor) {
+    if (!tree.empty() && (tree == own || confined_.may_write(tree).allowed)) return;
+    for (const char* name : names) {
+      const std::string file = base::child_of(directory, name);
+      if (confined_.may_write(file).allowed && !base::contains(policy.write, file))
+        state_of_others_.emplace(file, StateOwner{tree, anchor, repository.directory});
+    }
+  };
+  for (const auto& [record, pointer, is_locked] : repository.linked) {
+    add(record, tree_of(pointer), pointer);
+    if (pointer == base::child_of(own, ".git"))
+      add(repository.directory, tree_of(repository.directory), repository.directory);
+  }
+}
+
+void GitReview::guard_state_of_others(protocol::Plan& plan) const {
+  for (const auto& [file, owner] : state_of_others_) {
+    plan.watch.ask_before_removing.push_back(file);
+    plan.watch.kept_unasked.push_back(file);
+    if (base::name_of(file) != "HEAD") {
+      // Git replaces these all day, so no mount could stay on them.
+      plan.watch.ask_before_removing.push_back(lock_of(file));
+    } else if (owner_of(file) != nullptr && base::is_regular_file(file) && expects_watch(plan)) {
+      // Without the watch, that would leave a worktree on a branch that has been renamed.
+      plan.files.protect_by_default.push_back(file);
+    }
+  }
+}
+
+const GitReview::StateOwner* GitReview::owner_of(const std::string& path) const {
+  const auto state = state_of_others_.find(path);
+  return state != state_of_others_.end() && !is_missing(state->second.anchor) ? &state->second : nullptr;
+}
+
+bool GitReview::is_branch_gone(const std::string& head, const std::string& repository) {
+  constexpr std::size_t max_packed_bytes = std::size_t{256} << 20;
+  const std::string_view branch = base::trimmed(std::string_view(head).substr(4));
+  if (const std::string list = base::child_of(repository, table_list); base::exists(list))
+    return ref_in_tables(list, branch) == "";
+  const std::string loose = base::child_of(repository, branch);
+  // A directory is what renaming `a` to `a/b` leaves.
+  if (!is_missing(loose) && !base::is_directory(loose)) return false;
+  const std::string packed = base::child_of(repository, "packed-refs");
+  const Result<std::string> refs = base::read_file(packed, max_packed_bytes);
+  return refs ? !refs->contains(base::concat(" ", branch, "\n")) : is_missing(packed);
+}
+
+std::optional<protocol::Answer> GitReview::review_state(const Question& question,
+                                                        const IsGranted& is_granted) {
+  const std::string& subject = question.refusal.path;
+  const std::string& file = owner_of(question.destination) != nullptr ? question.destination : subject;
+  const StateOwner* const owner = owner_of(file);
+  if (owner == nullptr) return std::nullopt;
+  const auto follows_rename = [&](const std::string& old_head, const std::string& new_head) {
+    return old_head.starts_with(on_branch) && new_head.starts_with(on_branch) &&
+           is_branch_gone(old_head, owner->repository);
+  };
+  if (base::name_of(file) == "HEAD" && question.operation != Operation::unlink) {
+    if (!base::is_regular_file(file)) return std::nullopt;
+    return question.operation == Operation::install && follows_rename(question.replaced, question.contents)
+               ? Answer{.allowed = true}
+               : refuse(head_was_kept);
+  }
+  if (subject != lock_of(file))
+    return refuse("the HEAD and the index of another worktree were kept, since that needs them");
+  if (is_granted(owner->tree)) return std::nullopt;
+  if (base::name_of(file) == "index") {
+    if (!owner->tree.empty() && leaves_files_behind(file, owner->tree))
+      return refuse("the index of another worktree was kept, since its files would no longer match");
+  } else if (const std::optional<std::string> head = ref_in_tables(file, "HEAD")) {
+    const std::optional<std::string> next = ref_in_tables(subject, "HEAD");
+    if (head != next && !follows_rename(*head, next.value_or(""))) return refuse(head_was_kept);
+  }
+  return std::nullopt;
+}
+
+}  // namespace cordon::sandbox
