@@ -1,4 +1,6 @@
 """Worktrees share a git directory. Git works in a command's own, and leaves the others as they were."""
+import os
+
 import pytest
 
 from asking import Approver
@@ -10,13 +12,13 @@ STATE = "git symbolic-ref HEAD; git rev-parse HEAD; git ls-files -s; git status 
 LOCKS = "find .git -name '*.lock'"
 
 
-def three_worktrees(box, form="files", before=":"):
+def three_worktrees(box, form="files", before=":", init=""):
     """The main one is the box's, and the commands run in the one that is returned. `old` lacks a file and an edit."""
     use_chosen_git(box)
     flags = {"files": "", "reftable": "--ref-format=reftable", "sha256": "--ref-format=reftable --object-format=sha256"}
     if form != "files" and "--ref-format" not in box.setup("git init -h || true"):
         pytest.skip("this git has no reftables; scripts/test-newest-git runs these")
-    box.setup(f"""git init -q {flags[form]}; {COMMIT}; git branch old; echo 2 >f; echo new >added; {before}
+    box.setup(f"""git init -q {flags[form]} {init}; {COMMIT}; git branch old; echo 2 >f; echo new >added; {before}
         git add .; git commit -qm two; git worktree add -q ../out/a; git worktree add -q ../out/b""")
     return box.out / "a"
 
@@ -106,6 +108,42 @@ def test_git_leaves_another_worktree_whole_when_it_is_refused(each_backend, form
     assert box.setup(LOCKS) == ""
 
 
+def test_the_tables_that_hold_another_worktrees_head_are_kept(each_backend):
+    box = each_backend
+    own = three_worktrees(box, "reftable")
+    assert box.sh(f"rm -rf {box.ws}/.git/reftable {box.ws}/.git/worktrees/b/reftable", cwd=own).returncode != 0
+    assert [box.setup("git status -sb", cwd=tree) for tree in (box.ws, box.out / "b")] == ["## main\n", "## b\n"]
+
+
+@pytest.mark.parametrize("sparse", ["--sparse-index", "--no-sparse-index"])
+def test_a_sparse_worktree_is_not_left_half_switched(box, sparse):
+    own = three_worktrees(box)
+    box.setup(f"""git branch before; echo 2 >src/deep/f; git commit -qam deep
+        git sparse-checkout set --cone {sparse} none""", cwd=box.out / "b")
+    assert box.sh("git -C ../b switch before", cwd=own).returncode != 0
+    assert succeeded(box.sh("git -C ../b commit -qm more --allow-empty; git -C ../b status -s", cwd=own)) == ""
+
+
+@pytest.mark.parametrize("form", ["files", "reftable"])
+@pytest.mark.parametrize("names_tree", [True, False])
+def test_a_main_worktree_whose_git_directory_lies_elsewhere(box, form, names_tree):
+    own = three_worktrees(box, form, f"git config core.worktree {box.ws}" * names_tree, "--separate-git-dir ../out/git")
+    result = box.result(f"git -C {box.ws} reset -q old", cwd=own)
+    suggested = result["sandbox"]["suggested_writes"]
+    assert suggested == [str(box.ws if names_tree else box.out / "git/index")]
+    assert box.setup("git status -s") == ""
+    succeeded(box.sh(f"git -C {box.ws} switch -q old", ["--write", box.ws], cwd=own))
+    assert box.setup("git status -sb") == "## old\n"
+    succeeded(box.sh(f"git -C {box.ws} reset -q main -- f", ["--write", *suggested], cwd=own))
+
+
+def test_git_still_stages_the_unusual_in_another_worktree(box):
+    own = three_worktrees(box)
+    box.setup("mv src moved; ln -s moved src; git add moved; echo 3 >f; touch later", cwd=box.out / "b")
+    succeeded(box.sh("set -e; cd ../b; echo y | git add -p f; git add -N later; git commit -qam all", cwd=own))
+    assert box.setup("git status -s", cwd=box.out / "b") == "?? src\n"
+
+
 def test_a_large_index_is_judged_too(box):
     own = three_worktrees(box, before="mkdir many; (cd many; seq -f %0200g 4500 | xargs touch)")
     assert (box.ws / ".git/index").stat().st_size > 1 << 20
@@ -141,16 +179,19 @@ def test_a_yes_to_another_worktree_covers_its_index(box, form):
 def test_git_works_in_a_process_that_runs_on(each_backend, form):
     box = each_backend
     own = three_worktrees(box, form)
+    # git stops at the first name that it cannot remove, in the directory's order.
+    box.setup("cd .git/worktrees/b; touch $(seq 100)")
     session = succeeded(box.cordon("session", "new", cwd=own)).strip()
     work = f"""git status -s; git status -s; echo 3 >f; git commit -qam three; git gc -q; git -C ../b status -s
-        ! rm {box.ws}/.git/index; ! mv {box.ws}/.git/worktrees/b/index aside"""
+        ! git worktree remove --force ../b; ! rm {box.ws}/.git/index; ! mv {box.ws}/.git/worktrees/b/index aside"""
     script = f"(until [ -e go ]; do sleep 0.01; done; sh -ec '{work}'; echo $? >status) >log 2>&1 &"
     succeeded(box.sh(script, ["--session", session, "--keep-running"], cwd=own))
+    record = set(os.listdir(box.ws / ".git/worktrees/b"))
     box.write(own / "go", "")
     wait_until(lambda: (own / "status").exists() and not box.processes())
     assert (own / "status").read_text() == "0\n", (own / "log").read_text()
     assert box.setup(LOCKS) == "" and box.setup("git log -1 --format=%s a") == "three\n"
-    assert (box.ws / ".git/index").exists() and (box.ws / ".git/worktrees/b/index").exists()
+    assert (box.ws / ".git/index").exists() and record <= set(os.listdir(box.ws / ".git/worktrees/b"))
 
 
 def test_git_takes_its_lock_away_when_it_is_ended(each_backend):

@@ -279,7 +279,8 @@ Names paths_to_grant(const Refusal& refusal, const ConfinedPolicy& confined,
                 : refusal.rule == rules::hide ? grants_for_hidden(refusal, confined)
                                               : Names{refusal.remedy};
   if (refusal.rule == rules::protect) {
-    if (std::string tree = worktree_behind(confined, refusal.path); !tree.empty()) paths = {std::move(tree)};
+    if (std::string path = grant_for_worktree_state(confined, refusal.path); !path.empty())
+      paths = {std::move(path)};
   }
   std::erase_if(paths, [&](const std::string& path) {
     return !is_worth_suggesting(path, confined.policy()) || (is_outside && confined.may_write(path).allowed);

@@ -182,9 +182,10 @@ struct WatchRules {
   /// A call that only protection would refuse first waits for the host's answer.
   bool ask_about_protected = false;
   /// With that, so does each removal at or in these, and each move of one. With nobody to ask it goes on,
-  /// except for `kept_unasked`.
+  /// except for `kept_unasked`, and for a caller whose arguments, a line each, hold one of `refused_unasked`.
   Strings ask_before_removing;
   Strings kept_unasked;
+  Strings refused_unasked;
   /// After a failed run, print its refusals on stderr, for callers that can pass no descriptor.
   bool announce = false;
   /// The host hears of each call that changes a name which one of these patterns matches, before it goes on.

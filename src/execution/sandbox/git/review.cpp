@@ -39,6 +39,8 @@ void GitReview::prepare(protocol::Plan& plan) const {
     if (!is_disposable(tree) && confined_.may_write(tree.record).allowed)
       plan.watch.ask_before_removing.push_back(tree.record);
   }
+  // These would take a record apart, up to the first protected file in it.
+  if (!worktrees_.empty()) plan.watch.refused_unasked = {"\nworktree\nremove\n", "\nworktree\nprune\n"};
   guard_state_of_others(plan);
 }
 

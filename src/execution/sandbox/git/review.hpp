@@ -59,7 +59,7 @@ class GitReview {
 
   /// A worktree that commands cannot write.
   struct StateOwner {
-    /// Empty for a bare repository.
+    /// Empty if there is none, or it is not known.
     std::string tree;
     /// A path that lasts as long as it does.
     std::string anchor;
@@ -128,8 +128,8 @@ class GitReview {
 /// By the path of its HEAD, each worktree for which only the review guards that. Granting the tree lifts it.
 [[nodiscard]] std::map<std::string, std::string> worktrees_by_head(const ConfinedPolicy& confined);
 
-/// The one of those for which a refusal at `path` was made, or "".
-[[nodiscard]] std::string worktree_behind(const ConfinedPolicy& confined, const std::string& path);
+/// What lifts a refusal at `path` that kept another worktree's HEAD or index. Empty for any other.
+[[nodiscard]] std::string grant_for_worktree_state(const ConfinedPolicy& confined, const std::string& path);
 
 /// Whether this is the second question about a call that was answered with `is_held`.
 [[nodiscard]] bool is_held_write(const protocol::Question& question);

@@ -2,6 +2,7 @@
 // write. If git changed them there and was refused the files, the three would no longer match.
 #include <algorithm>
 #include <functional>
+#include <iterator>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -20,11 +21,24 @@ using protocol::Operation;
 constexpr std::string_view on_branch = "ref: refs/heads/";
 /// In a reftable repository this names the files that hold HEAD, and in the common directory the branches.
 constexpr const char* table_list = "reftable/tables.list";
+constexpr const char* both_were_kept =
+    "the HEAD and the index of another worktree were kept, since that needs them";
 constexpr const char* head_was_kept =
     "the HEAD of another worktree was kept, since its files would no longer match";
 
 std::string tree_of(const std::string& dot_git) {
   return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
+}
+
+/// Empty for a bare repository, and for a separate git directory until its work tree is granted.
+std::string main_tree_of(const git::KnownRepository& repository) {
+  if (std::string tree = tree_of(repository.directory); !tree.empty()) return tree;
+  for (const std::string& tree : repository.work_trees) {
+    if (std::ranges::count(repository.linked, base::child_of(tree, ".git"), &git::LinkedWorktree::pointer) ==
+        0)
+      return tree;
+  }
+  return "";
 }
 
 /// Git writes the next version of a file under this name, and then renames it.
@@ -36,21 +50,30 @@ git::PartReader reader_of(const std::string& file) {
   return std::bind_front(git::read_part, file);
 }
 
-std::optional<std::string> ref_in_tables(const std::string& list, std::string_view name) {
+std::optional<std::vector<std::string>> tables_in(const std::string& list) {
   constexpr std::size_t max_list_bytes = 64 << 10;
   if (!base::is_regular_file(list)) return std::nullopt;
   const Result<std::string> names = base::read_file(list, max_list_bytes);
   if (!names) return std::nullopt;
-  std::vector<git::PartReader> tables;
-  for (const std::string_view each : base::split(*names, '\n'))
-    tables.push_back(reader_of(base::child_of(base::parent_of(list), each)));
-  return git::look_up_ref(tables, name);
+  std::vector<std::string> tables;
+  for (const std::string_view name : base::split(*names, '\n'))
+    tables.push_back(base::child_of(base::parent_of(list), name));
+  return tables;
+}
+
+std::optional<std::string> ref_in_tables(const std::string& list, std::string_view name) {
+  const std::optional<std::vector<std::string>> tables = tables_in(list);
+  if (!tables) return std::nullopt;
+  std::vector<git::PartReader> readers;
+  std::ranges::transform(*tables, std::back_inserter(readers), reader_of);
+  return git::look_up_ref(readers, name);
 }
 
 /// Whether the next index differs in a way that the files have not followed. `git add` and `git commit -a`
 /// go the other way.
 bool leaves_files_behind(const std::string& index, const std::string& tree) {
   constexpr std::size_t max_entries = 1 << 20;
+  constexpr std::uint32_t intent_to_add = 1 << 29;
   constexpr std::uint32_t outside_sparse_checkout = 1 << 30;
   // A split index does not list everything.
   const auto is_shared_part = [](const std::string& name) { return name.starts_with("sharedindex."); };
@@ -63,15 +86,21 @@ bool leaves_files_behind(const std::string& index, const std::string& tree) {
   };
   // Git notes a file's time when it has read or written the file.
   const auto is_unwritten = [&](const git::IndexEntry& entry) {
-    return entry.modified == 0 && entry.inode == 0 && (entry.flags & outside_sparse_checkout) == 0 &&
-           std::ranges::none_of(namesakes(before, entry), [&](const git::IndexEntry& old) {
-             return old.object == entry.object && old.mode == entry.mode;
-           });
+    if (entry.modified != 0 || entry.inode != 0 || (entry.flags & intent_to_add) != 0) return false;
+    const auto old = namesakes(before, entry);
+    // A sparse index lists a directory or its files, and git goes from one form to the other.
+    if (old.empty() && (entry.flags & outside_sparse_checkout) != 0) return false;
+    return std::ranges::none_of(old, [&](const git::IndexEntry& each) {
+      return each.object == entry.object && each.mode == entry.mode;
+    });
   };
   const auto is_unremoved = [&](const git::IndexEntry& entry) {
-    if (!namesakes(after, entry).empty()) return false;
-    const base::FileKind kind = base::kind_of(base::child_of(tree, entry.name));
-    return kind == base::FileKind::regular || kind == base::FileKind::link;
+    if (tree.empty() || !namesakes(after, entry).empty()) return false;
+    const std::string file = base::child_of(tree, entry.name);
+    const base::FileKind kind = base::kind_of(file);
+    // To git, nothing lies behind a link.
+    return (kind == base::FileKind::regular || kind == base::FileKind::link) &&
+           base::resolved_or_same(base::parent_of(file)) == base::parent_of(file);
   };
   return std::ranges::any_of(after, is_unwritten) || std::ranges::any_of(before, is_unremoved);
 }
@@ -86,18 +115,20 @@ std::map<std::string, std::string> worktrees_by_head(const ConfinedPolicy& confi
       trees.emplace(head, tree);
   };
   for (const git::KnownRepository& repository : confined.git_layout().repositories) {
-    if (!repository.linked.empty()) add(repository.directory, tree_of(repository.directory));
+    if (!repository.linked.empty()) add(repository.directory, main_tree_of(repository));
     for (const git::LinkedWorktree& each : repository.linked) add(each.record, tree_of(each.pointer));
   }
   return trees;
 }
 
-std::string worktree_behind(const ConfinedPolicy& confined, const std::string& path) {
-  for (const std::string& name : {std::string("HEAD"), lock_of("index"), lock_of(table_list)}) {
-    if (!path.ends_with("/" + name)) continue;
+std::string grant_for_worktree_state(const ConfinedPolicy& confined, const std::string& path) {
+  for (const std::string name : {"HEAD", "index", table_list}) {
+    const std::string ending = "/" + (name == "HEAD" ? name : lock_of(name));
+    if (!path.ends_with(ending) || !confined.may_write(path).allowed) continue;
+    const std::string directory = path.substr(0, path.size() - ending.size());
     const std::map<std::string, std::string> trees = worktrees_by_head(confined);
-    const auto found = trees.find(path.substr(0, path.size() - name.size()) + "HEAD");
-    if (found != trees.end()) return found->second;
+    const auto found = trees.find(base::child_of(directory, "HEAD"));
+    return found != trees.end() ? found->second : base::child_of(directory, name);
   }
   return "";
 }
@@ -119,7 +150,7 @@ void GitReview::add_state_of_others(const git::KnownRepository& repository) {
   for (const auto& [record, pointer, is_locked] : repository.linked) {
     add(record, tree_of(pointer), pointer);
     if (pointer == base::child_of(own, ".git"))
-      add(repository.directory, tree_of(repository.directory), repository.directory);
+      add(repository.directory, main_tree_of(repository), repository.directory);
   }
 }
 
@@ -127,6 +158,7 @@ void GitReview::guard_state_of_others(protocol::Plan& plan) const {
   for (const auto& [file, owner] : state_of_others_) {
     plan.watch.ask_before_removing.push_back(file);
     plan.watch.kept_unasked.push_back(file);
+    if (file.ends_with(table_list)) plan.watch.ask_before_removing.push_back(base::parent_of(file));
     if (base::name_of(file) != "HEAD") {
       // Git replaces these all day, so no mount could stay on them.
       plan.watch.ask_before_removing.push_back(lock_of(file));
@@ -158,6 +190,10 @@ bool GitReview::is_branch_gone(const std::string& head, const std::string& repos
 std::optional<protocol::Answer> GitReview::review_state(const Question& question,
                                                         const IsGranted& is_granted) {
   const std::string& subject = question.refusal.path;
+  if (const std::string list = base::child_of(base::parent_of(subject), base::name_of(table_list));
+      owner_of(list) != nullptr &&
+      base::contains(tables_in(list).value_or(std::vector<std::string>()), subject))
+    return refuse(both_were_kept);
   const std::string& file = owner_of(question.destination) != nullptr ? question.destination : subject;
   const StateOwner* const owner = owner_of(file);
   if (owner == nullptr) return std::nullopt;
@@ -171,11 +207,11 @@ std::optional<protocol::Answer> GitReview::review_state(const Question& question
                ? Answer{.allowed = true}
                : refuse(head_was_kept);
   }
-  if (subject != lock_of(file))
-    return refuse("the HEAD and the index of another worktree were kept, since that needs them");
+  if (subject != lock_of(file)) return refuse(both_were_kept);
   if (is_granted(owner->tree)) return std::nullopt;
   if (base::name_of(file) == "index") {
-    if (!owner->tree.empty() && leaves_files_behind(file, owner->tree))
+    // That is how `git add -p` stages a part of a file.
+    if (!is_running(question, "apply", "--cached") && leaves_files_behind(file, owner->tree))
       return refuse("the index of another worktree was kept, since its files would no longer match");
   } else if (const std::optional<std::string> head = ref_in_tables(file, "HEAD")) {
     const std::optional<std::string> next = ref_in_tables(subject, "HEAD");

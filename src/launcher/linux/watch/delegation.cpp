@@ -35,6 +35,15 @@ bool would_be_removed(const Call& call, const Resolved& target) {
   return S_ISDIR(target.status.st_mode) && base::list_directory(magic_link(target.object.get())).empty();
 }
 
+/// A program that is told to end, or runs on, must still be able to take its lock files away.
+bool may_go_on_unasked(const protocol::WatchRules& watch, const std::string& path,
+                       const std::vector<std::string>& arguments) {
+  const std::string lines = base::join(arguments, "\n") + "\n";
+  return !base::contains(watch.kept_unasked, path) &&
+         std::ranges::none_of(watch.refused_unasked,
+                              [&](const std::string& part) { return lines.contains(part); });
+}
+
 /// The operation is `other` for whatever the front does not do.
 protocol::DelegatedCall copy_call(const Call& call, const CallNames& names, const PathRules& paths,
                                   const Credentials& credentials, bool may_install = true) {
@@ -125,10 +134,9 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
     save(call, CallPaths{target.path});
     return execute_on_host(watcher_.host_root, call, names, *mask);
   }
-  // A program that is told to end, or runs on, must still be able to take its lock files away.
   const bool goes_on_unasked = answer.is_missing && refusals.empty() &&
                                watcher_.paths.may_write(subject.path, Effect::subtree).allowed &&
-                               !base::contains(watcher_.plan.watch.kept_unasked, subject.path);
+                               may_go_on_unasked(watcher_.plan.watch, subject.path, question.arguments);
   if (answer.is_unguarded || goes_on_unasked) {
     save(call, CallPaths{target.path, source.path});
     return Response{};
