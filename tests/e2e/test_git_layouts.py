@@ -7,7 +7,6 @@ import pytest
 
 from box import BACKENDS
 from git_layouts import COMMIT, LAYOUTS, Generated, refusals, use_chosen_git
-from sessions import succeeded
 
 SEEDS = range(int(os.environ.get("CORDON_TEST_SEEDS", "3")))
 
