@@ -28,7 +28,8 @@ class Search {
       if (head.size() < block_head_size) return Found::damage;
       if (head[0] != 'r') return Found::no;
       const std::size_t size = big_endian(head, 1, 3);
-      if ((bytes_read_ += std::max(size, padded_size)) > max_bytes_read) return Found::damage;
+      bytes_read_ += std::max(size, padded_size);
+      if (bytes_read_ > max_bytes_read) return Found::damage;
       const std::string block = read(start, size + 1);
       if (block.size() <= size || size < skip + block_head_size + 2) return Found::damage;
       const Found found = in_block(std::string_view(block).substr(0, size), skip + block_head_size);
