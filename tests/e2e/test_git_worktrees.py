@@ -64,7 +64,8 @@ def test_a_worktree_changes_the_head_of_another_only_by_renaming_its_branch(each
 
 
 @pytest.mark.parametrize("spoil", ["truncate -s 257M .git/packed-refs",
-                                   "mv .git/packed-refs aside; mkdir .git/packed-refs"])
+                                   "mv .git/packed-refs aside; mkdir .git/packed-refs",
+                                   "mkdir .git/reftable; touch .git/reftable/tables.list"])
 def test_a_branch_that_cannot_be_looked_up_does_not_count_as_renamed(each_backend, spoil):
     box = each_backend
     use_chosen_git(box)
@@ -113,6 +114,13 @@ def test_the_tables_that_hold_another_worktrees_head_are_kept(each_backend):
     own = three_worktrees(box, "reftable")
     assert box.sh(f"rm -rf {box.ws}/.git/reftable {box.ws}/.git/worktrees/b/reftable", cwd=own).returncode != 0
     assert [box.setup("git status -sb", cwd=tree) for tree in (box.ws, box.out / "b")] == ["## main\n", "## b\n"]
+
+
+def test_tables_that_cannot_be_read_are_not_replaced(box):
+    own = three_worktrees(box, "reftable")
+    tables = box.write(box.ws / ".git/worktrees/b/reftable/tables.list", "unknown.ref\n")
+    result = box.result(f"touch {tables}.lock; mv {tables}.lock {tables}", cwd=own)
+    assert result["sandbox"]["denied"] and tables.read_text() == "unknown.ref\n"
 
 
 @pytest.mark.parametrize("sparse", ["--sparse-index", "--no-sparse-index"])

@@ -177,8 +177,9 @@ const GitReview::StateOwner* GitReview::owner_of(const std::string& path) const 
 bool GitReview::is_branch_gone(const std::string& head, const std::string& repository) {
   constexpr std::size_t max_packed_bytes = std::size_t{256} << 20;
   const std::string_view branch = base::trimmed(std::string_view(head).substr(4));
-  if (const std::string list = base::child_of(repository, table_list); base::exists(list))
-    return ref_in_tables(list, branch) == "";
+  // A command can make a list of tables in any repository, so both forms must lack it.
+  const std::string list = base::child_of(repository, table_list);
+  if (!is_missing(list) && ref_in_tables(list, branch) != "") return false;
   const std::string loose = base::child_of(repository, branch);
   // A directory is what renaming `a` to `a/b` leaves.
   if (!is_missing(loose) && !base::is_directory(loose)) return false;
@@ -213,9 +214,10 @@ std::optional<protocol::Answer> GitReview::review_state(const Question& question
     // That is how `git add -p` stages a part of a file.
     if (!is_running(question, "apply", "--cached") && leaves_files_behind(file, owner->tree))
       return refuse("the index of another worktree was kept, since its files would no longer match");
-  } else if (const std::optional<std::string> head = ref_in_tables(file, "HEAD")) {
+  } else {
+    const std::optional<std::string> head = ref_in_tables(file, "HEAD");
     const std::optional<std::string> next = ref_in_tables(subject, "HEAD");
-    if (head != next && !follows_rename(*head, next.value_or(""))) return refuse(head_was_kept);
+    if (!head || !next || (head != next && !follows_rename(*head, *next))) return refuse(head_was_kept);
   }
   return std::nullopt;
 }
