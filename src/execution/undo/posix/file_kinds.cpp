@@ -4,6 +4,7 @@
 
 #include "base/path.hpp"
 #include "execution/undo/summary.hpp"
+#include "policy/git/numbers.hpp"
 
 namespace cordon::undo {
 namespace {
@@ -80,8 +81,7 @@ std::optional<GitIndex> GitIndex::read(const std::string& file) {
   constexpr std::size_t count_at = 8;
   const std::string bytes = read_contents(file, std::size_t{1} << 30);
   if (bytes.size() < count_at + 4 || !bytes.starts_with("DIRC")) return std::nullopt;
-  std::size_t count = 0;
-  for (const char byte : bytes.substr(count_at, 4)) count = count << 8 | static_cast<unsigned char>(byte);
+  const std::size_t count = policy::git::big_endian(bytes, count_at);
   const auto piece = [&](std::uint64_t offset, std::size_t length) {
     return bytes.substr(std::min<std::uint64_t>(offset, bytes.size()), length);
   };

@@ -73,8 +73,7 @@ class KeeperLoop {
       const bool is_due =
           sources[memory].revents != 0 || sources[processes].revents != 0 || limits_.deadline().has_passed();
       if (is_due && limits_.check(ending_)) schedule_.finish();
-      if (schedule_.deadline().has_passed())
-        may_leave_running_&& schedule_.is_lingering() ? leave_running() : schedule_.advance();
+      if (schedule_.deadline().has_passed()) meet_deadline();
       // A parked call cannot handle the signal that asks its process to end.
       if (watcher_ != nullptr && !schedule_.is_running()) watcher_->questions.close();
     }
@@ -102,6 +101,11 @@ class KeeperLoop {
     const int answers = asked->descriptors[0].get();
     std::ignore = v6 ? base::send_descriptors(answers, 0, {v4.get(), v6.get()})
                      : base::send_descriptors(answers, 0, {v4.get()});
+  }
+
+  void meet_deadline() {
+    if (may_leave_running_ && schedule_.is_lingering()) return leave_running();
+    schedule_.advance();
   }
 
   void leave_running() {
