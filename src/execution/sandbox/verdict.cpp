@@ -100,7 +100,7 @@ Result<> check_can_keep_running(const PlannedCall& call, const Command& command)
 void add_limit_and_kept_processes(const PlannedCall& call, const protocol::Ending& ending, Outcome& outcome) {
   outcome.kept_processes = ending.kept;
   std::vector<std::string>& notes = outcome.sandbox.notes;
-  if (call.wants_to_keep_running && ending.leftovers > 0) {
+  if ((call.grant_prevents_keeping || ending.held_grant) && ending.leftovers > 0) {
     notes.emplace_back(
         "what the command left behind was ended, since it held a grant that was asked for in this call; once "
         "that grant is kept for the session, start it again");
@@ -232,7 +232,7 @@ Result<> PlannedCall::take_from(const Command& command) {
     plan.session.has_server = place->is_server;
     plan.session.temp = place->temp_directory;
   }
-  wants_to_keep_running = command.keep_running;
+  grant_prevents_keeping = command.keep_running && !plan.lifetime.keep_running;
   if (credentials && command.on_credential_use) {
     on_credential_used = [tell = command.on_credential_use](const protocol::CredentialUsed& used) {
       tell({used.credential, used.host, used.method, used.path});

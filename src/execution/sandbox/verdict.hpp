@@ -64,7 +64,7 @@ struct PlannedCall {
   std::vector<policy::ToolCache> caches;
   /// Null if no call waits.
   std::shared_ptr<GrantRequests> grant_requests;
-  bool wants_to_keep_running = false;
+  bool grant_prevents_keeping = false;
   /// Where the command starts.
   std::string directory;
   /// Both streams, for whoever runs the plan to fill. Absent if they are not captured, or nothing is hidden.

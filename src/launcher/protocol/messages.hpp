@@ -128,6 +128,8 @@ struct Ending {
   int kept = 0;
   Limit exceeded = Limit::none;
   std::uint64_t peak = 0;
+  /// The leftovers would have run on, but for a grant that the command was given.
+  bool held_grant = false;
 };
 
 /// For whoever stands in for the command: it was stopped by `signal` or, with 0, continued.

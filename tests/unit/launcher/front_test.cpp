@@ -211,6 +211,20 @@ TEST_F(FrontLoop, NothingIsLeftRunningAfterAGrant) {
   ASSERT_EQ(endings_.size(), 1);
   EXPECT_EQ(std::tuple(endings_[0].kept, endings_[0].leftovers, endings_[0].cancelled),
             std::tuple(0, 2, false));
+  EXPECT_TRUE(endings_[0].held_grant);
+}
+
+TEST_F(FrontLoop, NoGrantIsBlamedForWhatACancelHasEnded) {
+  inputs_.is_cancelled = true;
+  follow([](ScriptedKeeper& keeper) {
+    keeper.hear<protocol::Cancel>();
+    keeper.say(protocol::Started{});
+    keeper.say(protocol::Ending{.kept = 2});
+    keeper.say(protocol::Ending{.cancelled = true});
+  });
+  ASSERT_EQ(endings_.size(), 1);
+  EXPECT_EQ(endings_[0].leftovers, 2);
+  EXPECT_FALSE(endings_[0].held_grant);
 }
 
 }  // namespace

@@ -308,6 +308,7 @@ class Front {
     if (refused_to_keep_) {
       ending.leftovers = refused_to_keep_->kept;
       ending.cancelled = false;
+      ending.held_grant = has_granted_;
     }
     const bool is_at_once = phase_ == Phase::running && settling_ < Deadline() && ending.leftovers == 0 &&
                             !ending.timed_out && !ending.cancelled;
