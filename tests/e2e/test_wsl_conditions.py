@@ -175,7 +175,7 @@ def test_no_more_is_claimed_than_holds_where_case_is_ignored(make_box):
 
 @pytest.mark.parametrize("script", [
     "mv kept t; mv t KEPT", "mv d t; mv t D; echo new >D/F", "rm kept; echo new >KEPT", "echo new >>KEPT; rm kept",
-    "rm kept; mv d/f KEPT", "mv \u00e9 t; mv t \u00c9"])
+    "rm kept; mv d/f KEPT", "mv \u00e9 t; mv t \u00c9", "rm \u00c9; echo new >\u00e9"])
 def test_undo_takes_every_spelling_for_one_name_where_case_is_ignored(make_box, script):
     box = make_box(backend="namespace")
     steps = """mkdir d; echo inner >d/f; echo accent >\u00e9; look() { grep -r '' kept d \u00e9 2>&1; }
@@ -183,6 +183,24 @@ def test_undo_takes_every_spelling_for_one_name_where_case_is_ignored(make_box, 
         cordon undo && look | cmp - ../out/before && cordon redo && look | cmp - ../out/after"""
     done = with_mounts(box, mount_ntfs(box), "sh", "-c", steps, "sh", script)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_undo_sees_through_a_directory_that_it_cannot_list_where_case_is_ignored(make_box):
+    box = make_box("ordinary", "namespace")
+    closed = f"; mkdir homes; mount -t tmpfs -o mode=711 tmpfs homes; install -d -o {box.uid} homes/own"
+    steps = """cd homes/own; echo old >f; cordon run -- sh -c 'echo new | tee f made' >/dev/null
+        cordon undo >&2 && grep -r '' ."""
+    done = with_mounts(box, mount_ntfs(box) + closed, "sh", "-c", steps)
+    assert done.stdout == "./f:old\n", done.stderr
+
+
+def test_case_is_still_ignored_below_a_directory_that_undo_cannot_list(make_box):
+    box = make_box("ordinary", "namespace")
+    closed = "; mkdir homes own; mount -t tmpfs -o mode=711 tmpfs homes; mkdir homes/own; mount --bind own homes/own"
+    steps = """cd homes/own; echo only >\u00e9; cordon run -- sh -c 'mv \u00e9 t; mv t \u00c9'
+        cordon undo >&2 && cat *"""
+    done = with_mounts(box, mount_ntfs(box) + closed, "sh", "-c", steps)
+    assert done.stdout == "only\n", done.stderr
 
 
 def test_two_names_that_differ_in_case_are_two_where_it_counts(box):

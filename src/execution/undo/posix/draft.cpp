@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <cerrno>
+
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -46,11 +49,9 @@ Slot& Draft::look_up(Node& directory, const std::string& name, bool above_ignore
   const std::string& path = directory.path;
   if (!directory.ignores_case) {
     directory.ignores_case = policy::ignores_case_in(path).value_or(above_ignores_case);
-    for (std::string& each :
-         *directory.ignores_case ? base::list_directory(path) : std::vector<std::string>())
-      directory.spellings[base::ascii_lower(each)].push_back(std::move(each));
+    if (*directory.ignores_case) read_spellings(directory);
   }
-  if (!*directory.ignores_case) return slot_in(directory, name);
+  if (!directory.has_spellings) return slot_in(directory, name);
   auto known = directory.spellings.find(base::ascii_lower(name));
   if (known == directory.spellings.end() && !path.empty()) {
     const auto state_of = [&](const std::string& each) {
@@ -95,13 +96,28 @@ Node* Draft::find(const std::string& path) {
 
 bool Draft::has_other_spelling(const std::string& path) {
   Node* const directory = find(base::parent_of(path));
-  return directory != nullptr && directory->ignores_case == true &&
-         directory->spellings[base::ascii_lower(base::name_of(path))].size() > 1;
+  return directory != nullptr && std::ranges::any_of(directory->spellings, [&](const auto& each) {
+           return each.second.size() > 1 && base::contains(each.second, base::name_of(path));
+         });
+}
+
+std::optional<std::vector<std::string>> Draft::names_on_disk(const Node& directory) const {
+  if (directory.path.empty()) return std::vector<std::string>();
+  return journal::names_in(journal::open_handle_as_owner(root_.get(), directory.path).get());
+}
+
+// In a directory that this user may not list, each name is looked up as it is spelled.
+void Draft::read_spellings(Node& directory) {
+  const auto names = names_on_disk(directory);
+  if (!names && errno != EACCES && status_) status_ = base::system_failure("list", directory.path);
+  directory.has_spellings = names.has_value();
+  for (const std::string& each : names.value_or(std::vector<std::string>()))
+    directory.spellings[base::ascii_lower(each)].push_back(each);
 }
 
 void Draft::list(Node& directory) {
-  if (std::exchange(directory.is_listed, true) || directory.path.empty()) return;
-  const auto names = journal::names_in(journal::open_handle_as_owner(root_.get(), directory.path).get());
+  if (std::exchange(directory.is_listed, true)) return;
+  const auto names = names_on_disk(directory);
   if (!names && status_) status_ = base::system_failure("list", directory.path);
   for (const std::string& name : names.value_or(std::vector<std::string>{}))
     std::ignore = slot_in(directory, name);

@@ -54,6 +54,8 @@ struct Node {
   /// For a directory.
   std::map<std::string, Slot> names;
   std::optional<bool> ignores_case;
+  /// Case is ignored, and it could be listed.
+  bool has_spellings = false;
   /// If so, the names in `names` or on the disk, by their lower case. At most one of each has a holder.
   std::map<std::string, std::vector<std::string>> spellings;
   bool is_listed = false;
@@ -100,6 +102,8 @@ class Draft {
   [[nodiscard]] Slot& slot_in(Node& directory, const std::string& name);
   /// The one that a lookup of `name` leads to.
   [[nodiscard]] Slot& look_up(Node& directory, const std::string& name, bool above_ignores_case);
+  [[nodiscard]] std::optional<std::vector<std::string>> names_on_disk(const Node& directory) const;
+  void read_spellings(Node& directory);
   [[nodiscard]] Node& node_for(const FileState& found);
 
   Descriptor root_ = journal::open_root();
