@@ -212,6 +212,27 @@ def test_on_a_full_disk_an_undo_is_whole_or_nothing_and_works_once_there_is_room
     assert "refused" not in found or re.search("space|free", found["said"])
 
 
+def test_a_full_disk_costs_no_only_copy_while_build_output_waits_in_a_busy_project(box):
+    found = on_a_small_disk(box, f"""
+        mkdir own other; cd other; {fill("node_modules", 2)}; cordon run -- rm -r node_modules
+        busy=$(dirname $CORDON_STATE_DIR/undo/*/1)
+        cd ../own; head -c 2M /dev/urandom | tee first >second; cksum first >$OUT/before; cordon run -- rm first
+        (cd ..; leave_free 256K); flock -o $busy cordon run -- rm second
+        rm ../../junk; cordon undo 1; cksum first >$OUT/after""")
+    assert found["after"] == found["before"]
+
+
+def test_a_prune_that_is_asked_for_waits_for_a_busy_project_and_takes_what_came_meanwhile(box):
+    for name in "fg":
+        succeeded(box.sh(f"touch {name}"))
+    first, second = sorted((box.home / ".local/state/cordon/undo").glob("*/[12]"))
+    holder = box.start("flock", first.parent, "sh", "-c", 'mv "$0" ../out/held; sleep 1; mv ../out/held "$0"', second)
+    wait_until((box.out / "held").exists)
+    succeeded(box.cordon("history", "--prune", "--force"))
+    holder.communicate()
+    assert (holder.returncode, first.is_dir(), second.is_dir()) == (0, False, False)
+
+
 def test_deleting_a_large_file_on_a_full_disk_frees_the_space_or_says_how(box):
     found = on_a_small_disk(box, """
         head -c 8M /dev/urandom >large; leave_free 256K

@@ -29,6 +29,7 @@ constexpr std::uint64_t slack_parts = 16;
 /// This file grows by `marks_to_prune` bytes for each such part.
 constexpr const char* added_name = "added";
 constexpr std::uint64_t marks_to_prune = 64;
+constexpr std::chrono::seconds patience_when_asked{5};
 
 std::int64_t age_of(const std::string& path) {
   return journal::current_time() - journal::look_at(AT_FDCWD, path).value_or(FileState{}).modified;
@@ -159,6 +160,8 @@ class Pruner {
         trim(step, Worth::remakeable, "");
     }
     spared_ = spared;
+    // Those may hold something cheaper, which the next pruning can take.
+    if (!busy_folders_.empty()) return;
     for (StoredStep& step : steps_) {
       if (step.summary.bytes_of(Worth::large) > 0 && lack_of_room(store_) > 0)
         trim(step, Worth::large, "the floor of free disk");
@@ -166,6 +169,8 @@ class Pruner {
   }
 
   void free_up(const std::string& emptied_folder) {
+    patience_ = patience_when_asked;
+    drop_expired();
     std::vector<StoredStep*> emptied;
     for (StoredStep& step : steps_) {
       if (base::parent_of(step.directory) == emptied_folder) emptied.push_back(&step);
@@ -230,7 +235,7 @@ class Pruner {
   [[nodiscard]] Descriptor take_turn(const StoredStep& step) {
     if (step.state != State::ended || spared_.contains(step.directory)) return {};
     const std::string folder = base::parent_of(step.directory);
-    Descriptor lock = busy_folders_.contains(folder) ? Descriptor() : lock_folder(folder, {});
+    Descriptor lock = busy_folders_.contains(folder) ? Descriptor() : lock_folder(folder, patience_);
     if (!lock) busy_folders_.insert(folder);
     return base::is_directory(step.directory) ? std::move(lock) : Descriptor();
   }
@@ -296,6 +301,7 @@ class Pruner {
   std::set<std::string> spared_;
   /// Those in which a restore or another pruning is at work.
   std::set<std::string> busy_folders_;
+  std::chrono::milliseconds patience_{};
   std::uint64_t excused_ = 0;
   std::uint64_t freed_ = 0;
   std::uint64_t lost_ = 0;
@@ -352,8 +358,9 @@ std::vector<std::string> keep_to_limits(const HistorySettings& settings) {
 
 Result<PruneResult> prune(const Policy& policy, bool force) {
   const History history = CORDON_TRY(History::open(policy));
+  // A restore that is at work adds its own step before it lets go.
+  std::ignore = lock_folder(history.folder(), patience_when_asked);
   Pruner pruner(policy.history);
-  pruner.drop_expired();
   pruner.free_up(force ? history.folder() : "");
   return pruner.result();
 }
