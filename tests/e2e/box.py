@@ -54,6 +54,11 @@ def parent_of(process):
     return int(status_field(process, "PPid"))
 
 
+def refusals(result):
+    """The rule and path of each one that is not benign."""
+    return {(denial["rule"], denial["path"]) for denial in result["sandbox"]["denials"] if not denial["benign"]}
+
+
 def why_unusable(box, backend):
     if box.user not in _surveys:
         _surveys[box.user] = json.loads(box.cordon("doctor", "--json").stdout)["backends"]

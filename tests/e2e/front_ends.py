@@ -9,7 +9,7 @@ import select
 from dataclasses import dataclass, field
 
 from acp_client import Editor
-from box import PATIENCE
+from box import PATIENCE, refusals
 from mcp_client import ALLOW, DECLINE, KEEP, Client, NotStarted
 
 JUSTIFICATION = "the task needs it"
@@ -39,17 +39,12 @@ class Seen:
     questions: list = field(default_factory=list)
 
 
-def refusals_in(result):
-    denials = result.get("sandbox", {}).get("denials", [])
-    return {(denial["rule"], denial["path"]) for denial in denials if not denial["benign"]}
-
-
 def seen_in(result, text, questions):
     """From a result in the form of `cordon run --json`."""
     sandbox, error = result.get("sandbox", {}), result.get("error", {})
     return Seen(ok=not error and result.get("exit_code", 0) == 0, text=text + error.get("message", ""),
                 code=error.get("code"), exit_code=result.get("exit_code"), timed_out=result.get("timed_out", False),
-                refusals=refusals_in(result), questions=questions,
+                refusals=refusals(result) if "denials" in sandbox else set(), questions=questions,
                 suggested={kind: sandbox[key] for kind, key in SUGGESTIONS.items() if sandbox.get(key)})
 
 

@@ -36,10 +36,6 @@ def use_chosen_git(box) -> None:
     box.write(box.home / ".gitconfig", "[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n")
 
 
-def refusals(result: dict) -> set[tuple[str, str]]:
-    return {(denial["rule"], denial["path"]) for denial in result["sandbox"]["denials"] if not denial["benign"]}
-
-
 def setting(dice: random.Random, section: str, name: str, value: str) -> str:
     """One of the many ways to write the same thing."""
     cut = dice.randrange(1, len(value))

@@ -11,9 +11,9 @@ from string import Template
 
 import pytest
 
-from box import TARGET, files_below
+from box import TARGET, files_below, refusals
 from front_end_cases import ANY, CASES, SECRET, Person, Run, Write
-from front_ends import FRONT_ENDS, as_argv, as_flags, refusals_in
+from front_ends import FRONT_ENDS, as_argv, as_flags
 from mcp_client import NotStarted
 from servers import HttpServer
 from sessions import Session
@@ -96,12 +96,12 @@ def carry_out(front_end, step):
     return first, attempt(front_end, step, first.suggested, step.answer)
 
 
-def check_refusals(step, refusals):
+def check_refusals(step, seen):
     if step.refused is ANY:
         return
     # Where the home directory is private, that guard is the first to refuse a write there.
-    refusals = {("mode" if path.endswith("/home/f") and rule == "hide" else rule, path) for rule, path in refusals}
-    assert refusals == ({step.refused} if step.refused else set())
+    seen = {("mode" if path.endswith("/home/f") and rule == "hide" else rule, path) for rule, path in seen}
+    assert seen == ({step.refused} if step.refused else set())
 
 
 def check_reply(front_end, step, first, last):
@@ -153,7 +153,7 @@ def check_log(front_end, step, last, events):
     asked = [event["seq"] for event in events if event["type"] == "approval/asked"]
     assert started[-1].get("request") == (asked[0] if step.allowed else None)
     if isinstance(step, Run):
-        check_refusals(step, refusals_in(ended[0]))
+        check_refusals(step, refusals(ended[0]))
         assert (ended[-1]["exit_code"] == 0, ended[-1]["timed_out"]) == (step.ok, bool(step.timeout))
     else:
         assert ("error" not in ended[-1]) == step.ok

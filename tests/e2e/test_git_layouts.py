@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from box import BACKENDS
-from git_layouts import COMMIT, LAYOUTS, Generated, refusals, use_chosen_git
+from box import BACKENDS, refusals
+from git_layouts import COMMIT, LAYOUTS, Generated, use_chosen_git
 
 SEEDS = range(int(os.environ.get("CORDON_TEST_SEEDS", "3")))
 

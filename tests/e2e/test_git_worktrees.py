@@ -4,8 +4,8 @@ import os
 import pytest
 
 from asking import Approver
-from box import PATIENCE, wait_until
-from git_layouts import COMMIT, refusals, use_chosen_git
+from box import PATIENCE, refusals, wait_until
+from git_layouts import COMMIT, use_chosen_git
 from sessions import succeeded
 
 STATE = "git symbolic-ref HEAD; git rev-parse HEAD; git ls-files -s; git status -s"
@@ -61,6 +61,14 @@ def test_a_worktree_changes_the_head_of_another_only_by_renaming_its_branch(each
     succeeded(box.sh("git branch -m c c/d && git branch -m c/d c", cwd=own))
     succeeded(box.sh("git worktree repair", cwd=own))
     succeeded(box.sh("git -C ../b switch -qc granted", flags=["--write", "../b"], cwd=own))
+
+
+def test_a_branch_is_renamed_in_a_head_that_cannot_be_written_in_place(each_backend):
+    box = each_backend
+    own = three_worktrees(box)
+    box.setup("ln .git/worktrees/b/HEAD ../out/backup")
+    succeeded(box.sh("git branch -m b c", cwd=own))
+    assert box.setup("git status -sb", cwd=box.out / "b") == "## c\n"
 
 
 @pytest.mark.parametrize("spoil", ["truncate -s 257M .git/packed-refs",
@@ -121,6 +129,15 @@ def test_tables_that_cannot_be_read_are_not_replaced(box):
     tables = box.write(box.ws / ".git/worktrees/b/reftable/tables.list", "unknown.ref\n")
     result = box.result(f"touch {tables}.lock; mv {tables}.lock {tables}", cwd=own)
     assert result["sandbox"]["denied"] and tables.read_text() == "unknown.ref\n"
+
+
+def test_tables_whose_list_cannot_be_read_are_not_removed(box):
+    own = three_worktrees(box, "reftable")
+    directory = box.ws / ".git/worktrees/b/reftable"
+    tables = sorted(directory.glob("*.ref"))
+    os.truncate(directory / "tables.list", 1 << 20)
+    result = box.result(f"rm -f {directory}/*.ref", cwd=own)
+    assert result["sandbox"]["denied"] and tables and sorted(directory.glob("*.ref")) == tables
 
 
 @pytest.mark.parametrize("sparse", ["--sparse-index", "--no-sparse-index"])
@@ -191,7 +208,9 @@ def test_git_works_in_a_process_that_runs_on(each_backend, form):
     box.setup("cd .git/worktrees/b; touch $(seq 100)")
     session = succeeded(box.cordon("session", "new", cwd=own)).strip()
     work = f"""git status -s; git status -s; echo 3 >f; git commit -qam three; git gc -q; git -C ../b status -s
-        ! git worktree remove --force ../b; ! rm {box.ws}/.git/index; ! mv {box.ws}/.git/worktrees/b/index aside"""
+        git branch -m b c || echo the config is closed; test $(git -C ../b branch --show-current) = c
+        ! git worktree remove --force ../b; ! rm {box.ws}/.git/index; ! mv {box.ws}/.git/worktrees/b/index aside
+        echo junk >junk; mv junk {box.ws}/.git/worktrees/b/HEAD || git -C ../b rev-parse --verify HEAD; test -e junk"""
     script = f"(until [ -e go ]; do sleep 0.01; done; sh -ec '{work}'; echo $? >status) >log 2>&1 &"
     succeeded(box.sh(script, ["--session", session, "--keep-running"], cwd=own))
     record = set(os.listdir(box.ws / ".git/worktrees/b"))

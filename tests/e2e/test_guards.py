@@ -5,14 +5,12 @@ import socket
 
 import pytest
 
+from box import refusals
+
 REPOSITORY = "git init -q; echo 1 >f; git add f; git commit -qm one"
 GIT_WORK = ("set -e; echo 2 >g; git add -A; git commit -qm two; echo 3 >g; git stash -q; git stash pop -q;"
             "git commit -qam three; git switch -qc topic HEAD~2; echo 4 >h; git add h; git commit -qm four;"
             "git rebase -q @{-1}; git gc -q; git log --oneline | wc -l")
-
-
-def rules(result):
-    return {(denial["rule"], denial["path"]) for denial in result["sandbox"]["denials"] if not denial["benign"]}
 
 
 def with_submodule(box):
@@ -35,7 +33,7 @@ def test_git_work_needs_no_set_up(each_backend, layout):
         else:
             script = "cd lib/one;" + script
     result = box.result(script, cwd=directory)
-    assert (result["stdout"], result["exit_code"], rules(result)) == ("4\n", 0, set()), result
+    assert (result["stdout"], result["exit_code"], refusals(result)) == ("4\n", 0, set()), result
     assert result["sandbox"]["guards"]["protect"] == "best-effort"
 
 
@@ -53,7 +51,7 @@ def test_what_git_obeys_cannot_be_changed(each_backend, attempt):
     state = "find . -type f -exec cksum {} + -printf '%m %p\\n' | sort"
     before = box.setup(state)
     result = box.result(attempt)
-    assert result["exit_code"] != 0 and {rule for rule, _ in rules(result)} == {"protect"}
+    assert result["exit_code"] != 0 and {rule for rule, _ in refusals(result)} == {"protect"}
     assert box.setup(state) == before
     box.setup(attempt)
 
@@ -100,8 +98,8 @@ def test_a_worktrees_common_directory_keeps_its_hooks(each_backend):
     box = each_backend
     box.setup(REPOSITORY + "; git worktree add -q ../ws", cwd=box.out)
     result = box.result("touch ../out/.git/hooks/pre-commit ../out/f; echo >.git")
-    assert rules(result) == {("protect", str(box.out / ".git/hooks/pre-commit")), ("mode", str(box.out / "f")),
-                             ("protect", str(box.ws / ".git"))}
+    assert refusals(result) == {("protect", str(box.out / ".git/hooks/pre-commit")), ("mode", str(box.out / "f")),
+                                ("protect", str(box.ws / ".git"))}
 
 
 def test_flooding_the_repository_does_not_shake_protection_off(box):
@@ -173,7 +171,7 @@ def test_a_hosts_socket_is_refused_until_it_is_allowed(each_host, place):
     with listen(box, address) as server:
         result = box.result(connect(address), env=temp)
         assert not was_reached(server)
-        assert (rules(result), result["sandbox"]["suggested_sockets"]) == ({("sockets", name)}, [name])
+        assert (refusals(result), result["sandbox"]["suggested_sockets"]) == ({("sockets", name)}, [name])
         assert result["sandbox"]["guards"]["sockets"] == ("enforced" if box.landlock_abi() >= 9 else "best-effort")
         assert box.sh(connect(address), flags=["--allow-socket", name], env=temp).returncode == 0
         assert was_reached(server)
@@ -209,7 +207,7 @@ def test_hidden_paths_fail_and_never_read_as_empty(each_host):
                    f"echo x >{key}", f"echo x >{token}", f"mkdir {key.parent}/new"):
         result = box.result(script, flags=["--hide", "@credentials"])
         assert (result["exit_code"] != 0, result["stdout"]) == (True, ""), script
-    assert rules(result) == {("hide", f"{key.parent}/new")} and result["sandbox"]["guards"]["hide"] == "enforced"
+    assert refusals(result) == {("hide", f"{key.parent}/new")} and result["sandbox"]["guards"]["hide"] == "enforced"
     assert box.sh("cat ~/notes; script -qc true /dev/null", flags=["--hide", "@credentials"]).stdout == "plain"
     assert (key.read_text(), token.read_text(), os.listdir(key.parent)) == ("secret", "secret", ["key"])
     assert box.run("cat", "key", flags=["--hide", key.parent, "--workspace", box.ws], cwd=key.parent).returncode == 125
@@ -258,7 +256,7 @@ def test_npm_and_ccache_need_no_set_up(each_backend):
     box.setup("tar czf tiny.tgz package", cwd=box.out)
     result = box.result("set -e; npm install -s --offline --no-audit --prefix . ../out/tiny.tgz; echo 'int i;' >a.c;"
                         "ccache gcc -c a.c; ccache gcc -c a.c; ccache --print-stats | grep '^direct_cache_hit'")
-    assert (result["stdout"], rules(result)) == ("direct_cache_hit\t1\n", set()), result
+    assert (result["stdout"], refusals(result)) == ("direct_cache_hit\t1\n", set()), result
     assert (box.ws / "node_modules/tiny").is_dir()
     assert sorted(os.listdir(box.home)) == [".cache", ".local"]
     assert os.listdir(box.home / ".cache") == os.listdir(box.home / ".local/state") == ["cordon"]

@@ -42,6 +42,7 @@ PathRules::PathRules(const Plan& plan, Backend backend) : caseless_(plan.files.c
   add_all(plan.files.hide, rules::hide);
   add_all(plan.files.protect, rules::protect);
   add_all(plan.files.protect_by_default, rules::protect);
+  add_all(plan.files.protect_by_name, rules::protect);
   if (!plan.files.home.path.empty()) make_private(plan.files.home);
 }
 

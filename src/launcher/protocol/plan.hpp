@@ -104,6 +104,8 @@ struct FileRules {
   Strings programs;
   Strings protect;
   Strings protect_by_default;
+  /// Only the watch guards these, so a rename can replace one. With nobody to ask, a file beside it may.
+  Strings protect_by_name;
   Strings hide;
   HomeRules home;
   /// Writable, over paths in the roots, in this order.

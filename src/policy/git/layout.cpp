@@ -182,8 +182,7 @@ class LayoutFinder {
     if (const std::string head = child_of(base::parent_of(common), "HEAD");
         base::name_of(common) == ".git" && !base::exists(head))
       protect(head, Role::pointer);
-    CORDON_TRY(
-        enqueue(Repository{common, common, base::name_of(common) == ".git" ? base::parent_of(common) : ""}));
+    CORDON_TRY(enqueue(Repository{common, common, work_tree_of(common)}));
 
     const base::ResolvedPath records = locate(common, "worktrees");
     protect_links(records.links);
@@ -191,8 +190,7 @@ class LayoutFinder {
       const base::ResolvedPath record = locate(records.path, name);
       if (record.kind != FileKind::directory) continue;
       const base::ResolvedPath pointer = follow_pointer(child_of(record.path, "gitdir"), record.path);
-      const std::string work_tree =
-          base::name_of(pointer.path) == ".git" ? base::parent_of(pointer.path) : "";
+      const std::string work_tree = work_tree_of(pointer.path);
       const bool is_locked = base::exists(child_of(record.path, "locked"));
       layout_.repositories[seen.position].linked.push_back({record.path, pointer.path, is_locked});
       // The pointer is protected while it is absent too, so that it cannot be replaced in two steps.
@@ -346,6 +344,10 @@ class LayoutFinder {
 };
 
 }  // namespace
+
+std::string work_tree_of(const std::string& dot_git) {
+  return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
+}
 
 std::pair<const KnownRepository*, std::string> innermost_work_tree(const Layout& layout,
                                                                    const std::string& path) {

@@ -46,6 +46,9 @@ struct Layout {
   std::vector<KnownRepository> repositories;
 };
 
+/// Empty unless the path ends in `.git`.
+[[nodiscard]] std::string work_tree_of(const std::string& dot_git);
+
 /// The one that holds `path`, with its repository. That is null if there is none.
 [[nodiscard]] std::pair<const KnownRepository*, std::string> innermost_work_tree(const Layout& layout,
                                                                                  const std::string& path);

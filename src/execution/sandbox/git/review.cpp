@@ -26,7 +26,7 @@ GitReview::GitReview(ConfinedPolicy confined)
       record_(repository_for(layout_, confined_.policy().workspace)) {
   for (const policy::git::KnownRepository& repository : layout_.repositories) {
     for (const auto& [record, pointer, is_locked] : repository.linked) {
-      const std::string place = base::name_of(pointer) == ".git" ? base::parent_of(pointer) : "";
+      const std::string place = policy::git::work_tree_of(pointer);
       worktrees_.push_back({record, pointer, place, place, is_locked});
     }
     add_state_of_others(repository);

@@ -8,7 +8,6 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "execution/sandbox/git/review.hpp"
-#include "execution/sandbox/watch_forecast.hpp"
 #include "policy/git/index.hpp"
 #include "policy/git/reftable.hpp"
 
@@ -26,13 +25,9 @@ constexpr const char* both_were_kept =
 constexpr const char* head_was_kept =
     "the HEAD of another worktree was kept, since its files would no longer match";
 
-std::string tree_of(const std::string& dot_git) {
-  return base::name_of(dot_git) == ".git" ? base::parent_of(dot_git) : "";
-}
-
 /// Empty for a bare repository, and for a separate git directory until its work tree is granted.
 std::string main_tree_of(const git::KnownRepository& repository) {
-  if (std::string tree = tree_of(repository.directory); !tree.empty()) return tree;
+  if (std::string tree = git::work_tree_of(repository.directory); !tree.empty()) return tree;
   for (const std::string& tree : repository.work_trees) {
     if (std::ranges::count(repository.linked, base::child_of(tree, ".git"), &git::LinkedWorktree::pointer) ==
         0)
@@ -59,6 +54,12 @@ std::optional<std::vector<std::string>> tables_in(const std::string& list) {
   for (const std::string_view name : base::split(*names, '\n'))
     tables.push_back(base::child_of(base::parent_of(list), name));
   return tables;
+}
+
+/// A list that cannot be read may name any table.
+bool may_list(const std::string& list, const std::string& file) {
+  const std::optional<std::vector<std::string>> tables = tables_in(list);
+  return tables ? base::contains(*tables, file) : file.ends_with(".ref");
 }
 
 std::optional<std::string> ref_in_tables(const std::string& list, std::string_view name) {
@@ -116,7 +117,8 @@ std::map<std::string, std::string> worktrees_by_head(const ConfinedPolicy& confi
   };
   for (const git::KnownRepository& repository : confined.git_layout().repositories) {
     if (!repository.linked.empty()) add(repository.directory, main_tree_of(repository));
-    for (const git::LinkedWorktree& each : repository.linked) add(each.record, tree_of(each.pointer));
+    for (const git::LinkedWorktree& each : repository.linked)
+      add(each.record, git::work_tree_of(each.pointer));
   }
   return trees;
 }
@@ -148,7 +150,7 @@ void GitReview::add_state_of_others(const git::KnownRepository& repository) {
     }
   };
   for (const auto& [record, pointer, is_locked] : repository.linked) {
-    add(record, tree_of(pointer), pointer);
+    add(record, git::work_tree_of(pointer), pointer);
     if (pointer == base::child_of(own, ".git"))
       add(repository.directory, main_tree_of(repository), repository.directory);
   }
@@ -162,9 +164,9 @@ void GitReview::guard_state_of_others(protocol::Plan& plan) const {
     if (base::name_of(file) != "HEAD") {
       // Git replaces these all day, so no mount could stay on them.
       plan.watch.ask_before_removing.push_back(lock_of(file));
-    } else if (owner_of(file) != nullptr && base::is_regular_file(file) && expects_watch(plan)) {
-      // Without the watch, that would leave a worktree on a branch that has been renamed.
-      plan.files.protect_by_default.push_back(file);
+    } else if (owner_of(file) != nullptr && base::is_regular_file(file)) {
+      // Git renames a branch first, and would leave the worktree on the old name if a mount stood in the way.
+      plan.files.protect_by_name.push_back(file);
     }
   }
 }
@@ -192,8 +194,7 @@ std::optional<protocol::Answer> GitReview::review_state(const Question& question
                                                         const IsGranted& is_granted) {
   const std::string& subject = question.refusal.path;
   if (const std::string list = base::child_of(base::parent_of(subject), base::name_of(table_list));
-      owner_of(list) != nullptr &&
-      base::contains(tables_in(list).value_or(std::vector<std::string>()), subject))
+      owner_of(list) != nullptr && may_list(list, subject))
     return refuse(both_were_kept);
   const std::string& file = owner_of(question.destination) != nullptr ? question.destination : subject;
   const StateOwner* const owner = owner_of(file);
@@ -205,7 +206,7 @@ std::optional<protocol::Answer> GitReview::review_state(const Question& question
   if (base::name_of(file) == "HEAD" && question.operation != Operation::unlink) {
     if (!base::is_regular_file(file)) return std::nullopt;
     return question.operation == Operation::install && follows_rename(question.replaced, question.contents)
-               ? Answer{.allowed = true}
+               ? Answer{.is_unguarded = true}
                : refuse(head_was_kept);
   }
   if (subject != lock_of(file)) return refuse(both_were_kept);

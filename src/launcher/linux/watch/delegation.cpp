@@ -134,7 +134,10 @@ std::optional<Response> Judge::ask_about_guard(const Call& call, const CallNames
     save(call, CallPaths{target.path});
     return execute_on_host(watcher_.host_root, call, names, *mask);
   }
-  const bool goes_on_unasked = answer.is_missing && refusals.empty() &&
+  const bool is_replaceable = copy.operation == Operation::install &&
+                              base::parent_of(source.path) == base::parent_of(target.path) &&
+                              base::contains(watcher_.plan.files.protect_by_name, target.path);
+  const bool goes_on_unasked = answer.is_missing && (refusals.empty() || is_replaceable) &&
                                watcher_.paths.may_write(subject.path, Effect::subtree).allowed &&
                                may_go_on_unasked(watcher_.plan.watch, subject.path, question.arguments);
   if (answer.is_unguarded || goes_on_unasked) {

@@ -136,6 +136,7 @@ bool Judge::ask_for_grant(const PathRules* seen, protocol::Refusal refusal) {
   const auto is_lifted = [&](const std::string& path) { return base::contains(answer.granted, path); };
   std::erase_if(widened.files.protect, is_lifted);
   std::erase_if(widened.files.protect_by_default, is_lifted);
+  std::erase_if(widened.files.protect_by_name, is_lifted);
   base::append(widened.files.write, answer.granted);
   base::append(widened.files.trusted, answer.trusted);
   base::append(widened.files.protect, answer.protect);
