@@ -1,4 +1,5 @@
 """Git may bring a protected file to a version that the command did not make, and to no other."""
+import fcntl
 import os
 import socket
 import subprocess
@@ -103,7 +104,33 @@ def test_nor_does_that_of_a_command_which_has_not_ended_well(user, is_killed):
     process.communicate("\n", timeout=60)
 
 
-def test_the_users_commit_between_two_commands_counts(user):
+def test_nor_does_one_that_a_command_makes_after_another_has_come_and_gone(user):
+    script = f"echo ready; read x; sleep 0.05; {OWN_COMMIT}; echo done; read x"
+    process = user.start(*user.run_argv("sh", "-c", script, flags=PROTECT), stdin=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    notes_after(user, "true")
+    print(file=process.stdin, flush=True)
+    assert process.stdout.readline() == "done\n"
+    assert user.result("git merge -q own", flags=PROTECT)["sandbox"]["denied"] and user.setup("cat conf") == "1\n"
+    process.communicate("\n", timeout=60)
+
+
+def test_a_reader_that_locks_the_record_keeps_no_command_out_of_it(user):
+    notes_after(user, "true")
+    [alive] = (user.home / ".local/state/cordon/repositories").glob("*/alive")
+    with open(alive) as reader:
+        fcntl.lockf(reader, fcntl.LOCK_SH)
+        notes_after(user, f"sleep 0.05; {OWN_COMMIT}")
+    assert user.result("git merge -q own", flags=PROTECT)["sandbox"]["denied"] and user.setup("cat conf") == "1\n"
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_the_users_commit_between_two_commands_counts(user, is_killed):
+    if is_killed:
+        process = user.start(*user.run_argv("sh", "-c", "echo ready; read x"), stdin=subprocess.PIPE)
+        assert process.stdout.readline() == "ready\n"
+        process.kill()
+        process.communicate(timeout=60)
     notes_after(user, "true")
     # A file's times lag by a tick of the clock.
     user.setup("sleep 0.05; git switch -qc two; echo 2 >conf; git commit -qam two; git switch -q main")

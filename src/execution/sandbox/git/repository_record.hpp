@@ -47,7 +47,7 @@ class RepositoryRecord {
  private:
   std::string directory_;
   CommandTimes::Time start_{};
-  /// A file that is locked while the command runs.
+  /// A mark without its lock was left by a process that has ended.
   std::string mark_;
   base::Descriptor lock_;
 };

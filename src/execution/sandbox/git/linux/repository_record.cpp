@@ -1,9 +1,9 @@
-// A record has the file `ran`, with a line for each command that has ended; `running`, with a file for each
-// that has not; and `known`, with a file for each fact.
+// A record has the file `ran`, with a line for each command that has ended; `running`, with a mark for each
+// that has not; `alive`, in which each of those locks the byte at its starting time; and `known`, with a file
+// for each fact.
 #include "execution/sandbox/git/repository_record.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -48,11 +48,15 @@ void close_span(const std::string& record, const std::string& mark) {
     std::ignore = std::rename(log.c_str(), (log + ".old").c_str());
 }
 
-void close_abandoned_spans(const std::string& record) {
+struct flock byte_at(CommandTimes::Time start, short type) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = start.count(), .l_len = 1};
+}
+
+void close_abandoned_spans(const std::string& record, int alive) {
   for (const std::string& name : base::list_directory(record + "/running")) {
-    const std::string mark = base::concat(record, "/running/", name);
-    const base::Descriptor file(open(mark.c_str(), O_RDWR | O_CLOEXEC));
-    if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0) close_span(record, mark);
+    struct flock byte = byte_at(time_in(name), F_WRLCK);
+    if (fcntl(alive, F_OFD_GETLK, &byte) == 0 && byte.l_type == F_UNLCK)
+      close_span(record, base::concat(record, "/running/", name));
   }
 }
 
@@ -74,16 +78,15 @@ RepositoryRecord::RepositoryRecord(const std::string& repository) : start_(prese
   if ((may_be_nested && !base::proves_writable(base::nearest_existing(directory))) ||
       !base::make_directories(directory + "/running", 0700))
     return;
-  close_abandoned_spans(directory);
-  // It must never be seen without its lock.
-  const std::string name = base::concat(std::to_string(start_.count()), "-", base::random_name());
-  const std::string draft = base::child_of(directory, name);
-  base::Descriptor lock(open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  mark_ = base::concat(directory, "/running/", name);
-  if (!lock || flock(lock.get(), LOCK_EX) != 0 || std::rename(draft.c_str(), mark_.c_str()) != 0) {
-    unlink(draft.c_str());
-    return;
-  }
+  const std::string alive = base::child_of(directory, "alive");
+  base::Descriptor lock(open(alive.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+  close_abandoned_spans(directory, lock.get());
+  // Shared, because a command can take such a lock too, which would keep out an exclusive one.
+  const struct flock byte = byte_at(start_, F_RDLCK);
+  if (fcntl(lock.get(), F_OFD_SETLK, &byte) != 0) return;
+  mark_ = base::concat(directory, "/running/", std::to_string(start_.count()), "-", base::random_name());
+  // A link slows the launch less than a new file, but not every filesystem has links.
+  if (link(alive.c_str(), mark_.c_str()) != 0 && !base::create_file(mark_, "")) return;
   lock_ = std::move(lock);
   directory_ = directory;
 }
