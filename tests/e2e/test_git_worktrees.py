@@ -209,8 +209,8 @@ def test_git_works_in_a_process_that_runs_on(each_backend, form):
     session = succeeded(box.cordon("session", "new", cwd=own)).strip()
     work = f"""git status -s; git status -s; echo 3 >f; git commit -qam three; git gc -q; git -C ../b status -s
         git branch -m b c || echo the config is closed; test $(git -C ../b branch --show-current) = c
-        ! git worktree remove --force ../b; ! rm {box.ws}/.git/index; ! mv {box.ws}/.git/worktrees/b/index aside
-        echo junk >junk; mv junk {box.ws}/.git/worktrees/b/HEAD || git -C ../b rev-parse --verify HEAD; test -e junk"""
+        echo junk >junk; mv junk {box.ws}/.git/worktrees/b/HEAD || git -C ../b rev-parse --verify HEAD; test -e junk
+        ! git worktree remove --force ../b && ! rm {box.ws}/.git/index && ! mv {box.ws}/.git/worktrees/b/index aside"""
     script = f"(until [ -e go ]; do sleep 0.01; done; sh -ec '{work}'; echo $? >status) >log 2>&1 &"
     succeeded(box.sh(script, ["--session", session, "--keep-running"], cwd=own))
     record = set(os.listdir(box.ws / ".git/worktrees/b"))
